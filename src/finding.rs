@@ -78,15 +78,24 @@ impl Finding {
     }
 
     pub fn class(self, class: Class) -> Self {
-        Self { class: Some(class), ..self }
+        Self {
+            class: Some(class),
+            ..self
+        }
     }
 
     pub fn label(self, text: impl Into<String>) -> Self {
-        Self { label: Some(text.into()), ..self }
+        Self {
+            label: Some(text.into()),
+            ..self
+        }
     }
 
     pub fn related(mut self, place: Place, text: impl Into<String>) -> Self {
-        self.related.push(Label { place, text: text.into() });
+        self.related.push(Label {
+            place,
+            text: text.into(),
+        });
         self
     }
 
@@ -96,21 +105,33 @@ impl Finding {
     }
 
     pub fn help(self, text: impl Into<String>) -> Self {
-        Self { help: Some(text.into()), ..self }
+        Self {
+            help: Some(text.into()),
+            ..self
+        }
     }
 
     pub fn server(self, name: &str) -> Self {
-        Self { server: Some(name.into()), ..self }
+        Self {
+            server: Some(name.into()),
+            ..self
+        }
     }
 
     pub fn tool(self, name: &str) -> Self {
-        Self { tool: Some(name.into()), ..self }
+        Self {
+            tool: Some(name.into()),
+            ..self
+        }
     }
 
     /// Needed when the message holds something that shifts with unrelated edits, such as a step
     /// number, or omits something that must make the finding new, such as a masked value.
     pub fn identity(self, identity: impl Into<String>) -> Self {
-        Self { identity: Some(identity.into()), ..self }
+        Self {
+            identity: Some(identity.into()),
+            ..self
+        }
     }
 
     /// For a finding behind which part of the file went unchecked: any edit makes it new again.
@@ -138,8 +159,16 @@ struct Group {
 
 impl Findings {
     pub fn push(&mut self, finding: Finding) {
-        let cap = if finding.rule.compares_revisions() { 200 } else { 50 };
-        let key = (Arc::as_ptr(&finding.place.source).addr(), finding.rule, finding.severity);
+        let cap = if finding.rule.compares_revisions() {
+            200
+        } else {
+            50
+        };
+        let key = (
+            Arc::as_ptr(&finding.place.source).addr(),
+            finding.rule,
+            finding.severity,
+        );
         let group = self.groups.entry(key).or_default();
         group.count += 1;
         if group.count > cap + 1 {
@@ -163,10 +192,15 @@ impl Findings {
 
     pub fn into_vec(mut self) -> Vec<Finding> {
         for group in self.groups.values() {
-            let Some(first) = group.overflow.and_then(|index| self.kept.get_mut(index)) else { continue };
+            let Some(first) = group.overflow.and_then(|index| self.kept.get_mut(index)) else {
+                continue;
+            };
             // It names no tool and is tied to the file's text, so that neither an ignore nor the
             // base's findings can cover for the ones that were dropped.
-            let message = format!("this file has {} such findings; the rest are not listed", group.count);
+            let message = format!(
+                "this file has {} such findings; the rest are not listed",
+                group.count
+            );
             let identity = format!("{} {}", group.count, first.place.source.digest());
             *first = Finding::new(first.rule, first.place.clone(), message)
                 .severity(first.severity)

@@ -24,16 +24,34 @@ use crate::{diff, scan};
 fn parse(text: &str, language: Language) -> (Option<Node>, Vec<Finding>) {
     let mut findings = Findings::default();
     let source = Source::new("input", text, Side::Head);
-    let root = syntax::parse(&source, language, &mut Budget::new(Limits::default()), &mut findings);
-    assert!(root.is_some() || !findings.is_empty(), "neither a tree nor a finding");
+    let root = syntax::parse(
+        &source,
+        language,
+        &mut Budget::new(Limits::default()),
+        &mut findings,
+    );
+    assert!(
+        root.is_some() || !findings.is_empty(),
+        "neither a tree nor a finding"
+    );
     root.iter().for_each(|root| assert_spans_fit(root, text));
     (root, findings.into_vec())
 }
 
 fn assert_spans_fit(node: &Node, text: &str) {
-    assert!(text.get(node.span.range()).is_some(), "{:?} is no part of the text", node.span);
-    let in_entries = node.entries().iter().flat_map(|entry| [&entry.key, &entry.value]);
-    node.items().iter().chain(in_entries).for_each(|child| assert_spans_fit(child, text));
+    assert!(
+        text.get(node.span.range()).is_some(),
+        "{:?} is no part of the text",
+        node.span
+    );
+    let in_entries = node
+        .entries()
+        .iter()
+        .flat_map(|entry| [&entry.key, &entry.value]);
+    node.items()
+        .iter()
+        .chain(in_entries)
+        .for_each(|child| assert_spans_fit(child, text));
 }
 
 pub fn yaml(bytes: &[u8]) {
@@ -43,8 +61,11 @@ pub fn yaml(bytes: &[u8]) {
 }
 
 pub fn json(bytes: &[u8]) {
-    let Ok(text) = std::str::from_utf8(bytes) else { return };
-    let ((strict, findings), (lenient, _)) = (parse(text, Language::Json), parse(text, Language::Jsonc));
+    let Ok(text) = std::str::from_utf8(bytes) else {
+        return;
+    };
+    let ((strict, findings), (lenient, _)) =
+        (parse(text, Language::Json), parse(text, Language::Jsonc));
     let Some(strict) = strict else {
         let is_json = serde_json::from_str::<serde_json::Value>(text).is_ok();
         assert!(
@@ -53,13 +74,21 @@ pub fn json(bytes: &[u8]) {
         );
         return;
     };
-    assert!(lenient.is_some_and(|lenient| lenient.same(&strict)), "JSONC reads JSON as another value");
+    assert!(
+        lenient.is_some_and(|lenient| lenient.same(&strict)),
+        "JSONC reads JSON as another value"
+    );
     let written = parse(&write::canonical(&strict), Language::Json).0;
-    assert!(written.is_some_and(|written| written.same(&strict)), "the canonical text is another value");
+    assert!(
+        written.is_some_and(|written| written.same(&strict)),
+        "the canonical text is another value"
+    );
 }
 
 pub fn predicate(bytes: &[u8]) {
-    let Ok(text) = std::str::from_utf8(bytes) else { return };
+    let Ok(text) = std::str::from_utf8(bytes) else {
+        return;
+    };
     match syntax::predicate::names(text) {
         Ok(names) => assert!(names.iter().all(|name| !name.is_empty())),
         Err(why) => assert!(!why.is_empty()),
@@ -68,35 +97,71 @@ pub fn predicate(bytes: &[u8]) {
 
 /// The first line is the path, which picks the client and its language, TOML among them.
 pub fn config(bytes: &[u8]) {
-    let Some((path, text)) = std::str::from_utf8(bytes).ok().and_then(|text| text.split_once('\n')) else {
+    let Some((path, text)) = std::str::from_utf8(bytes)
+        .ok()
+        .and_then(|text| text.split_once('\n'))
+    else {
         return;
     };
-    let path = if Kind::of(path) == Some(Kind::Config) { path } else { ".codex/config.toml" };
-    let document =
-        Document::parse(path, Kind::Config, Source::new(path, text, Side::Head), &Policy::default());
-    let mut report = Report { secrets: document.secrets, ..Report::default() };
+    let path = if Kind::of(path) == Some(Kind::Config) {
+        path
+    } else {
+        ".codex/config.toml"
+    };
+    let document = Document::parse(
+        path,
+        Kind::Config,
+        Source::new(path, text, Side::Head),
+        &Policy::default(),
+    );
+    let mut report = Report {
+        secrets: document.secrets,
+        ..Report::default()
+    };
     report.set_findings(document.findings);
     assert_inert(&report.render(Format::Human, false));
 }
 
 /// Two schemas as JSON on either side of a line `===`, or else bytes for [`schema_from`].
 pub fn schemas(bytes: &[u8]) {
-    let texts = std::str::from_utf8(bytes).ok().and_then(|text| text.split_once("\n===\n"));
-    let schemas = texts.map(|(old, new)| [old.to_owned(), new.to_owned()]).unwrap_or_else(|| {
-        // Mostly alike, as two releases of one schema are: a high bit marks where they differ.
-        [0, 1].map(|side| {
-            let mut choices = bytes.iter().map(|byte| (byte & 127) + side * (byte >> 7));
-            json!({"type": "object", "properties": {"a": schema_from(&mut choices, 5)},
+    let texts = std::str::from_utf8(bytes)
+        .ok()
+        .and_then(|text| text.split_once("\n===\n"));
+    let schemas = texts
+        .map(|(old, new)| [old.to_owned(), new.to_owned()])
+        .unwrap_or_else(|| {
+            // Mostly alike, as two releases of one schema are: a high bit marks where they differ.
+            [0, 1].map(|side| {
+                let mut choices = bytes.iter().map(|byte| (byte & 127) + side * (byte >> 7));
+                json!({"type": "object", "properties": {"a": schema_from(&mut choices, 5)},
                 "$defs": {"a": schema_from(&mut choices, 3), "b": schema_from(&mut choices, 3)}})
-            .to_string()
+                .to_string()
+            })
+        });
+    let [Some(old), Some(new)] = schemas.map(|schema| catalog_with(&schema)) else {
+        return;
+    };
+    let compare = |old, new| {
+        diff::compare(&Pair {
+            old: Some(old),
+            new: Some(new),
         })
-    });
-    let [Some(old), Some(new)] = schemas.map(|schema| catalog_with(&schema)) else { return };
-    let compare = |old, new| diff::compare(&Pair { old: Some(old), new: Some(new) });
-    assert!(compare(&old, &old).is_empty(), "a catalog differs from itself");
-    let fingerprint = |catalog: &Catalog| catalog.tools[0].fingerprint.as_ref().map(|found| found.value);
+    };
+    assert!(
+        compare(&old, &old).is_empty(),
+        "a catalog differs from itself"
+    );
+    let fingerprint = |catalog: &Catalog| {
+        catalog.tools[0]
+            .fingerprint
+            .as_ref()
+            .map(|found| found.value)
+    };
     for changes in [compare(&old, &new), compare(&new, &old)] {
-        assert!(!changes.is_empty() || fingerprint(&old) == fingerprint(&new), "a change went unreported");
+        assert!(
+            !changes.is_empty() || fingerprint(&old) == fingerprint(&new),
+            "a change went unreported"
+        );
     }
 }
 
@@ -105,7 +170,9 @@ fn schema_from(choices: &mut dyn Iterator<Item = u8>, depth: usize) -> serde_jso
     fn pick<T: Copy>(choices: &mut dyn Iterator<Item = u8>, among: &[T]) -> T {
         among[usize::from(choices.next().unwrap_or(0)) % among.len()]
     }
-    const TYPES: &[&str] = &["string", "integer", "number", "object", "array", "null", "boolean"];
+    const TYPES: &[&str] = &[
+        "string", "integer", "number", "object", "array", "null", "boolean",
+    ];
     const NAMES: &[&str] = &["a", "b", "^a", ""];
     #[rustfmt::skip]
     const KEYWORDS: &[&str] = &[
@@ -114,7 +181,11 @@ fn schema_from(choices: &mut dyn Iterator<Item = u8>, depth: usize) -> serde_jso
         "patternProperties", "dependentSchemas", "anyOf", "oneOf", "allOf", "prefixItems", "items", "not", "if",
         "then", "additionalProperties", "unevaluatedProperties", "propertyNames", "contains",
     ];
-    let members = if depth == 0 { 0 } else { pick(choices, &[0, 1, 2, 3, 4]) };
+    let members = if depth == 0 {
+        0
+    } else {
+        pick(choices, &[0, 1, 2, 3, 4])
+    };
     if members == 4 {
         return pick(choices, &[true, false]).into();
     }
@@ -124,16 +195,21 @@ fn schema_from(choices: &mut dyn Iterator<Item = u8>, depth: usize) -> serde_jso
         let value = match keyword {
             "type" if several.len() == 1 => pick(choices, TYPES).into(),
             "type" => several.map(|_| pick(choices, TYPES)).collect(),
-            "$ref" => pick(choices, &["#/$defs/a", "#/$defs/b", "#", "#/properties/a", "#/x", "x"]).into(),
+            "$ref" => pick(
+                choices,
+                &["#/$defs/a", "#/$defs/b", "#", "#/properties/a", "#/x", "x"],
+            )
+            .into(),
             "required" | "enum" => several.map(|_| pick(choices, NAMES)).collect(),
-            "const" | "default" | "pattern" | "format" | "description" => pick(choices, NAMES).into(),
-            "minimum" | "maximum" | "exclusiveMinimum" | "multipleOf" | "minLength" | "maxItems" => {
-                pick(choices, &[0.0, 1.0, 2.0, -1.0, 0.1, 1e308]).into()
+            "const" | "default" | "pattern" | "format" | "description" => {
+                pick(choices, NAMES).into()
             }
+            "minimum" | "maximum" | "exclusiveMinimum" | "multipleOf" | "minLength"
+            | "maxItems" => pick(choices, &[0.0, 1.0, 2.0, -1.0, 0.1, 1e308]).into(),
             "uniqueItems" => pick(choices, &[true, false]).into(),
-            "properties" | "patternProperties" | "dependentSchemas" => {
-                several.map(|_| (pick(choices, NAMES), schema_from(choices, depth - 1))).collect()
-            }
+            "properties" | "patternProperties" | "dependentSchemas" => several
+                .map(|_| (pick(choices, NAMES), schema_from(choices, depth - 1)))
+                .collect(),
             "anyOf" | "oneOf" | "allOf" | "prefixItems" => {
                 several.map(|_| schema_from(choices, depth - 1)).collect()
             }
@@ -151,7 +227,11 @@ fn catalog_with(schema: &str) -> Option<Catalog> {
     let fingerprint = Fingerprint::of(&parse(&tool, Language::Json).0?);
     let text = format!(r#"{{"tools": {{"t": "{fingerprint}"}}, "definitions": {{"t": {tool}}}}}"#);
     let root = parse(&text, Language::Json).0?;
-    catalog::read(&Source::new("s.mcp-pins.json", text, Side::Head), &root, &mut Findings::default())
+    catalog::read(
+        &Source::new("s.mcp-pins.json", text, Side::Head),
+        &root,
+        &mut Findings::default(),
+    )
 }
 
 #[derive(Clone, Default)]
@@ -182,12 +262,20 @@ impl Store for Memory {
 /// Each file follows a line `=== WHERE PATH`, where WHERE is `base`, `head`, `both` or `link`.
 pub fn pipeline(bytes: &[u8]) {
     let (mut base, mut head) = (Memory::default(), Memory::default());
-    let starts: Vec<usize> = memchr::memmem::find_iter(bytes, "=== ").chain([bytes.len()]).collect();
+    let starts: Vec<usize> = memchr::memmem::find_iter(bytes, "=== ")
+        .chain([bytes.len()])
+        .collect();
     for section in starts.windows(2).map(|pair| &bytes[pair[0] + 4..pair[1]]) {
-        let Some(header_end) = memchr::memchr(b'\n', section) else { continue };
-        let (header, contents) =
-            (String::from_utf8_lossy(&section[..header_end]), &section[header_end + 1..]);
-        let Some((place, path)) = header.split_once(' ') else { continue };
+        let Some(header_end) = memchr::memchr(b'\n', section) else {
+            continue;
+        };
+        let (header, contents) = (
+            String::from_utf8_lossy(&section[..header_end]),
+            &section[header_end + 1..],
+        );
+        let Some((place, path)) = header.split_once(' ') else {
+            continue;
+        };
         // No folder or git tree can list such a path.
         if path.split('/').any(|part| matches!(part, "" | "." | "..")) {
             continue;
@@ -209,14 +297,19 @@ pub fn pipeline(bytes: &[u8]) {
     }
     if let Ok(report) = check(head.clone(), Some(head)) {
         let new = report.new_findings();
-        assert!(new.is_empty() && report.changes.is_empty(), "a revision differs from itself: {new:?}");
+        assert!(
+            new.is_empty() && report.changes.is_empty(),
+            "a revision differs from itself: {new:?}"
+        );
     }
 }
 
 fn check(head: Memory, base: Option<Memory>) -> Result<Report> {
     let request = scan::Request {
         head: Revision::open(head, Side::Head)?,
-        base: base.map(|base| Revision::open(base, Side::Base)).transpose()?,
+        base: base
+            .map(|base| Revision::open(base, Side::Base))
+            .transpose()?,
         base_tip: None,
         scope: vec![String::new()],
         policy: PolicyChoice::Default,
@@ -231,12 +324,19 @@ fn assert_renders(report: &Report) {
         let text = report.render(format, false);
         assert_inert(&text);
         let is_json = matches!(format, Format::Json | Format::Sarif);
-        assert!(!is_json || serde_json::from_str::<serde_json::Value>(&text).is_ok(), "{text}");
+        assert!(
+            !is_json || serde_json::from_str::<serde_json::Value>(&text).is_ok(),
+            "{text}"
+        );
     }
     for line in report.render(Format::Github, false).lines() {
-        let command = line.strip_prefix("::").and_then(|rest| rest.split_once("::"));
+        let command = line
+            .strip_prefix("::")
+            .and_then(|rest| rest.split_once("::"));
         assert!(command.is_some_and(|(head, _)| {
-            ["error ", "warning ", "notice "].iter().any(|name| head.starts_with(name))
+            ["error ", "warning ", "notice "]
+                .iter()
+                .any(|name| head.starts_with(name))
         }));
         assert_inert(&line[2..]);
     }
@@ -244,8 +344,14 @@ fn assert_renders(report: &Report) {
 
 fn assert_inert(text: &str) {
     let is_command = |line: &str| line.trim_start().starts_with("::") || line.contains("##[");
-    assert!(!text.lines().any(is_command), "a workflow command in {text}");
+    assert!(
+        !text.lines().any(is_command),
+        "a workflow command in {text}"
+    );
     // The Markdown heading has an emoji of our own.
     let is_hidden = |character| character != '\n' && is_invisible(character);
-    assert!(!text.replace("⚠️", "").contains(is_hidden), "an invisible character in {text:?}");
+    assert!(
+        !text.replace("⚠️", "").contains(is_hidden),
+        "an invisible character in {text:?}"
+    );
 }

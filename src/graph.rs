@@ -10,10 +10,15 @@ pub fn order<'a>(count: usize, needs: impl Fn(usize) -> &'a [usize]) -> Vec<usiz
     }
     let mut needed_by = vec![Vec::new(); count];
     for node in 0..count {
-        needs(node).iter().for_each(|&needed| needed_by[needed].push(node));
+        needs(node)
+            .iter()
+            .for_each(|&needed| needed_by[needed].push(node));
     }
     let mut waiting: Vec<usize> = (0..count).map(|node| needs(node).len()).collect();
-    let mut ready: BinaryHeap<_> = (0..count).filter(|&node| waiting[node] == 0).map(Reverse).collect();
+    let mut ready: BinaryHeap<_> = (0..count)
+        .filter(|&node| waiting[node] == 0)
+        .map(Reverse)
+        .collect();
     let mut order = Vec::with_capacity(count);
     while let Some(Reverse(node)) = ready.pop() {
         order.push(node);
@@ -28,7 +33,11 @@ pub fn order<'a>(count: usize, needs: impl Fn(usize) -> &'a [usize]) -> Vec<usiz
 }
 
 /// Disjoint cycles among the nodes that [`order`] left out. In each, a node needs the next one.
-pub fn cycles<'a>(count: usize, needs: impl Fn(usize) -> &'a [usize], order: &[usize]) -> Vec<Vec<usize>> {
+pub fn cycles<'a>(
+    count: usize,
+    needs: impl Fn(usize) -> &'a [usize],
+    order: &[usize],
+) -> Vec<Vec<usize>> {
     if order.len() == count {
         return Vec::new();
     }
@@ -40,7 +49,10 @@ pub fn cycles<'a>(count: usize, needs: impl Fn(usize) -> &'a [usize], order: &[u
         let mut trail = Vec::new();
         while !std::mem::replace(&mut seen[node], true) {
             trail.push(node);
-            node = needs(node).iter().copied().find(|&needed| !is_ordered[needed])?;
+            node = needs(node)
+                .iter()
+                .copied()
+                .find(|&needed| !is_ordered[needed])?;
         }
         Some(trail.split_off(trail.iter().position(|&earlier| earlier == node)?))
     };

@@ -7,7 +7,9 @@ use anyhow::Result;
 /// Honours the proxy variables. It trusts the bundled roots, since the image has no others, and
 /// also the system's or those in `SSL_CERT_FILE` and `SSL_CERT_DIR`.
 pub fn client() -> Result<reqwest::ClientBuilder> {
-    let mut roots = rustls::RootCertStore { roots: webpki_roots::TLS_SERVER_ROOTS.to_vec() };
+    let mut roots = rustls::RootCertStore {
+        roots: webpki_roots::TLS_SERVER_ROOTS.to_vec(),
+    };
     roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
     #[allow(
         deprecated,

@@ -16,7 +16,10 @@ pub struct Span {
 impl Span {
     pub fn new(start: usize, end: usize) -> Self {
         let narrow = |offset: usize| u32::try_from(offset).unwrap_or(u32::MAX);
-        Self { start: narrow(start), end: narrow(end.max(start)) }
+        Self {
+            start: narrow(start),
+            end: narrow(end.max(start)),
+        }
     }
 
     pub fn range(self) -> Range<usize> {
@@ -24,7 +27,10 @@ impl Span {
     }
 
     pub fn to(self, last: Span) -> Span {
-        Span { start: self.start, end: last.end.max(self.end) }
+        Span {
+            start: self.start,
+            end: last.end.max(self.end),
+        }
     }
 }
 
@@ -76,11 +82,19 @@ pub struct Source {
 
 impl Source {
     pub fn new(path: impl Into<String>, text: impl Into<String>, side: Side) -> Arc<Self> {
-        Arc::new(Self { path: path.into(), text: text.into(), side, line_starts: OnceLock::new() })
+        Arc::new(Self {
+            path: path.into(),
+            text: text.into(),
+            side,
+            line_starts: OnceLock::new(),
+        })
     }
 
     pub fn at(self: &Arc<Self>, span: Span) -> Place {
-        Place { source: Arc::clone(self), span }
+        Place {
+            source: Arc::clone(self),
+            span,
+        }
     }
 
     /// The folder that holds the file; empty at the root.
@@ -98,7 +112,11 @@ impl Source {
         self.line_starts.get_or_init(|| {
             let bytes = self.text.as_bytes();
             let line_end = if bytes.contains(&b'\n') { b'\n' } else { b'\r' };
-            let first = if self.text.starts_with('\u{feff}') { 3 } else { 0 };
+            let first = if self.text.starts_with('\u{feff}') {
+                3
+            } else {
+                0
+            };
             let later = memchr::memchr_iter(line_end, bytes).map(|offset| offset as u32 + 1);
             std::iter::once(first).chain(later).collect()
         })
@@ -107,18 +125,30 @@ impl Source {
     /// The line that holds `offset`: its number, and its bytes without the line end.
     pub fn line_at(&self, offset: usize) -> (usize, Range<usize>) {
         let starts = self.line_starts();
-        let number = starts.partition_point(|&start| start as usize <= offset).max(1);
+        let number = starts
+            .partition_point(|&start| start as usize <= offset)
+            .max(1);
         let start = starts[number - 1] as usize;
-        let end = starts.get(number).map_or(self.text.len(), |&next| next as usize);
+        let end = starts
+            .get(number)
+            .map_or(self.text.len(), |&next| next as usize);
         let line = &self.text[start..end];
         let line = line.strip_suffix('\n').unwrap_or(line);
-        (number, start..start + line.strip_suffix('\r').unwrap_or(line).len())
+        (
+            number,
+            start..start + line.strip_suffix('\r').unwrap_or(line).len(),
+        )
     }
 
     pub fn position(&self, offset: usize) -> Position {
         let (line, bytes) = self.line_at(offset);
-        let offset = self.text.floor_char_boundary(offset.clamp(bytes.start, bytes.end));
-        Position { line, column: self.text[bytes.start..offset].chars().count() + 1 }
+        let offset = self
+            .text
+            .floor_char_boundary(offset.clamp(bytes.start, bytes.end));
+        Position {
+            line,
+            column: self.text[bytes.start..offset].chars().count() + 1,
+        }
     }
 }
 
@@ -141,7 +171,14 @@ impl Place {
     /// Exclusive, and always after the start, so that an empty span still marks a column.
     pub fn end(&self) -> Position {
         let (start, end) = (self.start(), self.source.position(self.span.end as usize));
-        if end == start { Position { column: start.column + 1, ..start } } else { end }
+        if end == start {
+            Position {
+                column: start.column + 1,
+                ..start
+            }
+        } else {
+            end
+        }
     }
 }
 
@@ -154,7 +191,10 @@ impl std::fmt::Display for Place {
 
 pub fn hex(bytes: &[u8]) -> String {
     let digit = |nibble: u8| char::from(b"0123456789abcdef"[usize::from(nibble)]);
-    bytes.iter().flat_map(|byte| [digit(byte >> 4), digit(byte & 15)]).collect()
+    bytes
+        .iter()
+        .flat_map(|byte| [digit(byte >> 4), digit(byte & 15)])
+        .collect()
 }
 
 #[cfg(test)]

@@ -63,7 +63,11 @@ pub fn quote(text: &str) -> String {
 pub fn join<T: AsRef<str>>(items: impl IntoIterator<Item = T>, last: &str) -> String {
     const SHOWN: usize = 8;
     let mut items = items.into_iter();
-    let mut shown: Vec<String> = items.by_ref().take(SHOWN).map(|item| item.as_ref().to_owned()).collect();
+    let mut shown: Vec<String> = items
+        .by_ref()
+        .take(SHOWN)
+        .map(|item| item.as_ref().to_owned())
+        .collect();
     match items.count() {
         0 => {}
         more => shown.push(format!("{more} more")),
@@ -92,7 +96,10 @@ pub fn words_in(name: &str) -> Vec<String> {
         spaced.extend(character.to_lowercase());
     }
     let words = spaced.split(|character: char| !character.is_alphanumeric());
-    words.filter(|word| !word.is_empty()).map(str::to_owned).collect()
+    words
+        .filter(|word| !word.is_empty())
+        .map(str::to_owned)
+        .collect()
 }
 
 /// "1 file", "2 files".
@@ -113,8 +120,8 @@ pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -
         .filter(|candidate| candidate.len() <= LONGEST)
         .filter_map(|candidate| {
             let lower = candidate.to_lowercase();
-            let shares_start =
-                typed.len().min(lower.len()) >= 4 && (lower.starts_with(&typed) || typed.starts_with(&lower));
+            let shares_start = typed.len().min(lower.len()) >= 4
+                && (lower.starts_with(&typed) || typed.starts_with(&lower));
             if !shares_start && typed.len().abs_diff(lower.len()) > allowed {
                 return None;
             }
@@ -127,5 +134,7 @@ pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -
 
 /// "; did you mean `x`?" for the end of a message, or nothing.
 pub fn suggestion<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
-    nearest(typed, candidates).map_or_else(String::new, |name| format!("; did you mean {}?", quote(name)))
+    nearest(typed, candidates).map_or_else(String::new, |name| {
+        format!("; did you mean {}?", quote(name))
+    })
 }

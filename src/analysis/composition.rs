@@ -18,22 +18,41 @@ pub struct Composition<'a> {
 
 impl<'a> Composition<'a> {
     pub fn new(flows: &'a [&'a Flow]) -> Self {
-        let called = flows.iter().flat_map(|flow| &flow.steps).filter_map(|step| step.sub_flow.as_deref());
+        let called = flows
+            .iter()
+            .flat_map(|flow| &flow.steps)
+            .filter_map(|step| step.sub_flow.as_deref());
         let called: std::collections::HashSet<&str> = called.collect();
         let mut namesakes: Vec<usize> = (0..flows.len())
-            .filter(|&index| flows[index].name.as_deref().is_some_and(|name| called.contains(name)))
+            .filter(|&index| {
+                flows[index]
+                    .name
+                    .as_deref()
+                    .is_some_and(|name| called.contains(name))
+            })
             .collect();
-        namesakes.sort_by_cached_key(|&index| flows[index].version.as_deref().and_then(parse_version));
+        namesakes
+            .sort_by_cached_key(|&index| flows[index].version.as_deref().and_then(parse_version));
         let mut newest = HashMap::new();
         for index in namesakes {
             let flow = flows[index];
             newest.extend(
-                folders_above(&flow.source.path).map(|folder| ((folder, flow.display_name()), index)),
+                folders_above(&flow.source.path)
+                    .map(|folder| ((folder, flow.display_name()), index)),
             );
         }
-        let mut composition = Self { flows, newest, callees: Vec::new(), order: Vec::new() };
+        let mut composition = Self {
+            flows,
+            newest,
+            callees: Vec::new(),
+            order: Vec::new(),
+        };
         let callees_of = |caller: usize| {
-            flows[caller].steps.iter().filter_map(|step| composition.callee(caller, step)).collect()
+            flows[caller]
+                .steps
+                .iter()
+                .filter_map(|step| composition.callee(caller, step))
+                .collect()
         };
         composition.callees = (0..flows.len()).map(callees_of).collect();
         composition.order = graph::order(flows.len(), |flow| &composition.callees[flow]);
@@ -47,6 +66,7 @@ impl<'a> Composition<'a> {
         if flow.name.as_deref() == Some(name) {
             return Some(caller);
         }
-        folders_above(&flow.source.path).find_map(|folder| self.newest.get(&(folder, name)).copied())
+        folders_above(&flow.source.path)
+            .find_map(|folder| self.newest.get(&(folder, name)).copied())
     }
 }

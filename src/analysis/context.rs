@@ -8,8 +8,10 @@ use crate::syntax::json::pointer_key;
 
 /// The context key that an `input_mapping` string reads, and the rest of its JSON pointer.
 pub fn key_read_by(source: &str) -> (Cow<'_, str>, impl Iterator<Item = Cow<'_, str>>) {
-    let mut tokens =
-        source.strip_prefix('/').into_iter().flat_map(|pointer| pointer.split('/').map(pointer_key));
+    let mut tokens = source
+        .strip_prefix('/')
+        .into_iter()
+        .flat_map(|pointer| pointer.split('/').map(pointer_key));
     (tokens.next().unwrap_or(Cow::Borrowed(source)), tokens)
 }
 
@@ -35,16 +37,25 @@ impl<'a, T> Context<'a, T> {
         for &step in flow.order.iter().take(count) {
             let mut bits = std::mem::take(&mut ancestors[step]);
             for &parent in &flow.steps[step].parents {
-                bits.iter_mut().zip(&ancestors[parent]).for_each(|(own, inherited)| *own |= inherited);
+                bits.iter_mut()
+                    .zip(&ancestors[parent])
+                    .for_each(|(own, inherited)| *own |= inherited);
                 bits[parent / 64] |= 1 << (parent % 64);
             }
             ancestors[step] = bits;
         }
-        Self { writes: HashMap::new(), ancestors }
+        Self {
+            writes: HashMap::new(),
+            ancestors,
+        }
     }
 
     pub fn write(&mut self, key: &'a str, step: Option<usize>, is_certain: bool, value: T) {
-        self.writes.entry(key).or_default().push(Write { step, is_certain, value });
+        self.writes.entry(key).or_default().push(Write {
+            step,
+            is_certain,
+            value,
+        });
     }
 
     pub fn has(&self, key: &str) -> bool {
@@ -53,12 +64,19 @@ impl<'a, T> Context<'a, T> {
 
     fn is_visible(&self, write: &Write<T>, reader: Option<usize>) -> bool {
         let bits = reader.and_then(|reader| self.ancestors.get(reader));
-        write.step.zip(bits).is_none_or(|(writer, bits)| bits[writer / 64] & (1 << (writer % 64)) != 0)
+        write
+            .step
+            .zip(bits)
+            .is_none_or(|(writer, bits)| bits[writer / 64] & (1 << (writer % 64)) != 0)
     }
 
     /// The values that `reader` may find under `key`, newest first, each with the step that wrote it.
     /// With no reader, those that are there when the flow ends.
-    pub fn read(&self, key: &str, reader: Option<usize>) -> impl Iterator<Item = (Option<usize>, &T)> {
+    pub fn read(
+        &self,
+        key: &str,
+        reader: Option<usize>,
+    ) -> impl Iterator<Item = (Option<usize>, &T)> {
         let visible = self
             .writes
             .get(key)

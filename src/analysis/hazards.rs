@@ -29,20 +29,33 @@ pub struct Argument<'a> {
 }
 
 /// Raises the alarms of one call, and returns the marks on its result.
-pub fn call_tool<'a>(call: Call<'a>, arguments: &[Argument<'a>], alarms: &mut Vec<Alarm<'a>>) -> Marks<'a> {
+pub fn call_tool<'a>(
+    call: Call<'a>,
+    arguments: &[Argument<'a>],
+    alarms: &mut Vec<Alarm<'a>>,
+) -> Marks<'a> {
     let through_empty_mapping = call.flow.steps[call.step].inputs().is_empty();
-    let inputs = call.tool.and_then(|tool| tool.signature.as_ref()).map(|signature| &signature.inputs);
+    let inputs = call
+        .tool
+        .and_then(|tool| tool.signature.as_ref())
+        .map(|signature| &signature.inputs);
     let is_inferred = |label| Some(call.tool?.label(label)?.origin != Origin::Policy);
     let best = |mark: Mark, counts: &dyn Fn(&Argument, &Trail) -> bool| {
-        let trails = arguments.iter().filter_map(|argument| Some((argument, argument.marks.get(mark)?)));
-        trails.filter(|(argument, trail)| counts(argument, trail)).min_by_key(|(_, trail)| trail.is_inferred)
+        let trails = arguments
+            .iter()
+            .filter_map(|argument| Some((argument, argument.marks.get(mark)?)));
+        trails
+            .filter(|(argument, trail)| counts(argument, trail))
+            .min_by_key(|(_, trail)| trail.is_inferred)
     };
     // The whole context reaches the server, but only a parameter of the tool acts on it. That a
     // stray key could, is believed only of content that the policy itself calls untrusted.
     let acts = |argument: &Argument, trail: &Trail| match inputs
         .filter(|inputs| through_empty_mapping && !inputs.is_open)
     {
-        Some(inputs) => inputs.get(argument.name).is_some() || !inputs.all.is_empty() && !trail.is_inferred,
+        Some(inputs) => {
+            inputs.get(argument.name).is_some() || !inputs.all.is_empty() && !trail.is_inferred
+        }
         None => true,
     };
     let mut raise = |mark, (argument, trail): (&Argument, &Trail<'a>), hop, inferred| {
@@ -74,14 +87,22 @@ pub fn call_tool<'a>(call: Call<'a>, arguments: &[Argument<'a>], alarms: &mut Ve
     }
     let mut result = Marks::default();
     if let Some(inferred) = is_inferred(DataLabel::Untrusted) {
-        result.add(Mark::Untrusted, &Trail::starting(Hop::Fetches(call), inferred));
+        result.add(
+            Mark::Untrusted,
+            &Trail::starting(Hop::Fetches(call), inferred),
+        );
     }
     if let Some(((_, trail), inferred)) = steering.zip(is_inferred(DataLabel::Private)) {
         result.add(Mark::Stolen, &trail.then(Hop::Reads(call), inferred));
     }
     // What a tool returns derives from what it was given, but it is not taken to repeat a secret.
-    for (mark, found) in [(Mark::Untrusted, steering), (Mark::Stolen, best(Mark::Stolen, &acts))] {
-        found.into_iter().for_each(|(_, trail)| result.add(mark, &trail.then(Hop::Passes(call), false)));
+    for (mark, found) in [
+        (Mark::Untrusted, steering),
+        (Mark::Stolen, best(Mark::Stolen, &acts)),
+    ] {
+        found
+            .into_iter()
+            .for_each(|(_, trail)| result.add(mark, &trail.then(Hop::Passes(call), false)));
     }
     result
 }

@@ -27,18 +27,32 @@ pub struct FlowChange {
 }
 
 /// `renames` maps a head path to its path in the base.
-pub fn flow_changes(base: &Analysis, head: &Analysis, renames: &HashMap<&str, &str>) -> Vec<FlowChange> {
-    let mut earlier: HashMap<&str, usize> =
-        base.flows().iter().map(|flow| flow.source.path.as_str()).zip(0..).collect();
+pub fn flow_changes(
+    base: &Analysis,
+    head: &Analysis,
+    renames: &HashMap<&str, &str>,
+) -> Vec<FlowChange> {
+    let mut earlier: HashMap<&str, usize> = base
+        .flows()
+        .iter()
+        .map(|flow| flow.source.path.as_str())
+        .zip(0..)
+        .collect();
     let mut changes = Vec::new();
     for (index, flow) in head.flows().iter().enumerate() {
         let path = flow.source.path.as_str();
         let old = earlier.remove(renames.get(path).unwrap_or(&path));
-        let (before, after) = (old.map(|old| Posture::of(base, old)), Some(Posture::of(head, index)));
-        if before == after && old.is_some_and(|old| Arc::ptr_eq(&base.flows()[old].source, &flow.source)) {
+        let (before, after) = (
+            old.map(|old| Posture::of(base, old)),
+            Some(Posture::of(head, index)),
+        );
+        if before == after
+            && old.is_some_and(|old| Arc::ptr_eq(&base.flows()[old].source, &flow.source))
+        {
             continue;
         }
-        let plan = (changes.len() < MOST_PLANS && flow.is_valid).then(|| Plan::of(head, index, DryRun::Skip));
+        let plan = (changes.len() < MOST_PLANS && flow.is_valid)
+            .then(|| Plan::of(head, index, DryRun::Skip));
         let plan = plan.filter(|plan| (1..=MOST_PLANNED_ROWS).contains(&plan.steps.len()));
         changes.push(FlowChange {
             flow: flow.display_name().to_owned(),
@@ -50,7 +64,10 @@ pub fn flow_changes(base: &Analysis, head: &Analysis, renames: &HashMap<&str, &s
         });
     }
     for (path, old) in earlier {
-        let (flow, before) = (base.flows()[old].display_name().to_owned(), Some(Posture::of(base, old)));
+        let (flow, before) = (
+            base.flows()[old].display_name().to_owned(),
+            Some(Posture::of(base, old)),
+        );
         changes.push(FlowChange {
             flow,
             path: path.to_owned(),

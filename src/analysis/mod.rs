@@ -53,13 +53,19 @@ impl Call<'_> {
 
 /// "step 3 of `checkout`", or by its id in a DAG.
 pub fn describe_step(flow: &Flow, index: usize) -> String {
-    let step = flow.steps[index].id.as_ref().map_or_else(|| (index + 1).to_string(), |id| quote(id));
+    let step = flow.steps[index]
+        .id
+        .as_ref()
+        .map_or_else(|| (index + 1).to_string(), |id| quote(id));
     format!("step {step} of {}", quote(flow.display_name()))
 }
 
 /// The names of the tools that a step may call.
 pub fn tool_names(step: &Step) -> impl Iterator<Item = (Role, &Text)> {
-    let others = step.candidates.iter().filter(|name| step.tool.as_deref() != Some(name));
+    let others = step
+        .candidates
+        .iter()
+        .filter(|name| step.tool.as_deref() != Some(name));
     let names = step.tool.iter().map(|name| (Role::Tool, name));
     names
         .chain(others.map(|name| (Role::Candidate, name)))
@@ -103,11 +109,16 @@ impl Reach {
         let permission = tool.permission.as_ref().map(|known| known.value);
         Self {
             strongest: level.map(|level| (level, id)),
-            not_idempotent: tool.idempotent.as_ref().is_some_and(|known| !known.value).then_some(id),
+            not_idempotent: tool
+                .idempotent
+                .as_ref()
+                .is_some_and(|known| !known.value)
+                .then_some(id),
             denied: (permission == Some(Permission::Deny)).then_some(id),
             prompted: (permission == Some(Permission::Prompt)).then_some(id),
             unvetted: tool.is_unvetted().then_some(id),
-            has_hazard: level == Some(SideEffect::Destructive) || tool.label(DataLabel::Sink).is_some(),
+            has_hazard: level == Some(SideEffect::Destructive)
+                || tool.label(DataLabel::Sink).is_some(),
         }
     }
 }
@@ -123,8 +134,12 @@ pub struct Analysis<'a> {
 impl<'a> Analysis<'a> {
     pub fn new(project: &'a Project<'a>, policy: &'a Policy) -> Self {
         let composition = Composition::new(&project.flows);
-        let mut analysis =
-            Self { policy, composition, toolbox: Toolbox::new(project, policy), reach: Vec::new() };
+        let mut analysis = Self {
+            policy,
+            composition,
+            toolbox: Toolbox::new(project, policy),
+            reach: Vec::new(),
+        };
         let mut reach = vec![Reach::default(); project.flows.len()];
         if !analysis.toolbox.is_empty() {
             for (flow, own) in reach.iter_mut().enumerate() {
@@ -179,8 +194,19 @@ impl<'a> Analysis<'a> {
 
     /// The calls in a flow and its sub-flows that stand for all that a caller of it must answer for.
     pub fn notable_calls(&self, flow: usize) -> impl Iterator<Item = Call<'_>> {
-        let Reach { strongest, denied, prompted, unvetted, .. } = self.reach[flow];
-        let ids = std::collections::BTreeSet::from([strongest.map(|(_, id)| id), denied, prompted, unvetted]);
+        let Reach {
+            strongest,
+            denied,
+            prompted,
+            unvetted,
+            ..
+        } = self.reach[flow];
+        let ids = std::collections::BTreeSet::from([
+            strongest.map(|(_, id)| id),
+            denied,
+            prompted,
+            unvetted,
+        ]);
         ids.into_iter().filter_map(|id| self.call(id))
     }
 }

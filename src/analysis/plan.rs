@@ -27,7 +27,8 @@ impl Posture {
         let safety = analysis.flows()[flow].safety.as_ref();
         Self {
             side_effects: analysis.reach[flow].side_effects(),
-            declared_side_effects: safety.and_then(|safety| Some(safety.side_effects.as_ref()?.value)),
+            declared_side_effects: safety
+                .and_then(|safety| Some(safety.side_effects.as_ref()?.value)),
             requires_approval: safety
                 .and_then(|safety| safety.requires_approval.as_ref())
                 .is_some_and(|flag| flag.value),
@@ -72,7 +73,9 @@ pub struct Row {
 
 impl Row {
     pub fn is_main(&self) -> bool {
-        ![Role::Candidate, Role::Fallback].map(Word::word).contains(&self.role)
+        ![Role::Candidate, Role::Fallback]
+            .map(Word::word)
+            .contains(&self.role)
     }
 }
 
@@ -80,8 +83,12 @@ impl Plan {
     /// `unsupported` is what a dry run does with a step that has side effects and no preview.
     pub fn of(analysis: &Analysis, flow: usize, unsupported: DryRun) -> Self {
         let model = analysis.flows()[flow];
-        let mut planner =
-            Planner { analysis, unsupported, rows: Vec::new(), expanded: HashSet::from([flow]) };
+        let mut planner = Planner {
+            analysis,
+            unsupported,
+            rows: Vec::new(),
+            expanded: HashSet::from([flow]),
+        };
         planner.add_flow(flow, None);
         Self {
             flow: model.display_name().to_owned(),
@@ -105,12 +112,18 @@ impl Planner<'_> {
         let analysis = self.analysis;
         let model = analysis.flows()[flow];
         let number = |index: usize| {
-            caller.map_or_else(|| (index + 1).to_string(), |caller| format!("{caller}.{}", index + 1))
+            caller.map_or_else(
+                || (index + 1).to_string(),
+                |caller| format!("{caller}.{}", index + 1),
+            )
         };
         for &index in &model.order {
             let step = &model.steps[index];
-            let parents =
-                if model.is_dag { step.parents.clone() } else { Vec::from_iter(index.checked_sub(1)) };
+            let parents = if model.is_dag {
+                step.parents.clone()
+            } else {
+                Vec::from_iter(index.checked_sub(1))
+            };
             let after = if parents.is_empty() {
                 Vec::from_iter(caller.map(str::to_owned))
             } else {
@@ -139,11 +152,17 @@ impl Planner<'_> {
                 self.rows.push(Row {
                     side_effects: callee.and_then(|callee| analysis.reach[callee].side_effects()),
                     policy: permissions.max().unwrap_or(Permission::Allow),
-                    dry_run: if callee.is_some() { DryRun::Run } else { DryRun::Unknown },
+                    dry_run: if callee.is_some() {
+                        DryRun::Run
+                    } else {
+                        DryRun::Unknown
+                    },
                     ..blank("sub-flow", name)
                 });
                 let is_too_deep = caller.is_some_and(|caller| caller.matches('.').count() >= 10);
-                if let Some(callee) = callee.filter(|&callee| !is_too_deep && self.expanded.insert(callee)) {
+                if let Some(callee) =
+                    callee.filter(|&callee| !is_too_deep && self.expanded.insert(callee))
+                {
                     self.add_flow(callee, Some(&number(index)));
                 }
             }
@@ -155,7 +174,10 @@ impl Planner<'_> {
     }
 
     fn is_above_ceiling(&self, call: Call) -> bool {
-        self.analysis.policy.max_side_effect_level.is_some_and(|ceiling| call.side_effects() > Some(ceiling))
+        self.analysis
+            .policy
+            .max_side_effect_level
+            .is_some_and(|ceiling| call.side_effects() > Some(ceiling))
     }
 
     fn permission(&self, call: Call) -> Permission {
@@ -173,7 +195,12 @@ impl Planner<'_> {
             Some(_) if tool.supports_dry_run => DryRun::Preview,
             Some(_) => self.unsupported,
             // An MCP tool whose annotations are disregarded gets the contract of a harmless one.
-            None if tool.pinned().is_some_and(|pinned| pinned.tool.definition.is_some()) => DryRun::Run,
+            None if tool
+                .pinned()
+                .is_some_and(|pinned| pinned.tool.definition.is_some()) =>
+            {
+                DryRun::Run
+            }
             None => DryRun::Unknown,
         };
         Row {

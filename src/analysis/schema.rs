@@ -29,7 +29,10 @@ impl Types {
     const NULL: u8 = 64;
 
     fn named(name: &str) -> Option<Self> {
-        Self::NAMES.iter().find(|(known, _)| *known == name).map(|&(_, bits)| Self(bits))
+        Self::NAMES
+            .iter()
+            .find(|(known, _)| *known == name)
+            .map(|&(_, bits)| Self(bits))
     }
 
     fn union(all: impl Iterator<Item = Option<Self>>) -> Option<Self> {
@@ -51,9 +54,16 @@ impl Types {
 
 impl std::fmt::Display for Types {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let is_shown =
-            |&&(name, bits): &&(&str, u8)| self.0 & bits == bits && (name != "integer" || self.0 & 4 == 0);
-        out.write_str(&join(Self::NAMES.iter().filter(is_shown).map(|(name, _)| format!("`{name}`")), "or"))
+        let is_shown = |&&(name, bits): &&(&str, u8)| {
+            self.0 & bits == bits && (name != "integer" || self.0 & 4 == 0)
+        };
+        out.write_str(&join(
+            Self::NAMES
+                .iter()
+                .filter(is_shown)
+                .map(|(name, _)| format!("`{name}`")),
+            "or",
+        ))
     }
 }
 
@@ -75,12 +85,14 @@ impl<'a> Shape<'a> {
             .filter(|pointer| pointer.is_empty() || pointer.starts_with('/'))?
             .split('/')
             .skip(1);
-        keys.try_fold(self.root, |node, key| node.get(&pointer_key(key))).map(|node| self.with(node))
+        keys.try_fold(self.root, |node, key| node.get(&pointer_key(key)))
+            .map(|node| self.with(node))
     }
 
     fn resolved(self) -> Option<Self> {
         let reference = |shape: &Self| shape.node.get("$ref").and_then(Node::as_str);
-        let mut chain = std::iter::successors(Some(self), |shape| shape.target(reference(shape)?)).take(8);
+        let mut chain =
+            std::iter::successors(Some(self), |shape| shape.target(reference(shape)?)).take(8);
         chain.find(|shape| reference(shape).is_none())
     }
 
@@ -92,18 +104,28 @@ impl<'a> Shape<'a> {
         let node = self.resolved()?.node;
         if let Some(named) = node.get("type") {
             let names = named.as_list().unwrap_or(std::slice::from_ref(named));
-            return Types::union(names.iter().take(16).map(|name| Types::named(name.as_str()?)));
+            return Types::union(
+                names
+                    .iter()
+                    .take(16)
+                    .map(|name| Types::named(name.as_str()?)),
+            );
         }
         let branches = node.get("anyOf").or_else(|| node.get("oneOf"))?.items();
         let depth = depth.checked_sub(1).filter(|_| branches.len() <= 16)?;
-        Types::union(branches.iter().map(|branch| self.with(branch).types_within(depth)))
+        Types::union(
+            branches
+                .iter()
+                .map(|branch| self.with(branch).types_within(depth)),
+        )
     }
 
     /// The shape of the value at one step of a JSON pointer.
     pub fn child(self, key: &str) -> Option<Self> {
         let node = self.resolved()?.node;
         let item = || {
-            node.get("items").filter(|_| key.parse::<usize>().is_ok() && node.get("prefixItems").is_none())
+            node.get("items")
+                .filter(|_| key.parse::<usize>().is_ok() && node.get("prefixItems").is_none())
         };
         node.get("properties")
             .and_then(|properties| properties.get(key))
@@ -117,17 +139,25 @@ impl<'a> Shape<'a> {
         *room = room.checked_sub(1).filter(|_| depth < 64)?;
         let mut expand = |node| self.with(node).expanded(room, depth + 1);
         match &self.node.value {
-            Value::Map(_) if self.node.get("$ref").is_some_and(|reference| reference.as_str().is_some()) => {
+            Value::Map(_)
+                if self
+                    .node
+                    .get("$ref")
+                    .is_some_and(|reference| reference.as_str().is_some()) =>
+            {
                 expand(self.resolved()?.node)
             }
             Value::Map(entries)
-                if entries.iter().any(|entry| matches!(entry.name(), "$dynamicRef" | "$recursiveRef")) =>
+                if entries
+                    .iter()
+                    .any(|entry| matches!(entry.name(), "$dynamicRef" | "$recursiveRef")) =>
             {
                 None
             }
-            Value::Map(entries) => {
-                entries.iter().map(|entry| Some((entry.name(), expand(&entry.value)?))).collect()
-            }
+            Value::Map(entries) => entries
+                .iter()
+                .map(|entry| Some((entry.name(), expand(&entry.value)?)))
+                .collect(),
             Value::List(items) => items.iter().map(expand).collect(),
             _ => Some(self.node.to_serde()),
         }
@@ -145,7 +175,10 @@ pub struct Field<'a> {
 
 impl<'a> Field<'a> {
     fn new(root: &'a Node, entry: &'a Entry) -> Self {
-        let shape = Shape { root, node: &entry.value };
+        let shape = Shape {
+            root,
+            node: &entry.value,
+        };
         Self {
             name: entry.name(),
             span: Some(entry.key.span),
@@ -167,7 +200,9 @@ impl<'a> Field<'a> {
                 .get("$schema")
                 .and_then(Node::as_str)
                 .filter(|draft| draft.contains("json-schema.org/draft"));
-            schema.as_object_mut()?.extend(draft.map(|draft| ("$schema".to_owned(), draft.into())));
+            schema
+                .as_object_mut()?
+                .extend(draft.map(|draft| ("$schema".to_owned(), draft.into())));
             jsonschema::options()
                 .should_validate_formats(false)
                 .with_pattern_options(PatternOptions::regex())
@@ -175,9 +210,18 @@ impl<'a> Field<'a> {
                 .ok()
         };
         let instance = literal.to_serde();
-        let error = self.validator.get_or_init(build).as_ref()?.validate(&instance).err()?;
+        let error = self
+            .validator
+            .get_or_init(build)
+            .as_ref()?
+            .validate(&instance)
+            .err()?;
         let path = error.instance_path().to_string();
-        let subject = if path.is_empty() { "it".to_owned() } else { format!("`{path}`") };
+        let subject = if path.is_empty() {
+            "it".to_owned()
+        } else {
+            format!("`{path}`")
+        };
         Some(error.masked_with(subject).to_string())
     }
 }
@@ -192,18 +236,39 @@ pub struct Fields<'a> {
 
 impl<'a> Fields<'a> {
     fn new(all: Vec<Field<'a>>, is_open: bool) -> Self {
-        Self { index: all.iter().map(|field| field.name).zip(0..).collect(), all, is_open }
+        Self {
+            index: all.iter().map(|field| field.name).zip(0..).collect(),
+            all,
+            is_open,
+        }
     }
 
     fn of(root: &'a Node) -> Self {
         let properties = root.get("properties").and_then(Node::as_map);
-        let defines_more = ["patternProperties", "$ref", "allOf", "anyOf", "oneOf", "if", "dependentSchemas"];
+        let defines_more = [
+            "patternProperties",
+            "$ref",
+            "allOf",
+            "anyOf",
+            "oneOf",
+            "if",
+            "dependentSchemas",
+        ];
         let takes_others = root
             .get("additionalProperties")
-            .map_or(properties.is_none(), |others| others.as_bool() != Some(false));
-        let is_open = takes_others || defines_more.iter().any(|keyword| root.get(keyword).is_some());
+            .map_or(properties.is_none(), |others| {
+                others.as_bool() != Some(false)
+            });
+        let is_open = takes_others
+            || defines_more
+                .iter()
+                .any(|keyword| root.get(keyword).is_some());
         Self::new(
-            properties.unwrap_or_default().iter().map(|entry| Field::new(root, entry)).collect(),
+            properties
+                .unwrap_or_default()
+                .iter()
+                .map(|entry| Field::new(root, entry))
+                .collect(),
             is_open,
         )
     }
@@ -218,7 +283,13 @@ impl<'a> Fields<'a> {
             validator: OnceLock::new(),
         };
         Self::new(
-            [("content", 1), ("structured", 32 | Types::NULL), ("is_error", 8)].map(field).into(),
+            [
+                ("content", 1),
+                ("structured", 32 | Types::NULL),
+                ("is_error", 8),
+            ]
+            .map(field)
+            .into(),
             false,
         )
     }
@@ -244,7 +315,9 @@ impl<'a> Signature<'a> {
         Some(Self {
             inputs: Fields::of(input),
             required: input.get("required").map(Node::items).unwrap_or_default(),
-            outputs: tool.field("outputSchema").map_or_else(Fields::unstructured, Fields::of),
+            outputs: tool
+                .field("outputSchema")
+                .map_or_else(Fields::unstructured, Fields::of),
         })
     }
 }

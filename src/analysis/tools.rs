@@ -64,15 +64,26 @@ impl<'a> ToolFacts<'a> {
     /// Destructive, and with no word from the policy on approving it.
     pub fn is_unvetted(&self) -> bool {
         let is_ruled_on = self.is_allowed_by_name
-            || self.permission.as_ref().is_some_and(|known| known.value > Permission::Allow);
-        !is_ruled_on && self.side_effects.as_ref().is_some_and(|known| known.value == SideEffect::Destructive)
+            || self
+                .permission
+                .as_ref()
+                .is_some_and(|known| known.value > Permission::Allow);
+        !is_ruled_on
+            && self
+                .side_effects
+                .as_ref()
+                .is_some_and(|known| known.value == SideEffect::Destructive)
     }
 
     /// `names` are what the policy may call the tool.
     fn derive(pinned: Option<Pinned<'a>>, names: &[&str], policy: &Policy) -> Self {
         fn set<T>(setting: Option<(T, &ToolEntry)>, policy: &Policy) -> Option<Known<T>> {
             let (value, entry) = setting?;
-            Some(Known { value, origin: Origin::Policy, place: policy.at(entry.pattern.text.span)? })
+            Some(Known {
+                value,
+                origin: Origin::Policy,
+                place: policy.at(entry.pattern.text.span)?,
+            })
         }
         let treatment = policy.treatment_under(names);
         let defined = pinned.filter(|pinned| pinned.tool.definition.is_some());
@@ -81,7 +92,8 @@ impl<'a> ToolFacts<'a> {
             AnnotationTrust::Trust => pinned.tool.field("annotations").is_some(),
             AnnotationTrust::Ignore => false,
         });
-        let side_effects = set(treatment.side_effects, policy).or_else(|| annotated.map(side_effects_of));
+        let side_effects =
+            set(treatment.side_effects, policy).or_else(|| annotated.map(side_effects_of));
         let hinted = annotated.and_then(|Pinned { catalog, tool }| {
             let hint = tool.hint("idempotentHint")?;
             Some(Known {
@@ -90,19 +102,41 @@ impl<'a> ToolFacts<'a> {
                 place: catalog.source.at(hint.span),
             })
         });
-        let implied = side_effects.clone().map(|Known { value, origin, place }| Known {
-            value: value.is_read_only(),
-            origin,
-            place,
-        });
+        let implied = side_effects.clone().map(
+            |Known {
+                 value,
+                 origin,
+                 place,
+             }| Known {
+                value: value.is_read_only(),
+                origin,
+                place,
+            },
+        );
         let labels = match (set(treatment.labels, policy), defined) {
-            (Some(Known { value, origin, place }), _) => {
-                value.iter().map(|&value| Known { value, origin, place: place.clone() }).collect()
-            }
+            (
+                Some(Known {
+                    value,
+                    origin,
+                    place,
+                }),
+                _,
+            ) => value
+                .iter()
+                .map(|&value| Known {
+                    value,
+                    origin,
+                    place: place.clone(),
+                })
+                .collect(),
             (None, Some(pinned)) => {
                 let inferred = labels::infer(pinned.tool, annotated.is_some());
                 inferred
-                    .map(|value| Known { value, origin: Origin::Default, place: pinned.place() })
+                    .map(|value| Known {
+                        value,
+                        origin: Origin::Default,
+                        place: pinned.place(),
+                    })
                     .collect()
             }
             (None, None) => Vec::new(),
@@ -133,7 +167,11 @@ impl<'a> ToolFacts<'a> {
         Self {
             side_effects: greater(self.side_effects, other.side_effects),
             permission: greater(self.permission, other.permission),
-            idempotent: self.idempotent.into_iter().chain(other.idempotent).min_by_key(|known| known.value),
+            idempotent: self
+                .idempotent
+                .into_iter()
+                .chain(other.idempotent)
+                .min_by_key(|known| known.value),
             supports_dry_run: self.supports_dry_run && other.supports_dry_run,
             is_allowed_by_name: self.is_allowed_by_name && other.is_allowed_by_name,
             ..self
@@ -143,14 +181,23 @@ impl<'a> ToolFacts<'a> {
 
 fn side_effects_of(pinned: Pinned) -> Known<SideEffect> {
     let value = safety::from_annotations(pinned.tool).side_effects;
-    let deciding =
-        pinned.tool.hint(if value == SideEffect::Destructive { "destructiveHint" } else { "readOnlyHint" });
-    let origin =
-        if pinned.tool.field("annotations").is_some() { Origin::Annotations } else { Origin::Default };
+    let deciding = pinned.tool.hint(if value == SideEffect::Destructive {
+        "destructiveHint"
+    } else {
+        "readOnlyHint"
+    });
+    let origin = if pinned.tool.field("annotations").is_some() {
+        Origin::Annotations
+    } else {
+        Origin::Default
+    };
     Known {
         value,
         origin,
-        place: deciding.map_or_else(|| pinned.place(), |hint| pinned.catalog.source.at(hint.span)),
+        place: deciding.map_or_else(
+            || pinned.place(),
+            |hint| pinned.catalog.source.at(hint.span),
+        ),
     }
 }
 
@@ -164,7 +211,11 @@ pub struct Toolbox<'a> {
 
 impl<'a> Toolbox<'a> {
     pub fn new(project: &Project<'a>, policy: &Policy) -> Self {
-        let mut toolbox = Self { servers: Servers::default(), scopes: Vec::new(), facts: HashMap::new() };
+        let mut toolbox = Self {
+            servers: Servers::default(),
+            scopes: Vec::new(),
+            facts: HashMap::new(),
+        };
         if project.flows.is_empty() || project.catalogs.is_empty() && policy.tools.is_empty() {
             return toolbox;
         }
@@ -216,14 +267,20 @@ impl<'a> Servers<'a> {
             let path = catalog.source.path.as_str();
             let add = |nearest: &mut Vec<&'a Catalog>| {
                 if nearest.len() < Self::MOST_NAMESAKES
-                    && nearest.first().is_none_or(|first| depth(&first.source.path) == depth(path))
+                    && nearest
+                        .first()
+                        .is_none_or(|first| depth(&first.source.path) == depth(path))
                 {
                     nearest.push(catalog);
                 }
             };
-            for folder in folders_above(path).skip(depth(path).saturating_sub(Self::DEEPEST_SCOPE)) {
+            for folder in folders_above(path).skip(depth(path).saturating_sub(Self::DEEPEST_SCOPE))
+            {
                 servers.folders.insert(folder);
-                add(servers.by_name.entry((folder, &catalog.server)).or_default());
+                add(servers
+                    .by_name
+                    .entry((folder, &catalog.server))
+                    .or_default());
                 catalog
                     .tools
                     .iter()
@@ -234,31 +291,45 @@ impl<'a> Servers<'a> {
     }
 
     fn scope_of<'p>(&self, path: &'p str) -> &'p str {
-        folders_above(path).find(|folder| self.folders.contains(folder)).unwrap_or_default()
+        folders_above(path)
+            .find(|folder| self.folders.contains(folder))
+            .unwrap_or_default()
     }
 
     /// The pins that a name means to the flow at `path`, or else the pinned server that lacks it.
     pub fn resolve(&self, path: &str, name: &str) -> Result<Vec<Pinned<'a>>, Option<&'a Catalog>> {
-        let nearest =
-            |index: &HashMap<(&'a str, &'a str), Vec<&'a Catalog>>, key: &str| -> Vec<&'a Catalog> {
-                folders_above(path).find_map(|folder| index.get(&(folder, key))).cloned().unwrap_or_default()
-            };
+        let nearest = |index: &HashMap<(&'a str, &'a str), Vec<&'a Catalog>>,
+                       key: &str|
+         -> Vec<&'a Catalog> {
+            folders_above(path)
+                .find_map(|folder| index.get(&(folder, key)))
+                .cloned()
+                .unwrap_or_default()
+        };
         let pins = |catalogs: &[&'a Catalog], name: &str| -> Vec<Pinned<'a>> {
             catalogs
                 .iter()
-                .filter_map(|&catalog| Some(Pinned { catalog, tool: catalog.tool(name)? }))
+                .filter_map(|&catalog| {
+                    Some(Pinned {
+                        catalog,
+                        tool: catalog.tool(name)?,
+                    })
+                })
                 .collect()
         };
         let mut lacking = None;
         // Either part may itself hold underscores.
-        for split in (0..name.len().min(128)).filter(|&at| name.as_bytes()[at..].starts_with(b"__")) {
+        for split in (0..name.len().min(128)).filter(|&at| name.as_bytes()[at..].starts_with(b"__"))
+        {
             let catalogs = nearest(&self.by_name, &name[..split]);
             match pins(&catalogs, &name[split + 2..]) {
                 found if found.is_empty() => lacking = lacking.or(catalogs.first().copied()),
                 found => return Ok(found),
             }
         }
-        Some(pins(&nearest(&self.by_tool, name), name)).filter(|found| !found.is_empty()).ok_or(lacking)
+        Some(pins(&nearest(&self.by_tool, name), name))
+            .filter(|found| !found.is_empty())
+            .ok_or(lacking)
     }
 
     fn facts(&self, scope: &str, name: &str, policy: &Policy) -> Option<Box<ToolFacts<'a>>> {
@@ -267,14 +338,22 @@ impl<'a> Servers<'a> {
                 let derive = |pinned: Pinned<'a>| {
                     ToolFacts::derive(
                         Some(pinned),
-                        &[&format!("{}__{}", pinned.catalog.server, pinned.tool.name), name],
+                        &[
+                            &format!("{}__{}", pinned.catalog.server, pinned.tool.name),
+                            name,
+                        ],
                         policy,
                     )
                 };
                 pins.into_iter().map(derive).reduce(ToolFacts::strictest)?
             }
-            Err(None) if !policy.tools.iter().any(|entry| entry.pattern.matches(name)) => return None,
-            Err(missing_from) => ToolFacts { missing_from, ..ToolFacts::derive(None, &[name], policy) },
+            Err(None) if !policy.tools.iter().any(|entry| entry.pattern.matches(name)) => {
+                return None;
+            }
+            Err(missing_from) => ToolFacts {
+                missing_from,
+                ..ToolFacts::derive(None, &[name], policy)
+            },
         };
         Some(Box::new(facts))
     }

@@ -46,7 +46,11 @@ impl<'a> Trail<'a> {
     const MOST_HOPS: usize = 10;
 
     pub fn starting(hop: Hop<'a>, is_inferred: bool) -> Self {
-        Self { hops: Rc::new([hop]), is_abridged: false, is_inferred }
+        Self {
+            hops: Rc::new([hop]),
+            is_abridged: false,
+            is_inferred,
+        }
     }
 
     pub fn then(&self, hop: Hop<'a>, is_inferred: bool) -> Self {
@@ -75,7 +79,11 @@ impl<'a> Trail<'a> {
     }
 
     pub fn input(&self) -> Option<(&'a str, Mark)> {
-        if let Some(&Hop::Input(key, mark)) = self.hops.first() { Some((key, mark)) } else { None }
+        if let Some(&Hop::Input(key, mark)) = self.hops.first() {
+            Some((key, mark))
+        } else {
+            None
+        }
     }
 }
 
@@ -85,7 +93,11 @@ pub struct Marks<'a>([Option<Trail<'a>>; 3]);
 
 impl<'a> Marks<'a> {
     pub fn secret(flow: &'a Flow, name: &'a str, span: Span) -> Self {
-        Self([None, None, Some(Trail::starting(Hop::Secret { flow, name, span }, false))])
+        Self([
+            None,
+            None,
+            Some(Trail::starting(Hop::Secret { flow, name, span }, false)),
+        ])
     }
 
     pub fn is_empty(&self) -> bool {
@@ -98,15 +110,21 @@ impl<'a> Marks<'a> {
 
     /// A trail that rests on the policy's labels displaces one that rests on guesses.
     pub fn add(&mut self, mark: Mark, trail: &Trail<'a>) {
-        if self.get(mark).is_none_or(|kept| kept.is_inferred && !trail.is_inferred) {
+        if self
+            .get(mark)
+            .is_none_or(|kept| kept.is_inferred && !trail.is_inferred)
+        {
             self.0[mark as usize] = Some(trail.clone());
         }
     }
 
     pub fn join(&mut self, other: &Self) {
-        MARKS
-            .into_iter()
-            .for_each(|mark| other.get(mark).into_iter().for_each(|trail| self.add(mark, trail)));
+        MARKS.into_iter().for_each(|mark| {
+            other
+                .get(mark)
+                .into_iter()
+                .for_each(|trail| self.add(mark, trail))
+        });
     }
 
     pub fn map(&self, change: impl Fn(&Trail<'a>) -> Option<Trail<'a>>) -> Self {
@@ -121,7 +139,8 @@ impl<'a> Marks<'a> {
     /// The same marks as a sub-flow sees them under `key`.
     pub fn as_input(&self, key: &'a str) -> Self {
         Self(MARKS.map(|mark| {
-            self.get(mark).map(|trail| Trail::starting(Hop::Input(key, mark), trail.is_inferred))
+            self.get(mark)
+                .map(|trail| Trail::starting(Hop::Input(key, mark), trail.is_inferred))
         }))
     }
 }

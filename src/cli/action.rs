@@ -65,12 +65,19 @@ fn run_mode(outputs: &mut Outputs) -> Result<u8> {
         }
     };
     let (event, api) = (Event::read()?, Arc::new(Api::new(inputs.timeout)));
-    let audience = publish::Audience { inputs: &inputs, event: &event, api: &api };
-    let mut scanned = scan(&inputs, &event, &api).inspect_err(|error| audience.tell_failure(error))?;
+    let audience = publish::Audience {
+        inputs: &inputs,
+        event: &event,
+        api: &api,
+    };
+    let mut scanned =
+        scan(&inputs, &event, &api).inspect_err(|error| audience.tell_failure(error))?;
     scanned.report.category = inputs.category();
     outputs.counts = Counts::of(scanned.report.new_findings());
-    let status =
-        inputs.output.deliver(&mut scanned.report).inspect_err(|error| audience.tell_failure(error))?;
+    let status = inputs
+        .output
+        .deliver(&mut scanned.report)
+        .inspect_err(|error| audience.tell_failure(error))?;
     outputs.sarif_file.clone_from(&inputs.output.sarif);
     audience.tell(&scanned);
     Ok(status)
@@ -78,9 +85,13 @@ fn run_mode(outputs: &mut Outputs) -> Result<u8> {
 
 /// Paths in the inputs start at the workspace, unless the step runs in a folder of it.
 fn enter_workspace() -> Result<()> {
-    let Some(workspace) = variable("GITHUB_WORKSPACE") else { return Ok(()) };
+    let Some(workspace) = variable("GITHUB_WORKSPACE") else {
+        return Ok(());
+    };
     let unusable = || format!("cannot enter the workspace {workspace}");
-    let folder = Path::new(&workspace).canonicalize().with_context(unusable)?;
+    let folder = Path::new(&workspace)
+        .canonicalize()
+        .with_context(unusable)?;
     if std::env::current_dir().is_ok_and(|current| current.starts_with(&folder)) {
         return Ok(());
     }
@@ -90,7 +101,13 @@ fn enter_workspace() -> Result<()> {
 fn check(inputs: &Inputs, event: &Event, api: &Arc<Api>) -> Result<Scanned> {
     // A SARIF report that lacked the existing findings would close their alerts.
     let needs_every_finding = inputs.output.sarif.is_some() || inputs.upload_sarif;
-    let nothing_to_check = || Ok(Scanned { report: Report::default(), commit: None, is_relevant: false });
+    let nothing_to_check = || {
+        Ok(Scanned {
+            report: Report::default(),
+            commit: None,
+            is_relevant: false,
+        })
+    };
     if event.is_deletion() && inputs.output.sarif.is_none() {
         return nothing_to_check();
     }
@@ -101,8 +118,12 @@ fn check(inputs: &Inputs, event: &Event, api: &Arc<Api>) -> Result<Scanned> {
         None => checkout.open_whole(&inputs.selection, event.commit)?,
     };
     let is_relevant = relevance::could_cause_findings(&request)?;
-    let mut checked =
-        request.head.entries().iter().filter(|entry| Kind::of(&entry.path).is_some()).peekable();
+    let mut checked = request
+        .head
+        .entries()
+        .iter()
+        .filter(|entry| Kind::of(&entry.path).is_some())
+        .peekable();
     let mut is_at_hand =
         || checked.peek().is_some() && checked.all(|entry| checkout.objects.has_locally(entry));
     if !is_relevant && !needs_every_finding && !is_at_hand() {
@@ -113,7 +134,11 @@ fn check(inputs: &Inputs, event: &Event, api: &Arc<Api>) -> Result<Scanned> {
         Trigger::MergeGroup(_) | Trigger::Push(_) => Decision::AlreadyMade,
         Trigger::Other => Decision::NotAsked,
     })?;
-    Ok(Scanned { report, commit: commits.map(|commits| commits.head).or(event.commit), is_relevant })
+    Ok(Scanned {
+        report,
+        commit: commits.map(|commits| commits.head).or(event.commit),
+        is_relevant,
+    })
 }
 
 fn drift(inputs: &Inputs, event: &Event, _: &Arc<Api>) -> Result<Scanned> {
@@ -124,16 +149,27 @@ fn drift(inputs: &Inputs, event: &Event, _: &Arc<Api>) -> Result<Scanned> {
     }
     let command = Command::try_parse_from(&inputs.drift_arguments).map_err(|error| {
         let message = error.to_string();
-        let cause = message.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
+        let cause = message
+            .split("\n\n")
+            .next()
+            .unwrap_or_default()
+            .trim_start_matches("error: ");
         anyhow!("an input of `mode: drift` is wrong: {cause}")
     })?;
-    Ok(Scanned { report: drift::scan(&command.args)?, commit: event.commit, is_relevant: true })
+    Ok(Scanned {
+        report: drift::scan(&command.args)?,
+        commit: event.commit,
+        is_relevant: true,
+    })
 }
 
 fn install() -> Result<PathBuf> {
-    let folder = Path::new(&variable("RUNNER_TEMP").context("RUNNER_TEMP is not set")?).join("flowpin");
+    let folder =
+        Path::new(&variable("RUNNER_TEMP").context("RUNNER_TEMP is not set")?).join("flowpin");
     // Without /proc, the entry point's own path still names the binary.
-    let own = std::env::current_exe().ok().or_else(|| std::env::args_os().next().map(PathBuf::from));
+    let own = std::env::current_exe()
+        .ok()
+        .or_else(|| std::env::args_os().next().map(PathBuf::from));
     let bytes = std::fs::read(own.unwrap_or_default()).context("cannot read the running binary")?;
     let binary = folder.join("flowpin");
     write_atomically(&binary, &bytes)?;
@@ -147,10 +183,17 @@ fn install() -> Result<PathBuf> {
 
 impl Outputs {
     fn lines(&self, status: u8) -> String {
-        let Counts { error, review, warning, note } = self.counts;
+        let Counts {
+            error,
+            review,
+            warning,
+            note,
+        } = self.counts;
         // A line break in a value would start another output.
         let path = |path: &Option<PathBuf>| {
-            path.as_ref().map(|path| path.to_string_lossy().replace(['\r', '\n'], " ")).unwrap_or_default()
+            path.as_ref()
+                .map(|path| path.to_string_lossy().replace(['\r', '\n'], " "))
+                .unwrap_or_default()
         };
         format!(
             "exit-code={status}\nerrors={error}\nreviews={review}\nwarnings={warning}\nnotes={note}\nsarif-file={}\nbinary={}\n",

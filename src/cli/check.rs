@@ -33,12 +33,30 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<u8> {
-    let Args { paths, base, base_dir, head, config, schema_ref_allow, output } = args;
-    let request =
-        Selection { paths, base, base_dir, head, config, allowed_modules: schema_ref_allow }.open()?;
+    let Args {
+        paths,
+        base,
+        base_dir,
+        head,
+        config,
+        schema_ref_allow,
+        output,
+    } = args;
+    let request = Selection {
+        paths,
+        base,
+        base_dir,
+        head,
+        config,
+        allowed_modules: schema_ref_allow,
+    }
+    .open()?;
     let mut report = scan::check(&request, |_| Decision::NotAsked)?;
     if report.files.is_empty() && report.findings.is_empty() {
-        log("warning", "found no flow file, pin file or client config that the policy does not exclude");
+        log(
+            "warning",
+            "found no flow file, pin file or client config that the policy does not exclude",
+        );
     }
     output.deliver(&mut report)
 }

@@ -38,19 +38,29 @@ pub fn run(args: &Args) -> Result<u8> {
     let mut new = File::read(&args.new, Side::Head, &policy)?;
     share_server_name(&mut old.catalog, &mut new.catalog);
     let mut report = Report::default();
-    let [before, mut raw] = [&mut old, &mut new].map(|file| file.check(&policy, &mut report.secrets));
-    let renames = HashMap::from([(new.catalog.source.path.as_str(), old.catalog.source.path.as_str())]);
+    let [before, mut raw] =
+        [&mut old, &mut new].map(|file| file.check(&policy, &mut report.secrets));
+    let renames = HashMap::from([(
+        new.catalog.source.path.as_str(),
+        old.catalog.source.path.as_str(),
+    )]);
     policy::mark_existing(&mut raw, &before, &renames);
     forget_unsaved(&mut old.catalog, &new.catalog);
     forget_unsaved(&mut new.catalog, &old.catalog);
     let mut caused = Findings::default();
-    for (change, finding) in diff::compare(&Pair { old: Some(&old.catalog), new: Some(&new.catalog) }) {
+    for (change, finding) in diff::compare(&Pair {
+        old: Some(&old.catalog),
+        new: Some(&new.catalog),
+    }) {
         report.changes.push(change);
         caused.push(finding);
     }
     raw.extend(caused.into_vec());
     let judged = policy::judge(&policy, raw);
-    report.files = vec![CheckedFile { path: new.catalog.source.path.clone(), kind: Kind::Pin }];
+    report.files = vec![CheckedFile {
+        path: new.catalog.source.path.clone(),
+        kind: Kind::Pin,
+    }];
     report.ignored = judged.ignored;
     report.set_findings(judged.findings);
     args.output.deliver(&mut report)
@@ -60,10 +70,21 @@ pub fn run(args: &Args) -> Result<u8> {
 fn load_policy(config: Option<PathBuf>) -> Result<Policy> {
     let current = std::env::current_dir().context("cannot find the current folder")?;
     let top = Repository::find_top(&current);
-    let mut folders = current.ancestors().take_while(|folder| top.is_none_or(|top| folder.starts_with(top)));
-    let root = folders.find(|folder| folder.join(DEFAULT_PATH).symlink_metadata().is_ok()).or(top);
-    let named = [DEFAULT_PATH, ".github/flowpin.yaml"].map(str::to_owned).to_vec();
-    let folder = Folder { root: root.unwrap_or(&current).to_owned(), repository: None, named, whole: false };
+    let mut folders = current
+        .ancestors()
+        .take_while(|folder| top.is_none_or(|top| folder.starts_with(top)));
+    let root = folders
+        .find(|folder| folder.join(DEFAULT_PATH).symlink_metadata().is_ok())
+        .or(top);
+    let named = [DEFAULT_PATH, ".github/flowpin.yaml"]
+        .map(str::to_owned)
+        .to_vec();
+    let folder = Folder {
+        root: root.unwrap_or(&current).to_owned(),
+        repository: None,
+        named,
+        whole: false,
+    };
     let request = Request {
         head: Revision::open(folder, Side::Head)?,
         base: None,
@@ -86,10 +107,17 @@ impl File {
         let mut findings = Findings::default();
         let (source, root) = listing::parse_file(path, side, policy.limits.parse, &mut findings)?;
         let catalog = if listing::is_listing(&root) {
-            Some(listing::read(&source, &root, server_in_name(path), &mut findings)?)
+            Some(listing::read(
+                &source,
+                &root,
+                server_in_name(path),
+                &mut findings,
+            )?)
         } else {
-            catalog::read(&source, &root, &mut findings)
-                .filter(|_| root.get("tools").is_some_and(|tools| tools.as_map().is_some()))
+            catalog::read(&source, &root, &mut findings).filter(|_| {
+                root.get("tools")
+                    .is_some_and(|tools| tools.as_map().is_some())
+            })
         };
         let Some(catalog) = catalog else {
             bail!(
@@ -115,14 +143,20 @@ impl File {
 
 /// `git` for `git.json` and `git@1.2.json`.
 fn server_in_name(path: &Path) -> &str {
-    let name = path.file_name().and_then(|name| name.to_str()).unwrap_or_default();
-    name.split(['@', '.']).find(|part| !part.is_empty()).unwrap_or("default")
+    let name = path
+        .file_name()
+        .and_then(|name| name.to_str())
+        .unwrap_or_default();
+    name.split(['@', '.'])
+        .find(|part| !part.is_empty())
+        .unwrap_or("default")
 }
 
 /// The two files are of one server, unless each has a `server` and those differ.
 fn share_server_name(old: &mut Catalog, new: &mut Catalog) {
     let is_pin_file = |catalog: &Catalog| !listing::is_listing(&catalog.root);
-    let is_named = |catalog: &Catalog| is_pin_file(catalog) && catalog.root.given("server").is_some();
+    let is_named =
+        |catalog: &Catalog| is_pin_file(catalog) && catalog.root.given("server").is_some();
     match (is_named(old), is_named(new)) {
         (true, true) => {}
         (true, false) => new.server.value = old.server.value.clone(),
@@ -139,7 +173,10 @@ fn forget_unsaved(pins: &mut Catalog, other: &Catalog) {
     if listing::is_listing(&pins.root) || !listing::is_listing(&other.root) {
         return;
     }
-    if ["instructions", "serverInfo"].iter().all(|field| other.root.get(field).is_none()) {
+    if ["instructions", "serverInfo"]
+        .iter()
+        .all(|field| other.root.get(field).is_none())
+    {
         pins.instructions = None;
     }
     if other.root.get("prompts").is_none() {

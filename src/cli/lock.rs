@@ -53,8 +53,15 @@ pub fn run(args: &Args) -> Result<u8> {
              or run `flowpin lock NAME --url URL` or `flowpin lock NAME -- COMMAND`"
         );
     }
-    let mut survey = Survey::take(&site, site.subjects(&names, options)?, options, Some(&args.relisting))?;
-    site.unreadable_configs().filter(|_| wants_all).for_each(|config| survey.give_up_on(config));
+    let mut survey = Survey::take(
+        &site,
+        site.subjects(&names, options)?,
+        options,
+        Some(&args.relisting),
+    )?;
+    site.unreadable_configs()
+        .filter(|_| wants_all)
+        .for_each(|config| survey.give_up_on(config));
     let mut listed = std::mem::take(&mut survey.live);
     for live in &mut listed {
         let faults = policy::judge(&site.policy, live.faults.clone()).findings;
@@ -62,7 +69,9 @@ pub fn run(args: &Args) -> Result<u8> {
             let (path, name) = (&live.subject.path, quote(&live.subject.name));
             survey.log(
                 "error",
-                &format!("{path} was not written, since {name} lists a repeated or malformed entry"),
+                &format!(
+                    "{path} was not written, since {name} lists a repeated or malformed entry"
+                ),
             );
             continue;
         }
@@ -111,37 +120,80 @@ fn write(live: &Live, site: &Site) -> Result<&'static str> {
 }
 
 fn summary(live: &Live) -> String {
-    let (tools, prompts) =
-        live.catalog().map_or((0, 0), |catalog| (catalog.tools.len(), catalog.prompts.len()));
-    let prompts = if prompts == 0 { String::new() } else { format!(" and {}", count(prompts, "prompt")) };
-    format!("{} pins {}{prompts}", live.subject.path, count(tools, "tool"))
+    let (tools, prompts) = live.catalog().map_or((0, 0), |catalog| {
+        (catalog.tools.len(), catalog.prompts.len())
+    });
+    let prompts = if prompts == 0 {
+        String::new()
+    } else {
+        format!(" and {}", count(prompts, "prompt"))
+    };
+    format!(
+        "{} pins {}{prompts}",
+        live.subject.path,
+        count(tools, "tool")
+    )
 }
 
 /// Reports what changed in the file. None of it gates here: the pull request is where it is reviewed.
 fn describe(live: &Live, site: &Site, survey: &mut Survey) {
     let (subject, source) = (&live.subject, &live.settled.source);
     if subject.pins.is_none() {
-        survey.report.files.push(CheckedFile { path: subject.path.clone(), kind: Kind::Pin });
+        survey.report.files.push(CheckedFile {
+            path: subject.path.clone(),
+            kind: Kind::Pin,
+        });
     }
-    for (change, finding) in diff::compare_live(&Pair { old: subject.pinned(), new: live.catalog() }) {
+    for (change, finding) in diff::compare_live(&Pair {
+        old: subject.pinned(),
+        new: live.catalog(),
+    }) {
         survey.report.changes.push(change);
         // In a first lock all is new, and the summary says so.
         if subject.pins.is_some() {
-            survey.findings.push(Finding { help: None, ..finding.severity(Severity::Note) });
+            survey.findings.push(Finding {
+                help: None,
+                ..finding.severity(Severity::Note)
+            });
         }
     }
     let (size, most) = (source.text.len(), site.limits.max_bytes);
     let excess = if size > most {
-        Some(Limits::exceeded("max_bytes", most, Span::default(), &format!("the file has {size} bytes")))
+        Some(Limits::exceeded(
+            "max_bytes",
+            most,
+            Span::default(),
+            &format!("the file has {size} bytes"),
+        ))
     } else {
-        json::parse(&source.text, Language::Json, &mut Budget::new(site.limits), &mut drop).err()
+        json::parse(
+            &source.text,
+            Language::Json,
+            &mut Budget::new(site.limits),
+            &mut drop,
+        )
+        .err()
     };
     if let Some(mut problem) = excess.filter(|problem| problem.rule == Rule::ParseLimit) {
-        problem.message = format!("`flowpin check` will refuse this file, as {}", problem.message);
-        survey.findings.push(problem.found_in(source).severity(Severity::Warning).server(&subject.name));
+        problem.message = format!(
+            "`flowpin check` will refuse this file, as {}",
+            problem.message
+        );
+        survey.findings.push(
+            problem
+                .found_in(source)
+                .severity(Severity::Warning)
+                .server(&subject.name),
+        );
     }
-    let (Some(settled), Some(as_sent)) = (live.catalog(), catalog_of(&live.as_sent)) else { return };
-    let fingerprint = |tool: &Tool| tool.fingerprint.as_ref().map(|fingerprint| fingerprint.value);
+    let (Some(settled), Some(as_sent)) = (live.catalog(), catalog_of(&live.as_sent)) else {
+        return;
+    };
+    let fingerprint = |tool: &Tool| {
+        tool.fingerprint
+            .as_ref()
+            .map(|fingerprint| fingerprint.value)
+    };
     let kept = settled
         .tools
         .iter()

@@ -59,12 +59,17 @@ const STACK_BYTES: usize = 16 << 20;
 
 pub fn run() -> ExitCode {
     let command = Command::parse();
-    let _ = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build_global();
+    let _ = rayon::ThreadPoolBuilder::new()
+        .stack_size(STACK_BYTES)
+        .build_global();
     // A panic is a failure to check, and must have that status.
     match std::panic::catch_unwind(|| command.run()) {
         Ok(Ok(status)) => return ExitCode::from(status),
         Ok(Err(error)) => output::log_error(&error),
-        Err(_) => output::log("error", "flowpin failed; please report this with the input that caused it"),
+        Err(_) => output::log(
+            "error",
+            "flowpin failed; please report this with the input that caused it",
+        ),
     }
     ExitCode::from(2)
 }

@@ -33,7 +33,9 @@ impl Output {
         if let Some(file) = &self.sarif {
             write_atomically(file, report.render(Format::Sarif, false).as_bytes())?;
         }
-        let format = self.format.or((!in_github_actions()).then_some(Format::Human));
+        let format = self
+            .format
+            .or((!in_github_actions()).then_some(Format::Human));
         let colour = std::io::stdout().is_terminal()
             && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
         print(&report.render(format.unwrap_or(Format::Github), colour))?;
@@ -47,9 +49,9 @@ impl Output {
             }
             Some(_) => return Ok(report.exit_code()),
         }
-        if let Err(error) =
-            append_to_runner_file("GITHUB_STEP_SUMMARY", || report.render(Format::Markdown, false))
-        {
+        if let Err(error) = append_to_runner_file("GITHUB_STEP_SUMMARY", || {
+            report.render(Format::Markdown, false)
+        }) {
             log("warning", &format!("{error:#}"));
         }
         Ok(report.exit_code())
@@ -68,8 +70,13 @@ pub fn in_github_actions() -> bool {
 
 /// Appends to the file that the runner names in `variable`, if it names one.
 pub fn append_to_runner_file(variable: &str, text: impl FnOnce() -> String) -> Result<()> {
-    let Some(path) = std::env::var_os(variable).filter(|path| !path.is_empty()) else { return Ok(()) };
-    let file = std::fs::File::options().append(true).create(true).open(path);
+    let Some(path) = std::env::var_os(variable).filter(|path| !path.is_empty()) else {
+        return Ok(());
+    };
+    let file = std::fs::File::options()
+        .append(true)
+        .create(true)
+        .open(path);
     file.and_then(|mut file| file.write_all(text().as_bytes()))
         .with_context(|| format!("cannot write to ${variable}"))
 }
@@ -77,15 +84,24 @@ pub fn append_to_runner_file(variable: &str, text: impl FnOnce() -> String) -> R
 /// `text` must already be safe. A reader that stops early, as `head` does, is no failure.
 pub fn print(text: &str) -> Result<()> {
     let mut stdout = std::io::stdout().lock();
-    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error).context("cannot write the report"),
+    match stdout
+        .write_all(text.as_bytes())
+        .and_then(|()| stdout.flush())
+    {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+            Err(error).context("cannot write the report")
+        }
         _ => Ok(()),
     }
 }
 
 /// `message` may hold untrusted text.
 pub fn log(level: &str, message: &str) {
-    let _ = writeln!(std::io::stderr(), "{level}: {}", Escaper::default().lines(message));
+    let _ = writeln!(
+        std::io::stderr(),
+        "{level}: {}",
+        Escaper::default().lines(message)
+    );
 }
 
 pub fn log_error(error: &anyhow::Error) {
@@ -123,12 +139,19 @@ pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
         if path.starts_with("/dev") && !path.starts_with("/dev/shm") {
             return std::fs::write(path, bytes);
         }
-        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        let folder = path
+            .parent()
+            .filter(|folder| !folder.as_os_str().is_empty())
+            .unwrap_or(Path::new("."));
         std::fs::create_dir_all(folder)?;
-        let kept = existing.filter(std::fs::Metadata::is_file).map(|metadata| metadata.permissions());
+        let kept = existing
+            .filter(std::fs::Metadata::is_file)
+            .map(|metadata| metadata.permissions());
         let permissions = kept.unwrap_or_else(|| PermissionsExt::from_mode(0o666));
-        let mut file =
-            tempfile::Builder::new().prefix(".flowpin-").permissions(permissions).tempfile_in(folder)?;
+        let mut file = tempfile::Builder::new()
+            .prefix(".flowpin-")
+            .permissions(permissions)
+            .tempfile_in(folder)?;
         file.write_all(bytes)?;
         file.as_file().sync_all()?;
         file.persist(path)?;

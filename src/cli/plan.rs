@@ -50,10 +50,17 @@ pub fn run(args: &Args) -> Result<u8> {
     let file = Path::new(&args.flow);
     let is_path = Kind::of(&args.flow).is_some() || file.is_file();
     let paths = Vec::from_iter(is_path.then(|| file.to_owned()));
-    let request = Selection { paths, config: args.config.clone(), ..Selection::default() }.open()?;
+    let request = Selection {
+        paths,
+        config: args.config.clone(),
+        ..Selection::default()
+    }
+    .open()?;
     let mut policy = Policies::load(&request)?.in_force;
     // The flow was asked for by name, so it is planned even if checks leave it out.
-    policy.exclude.retain(|pattern| !(is_path && request.scope.iter().any(|path| pattern.covers(path))));
+    policy
+        .exclude
+        .retain(|pattern| !(is_path && request.scope.iter().any(|path| pattern.covers(path))));
     let snapshot = Snapshot::load(&request.head, &policy, None)?;
     let document = if is_path {
         let path = request.scope.first().context("no flow was given")?;
@@ -74,33 +81,54 @@ pub fn run(args: &Args) -> Result<u8> {
         std::sync::Arc::ptr_eq(&flow.source, &document.source) && flow.is_valid
     };
     let Some(index) = project.flows.iter().position(is_this) else {
-        let files = vec![CheckedFile { path: document.path.clone(), kind: Kind::Flow }];
-        let mut faults = Report { files, secrets: document.secrets.clone(), ..Report::default() };
+        let files = vec![CheckedFile {
+            path: document.path.clone(),
+            kind: Kind::Flow,
+        }];
+        let mut faults = Report {
+            files,
+            secrets: document.secrets.clone(),
+            ..Report::default()
+        };
         faults.set_findings(document.findings.clone());
-        let format =
-            if matches!(args.format, Format::Json) { report::Format::Json } else { report::Format::Human };
+        let format = if matches!(args.format, Format::Json) {
+            report::Format::Json
+        } else {
+            report::Format::Human
+        };
         return print(&faults.render(format, false)).map(|()| 1);
     };
-    let unsupported =
-        if matches!(args.unsupported, Unsupported::Abort) { DryRun::Abort } else { DryRun::Skip };
+    let unsupported = if matches!(args.unsupported, Unsupported::Abort) {
+        DryRun::Abort
+    } else {
+        DryRun::Skip
+    };
     let plan = Plan::of(&Analysis::new(&project, &policy), index, unsupported);
     let escaper = Escaper::default();
     print(&match args.format {
         Format::Table => report::plan::table(&plan, &escaper),
         Format::Json => report::plan::json(&plan),
         Format::Mermaid => report::plan::mermaid(&plan, &escaper),
-        Format::Markdown => format!("```mermaid\n{}```\n", report::plan::mermaid(&plan, &escaper)),
+        Format::Markdown => format!(
+            "```mermaid\n{}```\n",
+            report::plan::mermaid(&plan, &escaper)
+        ),
     })?;
     Ok(0)
 }
 
 /// The newest version of the flow.
 fn named<'s>(snapshot: &'s Snapshot, name: &str) -> Result<&'s Document> {
-    let flows = snapshot.documents.iter().filter_map(|document| match &document.content {
-        Some(Content::Flow(flow)) => Some((&**document, flow)),
-        _ => None,
-    });
-    let namesakes = flows.clone().filter(|(_, flow)| flow.name.as_deref() == Some(name));
+    let flows = snapshot
+        .documents
+        .iter()
+        .filter_map(|document| match &document.content {
+            Some(Content::Flow(flow)) => Some((&**document, flow)),
+            _ => None,
+        });
+    let namesakes = flows
+        .clone()
+        .filter(|(_, flow)| flow.name.as_deref() == Some(name));
     match namesakes.max_by_key(|(_, flow)| flow.version.as_deref().and_then(parse_version)) {
         Some((document, _)) => Ok(document),
         None => bail!(

@@ -41,7 +41,10 @@ impl Difference {
 
     /// One whose headline has the tool as its subject.
     pub fn of_tool(headline: impl Into<String>, trust: Trust) -> Self {
-        Self { continues_name: true, ..Self::new(headline, trust) }
+        Self {
+            continues_name: true,
+            ..Self::new(headline, trust)
+        }
     }
 
     /// A value that was set, dropped or edited. `subject` is such as "the description".
@@ -50,7 +53,13 @@ impl Difference {
         let is_brief = |text: &str| text.len() <= 40 && !text.contains(char::is_whitespace);
         let mut difference = if is_brief(&before) && is_brief(&after) {
             // Without its quotes, "1" would look the same as 1.
-            let shown = |node| quote(&if before == after { write::canonical(node) } else { written(node) });
+            let shown = |node| {
+                quote(&if before == after {
+                    write::canonical(node)
+                } else {
+                    written(node)
+                })
+            };
             let headline = match (old.map(shown), new.map(shown)) {
                 (Some(old), Some(new)) => format!("{subject} went from {old} to {new}"),
                 (None, Some(new)) => format!("{subject} is now {new}"),
@@ -77,7 +86,11 @@ impl Difference {
 
     /// Shows the words that differ, and screens them.
     pub fn with_words(self, old: &str, new: &str) -> Self {
-        Self { passages: WordDiff::new(old, new).passages(), ..self }.screened(old, new)
+        Self {
+            passages: WordDiff::new(old, new).passages(),
+            ..self
+        }
+        .screened(old, new)
     }
 
     /// Escalates if the new text trips a rule that the old did not. The added words are also tried
@@ -88,7 +101,11 @@ impl Difference {
         }
         let mut tripped = rules_tripped_by(new);
         if !old.is_empty() {
-            let before = if tripped.is_empty() { Vec::new() } else { rules_tripped_by(old) };
+            let before = if tripped.is_empty() {
+                Vec::new()
+            } else {
+                rules_tripped_by(old)
+            };
             tripped.retain(|rule| !before.contains(rule));
             tripped.extend(rules_tripped_by(&WordDiff::new(old, new).added()));
         }
@@ -98,17 +115,25 @@ impl Difference {
             let rules = quote_all(tripped.iter().map(|rule| rule.word()), "and");
             self.headline = format!("{}, and the new text trips {rules}", self.headline);
             self.trust = Trust::Escalated;
-            self.class = self.class.or(tripped.iter().find_map(|rule| rule.info().class));
+            self.class = self
+                .class
+                .or(tripped.iter().find_map(|rule| rule.info().class));
         }
         self
     }
 
     pub fn graded(self, compatibility: Compatibility) -> Self {
-        Self { compatibility, ..self }
+        Self {
+            compatibility,
+            ..self
+        }
     }
 
     pub fn at(self, span: Span) -> Self {
-        Self { span: Some(span), ..self }
+        Self {
+            span: Some(span),
+            ..self
+        }
     }
 
     /// Greater for what a reviewer should see first.
@@ -120,14 +145,22 @@ impl Difference {
 
     /// A sentence about `name`, which is already quoted.
     pub fn about(&self, name: &str) -> String {
-        format!("{name}{} {}", if self.continues_name { "" } else { ":" }, self.headline)
+        format!(
+            "{name}{} {}",
+            if self.continues_name { "" } else { ":" },
+            self.headline
+        )
     }
 
     /// The headline with its first passage, then each further passage.
     pub fn lines(&self) -> Vec<String> {
-        let Some((first, rest)) = self.passages.split_first() else { return vec![self.headline.clone()] };
+        let Some((first, rest)) = self.passages.split_first() else {
+            return vec![self.headline.clone()];
+        };
         let rest = rest.iter().map(|passage| format!("  and {passage}"));
-        std::iter::once(format!("{}: {first}", self.headline)).chain(rest).collect()
+        std::iter::once(format!("{}: {first}", self.headline))
+            .chain(rest)
+            .collect()
     }
 }
 
@@ -136,10 +169,14 @@ pub fn written(node: &Node) -> String {
     if let Some(text) = node.as_str() {
         text.to_owned()
     } else if let Some(items) = node.as_list() {
-        format!("[{}]", items.iter().map(nested).collect::<Vec<_>>().join(", "))
+        format!(
+            "[{}]",
+            items.iter().map(nested).collect::<Vec<_>>().join(", ")
+        )
     } else if let Some(entries) = node.as_map() {
         let entries = write::sorted(entries).into_iter();
-        let entries = entries.map(|entry| format!("\"{}\": {}", entry.name(), nested(&entry.value)));
+        let entries =
+            entries.map(|entry| format!("\"{}\": {}", entry.name(), nested(&entry.value)));
         format!("{{{}}}", entries.collect::<Vec<_>>().join(", "))
     } else {
         write::canonical(node)
@@ -147,5 +184,6 @@ pub fn written(node: &Node) -> String {
 }
 
 fn nested(node: &Node) -> String {
-    node.as_str().map_or_else(|| written(node), |text| format!("\"{text}\""))
+    node.as_str()
+        .map_or_else(|| written(node), |text| format!("\"{text}\""))
 }

@@ -30,23 +30,33 @@ pub fn suggest(removed: &[Candidate], added: &[Candidate]) -> Vec<Rename> {
         return Vec::new();
     }
     let all = || removed.iter().chain(added);
-    let mut names: Vec<Words> = all().map(|one| Words::from_iter(words_in(&shorten(one.name, 80)))).collect();
+    let mut names: Vec<Words> = all()
+        .map(|one| Words::from_iter(words_in(&shorten(one.name, 80))))
+        .collect();
     // A prefix that every name has, such as `browser_`, is no sign of a rename.
     if names.len() > 2 {
         let mut common = names[0].clone();
         common.retain(|word| names.iter().all(|name| name.contains(word)));
-        names.iter_mut().for_each(|name| name.retain(|word| !common.contains(word)));
+        names
+            .iter_mut()
+            .for_each(|name| name.retain(|word| !common.contains(word)));
     }
     let telling = |word: &String| word.len() > 2 && word != "the";
     let texts: Vec<Words> = all()
-        .map(|one| words_in(&shorten(one.description, 300)).into_iter().filter(telling).collect())
+        .map(|one| {
+            words_in(&shorten(one.description, 300))
+                .into_iter()
+                .filter(telling)
+                .collect()
+        })
         .collect();
     let mut scored = Vec::new();
     for (old, before) in removed.iter().enumerate() {
         for (new, after) in added.iter().enumerate() {
             let other = removed.len() + new;
             let same_shape = before.shape.is_some() && before.shape == after.shape;
-            let has_no_rival = names.len() == 2 && (texts[old].is_empty() || texts[other].is_empty());
+            let has_no_rival =
+                names.len() == 2 && (texts[old].is_empty() || texts[other].is_empty());
             let score = overlap(&names[old], &names[other])
                 + overlap(&texts[old], &texts[other])
                 + match (same_shape, has_no_rival) {
@@ -60,8 +70,15 @@ pub fn suggest(removed: &[Candidate], added: &[Candidate]) -> Vec<Rename> {
     scored.sort_by(|a, b| b.0.total_cmp(&a.0));
     let mut renames: Vec<Rename> = Vec::new();
     for (score, old, new) in scored {
-        if renames.iter().all(|taken| taken.old != old && taken.new != new) {
-            renames.push(Rename { old, new, is_certain: score >= CERTAIN });
+        if renames
+            .iter()
+            .all(|taken| taken.old != old && taken.new != new)
+        {
+            renames.push(Rename {
+                old,
+                new,
+                is_certain: score >= CERTAIN,
+            });
         }
     }
     renames

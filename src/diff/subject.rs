@@ -28,11 +28,23 @@ impl<'a> Subject<'a> {
         new: Option<&'a Tool>,
         differences: Vec<Difference>,
     ) -> Self {
-        Self { catalog, kind, old, new, fields: Vec::new(), differences }
+        Self {
+            catalog,
+            kind,
+            old,
+            new,
+            fields: Vec::new(),
+            differences,
+        }
     }
 
     /// `is_present` is for the old side, then the new.
-    pub fn server(catalog: &'a Catalog, field: &str, is_present: [bool; 2], difference: Difference) -> Self {
+    pub fn server(
+        catalog: &'a Catalog,
+        field: &str,
+        is_present: [bool; 2],
+        difference: Difference,
+    ) -> Self {
         let kind = match is_present {
             [false, _] => ChangeKind::Added,
             [_, false] => ChangeKind::Removed,
@@ -52,16 +64,32 @@ impl<'a> Subject<'a> {
     pub fn report(mut self, pair: &Pair<Catalog>) -> Option<(Change, Finding)> {
         // An addition or a removal leads, whatever else changed.
         let lead = usize::from(self.kind != ChangeKind::Changed);
-        self.differences.get_mut(lead..)?.sort_by_key(|difference| Reverse(difference.seriousness()));
-        let [old_fingerprint, new_fingerprint] = [self.old, self.new]
-            .map(|tool| tool.and_then(fingerprint).map(|fingerprint| fingerprint.to_string()));
+        self.differences
+            .get_mut(lead..)?
+            .sort_by_key(|difference| Reverse(difference.seriousness()));
+        let [old_fingerprint, new_fingerprint] = [self.old, self.new].map(|tool| {
+            tool.and_then(fingerprint)
+                .map(|fingerprint| fingerprint.to_string())
+        });
         let change = Change {
             server: self.catalog.server.value.clone(),
             tool: self.new.or(self.old).map(|tool| tool.name.value.clone()),
             kind: self.kind,
-            compatibility: self.differences.iter().map(|difference| difference.compatibility).max()?,
-            trust: self.differences.iter().map(|difference| difference.trust).max()?,
-            details: self.differences.iter().flat_map(Difference::lines).collect(),
+            compatibility: self
+                .differences
+                .iter()
+                .map(|difference| difference.compatibility)
+                .max()?,
+            trust: self
+                .differences
+                .iter()
+                .map(|difference| difference.trust)
+                .max()?,
+            details: self
+                .differences
+                .iter()
+                .flat_map(Difference::lines)
+                .collect(),
             path: pair.new.or(pair.old)?.source.path.clone(),
             fields: self.fields,
             old_fingerprint,
@@ -75,7 +103,10 @@ impl<'a> Subject<'a> {
 
 fn finding(change: &Change, tool: Option<&Tool>, pair: &Pair<Catalog>) -> Option<Finding> {
     let lead = change.differences.first()?;
-    let was_at = pair.old.zip(lead.old_span).map(|(old, span)| old.source.at(span));
+    let was_at = pair
+        .old
+        .zip(lead.old_span)
+        .map(|(old, span)| old.source.at(span));
     let place = match (pair.new, lead.span.or(tool.map(Tool::anchor))) {
         (Some(new), Some(span)) => new.source.at(span),
         (Some(new), None) => new.tools_place(),
@@ -88,19 +119,38 @@ fn finding(change: &Change, tool: Option<&Tool>, pair: &Pair<Catalog>) -> Option
     };
     let mut finding = Finding::new(rule, place, message(change, lead)).server(&change.server);
     finding.tool.clone_from(&change.tool);
-    finding.class = change.differences.iter().find_map(|difference| difference.class);
-    finding.label = Some(format!("compatibility: {}, trust: {}", change.compatibility, change.trust));
+    finding.class = change
+        .differences
+        .iter()
+        .find_map(|difference| difference.class);
+    finding.label = Some(format!(
+        "compatibility: {}, trust: {}",
+        change.compatibility, change.trust
+    ));
     finding.details = lead.passages.clone();
-    finding.details.extend(change.differences.iter().skip(1).flat_map(Difference::lines));
+    finding.details.extend(
+        change
+            .differences
+            .iter()
+            .skip(1)
+            .flat_map(Difference::lines),
+    );
     if let Some(place) = was_at.filter(|_| pair.new.is_some()) {
         finding = finding.related(place, "it was here");
     }
-    let is_harmless = (change.compatibility, change.trust) == (Compatibility::Compatible, Trust::Same);
-    Some(if is_harmless { finding.severity(Severity::Note) } else { finding })
+    let is_harmless =
+        (change.compatibility, change.trust) == (Compatibility::Compatible, Trust::Same);
+    Some(if is_harmless {
+        finding.severity(Severity::Note)
+    } else {
+        finding
+    })
 }
 
 fn message(change: &Change, lead: &Difference) -> String {
-    let Some(tool) = &change.tool else { return lead.about(&format!("server {}", quote(&change.server))) };
+    let Some(tool) = &change.tool else {
+        return lead.about(&format!("server {}", quote(&change.server)));
+    };
     let fingerprints = match (&change.old_fingerprint, &change.new_fingerprint) {
         (Some(old), Some(new)) if old == new => format!("fingerprint still `{new}`"),
         (Some(old), Some(new)) => format!("fingerprint `{old}` → `{new}`"),
@@ -112,5 +162,8 @@ fn message(change: &Change, lead: &Difference) -> String {
         fields if fields.is_empty() => fields,
         fields => format!("{} changed; ", shorten(&fields, 150)),
     };
-    format!("{} ({fields}{fingerprints})", shorten(&lead.about(&quote(tool)), 350))
+    format!(
+        "{} ({fields}{fingerprints})",
+        shorten(&lead.about(&quote(tool)), 350)
+    )
 }

@@ -32,23 +32,42 @@ pub struct WordDiff<'a> {
 impl<'a> WordDiff<'a> {
     pub fn new(old_text: &'a str, new_text: &'a str) -> Self {
         // Unusual spaces stay inside words, where they are seen as edits.
-        let [old, new] = [old_text, new_text].map(|text| Vec::from_iter(text.split_ascii_whitespace()));
+        let [old, new] =
+            [old_text, new_text].map(|text| Vec::from_iter(text.split_ascii_whitespace()));
         let start = old.iter().zip(&new).take_while(|(a, b)| a == b).count();
-        let tail =
-            old[start..].iter().rev().zip(new[start..].iter().rev()).take_while(|(a, b)| a == b).count();
+        let tail = old[start..]
+            .iter()
+            .rev()
+            .zip(new[start..].iter().rev())
+            .take_while(|(a, b)| a == b)
+            .count();
         let (before, after) = (&old[start..old.len() - tail], &new[start..new.len() - tail]);
         let is_aligned = before.len() + after.len() <= MOST_ALIGNED;
-        let found = if is_aligned { align(before, after) } else { unshared(before, after) };
+        let found = if is_aligned {
+            align(before, after)
+        } else {
+            unshared(before, after)
+        };
         let shift = |range: Range<usize>| range.start + start..range.end + start;
-        let edits =
-            found.into_iter().map(|edit| Edit { removed: shift(edit.removed), added: shift(edit.added) });
-        Self { edits: edits.collect(), old, new, is_aligned, differs: old_text != new_text }
+        let edits = found.into_iter().map(|edit| Edit {
+            removed: shift(edit.removed),
+            added: shift(edit.added),
+        });
+        Self {
+            edits: edits.collect(),
+            old,
+            new,
+            is_aligned,
+            differs: old_text != new_text,
+        }
     }
 
     /// Each run of added words on a line of its own.
     pub fn added(&self) -> String {
         let runs = self.edits.iter().filter(|edit| !edit.added.is_empty());
-        runs.map(|edit| self.new[edit.added.clone()].join(" ")).collect::<Vec<_>>().join("\n")
+        runs.map(|edit| self.new[edit.added.clone()].join(" "))
+            .collect::<Vec<_>>()
+            .join("\n")
     }
 
     pub fn passages(&self) -> Vec<String> {
@@ -62,10 +81,14 @@ impl<'a> WordDiff<'a> {
             // A long insertion goes on over further passages, since its end is where an attack hides.
             loop {
                 if passages.len() == MOST_PASSAGES {
-                    let later =
-                        self.edits[index + 1..].iter().map(|edit| edit.added.len() + edit.removed.len());
+                    let later = self.edits[index + 1..]
+                        .iter()
+                        .map(|edit| edit.added.len() + edit.removed.len());
                     let left = added.len() + removed.len() + later.sum::<usize>();
-                    passages.push(format!("{} not shown; read the file", count(left, "changed word")));
+                    passages.push(format!(
+                        "{} not shown; read the file",
+                        count(left, "changed word")
+                    ));
                     return passages;
                 }
                 let shown = added.start..added.start + fitting(&self.new[added.clone()]);
@@ -82,9 +105,19 @@ impl<'a> WordDiff<'a> {
         passages
     }
 
-    fn passage(&self, removed: Range<usize>, added: Range<usize>, [leads, trails]: [bool; 2]) -> String {
-        let from = added.start.saturating_sub(if leads { CONTEXT_WORDS } else { 0 });
-        let to = self.new.len().min(added.end + if trails { CONTEXT_WORDS } else { 0 });
+    fn passage(
+        &self,
+        removed: Range<usize>,
+        added: Range<usize>,
+        [leads, trails]: [bool; 2],
+    ) -> String {
+        let from = added
+            .start
+            .saturating_sub(if leads { CONTEXT_WORDS } else { 0 });
+        let to = self
+            .new
+            .len()
+            .min(added.end + if trails { CONTEXT_WORDS } else { 0 });
         let run = |words: &[&str], open: &str, close: &str, most| {
             (!words.is_empty()).then(|| format!("{open}{}{close}", shorten(&words.join(" "), most)))
         };
@@ -96,7 +129,15 @@ impl<'a> WordDiff<'a> {
             run(&self.new[added.end..to], "", "", 50),
             (to < self.new.len()).then(|| "…".to_owned()),
         ];
-        format!("`{}`", parts.into_iter().flatten().collect::<Vec<_>>().join(" ").replace('`', "'"))
+        format!(
+            "`{}`",
+            parts
+                .into_iter()
+                .flatten()
+                .collect::<Vec<_>>()
+                .join(" ")
+                .replace('`', "'")
+        )
     }
 }
 
@@ -107,7 +148,12 @@ fn fitting(words: &[&str]) -> usize {
         length += word.len() + 1;
         length <= ADDED_CHARS
     };
-    words.iter().take_while(fits).count().max(1).min(words.len())
+    words
+        .iter()
+        .take_while(fits)
+        .count()
+        .max(1)
+        .min(words.len())
 }
 
 fn align(old: &[&str], new: &[&str]) -> Vec<Edit> {
@@ -133,15 +179,32 @@ fn unshared(old: &[&str], new: &[&str]) -> Vec<Edit> {
         let phrases: HashSet<&[&str]> = other.windows(3).collect();
         let mut runs = Vec::new();
         let mut shared_until = 0;
-        for (index, _) in words.windows(3).enumerate().filter(|(_, phrase)| phrases.contains(phrase)) {
+        for (index, _) in words
+            .windows(3)
+            .enumerate()
+            .filter(|(_, phrase)| phrases.contains(phrase))
+        {
             runs.extend((shared_until < index).then_some(shared_until..index));
             shared_until = index + 3;
         }
         runs.extend((shared_until < words.len()).then_some(shared_until..words.len()));
         runs
     };
-    let added = runs(new, old).into_iter().map(|added| Edit { removed: 0..0, added });
-    let removed = runs(old, new).into_iter().map(|removed| Edit { removed, added: 0..0 });
+    let added = runs(new, old).into_iter().map(|added| Edit {
+        removed: 0..0,
+        added,
+    });
+    let removed = runs(old, new).into_iter().map(|removed| Edit {
+        removed,
+        added: 0..0,
+    });
     let edits: Vec<Edit> = added.chain(removed).collect();
-    if edits.is_empty() { vec![Edit { removed: 0..old.len(), added: 0..new.len() }] } else { edits }
+    if edits.is_empty() {
+        vec![Edit {
+            removed: 0..old.len(),
+            added: 0..new.len(),
+        }]
+    } else {
+        edits
+    }
 }

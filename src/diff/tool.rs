@@ -29,9 +29,14 @@ pub fn fingerprint(tool: &Tool) -> Option<Fingerprint> {
 /// side lacks them is then no change.
 pub fn compare(old: &Tool, new: &Tool, is_listing: bool) -> Compared {
     let is_repinned = fingerprint(old) != fingerprint(new);
-    let pin_span = new.fingerprint.as_ref().map_or(new.name.span, |pinned| pinned.span);
+    let pin_span = new
+        .fingerprint
+        .as_ref()
+        .map_or(new.name.span, |pinned| pinned.span);
     let undecided = |headline: &str| {
-        Difference::of_tool(headline, Trust::Unknown).graded(Compatibility::Unknown).at(pin_span)
+        Difference::of_tool(headline, Trust::Unknown)
+            .graded(Compatibility::Unknown)
+            .at(pin_span)
     };
     let mut compared = Compared::default();
     match (&old.definition, &new.definition) {
@@ -41,7 +46,9 @@ pub fn compare(old: &Tool, new: &Tool, is_listing: bool) -> Compared {
         (None, Some(after)) if !is_listing || is_repinned => {
             let headline = match is_repinned {
                 true => "has other schemas, and the old pin is only a hash",
-                false => "now shows a definition whose text no pin covered, so nobody has reviewed it",
+                false => {
+                    "now shows a definition whose text no pin covered, so nobody has reviewed it"
+                }
             };
             let mut difference = undecided(headline).at(after.span);
             if !is_listing {
@@ -53,43 +60,59 @@ pub fn compare(old: &Tool, new: &Tool, is_listing: bool) -> Compared {
                 difference.graded(Compatibility::Compatible)
             });
         }
-        (_, None) if is_repinned => {
-            compared.differences.push(undecided("has other schemas, and a hash cannot show how they differ"))
-        }
+        (_, None) if is_repinned => compared.differences.push(undecided(
+            "has other schemas, and a hash cannot show how they differ",
+        )),
         _ => {}
     }
     if old.definition.is_some() && new.definition.is_none() && !is_listing {
-        let headline = "lost its definition, so changes to its text and annotations would go unseen";
-        compared.differences.push(undecided(headline).graded(Compatibility::Compatible));
+        let headline =
+            "lost its definition, so changes to its text and annotations would go unseen";
+        compared
+            .differences
+            .push(undecided(headline).graded(Compatibility::Compatible));
     }
     if is_repinned || !compared.differences.is_empty() {
         let is_untrue = |tool: &Tool| {
-            let shown = tool.definition.as_ref().map(|definition| Fingerprint::of(&definition.value));
+            let shown = tool
+                .definition
+                .as_ref()
+                .map(|definition| Fingerprint::of(&definition.value));
             tool.is_pinned && shown.is_some() && shown != fingerprint(tool)
         };
-        let schemas_differ = is_repinned || compared.fields.iter().any(|field| field.ends_with("putSchema"));
+        let schemas_differ = is_repinned
+            || compared
+                .fields
+                .iter()
+                .any(|field| field.ends_with("putSchema"));
         if schemas_differ && is_untrue(new) {
-            compared
-                .differences
-                .push(undecided("has a fingerprint that is not that of the definition shown"));
+            compared.differences.push(undecided(
+                "has a fingerprint that is not that of the definition shown",
+            ));
         } else if schemas_differ && is_untrue(old) {
-            compared
-                .differences
-                .push(undecided("had a fingerprint that was not that of the definition shown"));
+            compared.differences.push(undecided(
+                "had a fingerprint that was not that of the definition shown",
+            ));
         }
     }
     compared
 }
 
 /// The entries of two mappings whose values differ, by key.
-fn differing<'a>(old: Option<&'a Node>, new: Option<&'a Node>) -> BTreeMap<&'a str, [Option<&'a Entry>; 2]> {
+fn differing<'a>(
+    old: Option<&'a Node>,
+    new: Option<&'a Node>,
+) -> BTreeMap<&'a str, [Option<&'a Entry>; 2]> {
     let mut entries: BTreeMap<&str, [Option<&Entry>; 2]> = BTreeMap::new();
     for (side, node) in [old, new].into_iter().enumerate() {
         for entry in node.into_iter().flat_map(Node::entries) {
             entries.entry(entry.name()).or_default()[side] = Some(entry);
         }
     }
-    entries.retain(|_, [old, new]| old.zip(*new).is_none_or(|(old, new)| !old.value.same(&new.value)));
+    entries.retain(|_, [old, new]| {
+        old.zip(*new)
+            .is_none_or(|(old, new)| !old.value.same(&new.value))
+    });
     entries
 }
 
@@ -103,11 +126,15 @@ fn definitions(old: &Tool, new: &Tool, before: &Node, after: &Node) -> Compared 
         match (field, was, now) {
             // Null and absent are read alike, unless the key itself is new text.
             (
-                "title" | "description" | "outputSchema" | "annotations" | "_meta" | "icons" | "execution",
+                "title" | "description" | "outputSchema" | "annotations" | "_meta" | "icons"
+                | "execution",
                 None,
                 None,
             ) => {
-                found.push(Difference::new(format!("{} is unset in another way", quote(field)), Trust::Same));
+                found.push(Difference::new(
+                    format!("{} is unset in another way", quote(field)),
+                    Trust::Same,
+                ));
             }
             ("inputSchema", Some(was), Some(now)) => {
                 found.extend(schema::compare(was, now, Direction::Input))
@@ -120,15 +147,16 @@ fn definitions(old: &Tool, new: &Tool, before: &Node, after: &Node) -> Compared 
                 found.push(difference.with_words("", &written(now)).at(now.anchor()));
             }
             ("outputSchema", Some(was), None) => {
-                let difference = Difference::of_tool("no longer has an output schema", Trust::Changed);
+                let difference =
+                    Difference::of_tool("no longer has an output schema", Trust::Changed);
                 found.push(Difference {
                     old_span: Some(was.anchor()),
                     ..difference.graded(Compatibility::Breaking)
                 });
             }
-            ("inputSchema", ..) => {
-                found.push(Difference::of_value("the input schema", was, now).graded(Compatibility::Unknown))
-            }
+            ("inputSchema", ..) => found.push(
+                Difference::of_value("the input schema", was, now).graded(Compatibility::Unknown),
+            ),
             _ => members(field, entries, found),
         }
     }
@@ -138,28 +166,50 @@ fn definitions(old: &Tool, new: &Tool, before: &Node, after: &Node) -> Compared 
 /// A field other than a schema. Those of an object, such as `annotations`, are told one by one.
 fn members(field: &str, entries: [Option<&Entry>; 2], found: &mut Vec<Difference>) {
     let [was, now] = entries.map(|entry| entry.map(|entry| &entry.value));
-    let is_object = [was, now].into_iter().flatten().all(|value| value.as_map().is_some() || value.is_null());
-    let inner = if is_object { differing(was, now) } else { BTreeMap::new() };
+    let is_object = [was, now]
+        .into_iter()
+        .flatten()
+        .all(|value| value.as_map().is_some() || value.is_null());
+    let inner = if is_object {
+        differing(was, now)
+    } else {
+        BTreeMap::new()
+    };
     let screen_key = |difference: Difference, [old, new]: [Option<&Entry>; 2]| match (old, new) {
-        (None, Some(new)) if difference.trust != Trust::Escalated => difference.screened("", new.name()),
+        (None, Some(new)) if difference.trust != Trust::Escalated => {
+            difference.screened("", new.name())
+        }
         _ => difference,
     };
     if inner.is_empty() {
-        let subject =
-            if matches!(field, "description" | "title") { format!("the {field}") } else { quote(field) };
-        found.push(screen_key(Difference::of_value(&subject, was, now), entries));
+        let subject = if matches!(field, "description" | "title") {
+            format!("the {field}")
+        } else {
+            quote(field)
+        };
+        found.push(screen_key(
+            Difference::of_value(&subject, was, now),
+            entries,
+        ));
     }
     let outer = crate::words::shorten(field, 60);
     for (key, entries) in inner {
         let [was, now] = entries.map(|entry| entry.map(|entry| &entry.value));
         let is_hint = field == "annotations" && key.ends_with("Hint");
-        let subject = quote(&if is_hint { key.to_owned() } else { format!("{outer}.{key}") });
+        let subject = quote(&if is_hint {
+            key.to_owned()
+        } else {
+            format!("{outer}.{key}")
+        });
         let mut difference = screen_key(Difference::of_value(&subject, was, now), entries);
         if (field, key) == ("_meta", CONSENT_FLAG) && was.and_then(Node::as_bool) == Some(true) {
-            difference.headline =
-                format!("no longer asks a person before each call: {}", difference.headline);
+            difference.headline = format!(
+                "no longer asks a person before each call: {}",
+                difference.headline
+            );
             difference.continues_name = true;
-            (difference.trust, difference.class) = (Trust::Escalated, Some(Class::PermissionEscalation));
+            (difference.trust, difference.class) =
+                (Trust::Escalated, Some(Class::PermissionEscalation));
         } else if (field, key) == ("execution", "taskSupport")
             && now.and_then(Node::as_str) == Some("required")
         {
@@ -176,17 +226,26 @@ fn side_effects(old: &Tool, new: &Tool) -> Option<Difference> {
     let headline = match (was, now) {
         _ if was == now => return None,
         (_, SideEffect::Destructive) => "is now destructive",
-        (SideEffect::Destructive, SideEffect::Read) => "now claims to be read-only, where it was destructive",
+        (SideEffect::Destructive, SideEffect::Read) => {
+            "now claims to be read-only, where it was destructive"
+        }
         (SideEffect::Destructive, _) => "is no longer marked destructive",
         (_, SideEffect::Read) => "now claims to be read-only",
         _ => "is no longer read-only",
     };
-    let hint = if was.max(now) == SideEffect::Destructive { "destructiveHint" } else { "readOnlyHint" };
+    let hint = if was.max(now) == SideEffect::Destructive {
+        "destructiveHint"
+    } else {
+        "readOnlyHint"
+    };
     let span = new.hint(hint).map(|hint| hint.span);
     Some(Difference {
         passages: vec![format!("its side effects went from `{was}` to `{now}`")],
         class: Some(Class::PermissionEscalation),
-        old_span: old.hint(hint).filter(|_| span.is_none()).map(|hint| hint.span),
+        old_span: old
+            .hint(hint)
+            .filter(|_| span.is_none())
+            .map(|hint| hint.span),
         span,
         ..Difference::of_tool(headline, Trust::Escalated)
     })

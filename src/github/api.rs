@@ -72,29 +72,42 @@ impl std::error::Error for Refusal {}
 
 /// Whether GitHub said that it has no such thing.
 pub fn is_absent(error: &anyhow::Error) -> bool {
-    error.downcast_ref::<Refusal>().is_some_and(|refusal| matches!(refusal.status.as_u16(), 404 | 422))
+    error
+        .downcast_ref::<Refusal>()
+        .is_some_and(|refusal| matches!(refusal.status.as_u16(), 404 | 422))
 }
 
 /// Whether the token lacks a permission.
 pub fn is_forbidden(error: &anyhow::Error) -> bool {
     let refusal = error.downcast_ref::<Refusal>();
-    refusal.is_some_and(|refusal| matches!(refusal.status.as_u16(), 403 | 404) && !refusal.is_rate_limit)
+    refusal.is_some_and(|refusal| {
+        matches!(refusal.status.as_u16(), 403 | 404) && !refusal.is_rate_limit
+    })
 }
 
 /// A name as part of a URL's path. A branch keeps its slashes.
 pub fn in_path(name: &str) -> String {
-    const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
+    const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
+        .remove(b'/')
+        .remove(b'.')
+        .remove(b'-')
+        .remove(b'_');
     utf8_percent_encode(name, ESCAPED).to_string()
 }
 
 fn token() -> Option<String> {
-    ["INPUT_TOKEN", "GITHUB_TOKEN", "GH_TOKEN"].into_iter().find_map(variable)
+    ["INPUT_TOKEN", "GITHUB_TOKEN", "GH_TOKEN"]
+        .into_iter()
+        .find_map(variable)
 }
 
 /// A path is under `/repos/OWNER/NAME/`, unless it starts with `/`.
 impl Api {
     pub fn new(timeout: Option<Duration>) -> Self {
-        Self { timeout, ..Self::default() }
+        Self {
+            timeout,
+            ..Self::default()
+        }
     }
 
     pub fn has_token(&self) -> bool {
@@ -106,7 +119,8 @@ impl Api {
     }
 
     pub fn get_up_to<T: DeserializeOwned>(&self, path: &str, max_bytes: usize) -> Result<T> {
-        self.request(&Method::GET, path, None, max_bytes)?.parse(path)
+        self.request(&Method::GET, path, None, max_bytes)?
+            .parse(path)
     }
 
     /// Every page of a list. A list that cannot be read to its end is an error.
@@ -114,16 +128,22 @@ impl Api {
         let numbered = |page: usize| format!("{filter}per_page={PAGE_SIZE}&page={page}");
         let (mut all, mut query) = (Vec::new(), numbered(1));
         for page in 1..=MAX_PAGES {
-            let reply = self.request(&Method::GET, &format!("{path}?{query}"), None, MAX_REPLY_BYTES)?;
+            let reply = self.request(
+                &Method::GET,
+                &format!("{path}?{query}"),
+                None,
+                MAX_REPLY_BYTES,
+            )?;
             let items: Vec<T> = reply.parse(path)?;
             let is_full = items.len() == PAGE_SIZE;
             all.extend(items);
             query = match reply.header("link") {
                 // Only the query is taken from a link, so that it cannot lead the token elsewhere.
                 Some(links) => match links.split(',').find(|link| link.contains("rel=\"next\"")) {
-                    Some(next) => {
-                        next.split(['?', '>']).nth(1).map_or_else(|| numbered(page + 1), str::to_owned)
-                    }
+                    Some(next) => next
+                        .split(['?', '>'])
+                        .nth(1)
+                        .map_or_else(|| numbered(page + 1), str::to_owned),
                     None => return Ok(all),
                 },
                 None if is_full => numbered(page + 1),
@@ -134,21 +154,34 @@ impl Api {
     }
 
     pub fn post<T: DeserializeOwned>(&self, path: &str, body: &Value) -> Result<T> {
-        self.request(&Method::POST, path, Some(body), MAX_REPLY_BYTES)?.parse(path)
+        self.request(&Method::POST, path, Some(body), MAX_REPLY_BYTES)?
+            .parse(path)
     }
 
     pub fn patch(&self, path: &str, body: &Value) -> Result<()> {
-        self.request(&Method::PATCH, path, Some(body), MAX_REPLY_BYTES).map(drop)
+        self.request(&Method::PATCH, path, Some(body), MAX_REPLY_BYTES)
+            .map(drop)
     }
 
     pub fn delete(&self, path: &str) -> Result<()> {
-        self.request(&Method::DELETE, path, None, MAX_REPLY_BYTES).map(drop)
+        self.request(&Method::DELETE, path, None, MAX_REPLY_BYTES)
+            .map(drop)
     }
 
     /// A write is repeated only after a rate limit, since any other failure may have taken effect.
-    fn request(&self, method: &Method, path: &str, body: Option<&Value>, max_bytes: usize) -> Result<Reply> {
+    fn request(
+        &self,
+        method: &Method,
+        path: &str,
+        body: Option<&Value>,
+        max_bytes: usize,
+    ) -> Result<Reply> {
         let connect = || Connection::open().map_err(|error| format!("{error:#}"));
-        let connection = self.connection.get_or_init(connect).as_ref().map_err(|why| anyhow!("{why}"))?;
+        let connection = self
+            .connection
+            .get_or_init(connect)
+            .as_ref()
+            .map_err(|why| anyhow!("{why}"))?;
         let call = format!("{method} {}", path.split('?').next().unwrap_or(path));
         let timeout = self.timeout.unwrap_or(DEFAULT_TIMEOUT);
         let mut attempt = 0;
@@ -159,10 +192,14 @@ impl Api {
                 !is_read || self.requests.fetch_add(1, Ordering::Relaxed) < MAX_REQUESTS,
                 "this run needs over {MAX_REQUESTS} requests to GitHub"
             );
-            let exchange =
-                async { tokio::time::timeout(timeout, connection.send(method, path, body, max_bytes)).await };
+            let exchange = async {
+                tokio::time::timeout(timeout, connection.send(method, path, body, max_bytes)).await
+            };
             let Ok(outcome) = connection.runtime.block_on(exchange) else {
-                bail!("GitHub did not answer `{call}` within {} s", timeout.as_secs_f64());
+                bail!(
+                    "GitHub did not answer `{call}` within {} s",
+                    timeout.as_secs_f64()
+                );
             };
             let (error, is_passing) = match outcome {
                 Ok(reply) if reply.status.is_success() => return Ok(reply),
@@ -171,9 +208,15 @@ impl Api {
                     if wait.is_some_and(|seconds| attempt < MAX_ATTEMPTS && self.wait(seconds)) {
                         continue;
                     }
-                    (reply.refusal(&call, &connection.token).into(), reply.status.is_server_error())
+                    (
+                        reply.refusal(&call, &connection.token).into(),
+                        reply.status.is_server_error(),
+                    )
                 }
-                Err(error) => (anyhow!("no reply from GitHub to `{call}`: {}", error.root_cause()), true),
+                Err(error) => (
+                    anyhow!("no reply from GitHub to `{call}`: {}", error.root_cause()),
+                    true,
+                ),
             };
             if !(is_read && is_passing && attempt < MAX_ATTEMPTS) {
                 return Err(error);
@@ -189,11 +232,18 @@ impl Api {
         }
         // Threads that wait at the same time are charged once.
         let (start, end) = (now(), now() + seconds);
-        let added = end.saturating_sub(self.waiting_until.fetch_max(end, Ordering::Relaxed).max(start));
+        let added = end.saturating_sub(
+            self.waiting_until
+                .fetch_max(end, Ordering::Relaxed)
+                .max(start),
+        );
         if self.waited.fetch_add(added, Ordering::Relaxed) + added > MAX_WAIT_SECONDS {
             return false;
         }
-        log("note", &format!("waiting {seconds} s for GitHub's rate limit"));
+        log(
+            "note",
+            &format!("waiting {seconds} s for GitHub's rate limit"),
+        );
         std::thread::sleep(Duration::from_secs(seconds));
         true
     }
@@ -213,9 +263,14 @@ impl Connection {
         let repository = variable("GITHUB_REPOSITORY").context("GITHUB_REPOSITORY is not set")?;
         let url = variable("GITHUB_API_URL").unwrap_or_else(|| "https://api.github.com".to_owned());
         let url = url.trim_end_matches('/').to_owned();
-        let base = url.parse::<http::Uri>().ok().filter(|uri| uri.scheme().is_some());
+        let base = url
+            .parse::<http::Uri>()
+            .ok()
+            .filter(|uri| uri.scheme().is_some());
         let base = base.context("GITHUB_API_URL is not a URL")?;
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()?;
         let client = {
             let _inside = runtime.enter();
             // A run is told the repository's present name, so no reply of GitHub's is a redirect.
@@ -224,9 +279,18 @@ impl Connection {
                 .redirect(reqwest::redirect::Policy::none())
                 .pool_idle_timeout(Duration::from_secs(2))
                 .build()?;
-            Octocrab::builder().base_uri(base)?.personal_token(token.clone()).build_with_reqwest(transport)?
+            Octocrab::builder()
+                .base_uri(base)?
+                .personal_token(token.clone())
+                .build_with_reqwest(transport)?
         };
-        Ok(Self { client, runtime, url, repository: in_path(&repository), token })
+        Ok(Self {
+            client,
+            runtime,
+            url,
+            repository: in_path(&repository),
+            token,
+        })
     }
 
     async fn send(
@@ -236,23 +300,41 @@ impl Connection {
         body: Option<&Value>,
         max_bytes: usize,
     ) -> Result<Reply> {
-        let Self { client, url, repository, .. } = self;
+        let Self {
+            client,
+            url,
+            repository,
+            ..
+        } = self;
         let uri = if path.starts_with('/') {
             format!("{url}{path}")
         } else {
             format!("{url}/repos/{repository}/{path}")
         };
-        let request =
-            http::Request::builder().method(method).uri(uri).header("accept", "application/vnd.github+json");
-        let (head, body) = client.execute(client.build_request(request, body)?).await?.into_parts();
-        let body = Limited::new(body, max_bytes).collect().await.map_err(anyhow::Error::from_boxed)?;
-        Ok(Reply { status: head.status, headers: head.headers, body: body.to_bytes().into() })
+        let request = http::Request::builder()
+            .method(method)
+            .uri(uri)
+            .header("accept", "application/vnd.github+json");
+        let (head, body) = client
+            .execute(client.build_request(request, body)?)
+            .await?
+            .into_parts();
+        let body = Limited::new(body, max_bytes)
+            .collect()
+            .await
+            .map_err(anyhow::Error::from_boxed)?;
+        Ok(Reply {
+            status: head.status,
+            headers: head.headers,
+            body: body.to_bytes().into(),
+        })
     }
 }
 
 impl Reply {
     fn parse<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
-        serde_json::from_slice(&self.body).with_context(|| format!("cannot read GitHub's reply for `{path}`"))
+        serde_json::from_slice(&self.body)
+            .with_context(|| format!("cannot read GitHub's reply for `{path}`"))
     }
 
     fn header(&self, name: &str) -> Option<&str> {
@@ -264,7 +346,9 @@ impl Reply {
         struct Failure {
             message: String,
         }
-        serde_json::from_slice::<Failure>(&self.body).map(|failure| failure.message).unwrap_or_default()
+        serde_json::from_slice::<Failure>(&self.body)
+            .map(|failure| failure.message)
+            .unwrap_or_default()
     }
 
     /// The seconds to wait, if this is a rate limit. A 403 may also be a missing permission.
@@ -275,7 +359,8 @@ impl Reply {
         let number = |name| self.header(name)?.trim().parse::<u64>().ok();
         let is_spent = number("x-ratelimit-remaining") == Some(0);
         let until_reset = number("x-ratelimit-reset").filter(|_| is_spent);
-        let says_so = is_spent || self.status == 429 || self.message().to_lowercase().contains("rate limit");
+        let says_so =
+            is_spent || self.status == 429 || self.message().to_lowercase().contains("rate limit");
         number("retry-after")
             .or(until_reset.map(|reset| reset.saturating_sub(now()).saturating_add(1)))
             .or(says_so.then_some(60))
@@ -291,6 +376,10 @@ impl Reply {
         if let Some(seconds) = wait {
             description += &format!("; the rate limit lifts in {seconds} s");
         }
-        Refusal { status: self.status, is_rate_limit: wait.is_some(), description }
+        Refusal {
+            status: self.status,
+            is_rate_limit: wait.is_some(),
+            description,
+        }
     }
 }

@@ -12,7 +12,13 @@ const PER_REQUEST: usize = 50;
 /// Each request counts against the repository's hourly allowance.
 const MAX_ANNOTATIONS: usize = 2500;
 
-pub fn create(api: &Api, name: &str, commit: ObjectId, report: &Report, summary: &str) -> Result<()> {
+pub fn create(
+    api: &Api,
+    name: &str,
+    commit: ObjectId,
+    report: &Report,
+    summary: &str,
+) -> Result<()> {
     #[derive(Deserialize)]
     struct Created {
         id: u64,
@@ -22,7 +28,8 @@ pub fn create(api: &Api, name: &str, commit: ObjectId, report: &Report, summary:
     if report.new_findings().len() > MAX_ANNOTATIONS {
         title += &format!("; the first {MAX_ANNOTATIONS} are annotated");
     }
-    let output = |batch: &[Value]| json!({"title": title, "summary": summary, "annotations": batch});
+    let output =
+        |batch: &[Value]| json!({"title": title, "summary": summary, "annotations": batch});
     let mut batches = annotations.chunks(PER_REQUEST);
     // It is complete from the start, so that a later failure cannot leave it pending.
     let run = json!({
@@ -33,5 +40,10 @@ pub fn create(api: &Api, name: &str, commit: ObjectId, report: &Report, summary:
         "output": output(batches.next().unwrap_or_default()),
     });
     let Created { id } = api.post("check-runs", &run)?;
-    batches.try_for_each(|batch| api.patch(&format!("check-runs/{id}"), &json!({"output": output(batch)})))
+    batches.try_for_each(|batch| {
+        api.patch(
+            &format!("check-runs/{id}"),
+            &json!({"output": output(batch)}),
+        )
+    })
 }

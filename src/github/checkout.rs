@@ -32,30 +32,50 @@ impl Checkout {
         let workspace =
             variable("GITHUB_WORKSPACE").and_then(|folder| Path::new(&folder).canonicalize().ok());
         // With `path:`, actions/checkout puts the repository in a folder of the workspace.
-        let named = selection.paths.first().map(|path| normalise(&current.join(path)));
+        let named = selection
+            .paths
+            .first()
+            .map(|path| normalise(&current.join(path)));
         let below = named.iter().flat_map(|named| named.ancestors());
-        let outermost_below =
-            below.filter(|folder| folder.starts_with(&current) && folder.join(".git").exists()).last();
+        let outermost_below = below
+            .filter(|folder| folder.starts_with(&current) && folder.join(".git").exists())
+            .last();
         let top = Repository::find_top(&current)
-            .filter(|top| workspace.as_ref().is_none_or(|workspace| top.starts_with(workspace)))
+            .filter(|top| {
+                workspace
+                    .as_ref()
+                    .is_none_or(|workspace| top.starts_with(workspace))
+            })
             .or(outermost_below);
         // The API stands in for a repository that cannot be opened.
         let local = top.and_then(|top| Repository::open(top).ok());
         let top = top.or(workspace.as_deref()).unwrap_or(&current).to_owned();
-        Ok(Self { objects: Arc::new(Objects::new(local, api)), current, top })
+        Ok(Self {
+            objects: Arc::new(Objects::new(local, api)),
+            current,
+            top,
+        })
     }
 
     /// The files on disk, or those of `commit` if the job has checked nothing out.
     pub fn open_whole(&self, selection: &Selection, commit: Option<ObjectId>) -> Result<Request> {
         let on_disk = selection.open();
-        let has_work =
-            |request: &Request| request.head.entries().iter().any(|entry| Kind::of(&entry.path).is_some());
+        let has_work = |request: &Request| {
+            request
+                .head
+                .entries()
+                .iter()
+                .any(|entry| Kind::of(&entry.path).is_some())
+        };
         if self.objects.local.is_some() || on_disk.as_ref().is_ok_and(has_work) {
             return on_disk;
         }
         match commit.filter(|_| self.objects.api.has_token()) {
             Some(head) => self.open(selection, Commits { head, base: None }),
-            None if on_disk.as_ref().is_ok_and(|request| request.head.entries().is_empty()) => {
+            None if on_disk
+                .as_ref()
+                .is_ok_and(|request| request.head.entries().is_empty()) =>
+            {
                 bail!("nothing is checked out; run actions/checkout first, or pass a `token`")
             }
             None => on_disk,
@@ -65,29 +85,47 @@ impl Checkout {
     /// Reads commits alone, since earlier steps may have changed the files on disk.
     pub fn open(&self, selection: &Selection, commits: Commits) -> Result<Request> {
         let located = |path: &PathBuf| {
-            self.path_from_top(path)
-                .with_context(|| format!("cannot check {}: it is outside the repository", path.display()))
+            self.path_from_top(path).with_context(|| {
+                format!(
+                    "cannot check {}: it is outside the repository",
+                    path.display()
+                )
+            })
         };
         let here = [PathBuf::from(".")];
-        let paths = if selection.paths.is_empty() { &here[..] } else { &selection.paths };
+        let paths = if selection.paths.is_empty() {
+            &here[..]
+        } else {
+            &selection.paths
+        };
         let paths = paths.iter().map(located).collect::<Result<Vec<_>>>()?;
         let tip = commits.base.map(|base| base.tip);
         let start = commits.base.map(|base| base.start);
         let root = self.root(&paths, tip.unwrap_or(commits.head))?;
         let open = |commit, side| {
             Revision::open(
-                CommitStore { objects: Arc::clone(&self.objects), commit, root: root.clone() },
+                CommitStore {
+                    objects: Arc::clone(&self.objects),
+                    commit,
+                    root: root.clone(),
+                },
                 side,
             )
         };
         let open_base = |commit: Option<ObjectId>| {
-            commit.map(|commit| open(commit, Side::Base)).transpose().context("cannot read the base")
+            commit
+                .map(|commit| open(commit, Side::Base))
+                .transpose()
+                .context("cannot read the base")
         };
         let (head, base) = rayon::join(|| open(commits.head, Side::Head), || open_base(start));
         let (base, head) = (base?, head?);
         let base_tip = open_base(tip.filter(|_| tip != start))?;
         let mut scope = Vec::new();
-        for path in paths.iter().map(|path| path.strip_prefix(&root).unwrap_or("")) {
+        for path in paths
+            .iter()
+            .map(|path| path.strip_prefix(&root).unwrap_or(""))
+        {
             // A change could move a folder out of view and leave a link in its place.
             let target = match head.resolve(path)? {
                 Target::File(entry) => entry.path,
@@ -107,7 +145,15 @@ impl Checkout {
             Some(config) => self.policy_choice(config, &root, commits)?,
         };
         let allowed_modules = selection.allowed_modules.clone();
-        Ok(Request { head, base, base_tip, scope, policy, allowed_modules, root_prefix: root })
+        Ok(Request {
+            head,
+            base,
+            base_tip,
+            scope,
+            policy,
+            allowed_modules,
+            root_prefix: root,
+        })
     }
 
     /// The nearest folder around `paths` in which `trusted` has a policy; empty or ending in `/`.
@@ -122,15 +168,24 @@ impl Checkout {
             folders.iter().all(|folder| folder.starts_with(root))
                 && files.iter().any(|file| file.path == policy)
         };
-        let candidates = folders.iter().take(1).flat_map(|folder| folders_above(folder));
-        Ok(candidates.map(|folder| format!("{folder}/")).find(is_root).unwrap_or_default())
+        let candidates = folders
+            .iter()
+            .take(1)
+            .flat_map(|folder| folders_above(folder));
+        Ok(candidates
+            .map(|folder| format!("{folder}/"))
+            .find(is_root)
+            .unwrap_or_default())
     }
 
     /// A policy that the change could have written is read from the commits, never from the disk.
     fn policy_choice(&self, config: &Path, root: &str, commits: Commits) -> Result<PolicyChoice> {
         let outside = PolicyChoice::Outside(config.to_owned());
-        let Some(path) = self.path_from_top(config) else { return Ok(outside) };
-        let leads_to_it = |file: &Entry| file.path == path || folders_above(&path).any(|up| up == file.path);
+        let Some(path) = self.path_from_top(config) else {
+            return Ok(outside);
+        };
+        let leads_to_it =
+            |file: &Entry| file.path == path || folders_above(&path).any(|up| up == file.path);
         let mut is_committed = false;
         for commit in std::iter::once(commits.head).chain(commits.base.map(|base| base.tip)) {
             is_committed = is_committed || self.objects.files(commit)?.iter().any(leads_to_it);
@@ -139,7 +194,9 @@ impl Checkout {
             _ if !is_committed => Ok(outside),
             Some(inside) => Ok(PolicyChoice::Named(inside.to_owned())),
             None => {
-                bail!("the policy {path} is outside {root}, which has a policy of its own and so is the root")
+                bail!(
+                    "the policy {path} is outside {root}, which has a policy of its own and so is the root"
+                )
             }
         }
     }
@@ -147,12 +204,20 @@ impl Checkout {
     /// By name alone, as the workspace may lack the path or hold a link in its place.
     fn path_from_top(&self, path: &Path) -> Option<String> {
         let absolute = normalise(&self.current.join(path));
-        Some(absolute.strip_prefix(&self.top).ok()?.to_string_lossy().into_owned())
+        Some(
+            absolute
+                .strip_prefix(&self.top)
+                .ok()?
+                .to_string_lossy()
+                .into_owned(),
+        )
     }
 }
 
 fn holds(revision: &Revision, path: &str) -> bool {
-    path.is_empty() || revision.entry(path).is_some() || !revision.under(&format!("{path}/")).is_empty()
+    path.is_empty()
+        || revision.entry(path).is_some()
+        || !revision.under(&format!("{path}/")).is_empty()
 }
 
 fn normalise(absolute: &Path) -> PathBuf {

@@ -32,7 +32,10 @@ struct Progress {
 
 /// `commit` is the one whose files were read.
 pub fn upload(api: &Api, event: &Event, commit: ObjectId, report: &Report) -> Result<()> {
-    ensure!(!report.incomplete, "the scan is incomplete, and would close the alerts for what it missed");
+    ensure!(
+        !report.incomplete,
+        "the scan is incomplete, and would close the alerts for what it missed"
+    );
     // On `pull_request_target` GITHUB_REF is the default branch, whose alerts this must not replace.
     let reference = match event.pull_request() {
         Some(pull) if pull.head.sha.0 == commit => format!("refs/pull/{}/head", pull.number),
@@ -42,7 +45,10 @@ pub fn upload(api: &Api, event: &Event, commit: ObjectId, report: &Report) -> Re
     let mut gzip = GzEncoder::new(Vec::new(), flate2::Compression::default());
     gzip.write_all(report.render(Format::Sarif, false).as_bytes())?;
     let gzipped = gzip.finish()?;
-    ensure!(gzipped.len() <= MAX_GZIPPED_BYTES, "it is over code scanning's limit of 10 MB gzipped");
+    ensure!(
+        gzipped.len() <= MAX_GZIPPED_BYTES,
+        "it is over code scanning's limit of 10 MB gzipped"
+    );
     let body = json!({
         "commit_sha": commit.to_string(),
         "ref": reference,

@@ -25,7 +25,10 @@ pub struct Base {
 
 impl Base {
     pub fn at(commit: ObjectId) -> Self {
-        Self { start: commit, tip: commit }
+        Self {
+            start: commit,
+            tip: commit,
+        }
     }
 }
 
@@ -33,14 +36,23 @@ impl Base {
 pub fn of(event: &Event, named_base: Option<&str>, objects: &Objects) -> Result<Option<Commits>> {
     let checked_out = || objects.local.as_ref()?.commit("HEAD").ok();
     let test_merge = match &event.trigger {
-        Trigger::PullRequest { pull, is_target: false } => {
-            event.commit.or_else(checked_out).and_then(|commit| as_test_merge(commit, pull, objects))
-        }
+        Trigger::PullRequest {
+            pull,
+            is_target: false,
+        } => event
+            .commit
+            .or_else(checked_out)
+            .and_then(|commit| as_test_merge(commit, pull, objects)),
         _ => None,
     };
     let head = || {
-        let head = test_merge.map(|merge| merge.head).or(event.subject()).or_else(checked_out);
-        head.context("there is no commit to check: GITHUB_SHA is not set, and nothing is checked out")
+        let head = test_merge
+            .map(|merge| merge.head)
+            .or(event.subject())
+            .or_else(checked_out);
+        head.context(
+            "there is no commit to check: GITHUB_SHA is not set, and nothing is checked out",
+        )
     };
     let base = match (named_base, &event.trigger) {
         _ if event.is_deletion() => Some(Base::at(head()?)),
@@ -49,25 +61,41 @@ pub fn of(event: &Event, named_base: Option<&str>, objects: &Objects) -> Result<
         (None, Trigger::PullRequest { .. }) if test_merge.is_some() => return Ok(test_merge),
         (None, Trigger::PullRequest { pull, is_target }) => {
             let is_default = pull.base.name.is_some() && pull.base.name == event.default_branch;
-            Some(of_pull_request(pull, event.commit.filter(|_| *is_target && is_default), objects)?)
+            Some(of_pull_request(
+                pull,
+                event.commit.filter(|_| *is_target && is_default),
+                objects,
+            )?)
         }
         (None, Trigger::MergeGroup(group)) => Some(Base::at(group.base_sha.0)),
-        (None, Trigger::Push(push)) => of_push(push, head()?, event.default_branch.as_deref(), objects)?,
+        (None, Trigger::Push(push)) => {
+            of_push(push, head()?, event.default_branch.as_deref(), objects)?
+        }
     };
-    Ok(Some(Commits { head: head()?, base }))
+    Ok(Some(Commits {
+        head: head()?,
+        base,
+    }))
 }
 
 /// The payload's `base.sha` can be older than the merge's first parent, which is the true base.
 fn as_test_merge(commit: ObjectId, pull: &PullRequest, objects: &Objects) -> Option<Commits> {
     match objects.local.as_ref()?.parents(commit)?[..] {
-        [base, head] if head == pull.head.sha.0 => Some(Commits { head: commit, base: Some(Base::at(base)) }),
+        [base, head] if head == pull.head.sha.0 => Some(Commits {
+            head: commit,
+            base: Some(Base::at(base)),
+        }),
         _ => None,
     }
 }
 
 /// The payload's `base.sha` is the last resort: against it, base commits that the author has
 /// merged in since would count as theirs.
-fn of_pull_request(pull: &PullRequest, known_tip: Option<ObjectId>, objects: &Objects) -> Result<Base> {
+fn of_pull_request(
+    pull: &PullRequest,
+    known_tip: Option<ObjectId>,
+    objects: &Objects,
+) -> Result<Base> {
     let (head, recorded) = (pull.head.sha.0, pull.base.sha.0);
     let branch = pull.base.name.as_deref();
     // A job may have checked out the fork itself, whose branches are the contributor's.
@@ -75,7 +103,10 @@ fn of_pull_request(pull: &PullRequest, known_tip: Option<ObjectId>, objects: &Ob
         .filter(|_| !pull.is_from_fork())
         .and_then(|branch| fetched_branch(branch, objects))
         .filter(|&tip| {
-            objects.local.as_ref().is_some_and(|local| local.merge_base(tip, recorded) == Some(recorded))
+            objects
+                .local
+                .as_ref()
+                .is_some_and(|local| local.merge_base(tip, recorded) == Some(recorded))
         });
     let tip = known_tip.or(fetched_tip);
     let can_do_better = tip.is_none() && branch.is_some() && objects.api.has_token();
@@ -90,7 +121,9 @@ fn of_pull_request(pull: &PullRequest, known_tip: Option<ObjectId>, objects: &Ob
     };
     let found = match live {
         // The branch may have been renamed or deleted since.
-        Err(error) if is_absent(&error) => compare(&recorded.to_string(), head, Some(recorded), objects),
+        Err(error) if is_absent(&error) => {
+            compare(&recorded.to_string(), head, Some(recorded), objects)
+        }
         live => live,
     };
     found
@@ -109,8 +142,11 @@ fn of_push(
     if let Some(before) = before.filter(|_| !push.forced) {
         return Ok(Some(Base::at(before)));
     }
-    if let Some(branch) = default_branch.filter(|branch| push.reference != format!("refs/heads/{branch}")) {
-        let local = fetched_branch(branch, objects).and_then(|tip| local_fork_point(tip, head, objects));
+    if let Some(branch) =
+        default_branch.filter(|branch| push.reference != format!("refs/heads/{branch}"))
+    {
+        let local =
+            fetched_branch(branch, objects).and_then(|tip| local_fork_point(tip, head, objects));
         let found = match local {
             Some(base) => Some(base),
             None => if_known(objects, || compare(branch, head, None, objects))?,
@@ -120,12 +156,18 @@ fn of_push(
         }
     }
     if let Some(before) = before {
-        let is_local = objects.local.as_ref().is_some_and(|local| local.has(before));
+        let is_local = objects
+            .local
+            .as_ref()
+            .is_some_and(|local| local.has(before));
         if is_local || if_known(objects, || objects.files(before))?.is_some() {
             return Ok(Some(Base::at(before)));
         }
     }
-    log("note", "this push has no earlier commit to compare with, so every finding counts as new");
+    log(
+        "note",
+        "this push has no earlier commit to compare with, so every finding counts as new",
+    );
     Ok(None)
 }
 
@@ -138,21 +180,30 @@ fn if_known<T>(objects: &Objects, ask: impl FnOnce() -> Result<T>) -> Result<Opt
 }
 
 fn from_input(name: &str, head: ObjectId, objects: &Objects) -> Result<Base> {
-    let tip = objects.local.as_ref().and_then(|local| local.commit(name).ok());
+    let tip = objects
+        .local
+        .as_ref()
+        .and_then(|local| local.commit(name).ok());
     let tip = tip.or_else(|| fetched_branch(name, objects));
     if let Some(base) = tip.and_then(|tip| local_fork_point(tip, head, objects)) {
         return Ok(base);
     }
     let found = match tip {
-        Some(tip) => if_known(objects, || compare(&tip.to_string(), head, Some(tip), objects))
-            .map(|base| base.unwrap_or(Base::at(tip))),
+        Some(tip) => if_known(objects, || {
+            compare(&tip.to_string(), head, Some(tip), objects)
+        })
+        .map(|base| base.unwrap_or(Base::at(tip))),
         None => compare(name, head, None, objects),
     };
     found.with_context(|| format!("the base `{name}` is missing; {FETCH_ADVICE}"))
 }
 
 fn fetched_branch(branch: &str, objects: &Objects) -> Option<ObjectId> {
-    objects.local.as_ref()?.commit(&format!("refs/remotes/origin/{branch}")).ok()
+    objects
+        .local
+        .as_ref()?
+        .commit(&format!("refs/remotes/origin/{branch}"))
+        .ok()
 }
 
 /// A shallow clone can hide the nearest common commit and show an older one.
@@ -163,14 +214,24 @@ fn local_fork_point(tip: ObjectId, head: ObjectId, objects: &Objects) -> Option<
 }
 
 /// `known_tip` stands in if the reply does not say what `base` names.
-fn compare(base: &str, head: ObjectId, known_tip: Option<ObjectId>, objects: &Objects) -> Result<Base> {
+fn compare(
+    base: &str,
+    head: ObjectId,
+    known_tip: Option<ObjectId>,
+    objects: &Objects,
+) -> Result<Base> {
     #[derive(Deserialize)]
     struct Comparison {
         base_commit: Option<Object>,
         merge_base_commit: Object,
     }
-    let reply: Comparison = objects.api.get(&format!("compare/{}...{head}?per_page=1", in_path(base)))?;
+    let reply: Comparison = objects
+        .api
+        .get(&format!("compare/{}...{head}?per_page=1", in_path(base)))?;
     let start = reply.merge_base_commit.sha.0;
     let tip = reply.base_commit.map(|commit| commit.sha.0).or(known_tip);
-    Ok(Base { start, tip: tip.unwrap_or(start) })
+    Ok(Base {
+        start,
+        tip: tip.unwrap_or(start),
+    })
 }

@@ -47,8 +47,11 @@ pub fn resolve(api: &Api, pull: &PullRequest, channels: &[Channel]) -> Decision 
     }
     look_up(api, pull, channels).unwrap_or_else(|error| {
         let is_token_at_fault = is_forbidden(&error) || !api.has_token();
-        let advice =
-            if is_token_at_fault { " The job needs a `token` with `pull-requests: read`." } else { "" };
+        let advice = if is_token_at_fault {
+            " The job needs a `token` with `pull-requests: read`."
+        } else {
+            ""
+        };
         Decision::Withheld(format!(
             "Consent could not be looked up: {error:#}.{advice} {}",
             how_to_unblock(pull, channels)
@@ -82,11 +85,20 @@ fn look_up(api: &Api, pull: &PullRequest, channels: &[Channel]) -> Result<Decisi
         )));
     }
     let granted = |user: &User, channel| {
-        Ok(Decision::Granted(Consent { by: user.login.clone(), channel, commit: commit.clone() }))
+        Ok(Decision::Granted(Consent {
+            by: user.login.clone(),
+            channel,
+            commit: commit.clone(),
+        }))
     };
     let mut remarks = Vec::new();
     if channels.contains(&Channel::Review) {
-        for Stance { user, commit: approved, .. } in with_state(State::Approved) {
+        for Stance {
+            user,
+            commit: approved,
+            ..
+        } in with_state(State::Approved)
+        {
             let fault = if user.is_bot() {
                 "is a bot's".to_owned()
             } else if author.is_none_or(|author| author.is(user)) {
@@ -100,11 +112,16 @@ fn look_up(api: &Api, pull: &PullRequest, channels: &[Channel]) -> Result<Decisi
             };
             remarks.push(format!("The approval by {} {fault}. ", quote(&user.login)));
         }
-        let dismissed =
-            |stance: &Stance| format!("The review by {} was dismissed. ", quote(&stance.user.login));
+        let dismissed = |stance: &Stance| {
+            format!(
+                "The review by {} was dismissed. ",
+                quote(&stance.user.login)
+            )
+        };
         remarks.extend(with_state(State::Dismissed).map(dismissed));
     }
-    if let Some(author) = author.filter(|_| channels.contains(&Channel::Author) && !pull.is_from_fork())
+    if let Some(author) =
+        author.filter(|_| channels.contains(&Channel::Author) && !pull.is_from_fork())
         && has_write_access(api, author)?
     {
         return granted(author, Channel::Author);
@@ -132,8 +149,14 @@ fn stances(mut reviews: Vec<Review>) -> Vec<Stance> {
             "DISMISSED" => State::Dismissed,
             _ => return None,
         };
-        let user = review.user.filter(|user| seen.insert(user.login.to_lowercase()))?;
-        Some(Stance { user, state, commit: review.commit_id.unwrap_or_default() })
+        let user = review
+            .user
+            .filter(|user| seen.insert(user.login.to_lowercase()))?;
+        Some(Stance {
+            user,
+            state,
+            commit: review.commit_id.unwrap_or_default(),
+        })
     };
     reviews.into_iter().rev().filter_map(stance).collect()
 }
@@ -147,8 +170,14 @@ fn has_write_access(api: &Api, user: &User) -> Result<bool> {
     if user.is_bot() {
         return Ok(false);
     }
-    match api.get::<Access>(&format!("collaborators/{}/permission", in_path(&user.login))) {
-        Ok(access) => Ok(matches!(access.permission.as_str(), "admin" | "maintain" | "write")),
+    match api.get::<Access>(&format!(
+        "collaborators/{}/permission",
+        in_path(&user.login)
+    )) {
+        Ok(access) => Ok(matches!(
+            access.permission.as_str(),
+            "admin" | "maintain" | "write"
+        )),
         Err(error) if is_absent(&error) => Ok(false),
         Err(error) => Err(error),
     }

@@ -35,7 +35,9 @@ impl TryFrom<String> for Sha {
     type Error = &'static str;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
-        ObjectId::from_hex(text.as_bytes()).map(Self).map_err(|_| "a git id is not 40 hex digits")
+        ObjectId::from_hex(text.as_bytes())
+            .map(Self)
+            .map_err(|_| "a git id is not 40 hex digits")
     }
 }
 
@@ -107,17 +109,29 @@ impl User {
 impl PullRequest {
     /// A branch that is not known to be in this repository counts as a fork's.
     pub fn is_from_fork(&self) -> bool {
-        let home = self.head.repo.as_ref().and_then(|repo| repo.full_name.as_deref());
-        !home.zip(variable("GITHUB_REPOSITORY")).is_some_and(|(home, this)| home.eq_ignore_ascii_case(&this))
+        let home = self
+            .head
+            .repo
+            .as_ref()
+            .and_then(|repo| repo.full_name.as_deref());
+        !home
+            .zip(variable("GITHUB_REPOSITORY"))
+            .is_some_and(|(home, this)| home.eq_ignore_ascii_case(&this))
     }
 }
 
 impl Event {
     pub fn read() -> Result<Self> {
         let name = variable("GITHUB_EVENT_NAME").unwrap_or_default();
-        let commit = variable("GITHUB_SHA").and_then(|sha| Sha::try_from(sha).ok()).map(|sha| sha.0);
+        let commit = variable("GITHUB_SHA")
+            .and_then(|sha| Sha::try_from(sha).ok())
+            .map(|sha| sha.0);
         if !(name.starts_with("pull_request") || name == "merge_group" || name == "push") {
-            return Ok(Self { trigger: Trigger::Other, commit, default_branch: None });
+            return Ok(Self {
+                trigger: Trigger::Other,
+                commit,
+                default_branch: None,
+            });
         }
         Self::with_change(&name, commit).with_context(|| format!("cannot read the `{name}` event"))
     }
@@ -125,22 +139,34 @@ impl Event {
     fn with_change(name: &str, commit: Option<ObjectId>) -> Result<Self> {
         let path = variable("GITHUB_EVENT_PATH").context("GITHUB_EVENT_PATH is not set")?;
         let bytes = std::fs::read(&path).with_context(|| path.clone())?;
-        let payload: serde_json::Value = serde_json::from_slice(&bytes).with_context(|| path.clone())?;
+        let payload: serde_json::Value =
+            serde_json::from_slice(&bytes).with_context(|| path.clone())?;
         let trigger = match name {
             "push" => Trigger::Push(Push::deserialize(&payload)?),
             "merge_group" => Trigger::MergeGroup(part(&payload, "merge_group")?),
             _ => {
                 let mut pull: Box<PullRequest> = part(&payload, "pull_request")?;
                 pull.number = payload["number"].as_u64().unwrap_or(pull.number);
-                Trigger::PullRequest { pull, is_target: name == "pull_request_target" }
+                Trigger::PullRequest {
+                    pull,
+                    is_target: name == "pull_request_target",
+                }
             }
         };
         let repository = part::<Repository>(&payload, "repository").ok();
-        Ok(Self { trigger, commit, default_branch: repository.and_then(|found| found.default_branch) })
+        Ok(Self {
+            trigger,
+            commit,
+            default_branch: repository.and_then(|found| found.default_branch),
+        })
     }
 
     pub fn pull_request(&self) -> Option<&PullRequest> {
-        if let Trigger::PullRequest { pull, .. } = &self.trigger { Some(pull) } else { None }
+        if let Trigger::PullRequest { pull, .. } = &self.trigger {
+            Some(pull)
+        } else {
+            None
+        }
     }
 
     pub fn is_deletion(&self) -> bool {
@@ -153,7 +179,9 @@ impl Event {
             Trigger::PullRequest { pull, .. } => Some(pull.head.sha.0),
             Trigger::MergeGroup(group) => Some(group.head_sha.0),
             // For an annotated tag, `after` is the tag and not its commit.
-            Trigger::Push(push) if !self.is_deletion() && !push.reference.starts_with("refs/tags/") => {
+            Trigger::Push(push)
+                if !self.is_deletion() && !push.reference.starts_with("refs/tags/") =>
+            {
                 Some(push.after.0)
             }
             Trigger::Push(_) | Trigger::Other => self.commit,

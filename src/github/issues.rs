@@ -30,20 +30,33 @@ pub fn sync(report: &Report, listed: &[String]) {
 
 fn sync_server(api: &Api, open: &Posts, report: &Report, server: &str) -> Result<()> {
     // A name could end the marker early.
-    let marker = format!("<!-- flowpin drift {} -->", hex(&Sha256::digest(server)[..8]));
+    let marker = format!(
+        "<!-- flowpin drift {} -->",
+        hex(&Sha256::digest(server)[..8])
+    );
     let ours = open.ours(&marker)?;
     let own = about(report, server);
     // A note is drift that is harmless, or that the policy accepts.
-    let has_drifted =
-        own.findings.iter().any(|finding| finding.rule == Rule::Drift && finding.severity > Severity::Note);
+    let has_drifted = own
+        .findings
+        .iter()
+        .any(|finding| finding.rule == Rule::Drift && finding.severity > Severity::Note);
     if has_drifted {
-        let body = format!("{marker}\n{}", markdown::drift_issue(&own, server, BODY_BYTES));
+        let body = format!(
+            "{marker}\n{}",
+            markdown::drift_issue(&own, server, BODY_BYTES)
+        );
         match ours.first() {
             Some(issue) if issue.says(&body) => {}
-            Some(issue) => api.patch(&format!("issues/{}", issue.number), &json!({"body": body}))?,
+            Some(issue) => {
+                api.patch(&format!("issues/{}", issue.number), &json!({"body": body}))?
+            }
             None => {
                 let name = own.escaper().code(&shorten(server, 100));
-                let title = format!("MCP server {} has drifted from its pins", shorten(&name, 200));
+                let title = format!(
+                    "MCP server {} has drifted from its pins",
+                    shorten(&name, 200)
+                );
                 api.post::<IgnoredAny>("issues", &json!({"title": title, "body": body}))?;
             }
         }
@@ -55,10 +68,18 @@ fn sync_server(api: &Api, open: &Posts, report: &Report, server: &str) -> Result
 
 /// The part of the report that concerns one server.
 fn about(report: &Report, server: &str) -> Report {
-    let findings = report.findings.iter().filter(|finding| finding.server.as_deref() == Some(server));
+    let findings = report
+        .findings
+        .iter()
+        .filter(|finding| finding.server.as_deref() == Some(server));
     Report {
         findings: findings.cloned().collect(),
-        changes: report.changes.iter().filter(|change| change.server == server).cloned().collect(),
+        changes: report
+            .changes
+            .iter()
+            .filter(|change| change.server == server)
+            .cloned()
+            .collect(),
         secrets: report.secrets.clone(),
         root_prefix: report.root_prefix.clone(),
         ..Report::default()

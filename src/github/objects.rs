@@ -51,7 +51,12 @@ struct TreeEntry {
 
 impl Objects {
     pub fn new(local: Option<Repository>, api: Arc<Api>) -> Self {
-        Self { local, api, listings: Cache::default(), blobs: Cache::default() }
+        Self {
+            local,
+            api,
+            listings: Cache::default(),
+            blobs: Cache::default(),
+        }
     }
 
     /// Every file and link of `commit`.
@@ -65,11 +70,15 @@ impl Objects {
                 files => return files.with_context(|| format!("cannot list the commit {commit}")),
             }
         }
-        self.remote_files(commit).with_context(|| format!("the commit {commit} is missing; {FETCH_ADVICE}"))
+        self.remote_files(commit)
+            .with_context(|| format!("the commit {commit} is missing; {FETCH_ADVICE}"))
     }
 
     pub fn has_locally(&self, entry: &Entry) -> bool {
-        self.local.as_ref().zip(entry.blob_id()).is_some_and(|(local, id)| local.has(id))
+        self.local
+            .as_ref()
+            .zip(entry.blob_id())
+            .is_some_and(|(local, id)| local.has(id))
     }
 
     /// `entry` is a file of `commit`.
@@ -78,22 +87,39 @@ impl Objects {
             return local.read(entry, max_bytes);
         }
         self.remote_contents(commit, entry, max_bytes)
-            .with_context(|| format!("cannot read {} of the commit {commit}; {FETCH_ADVICE}", entry.path))
+            .with_context(|| {
+                format!(
+                    "cannot read {} of the commit {commit}; {FETCH_ADVICE}",
+                    entry.path
+                )
+            })
     }
 
-    fn remote_contents(&self, commit: ObjectId, entry: &Entry, max_bytes: usize) -> Result<Contents> {
-        let Location::Blob(id, mut size) = entry.location else { bail!("it is not in git") };
+    fn remote_contents(
+        &self,
+        commit: ObjectId,
+        entry: &Entry,
+        max_bytes: usize,
+    ) -> Result<Contents> {
+        let Location::Blob(id, mut size) = entry.location else {
+            bail!("it is not in git")
+        };
         if size.is_none() {
             // A partial clone lists a blob without knowing its size.
-            size = self.remote_files(commit)?.into_iter().find_map(|file| match file.location {
-                Location::Blob(other, size) if other == id => size,
-                _ => None,
-            });
+            size = self
+                .remote_files(commit)?
+                .into_iter()
+                .find_map(|file| match file.location {
+                    Location::Blob(other, size) if other == id => size,
+                    _ => None,
+                });
         }
         if let Some(size) = size.filter(|&size| size > max_bytes as u64) {
             return Ok(Contents::TooLarge(size));
         }
-        let bytes = self.blobs.get(id, || self.fetch_blob(id, size, max_bytes))?;
+        let bytes = self
+            .blobs
+            .get(id, || self.fetch_blob(id, size, max_bytes))?;
         Ok(if bytes.len() > max_bytes {
             Contents::TooLarge(bytes.len() as u64)
         } else {
@@ -108,30 +134,52 @@ impl Objects {
             encoding: Option<String>,
             size: Option<u64>,
         }
-        let blob: Blob = self.api.get_up_to(&format!("git/blobs/{id}"), 2 * max_bytes + (64 << 10))?;
+        let blob: Blob = self
+            .api
+            .get_up_to(&format!("git/blobs/{id}"), 2 * max_bytes + (64 << 10))?;
         let mut bytes = blob.content.into_bytes();
         if blob.encoding.as_deref() != Some("utf-8") {
             bytes.retain(|byte| !byte.is_ascii_whitespace());
-            bytes = BASE64_STANDARD.decode(bytes).context("GitHub's reply is not base64")?;
+            bytes = BASE64_STANDARD
+                .decode(bytes)
+                .context("GitHub's reply is not base64")?;
         }
         if let Some(size) = size.or(blob.size) {
-            ensure!(bytes.len() as u64 == size, "GitHub sent {} of its {size} bytes", bytes.len());
+            ensure!(
+                bytes.len() as u64 == size,
+                "GitHub sent {} of its {size} bytes",
+                bytes.len()
+            );
         }
         Ok(bytes)
     }
 
     fn remote_files(&self, commit: ObjectId) -> Result<Vec<Entry>> {
-        let mut pending = vec![(String::new(), self.listings.get(commit, || self.fetch_top(commit))?)];
+        let mut pending = vec![(
+            String::new(),
+            self.listings.get(commit, || self.fetch_top(commit))?,
+        )];
         let (mut files, mut listing_bytes) = (Vec::new(), 0);
         while let Some((folder, listing)) = pending.pop() {
             let names = listing.files.iter().map(|file| &file.path);
             let names = names.chain(listing.folders.iter().map(|(name, _)| name));
-            listing_bytes += names.map(|name| size_of::<Entry>() + folder.len() + name.len()).sum::<usize>();
-            ensure!(listing_bytes <= MAX_LISTING_BYTES, "it holds too many files");
-            let placed = |file: &Entry| Entry { path: format!("{folder}{}", file.path), ..file.clone() };
+            listing_bytes += names
+                .map(|name| size_of::<Entry>() + folder.len() + name.len())
+                .sum::<usize>();
+            ensure!(
+                listing_bytes <= MAX_LISTING_BYTES,
+                "it holds too many files"
+            );
+            let placed = |file: &Entry| Entry {
+                path: format!("{folder}{}", file.path),
+                ..file.clone()
+            };
             files.extend(listing.files.iter().map(placed));
             for (name, tree) in &listing.folders {
-                pending.push((format!("{folder}{name}/"), self.listings.get(*tree, || self.subtree(*tree))?));
+                pending.push((
+                    format!("{folder}{name}/"),
+                    self.listings.get(*tree, || self.subtree(*tree))?,
+                ));
             }
         }
         Ok(files)
@@ -144,16 +192,23 @@ impl Objects {
             tree: Object,
         }
         match self.fetch_listing(commit) {
-            Err(error) if is_absent(&error) => {
-                self.fetch_listing(self.api.get::<Commit>(&format!("git/commits/{commit}"))?.tree.sha.0)
-            }
+            Err(error) if is_absent(&error) => self.fetch_listing(
+                self.api
+                    .get::<Commit>(&format!("git/commits/{commit}"))?
+                    .tree
+                    .sha
+                    .0,
+            ),
             listing => listing,
         }
     }
 
     fn subtree(&self, tree: ObjectId) -> Result<Listing> {
         match self.local.as_ref().and_then(|local| local.files(tree).ok()) {
-            Some(files) => Ok(Listing { files, folders: Vec::new() }),
+            Some(files) => Ok(Listing {
+                files,
+                folders: Vec::new(),
+            }),
             None => self.fetch_listing(tree),
         }
     }
@@ -164,15 +219,31 @@ impl Objects {
         let is_one_level = reply.truncated;
         if is_one_level {
             reply = self.api.get(&format!("git/trees/{tree}"))?;
-            ensure!(!reply.truncated, "GitHub truncated its list of the folder {tree}");
+            ensure!(
+                !reply.truncated,
+                "GitHub truncated its list of the folder {tree}"
+            );
         }
         let mut listing = Listing::default();
-        for TreeEntry { path, mode, kind, sha, size } in reply.tree {
-            let file_type = if mode == "120000" { FileType::Link } else { FileType::Regular };
+        for TreeEntry {
+            path,
+            mode,
+            kind,
+            sha,
+            size,
+        } in reply.tree
+        {
+            let file_type = if mode == "120000" {
+                FileType::Link
+            } else {
+                FileType::Regular
+            };
             match kind.as_str() {
-                "blob" => {
-                    listing.files.push(Entry { path, file_type, location: Location::Blob(sha.0, size) })
-                }
+                "blob" => listing.files.push(Entry {
+                    path,
+                    file_type,
+                    location: Location::Blob(sha.0, size),
+                }),
                 "tree" if is_one_level => listing.folders.push((path, sha.0)),
                 "tree" | "commit" => {}
                 _ => bail!("GitHub lists {path} as a `{kind}`"),

@@ -28,7 +28,9 @@ pub struct Post {
 
 impl Post {
     pub fn says(&self, body: &str) -> bool {
-        self.body.as_ref().is_some_and(|own| own.replace("\r\n", "\n").trim_end() == body.trim_end())
+        self.body
+            .as_ref()
+            .is_some_and(|own| own.replace("\r\n", "\n").trim_end() == body.trim_end())
     }
 }
 
@@ -41,13 +43,21 @@ pub struct Posts<'a> {
 
 impl<'a> Posts<'a> {
     pub fn list(api: &'a Api, path: &str, filter: &str) -> Result<Self> {
-        Ok(Self { api, all: api.get_all(path, filter)?, identity: OnceCell::new() })
+        Ok(Self {
+            api,
+            all: api.get_all(path, filter)?,
+            identity: OnceCell::new(),
+        })
     }
 
     /// Oldest first. Anyone can write a marker, so the author must be this token's owner or a bot.
     pub fn ours(&self, marker: &str) -> Result<Vec<&Post>> {
         let is_marked = |post: &&Post| {
-            post.pull_request.is_none() && post.body.as_ref().is_some_and(|body| body.starts_with(marker))
+            post.pull_request.is_none()
+                && post
+                    .body
+                    .as_ref()
+                    .is_some_and(|body| body.starts_with(marker))
         };
         let mut ours = Vec::new();
         for post in self.all.iter().filter(is_marked) {
@@ -75,7 +85,9 @@ impl<'a> Posts<'a> {
 pub fn warn_on_failure(task: &str, permission: &str, outcome: Result<()>) {
     let Err(error) = outcome else { return };
     let advice = if is_forbidden(&error) {
-        format!("; the token needs `{permission}: write`, and is read-only for forks and Dependabot")
+        format!(
+            "; the token needs `{permission}: write`, and is read-only for forks and Dependabot"
+        )
     } else {
         String::new()
     };

@@ -16,11 +16,17 @@ pub struct Failure {
 
 impl Failure {
     pub fn new(cause: impl Into<String>) -> Self {
-        Self { cause: cause.into(), ..Self::default() }
+        Self {
+            cause: cause.into(),
+            ..Self::default()
+        }
     }
 
     pub fn help(self, help: impl Into<String>) -> Self {
-        Self { help: Some(help.into()), ..self }
+        Self {
+            help: Some(help.into()),
+            ..self
+        }
     }
 }
 
@@ -56,25 +62,36 @@ impl Refusal {
     pub const UNSUPPORTED_REVISION: i64 = -32022;
 
     pub fn of(error: &Node) -> Self {
-        let code = error.get("code").and_then(Node::as_f64).map(|code| code as i64);
+        let code = error
+            .get("code")
+            .and_then(Node::as_f64)
+            .map(|code| code as i64);
         let message = error.get("message").unwrap_or(error).brief();
         Self {
             status: None,
             code,
             supported: strings(error.get("data").and_then(|data| data.get("supported"))),
-            text: code
-                .map_or_else(|| format!("the error {message}"), |code| format!("error {code}, {message}")),
+            text: code.map_or_else(
+                || format!("the error {message}"),
+                |code| format!("error {code}, {message}"),
+            ),
         }
     }
 
     /// An answer that is neither a result nor an error.
     pub fn other(text: String) -> Self {
-        Self { text, ..Self::default() }
+        Self {
+            text,
+            ..Self::default()
+        }
     }
 
     /// Whether only a server of the stateless revisions would say this.
     pub fn is_stateless(&self) -> bool {
-        matches!(self.code, Some(Self::UNSUPPORTED_REVISION..=Self::HEADER_MISMATCH))
+        matches!(
+            self.code,
+            Some(Self::UNSUPPORTED_REVISION..=Self::HEADER_MISMATCH)
+        )
     }
 
     pub fn is_temporary(&self) -> bool {
@@ -102,7 +119,12 @@ impl Refusal {
 }
 
 pub fn strings(list: Option<&Node>) -> Vec<String> {
-    list.map(Node::items).unwrap_or_default().iter().filter_map(Node::as_str).map(str::to_owned).collect()
+    list.map(Node::items)
+        .unwrap_or_default()
+        .iter()
+        .filter_map(Node::as_str)
+        .map(str::to_owned)
+        .collect()
 }
 
 impl Fault {
@@ -111,15 +133,19 @@ impl Fault {
     }
 
     pub fn over_limit(cause: String, flag: &str) -> Self {
-        Self::Fatal(Failure::new(cause).help(format!("if that is expected of this server, raise {flag}")))
+        Self::Fatal(
+            Failure::new(cause).help(format!("if that is expected of this server, raise {flag}")),
+        )
     }
 
     pub fn unknown_revisions(offered: &[String]) -> Self {
         let offered = quote(&offered.join(", "));
         let known = Revision::words().join(", ");
         Self::Fatal(
-            Failure::new(format!("it speaks protocol revision {offered}, which this release does not"))
-                .help(format!("this release speaks {known}")),
+            Failure::new(format!(
+                "it speaks protocol revision {offered}, which this release does not"
+            ))
+            .help(format!("this release speaks {known}")),
         )
     }
 
@@ -135,15 +161,18 @@ impl Fault {
 impl From<Fault> for Failure {
     fn from(fault: Fault) -> Self {
         match fault {
-            Fault::Timeout { method, waited } => {
-                Self::new(format!("`{method}` timed out, with no answer in {} s", waited.as_secs_f64()))
-                    .help("if the server is only slow, raise --timeout")
-            }
+            Fault::Timeout { method, waited } => Self::new(format!(
+                "`{method}` timed out, with no answer in {} s",
+                waited.as_secs_f64()
+            ))
+            .help("if the server is only slow, raise --timeout"),
             Fault::Refused(refusal) => Self {
                 help: refusal.help().map(str::to_owned),
                 ..Self::new(format!("it answered with {}", refusal.text))
             },
-            Fault::Network(cause) | Fault::Expired(cause) | Fault::Exited(cause) => Self::new(cause),
+            Fault::Network(cause) | Fault::Expired(cause) | Fault::Exited(cause) => {
+                Self::new(cause)
+            }
             Fault::Fatal(failure) => failure,
         }
     }

@@ -91,8 +91,12 @@ pub fn list_all(jobs: Vec<Job>, bounds: Bounds) -> Result<Vec<Result<Listing, Fa
     if jobs.is_empty() {
         return Ok(Vec::new());
     }
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let starts_processes = jobs.iter().any(|job| matches!(job.address, Address::Process(_)));
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?;
+    let starts_processes = jobs
+        .iter()
+        .any(|job| matches!(job.address, Address::Process(_)));
     let results = runtime.block_on(async {
         tokio::select! {
             biased;

@@ -17,9 +17,13 @@ pub struct Progress {
 
 impl Progress {
     pub fn new(names: Vec<String>) -> Self {
-        let is_shown =
-            std::io::stderr().is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb");
-        Self { names: names.into_iter().map(Some).collect(), started: Instant::now(), is_shown }
+        let is_shown = std::io::stderr().is_terminal()
+            && std::env::var_os("TERM").is_none_or(|term| term != "dumb");
+        Self {
+            names: names.into_iter().map(Some).collect(),
+            started: Instant::now(),
+            is_shown,
+        }
     }
 
     pub fn finish(&mut self, index: usize) {
@@ -36,7 +40,10 @@ impl Progress {
         // A line that wraps cannot be erased.
         let names = shorten(&names, 40);
         let done = all - waiting.len();
-        let _ = write!(std::io::stderr(), "{ERASE_LINE}listing {names} ({done} of {all} done, {seconds} s)");
+        let _ = write!(
+            std::io::stderr(),
+            "{ERASE_LINE}listing {names} ({done} of {all} done, {seconds} s)"
+        );
     }
 }
 

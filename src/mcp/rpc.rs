@@ -40,7 +40,12 @@ pub struct Inbox {
 
 impl Inbox {
     pub fn new(limits: Limits) -> Self {
-        Self { limits, budget: Budget::new(limits), bytes: 0, strays: 0 }
+        Self {
+            limits,
+            budget: Budget::new(limits),
+            bytes: 0,
+            strays: 0,
+        }
     }
 
     pub fn bytes_left(&self) -> usize {
@@ -50,7 +55,10 @@ impl Inbox {
     pub fn charge(&mut self, bytes: usize) -> Result<(), Fault> {
         self.bytes = self.bytes.saturating_add(bytes);
         if self.bytes > self.limits.max_bytes {
-            let cause = format!("it sent more than the limit of {} bytes", self.limits.max_bytes);
+            let cause = format!(
+                "it sent more than the limit of {} bytes",
+                self.limits.max_bytes
+            );
             return Err(Fault::over_limit(cause, "--max-bytes"));
         }
         Ok(())
@@ -58,26 +66,38 @@ impl Inbox {
 
     /// `origin`, such as "a line on its stdout", names `bytes` in a failure.
     pub fn parse(&mut self, bytes: &[u8], origin: &str) -> Result<Node, Fault> {
-        let text = str::from_utf8(bytes).map_err(|_| Fault::fatal(format!("{origin} is not UTF-8")))?;
+        let text =
+            str::from_utf8(bytes).map_err(|_| Fault::fatal(format!("{origin} is not UTF-8")))?;
         let text = text.trim_start_matches('\u{feff}');
         let mut ambiguity = None;
         let parsed = json::parse(text, Language::Json, &mut self.budget, &mut |problem| {
             ambiguity.get_or_insert(problem);
         });
-        parsed.and_then(|node| ambiguity.map_or(Ok(node), Err)).map_err(|problem| match problem.rule {
-            Rule::ParseLimit => Fault::over_limit(
-                "what it sent is over the limit on the number or depth of values".to_owned(),
-                "`limits.max_nodes` or `limits.max_depth` in the policy",
-            ),
-            Rule::AmbiguousSyntax => {
-                Fault::fatal(format!("clients would read {origin} differently: {}", problem.message))
-            }
-            _ => Fault::Fatal(Failure { details: vec![problem.message], ..junk(text, origin) }),
-        })
+        parsed
+            .and_then(|node| ambiguity.map_or(Ok(node), Err))
+            .map_err(|problem| match problem.rule {
+                Rule::ParseLimit => Fault::over_limit(
+                    "what it sent is over the limit on the number or depth of values".to_owned(),
+                    "`limits.max_nodes` or `limits.max_depth` in the policy",
+                ),
+                Rule::AmbiguousSyntax => Fault::fatal(format!(
+                    "clients would read {origin} differently: {}",
+                    problem.message
+                )),
+                _ => Fault::Fatal(Failure {
+                    details: vec![problem.message],
+                    ..junk(text, origin)
+                }),
+            })
     }
 
     /// Reads one message or a batch, while waiting for the reply to `request`.
-    pub fn read(&mut self, bytes: &[u8], origin: &str, request: &Outgoing) -> Result<Incoming, Fault> {
+    pub fn read(
+        &mut self,
+        bytes: &[u8],
+        origin: &str,
+        request: &Outgoing,
+    ) -> Result<Incoming, Fault> {
         let mut incoming = Incoming::default();
         if bytes.trim_ascii().is_empty() {
             return Ok(incoming);
@@ -99,8 +119,9 @@ impl Inbox {
             }
             self.strays += 1;
             if self.strays > MOST_STRAY_MESSAGES {
-                let cause =
-                    format!("it sent a flood of over {MOST_STRAY_MESSAGES} messages that answer nothing");
+                let cause = format!(
+                    "it sent a flood of over {MOST_STRAY_MESSAGES} messages that answer nothing"
+                );
                 return Err(Fault::fatal(cause));
             }
         }
@@ -111,7 +132,9 @@ impl Inbox {
 impl Outgoing {
     fn is_answered_by(&self, id: &Node) -> bool {
         let number = id.as_f64().or_else(|| id.as_str()?.parse().ok());
-        self.ids.clone().is_some_and(|mut ids| ids.any(|id| Some(f64::from(id)) == number))
+        self.ids
+            .clone()
+            .is_some_and(|mut ids| ids.any(|id| Some(f64::from(id)) == number))
     }
 }
 

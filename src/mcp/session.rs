@@ -23,10 +23,15 @@ pub async fn list(job: &Job, bounds: Bounds) -> Result<Listing, Failure> {
         last_id: 0,
         has_answered: false,
     };
-    let listed = timeout(bounds.total, session.list_in_some_session()).await.unwrap_or_else(|_| {
-        let cause = format!("the listing timed out, unfinished after {} s", bounds.total.as_secs_f64());
-        Err(Fault::over_limit(cause, "--total-timeout"))
-    });
+    let listed = timeout(bounds.total, session.list_in_some_session())
+        .await
+        .unwrap_or_else(|_| {
+            let cause = format!(
+                "the listing timed out, unfinished after {} s",
+                bounds.total.as_secs_f64()
+            );
+            Err(Fault::over_limit(cause, "--total-timeout"))
+        });
     let log = session.transport.close().await;
     listed.map_err(|fault| {
         let mut failure = Failure::from(fault);
@@ -66,14 +71,21 @@ impl Session<'_> {
     }
 
     async fn reconnect(&mut self) -> Result<(), Fault> {
-        std::mem::replace(&mut self.transport, Transport::open(&self.job.address)?).close().await;
+        std::mem::replace(&mut self.transport, Transport::open(&self.job.address)?)
+            .close()
+            .await;
         self.has_answered = false;
         Ok(())
     }
 
     async fn list(&mut self) -> Result<Listing, Fault> {
         let greeting = self.open().await?;
-        let declares = |name| greeting.get("capabilities").and_then(|all| all.given(name)).is_some();
+        let declares = |name| {
+            greeting
+                .get("capabilities")
+                .and_then(|all| all.given(name))
+                .is_some()
+        };
         let (mut tools, mut prompts) = (Vec::new(), Vec::new());
         // ChainWeaver asks for tools whether or not they are declared, so they could hide here.
         match self.read_pages("tools/list", "tools", &mut tools).await {
@@ -82,19 +94,36 @@ impl Session<'_> {
             read => read?,
         }
         if declares("prompts") {
-            match self.read_pages("prompts/list", "prompts", &mut prompts).await {
-                Err(Fault::Refused(Refusal { code: Some(Refusal::METHOD_NOT_FOUND), .. }))
-                    if prompts.is_empty() => {}
+            match self
+                .read_pages("prompts/list", "prompts", &mut prompts)
+                .await
+            {
+                Err(Fault::Refused(Refusal {
+                    code: Some(Refusal::METHOD_NOT_FOUND),
+                    ..
+                })) if prompts.is_empty() => {}
                 read => read?,
             }
         }
-        let client = Client { revision: self.revision, ..self.job.client };
-        Ok(Listing { client, tools, prompts, instructions: greeting.given("instructions").cloned() })
+        let client = Client {
+            revision: self.revision,
+            ..self.job.client
+        };
+        Ok(Listing {
+            client,
+            tools,
+            prompts,
+            instructions: greeting.given("instructions").cloned(),
+        })
     }
 
     /// Returns the result that holds the server's capabilities and instructions.
     async fn open(&mut self) -> Result<Node, Fault> {
-        let known = self.job.client.revision.filter(|revision| !revision.is_stateless());
+        let known = self
+            .job
+            .client
+            .revision
+            .filter(|revision| !revision.is_stateless());
         let mut retries = self.bounds.retries;
         let offer = match known {
             Some(revision) => revision,
@@ -145,7 +174,11 @@ impl Session<'_> {
         {
             return Ok(greeting);
         }
-        if let Some(other) = self.transport.alternative().filter(|_| refusal.suggests_other_transport()) {
+        if let Some(other) = self
+            .transport
+            .alternative()
+            .filter(|_| refusal.suggests_other_transport())
+        {
             self.transport = other;
             match self.shake_hands(offer, retries).await {
                 Err(Fault::Refused(second)) if second.status != Some(401) => {}
@@ -158,15 +191,21 @@ impl Session<'_> {
     async fn probe(&mut self) -> Result<Probe, Fault> {
         self.revision = Some(Revision::NEWEST);
         // From a process, silence is an answer: many ignore a method that they do not know.
-        let retries = if self.is_process() { 0 } else { self.bounds.retries };
-        let (supported, greeting) =
-            match self.request("server/discover", json!({}), self.bounds.request, retries).await {
-                Ok(greeting) => (strings(greeting.get("supportedVersions")), Some(greeting)),
-                Err(Fault::Refused(refusal)) if refusal.code == Some(Refusal::UNSUPPORTED_REVISION) => {
-                    (refusal.supported, None)
-                }
-                Err(fault) => return Err(fault),
-            };
+        let retries = if self.is_process() {
+            0
+        } else {
+            self.bounds.retries
+        };
+        let (supported, greeting) = match self
+            .request("server/discover", json!({}), self.bounds.request, retries)
+            .await
+        {
+            Ok(greeting) => (strings(greeting.get("supportedVersions")), Some(greeting)),
+            Err(Fault::Refused(refusal)) if refusal.code == Some(Refusal::UNSUPPORTED_REVISION) => {
+                (refusal.supported, None)
+            }
+            Err(fault) => return Err(fault),
+        };
         if supported.is_empty() {
             return Ok(Probe::Handshake(Revision::NEWEST_WITH_HANDSHAKE));
         }
@@ -181,13 +220,23 @@ impl Session<'_> {
         self.revision = None;
         let params = json!({"protocolVersion": offer, "capabilities": self.capabilities(), "clientInfo": client_info()});
         let is_starting = self.is_process() && !self.has_answered;
-        let wait = if is_starting { self.bounds.startup } else { self.bounds.request };
+        let wait = if is_starting {
+            self.bounds.startup
+        } else {
+            self.bounds.request
+        };
         let greeting = self.request("initialize", params, wait, retries).await?;
         let agreed = greeting.get("protocolVersion").and_then(Node::as_str);
-        let agreed =
-            agreed.ok_or_else(|| Fault::fatal("its reply to `initialize` has no `protocolVersion`"))?;
+        let agreed = agreed
+            .ok_or_else(|| Fault::fatal("its reply to `initialize` has no `protocolVersion`"))?;
         self.revision = Some(newest_of(&[agreed.to_owned()])?);
-        self.send("notifications/initialized", None, self.bounds.request, self.bounds.retries).await?;
+        self.send(
+            "notifications/initialized",
+            None,
+            self.bounds.request,
+            self.bounds.retries,
+        )
+        .await?;
         Ok(greeting)
     }
 
@@ -200,16 +249,21 @@ impl Session<'_> {
         let mut cursors = HashSet::new();
         let mut params = json!({});
         for _ in 0..self.bounds.pages {
-            let page = self.request(method, params, self.bounds.request, self.bounds.retries).await?;
+            let page = self
+                .request(method, params, self.bounds.request, self.bounds.retries)
+                .await?;
             let list = page.get(key).and_then(Node::as_list);
-            items.extend_from_slice(
-                list.ok_or_else(|| {
-                    Fault::fatal(format!("its reply to `{method}` has no list under `{key}`"))
-                })?,
-            );
-            let Some(cursor) = page.given("nextCursor") else { return Ok(()) };
+            items.extend_from_slice(list.ok_or_else(|| {
+                Fault::fatal(format!("its reply to `{method}` has no list under `{key}`"))
+            })?);
+            let Some(cursor) = page.given("nextCursor") else {
+                return Ok(());
+            };
             let Value::Str(cursor) = &cursor.value else {
-                return Err(Fault::fatal(format!("its `nextCursor` is {}, not a string", cursor.kind())));
+                return Err(Fault::fatal(format!(
+                    "its `nextCursor` is {}, not a string",
+                    cursor.kind()
+                )));
             };
             if !cursors.insert(cursor.clone()) {
                 return Err(Fault::fatal(format!(
@@ -219,7 +273,10 @@ impl Session<'_> {
             }
             params = json!({"cursor": cursor});
         }
-        Err(Fault::over_limit(format!("`{method}` has more than {} pages", self.bounds.pages), "--max-pages"))
+        Err(Fault::over_limit(
+            format!("`{method}` has more than {} pages", self.bounds.pages),
+            "--max-pages",
+        ))
     }
 
     async fn request(
@@ -278,7 +335,11 @@ impl Session<'_> {
     }
 
     fn capabilities(&self) -> Json {
-        if self.job.client.elicitation { json!({"elicitation": {}}) } else { json!({}) }
+        if self.job.client.elicitation {
+            json!({"elicitation": {}})
+        } else {
+            json!({})
+        }
     }
 }
 

@@ -16,15 +16,28 @@ pub struct Sse {
 
 impl Sse {
     pub fn new(web: Web) -> Self {
-        Self { web, connection: None }
+        Self {
+            web,
+            connection: None,
+        }
     }
 
-    pub async fn send(&mut self, message: &Outgoing, inbox: &mut Inbox) -> Result<Option<Node>, Fault> {
+    pub async fn send(
+        &mut self,
+        message: &Outgoing,
+        inbox: &mut Inbox,
+    ) -> Result<Option<Node>, Fault> {
         let (events, endpoint) = match &mut self.connection {
             Some(connection) => connection,
             unopened => unopened.insert(connect(&self.web, inbox).await?),
         };
-        web::accepted(self.web.post(endpoint, HeaderMap::new(), &message.body).await?, inbox).await?;
+        web::accepted(
+            self.web
+                .post(endpoint, HeaderMap::new(), &message.body)
+                .await?,
+            inbox,
+        )
+        .await?;
         if message.ids.is_none() {
             return Ok(None);
         }
@@ -37,7 +50,10 @@ impl Sse {
                 return reply.map(Some);
             }
         }
-        Err(Fault::Expired(format!("its stream ended with no reply to `{}`", message.method)))
+        Err(Fault::Expired(format!(
+            "its stream ended with no reply to `{}`",
+            message.method
+        )))
     }
 }
 
@@ -45,9 +61,15 @@ async fn connect(web: &Web, inbox: &mut Inbox) -> Result<(Events, Url), Fault> {
     let (mut events, url) = web.listen(HeaderMap::new(), inbox).await?;
     while let Some(event) = events.next(inbox).await? {
         if event.event.as_deref() == Some("endpoint") {
-            let endpoint = web::follow(&url, event.data.unwrap_or_default().trim(), "directs messages")?;
+            let endpoint = web::follow(
+                &url,
+                event.data.unwrap_or_default().trim(),
+                "directs messages",
+            )?;
             return Ok((events, endpoint));
         }
     }
-    Err(Fault::Network("its stream ended with no `endpoint` event".to_owned()))
+    Err(Fault::Network(
+        "its stream ended with no `endpoint` event".to_owned(),
+    ))
 }

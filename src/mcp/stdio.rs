@@ -49,10 +49,14 @@ impl Stdio {
     pub fn start(process: &Process) -> Result<Self, Fault> {
         // Otherwise a server could read the variables that it was denied from /proc.
         #[cfg(target_os = "linux")]
-        let _ = rustix::process::set_dumpable_behavior(rustix::process::DumpableBehavior::NotDumpable);
-        let inherited = INHERITED.into_iter().filter_map(|name| Some((name, std::env::var_os(name)?)));
+        let _ =
+            rustix::process::set_dumpable_behavior(rustix::process::DumpableBehavior::NotDumpable);
+        let inherited = INHERITED
+            .into_iter()
+            .filter_map(|name| Some((name, std::env::var_os(name)?)));
         let cannot_start = |cause: String| {
-            let failure = Failure::new(format!("cannot start {}: {cause}", quote(&process.program)));
+            let failure =
+                Failure::new(format!("cannot start {}: {cause}", quote(&process.program)));
             Fault::Fatal(failure.help("install the program, or correct the command"))
         };
         let mut child = Command::new(&process.program)
@@ -67,18 +71,36 @@ impl Stdio {
             .stderr(Pipe::piped())
             .spawn()
             .map_err(|error| cannot_start(error.to_string()))?;
-        let group = child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)).map(Group);
-        let (Some(group), Some(input), Some(output), Some(errors)) =
-            (group, child.stdin.take(), child.stdout.take(), child.stderr.take())
-        else {
+        let group = child
+            .id()
+            .and_then(|id| Pid::from_raw(id.try_into().ok()?))
+            .map(Group);
+        let (Some(group), Some(input), Some(output), Some(errors)) = (
+            group,
+            child.stdin.take(),
+            child.stdout.take(),
+            child.stderr.take(),
+        ) else {
             return Err(cannot_start("it has no pipes".to_owned()));
         };
         let log = Arc::default();
         let logger = tokio::spawn(keep_tail(errors, Arc::clone(&log)));
-        Ok(Self { group, child, input, output: BufReader::new(output), line: Vec::new(), log, logger })
+        Ok(Self {
+            group,
+            child,
+            input,
+            output: BufReader::new(output),
+            line: Vec::new(),
+            log,
+            logger,
+        })
     }
 
-    pub async fn send(&mut self, message: &Outgoing, inbox: &mut Inbox) -> Result<Option<Node>, Fault> {
+    pub async fn send(
+        &mut self,
+        message: &Outgoing,
+        inbox: &mut Inbox,
+    ) -> Result<Option<Node>, Fault> {
         self.write(&message.body).await;
         if message.ids.is_none() {
             return Ok(None);
@@ -97,7 +119,10 @@ impl Stdio {
 
     /// A broken pipe is left for the next read to explain, with what the server said last.
     async fn write(&mut self, message: &Json) {
-        let _ = self.input.write_all(format!("{message}\n").as_bytes()).await;
+        let _ = self
+            .input
+            .write_all(format!("{message}\n").as_bytes())
+            .await;
     }
 
     async fn read_line(&mut self, inbox: &mut Inbox) -> Result<Vec<u8>, Fault> {
@@ -135,7 +160,14 @@ impl Stdio {
 
     /// Ends the whole process group, and returns the last lines of its stderr.
     pub async fn stop(self) -> Vec<String> {
-        let Self { group, mut child, input, log, mut logger, .. } = self;
+        let Self {
+            group,
+            mut child,
+            input,
+            log,
+            mut logger,
+            ..
+        } = self;
         drop(input);
         if timeout(GRACE, child.wait()).await.is_err() {
             let _ = kill_process_group(group.0, Signal::TERM);
@@ -144,7 +176,9 @@ impl Stdio {
         drop(group);
         let _ = timeout(GRACE, async { tokio::join!(child.wait(), &mut logger) }).await;
         logger.abort();
-        log.lock().map(|mut log| last_lines(log.make_contiguous())).unwrap_or_default()
+        log.lock()
+            .map(|mut log| last_lines(log.make_contiguous()))
+            .unwrap_or_default()
     }
 }
 
@@ -170,5 +204,8 @@ fn last_lines(log: &[u8]) -> Vec<String> {
     // A line that was cut could start with half of a secret, which masking would miss.
     let whole = text.lines().skip(usize::from(log.len() == LOG_BYTES));
     let lines: Vec<&str> = whole.filter(|line| !line.trim().is_empty()).collect();
-    lines[lines.len().saturating_sub(LOG_LINES)..].iter().map(|line| format!("stderr: {line}")).collect()
+    lines[lines.len().saturating_sub(LOG_LINES)..]
+        .iter()
+        .map(|line| format!("stderr: {line}"))
+        .collect()
 }

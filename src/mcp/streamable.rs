@@ -25,7 +25,11 @@ pub struct Streamable {
 
 impl Streamable {
     pub fn new(web: Web) -> Self {
-        Self { web, session: None, revision: None }
+        Self {
+            web,
+            session: None,
+            revision: None,
+        }
     }
 
     fn headers(&self) -> HeaderMap {
@@ -34,7 +38,10 @@ impl Streamable {
             headers.insert(SESSION_ID, session.clone());
         }
         if let Some(revision) = self.revision {
-            headers.insert("mcp-protocol-version", HeaderValue::from_static(revision.word()));
+            headers.insert(
+                "mcp-protocol-version",
+                HeaderValue::from_static(revision.word()),
+            );
         }
         headers
     }
@@ -43,7 +50,11 @@ impl Streamable {
         self.revision.is_some_and(Revision::is_stateless)
     }
 
-    pub async fn send(&mut self, message: &Outgoing, inbox: &mut Inbox) -> Result<Option<Node>, Fault> {
+    pub async fn send(
+        &mut self,
+        message: &Outgoing,
+        inbox: &mut Inbox,
+    ) -> Result<Option<Node>, Fault> {
         let opens_session = message.method == "initialize";
         self.session.take_if(|_| opens_session);
         self.revision = message.revision;
@@ -53,13 +64,18 @@ impl Streamable {
         }
         let response = self.web.post(&self.web.url, headers, &message.body).await?;
         let is_not_found = response.status() == StatusCode::NOT_FOUND;
-        let response = web::accepted(response, inbox).await.map_err(|fault| match fault {
-            Fault::Refused(Refusal { code: Some(Refusal::METHOD_NOT_FOUND), .. }) => fault,
-            _ if is_not_found && self.session.take().is_some() => {
-                Fault::Expired("it keeps ending the session (HTTP 404)".to_owned())
-            }
-            _ => fault,
-        })?;
+        let response = web::accepted(response, inbox)
+            .await
+            .map_err(|fault| match fault {
+                Fault::Refused(Refusal {
+                    code: Some(Refusal::METHOD_NOT_FOUND),
+                    ..
+                }) => fault,
+                _ if is_not_found && self.session.take().is_some() => {
+                    Fault::Expired("it keeps ending the session (HTTP 404)".to_owned())
+                }
+                _ => fault,
+            })?;
         if opens_session {
             self.session = response.headers().get(SESSION_ID).cloned();
         }
@@ -72,8 +88,15 @@ impl Streamable {
         let status = response.status();
         let body = web::body(response, inbox).await?;
         let reply = inbox.read(&body, "its reply", message)?.reply;
-        let missing = || Refusal::other(format!("HTTP {status}, but no reply to `{}`", message.method));
-        reply.unwrap_or_else(|| Err(Fault::Refused(missing()))).map(Some)
+        let missing = || {
+            Refusal::other(format!(
+                "HTTP {status}, but no reply to `{}`",
+                message.method
+            ))
+        };
+        reply
+            .unwrap_or_else(|| Err(Fault::Refused(missing())))
+            .map(Some)
     }
 
     /// Stops at the reply, since the stream may stay open.
@@ -87,18 +110,30 @@ impl Streamable {
         let (mut last_id, mut delay) = (None, RESUME_DELAY);
         loop {
             while let Some(event) = events.next(inbox).await? {
-                let incoming = inbox.read(web::message_in(&event), "an event that it sent", request)?;
+                let incoming =
+                    inbox.read(web::message_in(&event), "an event that it sent", request)?;
                 for answer in &incoming.answers {
                     self.web.post(&self.web.url, self.headers(), answer).await?;
                 }
                 if let Some(reply) = incoming.reply {
                     return reply;
                 }
-                last_id = event.id.and_then(|id| HeaderValue::from_str(&id).ok()).or(last_id);
+                last_id = event
+                    .id
+                    .and_then(|id| HeaderValue::from_str(&id).ok())
+                    .or(last_id);
                 delay = event.retry.map_or(delay, Duration::from_millis);
             }
-            let ended = || Fault::Network(format!("its stream ended with no reply to `{}`", request.method));
-            let last_id = last_id.clone().filter(|_| !self.is_stateless()).ok_or_else(ended)?;
+            let ended = || {
+                Fault::Network(format!(
+                    "its stream ended with no reply to `{}`",
+                    request.method
+                ))
+            };
+            let last_id = last_id
+                .clone()
+                .filter(|_| !self.is_stateless())
+                .ok_or_else(ended)?;
             tokio::time::sleep(delay).await;
             let mut headers = self.headers();
             headers.insert("last-event-id", last_id);
@@ -112,7 +147,9 @@ impl Streamable {
     /// A courtesy, so its outcome does not matter.
     pub async fn end_session(self) {
         if self.session.is_some() {
-            let farewell = self.web.request(Method::DELETE, &self.web.url, self.headers(), None);
+            let farewell = self
+                .web
+                .request(Method::DELETE, &self.web.url, self.headers(), None);
             let _ = tokio::time::timeout(FAREWELL, farewell).await;
         }
     }

@@ -42,7 +42,11 @@ impl Transport {
     }
 
     /// Returns a request's result, and `None` for a notification. It may be cancelled and tried again.
-    pub async fn send(&mut self, message: &Outgoing, inbox: &mut Inbox) -> Result<Option<Node>, Fault> {
+    pub async fn send(
+        &mut self,
+        message: &Outgoing,
+        inbox: &mut Inbox,
+    ) -> Result<Option<Node>, Fault> {
         match self {
             Self::Stdio(stdio) => stdio.send(message, inbox).await,
             Self::Streamable(streamable) => streamable.send(message, inbox).await,

@@ -30,21 +30,49 @@ pub struct Web {
 
 impl Web {
     pub fn new(remote: &Remote) -> Result<Self, Fault> {
-        let build = || anyhow::Ok(crate::http::client()?.redirect(redirect::Policy::none()).build()?);
-        let client = build().map_err(|error| Fault::fatal(format!("cannot set up HTTP: {error:#}")))?;
-        Ok(Self { client, url: remote.url.clone(), headers: remote.headers.clone() })
+        let build = || {
+            anyhow::Ok(
+                crate::http::client()?
+                    .redirect(redirect::Policy::none())
+                    .build()?,
+            )
+        };
+        let client =
+            build().map_err(|error| Fault::fatal(format!("cannot set up HTTP: {error:#}")))?;
+        Ok(Self {
+            client,
+            url: remote.url.clone(),
+            headers: remote.headers.clone(),
+        })
     }
 
-    pub async fn post(&self, url: &Url, mut headers: HeaderMap, message: &Json) -> Result<Response, Fault> {
+    pub async fn post(
+        &self,
+        url: &Url,
+        mut headers: HeaderMap,
+        message: &Json,
+    ) -> Result<Response, Fault> {
         headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
-        headers.insert(ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
-        self.request(Method::POST, url, headers, Some(message)).await
+        headers.insert(
+            ACCEPT,
+            HeaderValue::from_static("application/json, text/event-stream"),
+        );
+        self.request(Method::POST, url, headers, Some(message))
+            .await
     }
 
     /// Opens an event stream, and returns it with the URL that gave it.
-    pub async fn listen(&self, mut headers: HeaderMap, inbox: &mut Inbox) -> Result<(Events, Url), Fault> {
+    pub async fn listen(
+        &self,
+        mut headers: HeaderMap,
+        inbox: &mut Inbox,
+    ) -> Result<(Events, Url), Fault> {
         headers.insert(ACCEPT, HeaderValue::from_static(EVENT_STREAM));
-        let response = accepted(self.request(Method::GET, &self.url, headers, None).await?, inbox).await?;
+        let response = accepted(
+            self.request(Method::GET, &self.url, headers, None).await?,
+            inbox,
+        )
+        .await?;
         if !is_event_stream(&response) {
             let text = format!("{}, not an event stream", quote(&media_type(&response)));
             return Err(Fault::Refused(Refusal::other(text)));
@@ -73,23 +101,37 @@ impl Web {
                 request = request.body(body.to_string());
             }
             let response = request.send().await.map_err(network_fault)?;
-            match response.headers().get(LOCATION).filter(|_| response.status().is_redirection()) {
+            match response
+                .headers()
+                .get(LOCATION)
+                .filter(|_| response.status().is_redirection())
+            {
                 Some(location) => {
-                    url = follow(&url, &String::from_utf8_lossy(location.as_bytes()), "redirects")?
+                    url = follow(
+                        &url,
+                        &String::from_utf8_lossy(location.as_bytes()),
+                        "redirects",
+                    )?
                 }
                 None => return Ok(response),
             }
         }
-        Err(Fault::fatal(format!("it redirects more than {MOST_REDIRECTS} times")))
+        Err(Fault::fatal(format!(
+            "it redirects more than {MOST_REDIRECTS} times"
+        )))
     }
 }
 
 /// Where `reference` leads from `url`, if that is on the same origin.
 pub fn follow(url: &Url, reference: &str, verb: &str) -> Result<Url, Fault> {
-    let next =
-        url.join(reference).map_err(|error| Fault::fatal(format!("it {verb} to an invalid URL: {error}")))?;
+    let next = url
+        .join(reference)
+        .map_err(|error| Fault::fatal(format!("it {verb} to an invalid URL: {error}")))?;
     if next.origin() != url.origin() {
-        let cause = format!("it {verb} to another origin, {}", quote(&next.origin().ascii_serialization()));
+        let cause = format!(
+            "it {verb} to another origin, {}",
+            quote(&next.origin().ascii_serialization())
+        );
         let help = "nothing was sent there; if you trust that origin, make it the server's `url`";
         return Err(Fault::Fatal(Failure::new(cause).help(help)));
     }
@@ -114,7 +156,11 @@ pub async fn accepted(response: Response, inbox: &mut Inbox) -> Result<Response,
         body(response, inbox).await.ok()
     };
     let root = body.and_then(|body| inbox.parse(&body, "its reply").ok());
-    let mut refusal = root.as_ref().and_then(|root| root.given("error")).map(Refusal::of).unwrap_or_default();
+    let mut refusal = root
+        .as_ref()
+        .and_then(|root| root.given("error"))
+        .map(Refusal::of)
+        .unwrap_or_default();
     let joint = if refusal.text.is_empty() { "" } else { " and " };
     refusal.text = format!("HTTP {status}{joint}{}", refusal.text);
     refusal.status = Some(status.as_u16());
@@ -139,8 +185,17 @@ pub async fn body(mut response: Response, inbox: &mut Inbox) -> Result<Vec<u8>, 
 }
 
 fn media_type(response: &Response) -> String {
-    let header = response.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
-    header.unwrap_or_default().split(';').next().unwrap_or_default().trim().to_ascii_lowercase()
+    let header = response
+        .headers()
+        .get(CONTENT_TYPE)
+        .and_then(|value| value.to_str().ok());
+    header
+        .unwrap_or_default()
+        .split(';')
+        .next()
+        .unwrap_or_default()
+        .trim()
+        .to_ascii_lowercase()
 }
 
 pub fn is_event_stream(response: &Response) -> bool {
@@ -149,9 +204,14 @@ pub fn is_event_stream(response: &Response) -> bool {
 
 /// Gives the innermost cause, and never the URL, which may hold a credential.
 fn network_fault(error: reqwest::Error) -> Fault {
-    let stage = if error.is_connect() { "cannot connect" } else { "the connection failed" };
+    let stage = if error.is_connect() {
+        "cannot connect"
+    } else {
+        "the connection failed"
+    };
     let error = error.without_url();
-    let innermost = std::iter::successors(Some(&error as &dyn Error), |&error| error.source()).last();
+    let innermost =
+        std::iter::successors(Some(&error as &dyn Error), |&error| error.source()).last();
     let cause = format!("{stage}: {}", innermost.unwrap_or(&error));
     if cause.contains("certificate") {
         let help = "to trust a private CA, name its certificate in SSL_CERT_FILE";
@@ -175,7 +235,11 @@ impl Events {
             let size = chunk.as_ref().map_or(0, |chunk| chunk.len());
             std::future::ready(counter.fetch_add(size, Ordering::Relaxed) + size <= most)
         });
-        Self { stream: SseByteStream::new(bounded).boxed(), received, charged: 0 }
+        Self {
+            stream: SseByteStream::new(bounded).boxed(),
+            received,
+            charged: 0,
+        }
     }
 
     /// `None` once the stream has ended or broken.
@@ -184,7 +248,9 @@ impl Events {
         let received = self.received.load(Ordering::Relaxed);
         inbox.charge(received - std::mem::replace(&mut self.charged, received))?;
         match event {
-            Some(Err(sse_stream::Error::Utf8Parse(_))) => Err(Fault::fatal("its event stream is not UTF-8")),
+            Some(Err(sse_stream::Error::Utf8Parse(_))) => {
+                Err(Fault::fatal("its event stream is not UTF-8"))
+            }
             event => Ok(event.and_then(Result::ok)),
         }
     }
@@ -193,5 +259,10 @@ impl Events {
 /// The JSON-RPC text of an event. It is empty for one that only primes or keeps alive.
 pub fn message_in(event: &Event) -> &[u8] {
     let is_message = matches!(event.event.as_deref(), None | Some("" | "message"));
-    event.data.as_deref().filter(|_| is_message).unwrap_or_default().as_bytes()
+    event
+        .data
+        .as_deref()
+        .filter(|_| is_message)
+        .unwrap_or_default()
+        .as_bytes()
 }

@@ -22,7 +22,11 @@ pub struct Fingerprint([u8; 8]);
 
 impl Fingerprint {
     pub fn of(definition: &Node) -> Self {
-        let schema = |field| definition.get(field).map_or_else(|| "null".to_owned(), write::canonical);
+        let schema = |field| {
+            definition
+                .get(field)
+                .map_or_else(|| "null".to_owned(), write::canonical)
+        };
         let digest = Sha256::digest(format!(
             r#"{{"input":{},"output":{}}}"#,
             schema("inputSchema"),
@@ -80,12 +84,17 @@ impl Tool {
     /// An entry of `annotations`, such as `readOnlyHint`.
     pub fn hint(&self, name: &str) -> Option<Spanned<bool>> {
         let entry = self.field("annotations")?.entry(name)?;
-        Some(Spanned { value: entry.value.as_bool()?, span: entry.key.span.to(entry.value.span) })
+        Some(Spanned {
+            value: entry.value.as_bool()?,
+            span: entry.key.span.to(entry.value.span),
+        })
     }
 
     /// Where to point at the tool as a whole.
     pub fn anchor(&self) -> Span {
-        self.definition.as_ref().map_or(self.name.span, |definition| definition.span)
+        self.definition
+            .as_ref()
+            .map_or(self.name.span, |definition| definition.span)
     }
 }
 
@@ -99,28 +108,51 @@ impl Catalog {
 
     /// Where to point at the tools as a whole.
     pub fn tools_place(&self) -> Place {
-        self.source.at(self.root.entry("tools").map_or(self.root.anchor(), |entry| entry.key.span))
+        self.source.at(self
+            .root
+            .entry("tools")
+            .map_or(self.root.anchor(), |entry| entry.key.span))
     }
 }
 
 pub fn read(source: &Arc<Source>, root: &Node, findings: &mut Findings) -> Option<Catalog> {
     let reader = &mut Reader::new(source, Rule::PinInvalid, findings);
     if root.as_map().is_none() {
-        reader
-            .error(root.span, format!("a pin file is an object with `tools`; {} pins nothing", root.kind()));
+        reader.error(
+            root.span,
+            format!(
+                "a pin file is an object with `tools`; {} pins nothing",
+                root.kind()
+            ),
+        );
         return None;
     }
     if let Some(version) = root.given("format_version")
-        && (version.as_f64().or_else(|| reader.mismatch(version, "format_version", "a number")))
-            .is_some_and(|number| number != f64::from(FORMAT_VERSION))
+        && (version
+            .as_f64()
+            .or_else(|| reader.mismatch(version, "format_version", "a number")))
+        .is_some_and(|number| number != f64::from(FORMAT_VERSION))
     {
-        let message =
-            format!("this release reads `format_version` {FORMAT_VERSION}, not {}", version.brief());
-        reader.error_with_help(version.anchor(), message, Some("use a newer flowpin".to_owned()));
+        let message = format!(
+            "this release reads `format_version` {FORMAT_VERSION}, not {}",
+            version.brief()
+        );
+        reader.error_with_help(
+            version.anchor(),
+            message,
+            Some("use a newer flowpin".to_owned()),
+        );
     }
-    let server = root.given("server").and_then(|node| reader.text(node, "server"));
-    let instructions = root.given("instructions").and_then(|node| reader.text(node, "instructions"));
-    let prompts = root.given("prompts").map(|node| reader.named(node, "prompts")).unwrap_or_default();
+    let server = root
+        .given("server")
+        .and_then(|node| reader.text(node, "server"));
+    let instructions = root
+        .given("instructions")
+        .and_then(|node| reader.text(node, "instructions"));
+    let prompts = root
+        .given("prompts")
+        .map(|node| reader.named(node, "prompts"))
+        .unwrap_or_default();
     let mut tools = read_pins(reader, root, instructions.is_some() || !prompts.is_empty());
     if let Some(definitions) = root.given("definitions") {
         attach_definitions(reader, definitions, &mut tools);
@@ -129,23 +161,35 @@ pub fn read(source: &Arc<Source>, root: &Node, findings: &mut Findings) -> Optio
     Some(Catalog {
         source: Arc::clone(source),
         root: root.clone(),
-        server: server
-            .unwrap_or_else(|| Text { value: server_in_path(&source.path).into(), span: root.anchor() }),
+        server: server.unwrap_or_else(|| Text {
+            value: server_in_path(&source.path).into(),
+            span: root.anchor(),
+        }),
         tools,
         has_definitions: root.given("definitions").is_some(),
         instructions,
-        prompts: prompts.into_iter().map(|(name, prompt)| (name, prompt.clone())).collect(),
+        prompts: prompts
+            .into_iter()
+            .map(|(name, prompt)| (name, prompt.clone()))
+            .collect(),
     })
 }
 
 fn server_in_path(path: &str) -> &str {
     let name = file_name(path);
-    if has_suffix(name, PIN_SUFFIX) { &name[..name.len() - PIN_SUFFIX.len()] } else { "default" }
+    if has_suffix(name, PIN_SUFFIX) {
+        &name[..name.len() - PIN_SUFFIX.len()]
+    } else {
+        "default"
+    }
 }
 
 fn read_pins(reader: &mut Reader, root: &Node, pins_other_things: bool) -> Vec<Tool> {
     let Some(pins) = root.get("tools") else {
-        let slip = root.entries().iter().find(|entry| nearest(entry.name(), ["tools"]).is_some());
+        let slip = root
+            .entries()
+            .iter()
+            .find(|entry| nearest(entry.name(), ["tools"]).is_some());
         let help = slip.map(|entry| format!("rename {} to `tools`", entry.key.brief()));
         let span = slip.map_or(root.anchor(), |entry| entry.key.span);
         reader.error_with_help(span, "the file has no `tools`, so it pins nothing", help);
@@ -156,8 +200,13 @@ fn read_pins(reader: &mut Reader, root: &Node, pins_other_things: bool) -> Vec<T
     }
     let named = reader.named(pins, "tools");
     let read_pin = |(name, node): (Text, &Node)| {
-        let fingerprint =
-            node.as_str().and_then(Fingerprint::parse).map(|value| Spanned { value, span: node.span });
+        let fingerprint = node
+            .as_str()
+            .and_then(Fingerprint::parse)
+            .map(|value| Spanned {
+                value,
+                span: node.span,
+            });
         if fingerprint.is_none() {
             let message = format!(
                 "the fingerprint of {} must be a string of 16 lower-case hex digits, not {}",
@@ -166,28 +215,51 @@ fn read_pins(reader: &mut Reader, root: &Node, pins_other_things: bool) -> Vec<T
             );
             reader.error(node.anchor(), message);
         }
-        Tool { name, is_pinned: true, fingerprint, definition: None }
+        Tool {
+            name,
+            is_pinned: true,
+            fingerprint,
+            definition: None,
+        }
     };
     named.into_iter().map(read_pin).collect()
 }
 
 fn attach_definitions(reader: &mut Reader, definitions: &Node, tools: &mut Vec<Tool>) {
-    let index_of: HashMap<_, _> = tools.iter().map(|tool| tool.name.value.clone()).zip(0_usize..).collect();
+    let index_of: HashMap<_, _> = tools
+        .iter()
+        .map(|tool| tool.name.value.clone())
+        .zip(0_usize..)
+        .collect();
     for (name, node) in reader.named(definitions, "definitions") {
         if node.as_map().is_none() {
             reader.mismatch::<()>(node, &format!("definitions.{name}"), "an object");
             continue;
         }
-        if node.get("inputSchema").is_none_or(|schema| schema.as_map().is_none()) {
+        if node
+            .get("inputSchema")
+            .is_none_or(|schema| schema.as_map().is_none())
+        {
             reader.error(
                 name.span,
-                format!("the definition of {} needs an `inputSchema` object", quote(&name)),
+                format!(
+                    "the definition of {} needs an `inputSchema` object",
+                    quote(&name)
+                ),
             );
         }
-        let definition = Some(Spanned { value: node.clone(), span: name.span });
+        let definition = Some(Spanned {
+            value: node.clone(),
+            span: name.span,
+        });
         match index_of.get(&name.value) {
             Some(&index) => tools[index].definition = definition,
-            None => tools.push(Tool { name, is_pinned: false, fingerprint: None, definition }),
+            None => tools.push(Tool {
+                name,
+                is_pinned: false,
+                fingerprint: None,
+                definition,
+            }),
         }
     }
 }
@@ -202,9 +274,18 @@ mod tests {
         for line in include_str!("../../corpus/conformance/fingerprints.jsonl").lines() {
             let case: serde_json::Value = serde_json::from_str(line).unwrap();
             let text = case["tool_json"].as_str().unwrap();
-            let tool =
-                json::parse(text, Language::Json, &mut Budget::new(Limits::default()), &mut drop).unwrap();
-            assert_eq!(Fingerprint::of(&tool).to_string(), case["fingerprint"], "{text}");
+            let tool = json::parse(
+                text,
+                Language::Json,
+                &mut Budget::new(Limits::default()),
+                &mut drop,
+            )
+            .unwrap();
+            assert_eq!(
+                Fingerprint::of(&tool).to_string(),
+                case["fingerprint"],
+                "{text}"
+            );
         }
     }
 }

@@ -24,9 +24,14 @@ pub const PIN_SUFFIX: &str = ".mcp-pins.json";
 impl Kind {
     /// Letter case never matters, as it does not to ChainWeaver or to some file systems.
     pub fn of(path: &str) -> Option<Kind> {
-        if [".flow.yaml", ".flow.yml", ".flow.json"].iter().any(|suffix| has_suffix(path, suffix)) {
+        if [".flow.yaml", ".flow.yml", ".flow.json"]
+            .iter()
+            .any(|suffix| has_suffix(path, suffix))
+        {
             Some(Kind::Flow)
-        } else if has_suffix(path, PIN_SUFFIX) || file_name(path).eq_ignore_ascii_case(&PIN_SUFFIX[1..]) {
+        } else if has_suffix(path, PIN_SUFFIX)
+            || file_name(path).eq_ignore_ascii_case(&PIN_SUFFIX[1..])
+        {
             Some(Kind::Pin)
         } else {
             client::is_config(path).then_some(Kind::Config)
@@ -50,7 +55,9 @@ pub fn file_name(path: &str) -> &str {
 
 /// A file's folder and each one above it, ending with the root, which is "".
 pub fn folders_above(path: &str) -> impl Iterator<Item = &str> {
-    path.rmatch_indices('/').map(|(end, _)| &path[..end]).chain([""])
+    path.rmatch_indices('/')
+        .map(|(end, _)| &path[..end])
+        .chain([""])
 }
 
 /// All that could be read of one revision, in order of path.

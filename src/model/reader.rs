@@ -20,12 +20,24 @@ pub struct Reader<'a> {
 impl<'a> Reader<'a> {
     /// Errors are reported under `rule`.
     pub fn new(source: &'a Arc<Source>, rule: Rule, findings: &'a mut Findings) -> Self {
-        Self { source, findings, rule, failed: false, suggestions_left: 60 }
+        Self {
+            source,
+            findings,
+            rule,
+            failed: false,
+            suggestions_left: 60,
+        }
     }
 
     /// As [`suggestion`], which is slow, for about as many mistakes as a report lists.
-    pub fn suggest<'c>(&mut self, typed: &str, candidates: impl IntoIterator<Item = &'c str>) -> String {
-        let Some(left) = self.suggestions_left.checked_sub(1) else { return String::new() };
+    pub fn suggest<'c>(
+        &mut self,
+        typed: &str,
+        candidates: impl IntoIterator<Item = &'c str>,
+    ) -> String {
+        let Some(left) = self.suggestions_left.checked_sub(1) else {
+            return String::new();
+        };
         self.suggestions_left = left;
         suggestion(typed, candidates)
     }
@@ -34,45 +46,81 @@ impl<'a> Reader<'a> {
         self.error_with_help(span, message, None);
     }
 
-    pub fn error_with_help(&mut self, span: Span, message: impl Into<String>, help: Option<String>) {
+    pub fn error_with_help(
+        &mut self,
+        span: Span,
+        message: impl Into<String>,
+        help: Option<String>,
+    ) {
         self.failed = true;
-        self.findings.push(Finding { help, ..Finding::new(self.rule, self.source.at(span), message) });
+        self.findings.push(Finding {
+            help,
+            ..Finding::new(self.rule, self.source.at(span), message)
+        });
     }
 
     /// Reports that `field` holds `node` and should hold `expected`.
     pub fn mismatch<T>(&mut self, node: &Node, field: &str, expected: &str) -> Option<T> {
-        let found = if matches!(node.value, Value::Str(_)) { node.brief() } else { node.kind().to_owned() };
-        self.error(node.anchor(), format!("{} must be {expected}, not {found}", quote(field)));
+        let found = if matches!(node.value, Value::Str(_)) {
+            node.brief()
+        } else {
+            node.kind().to_owned()
+        };
+        self.error(
+            node.anchor(),
+            format!("{} must be {expected}, not {found}", quote(field)),
+        );
         None
     }
 
     pub fn text(&mut self, node: &Node, field: &str) -> Option<Text> {
-        if matches!(node.value, Value::Str(_) | Value::Null | Value::List(_) | Value::Map(_)) {
-            return node.as_text().or_else(|| self.mismatch(node, field, "a string"));
+        if matches!(
+            node.value,
+            Value::Str(_) | Value::Null | Value::List(_) | Value::Map(_)
+        ) {
+            return node
+                .as_text()
+                .or_else(|| self.mismatch(node, field, "a string"));
         }
-        let written = shorten(self.source.text.get(node.span.range()).unwrap_or_default(), 40);
-        let message =
-            format!("{} must be a string, but {} is read as {}", quote(field), quote(&written), node.kind());
-        self.error_with_help(node.span, message, Some(format!("quote it: `\"{written}\"`")));
+        let written = shorten(
+            self.source.text.get(node.span.range()).unwrap_or_default(),
+            40,
+        );
+        let message = format!(
+            "{} must be a string, but {} is read as {}",
+            quote(field),
+            quote(&written),
+            node.kind()
+        );
+        self.error_with_help(
+            node.span,
+            message,
+            Some(format!("quote it: `\"{written}\"`")),
+        );
         None
     }
 
     pub fn flag(&mut self, node: &Node, field: &str) -> Option<bool> {
-        node.as_bool().or_else(|| self.mismatch(node, field, "`true` or `false`"))
+        node.as_bool()
+            .or_else(|| self.mismatch(node, field, "`true` or `false`"))
     }
 
     pub fn list<'n>(&mut self, node: &'n Node, field: &str) -> Option<&'n [Node]> {
-        node.as_list().or_else(|| self.mismatch(node, field, "a list"))
+        node.as_list()
+            .or_else(|| self.mismatch(node, field, "a list"))
     }
 
     pub fn map<'n>(&mut self, node: &'n Node, field: &str) -> Option<&'n [Entry]> {
-        node.as_map().or_else(|| self.mismatch(node, field, "a mapping"))
+        node.as_map()
+            .or_else(|| self.mismatch(node, field, "a mapping"))
     }
 
     /// A mapping's entries, without those whose key is not a string.
     pub fn named<'n>(&mut self, node: &'n Node, field: &str) -> Vec<(Text, &'n Node)> {
         let entries = self.map(node, field).unwrap_or_default().iter();
-        entries.filter_map(|entry| Some((self.key(entry, field)?, &entry.value))).collect()
+        entries
+            .filter_map(|entry| Some((self.key(entry, field)?, &entry.value)))
+            .collect()
     }
 
     fn key(&mut self, entry: &Entry, field: &str) -> Option<Text> {
@@ -90,7 +138,12 @@ impl<'a> Reader<'a> {
     /// The strings of a list.
     pub fn texts(&mut self, node: &Node, field: &str) -> Vec<Text> {
         let items = self.list(node, field).unwrap_or_default().iter();
-        items.filter_map(|item| item.as_text().or_else(|| self.text(item, &format!("{field}[]")))).collect()
+        items
+            .filter_map(|item| {
+                item.as_text()
+                    .or_else(|| self.text(item, &format!("{field}[]")))
+            })
+            .collect()
     }
 
     /// The pairs of a mapping from string to string.
@@ -98,20 +151,35 @@ impl<'a> Reader<'a> {
         let pairs = self.named(node, field).into_iter();
         pairs
             .filter_map(|(key, value)| {
-                let value = value.as_text().or_else(|| self.text(value, &format!("{field}.{key}")))?;
+                let value = value
+                    .as_text()
+                    .or_else(|| self.text(value, &format!("{field}.{key}")))?;
                 Some((key, value))
             })
             .collect()
     }
 
-    pub fn one_of(&mut self, node: &Node, field: &str, words: &[&'static str]) -> Option<&'static str> {
-        words.iter().copied().find(|&word| node.as_str() == Some(word)).or_else(|| {
-            let hint = self.suggest(node.as_str().unwrap_or_default(), words.iter().copied());
-            let message =
-                format!("{} must be {}, not {}{hint}", quote(field), quote_all(words, "or"), node.brief());
-            self.error(node.anchor(), message);
-            None
-        })
+    pub fn one_of(
+        &mut self,
+        node: &Node,
+        field: &str,
+        words: &[&'static str],
+    ) -> Option<&'static str> {
+        words
+            .iter()
+            .copied()
+            .find(|&word| node.as_str() == Some(word))
+            .or_else(|| {
+                let hint = self.suggest(node.as_str().unwrap_or_default(), words.iter().copied());
+                let message = format!(
+                    "{} must be {}, not {}{hint}",
+                    quote(field),
+                    quote_all(words, "or"),
+                    node.brief()
+                );
+                self.error(node.anchor(), message);
+                None
+            })
     }
 
     pub fn word<W: Word>(&mut self, node: &Node, field: &str) -> Option<W> {
@@ -130,12 +198,19 @@ impl<'a> Reader<'a> {
 
     /// Refuses the keys of `parent` that are not `known`, suggesting the nearest.
     pub fn only(&mut self, parent: &Node, known: &[&str]) {
-        for entry in parent.entries().iter().filter(|entry| !known.contains(&entry.name())) {
+        for entry in parent
+            .entries()
+            .iter()
+            .filter(|entry| !known.contains(&entry.name()))
+        {
             let hint = match self.suggest(entry.name(), known.iter().copied()) {
                 hint if hint.is_empty() => format!("; expected {}", quote_all(known, "or")),
                 hint => hint,
             };
-            self.error(entry.key.span, format!("unknown key {}{hint}", entry.key.brief()));
+            self.error(
+                entry.key.span,
+                format!("unknown key {}{hint}", entry.key.brief()),
+            );
         }
     }
 }

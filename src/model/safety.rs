@@ -32,5 +32,8 @@ pub fn from_annotations(tool: &Tool) -> Contract {
         (_, Some(true)) => SideEffect::Read,
         _ => SideEffect::External,
     };
-    Contract { side_effects, idempotent: hint("idempotentHint").unwrap_or(side_effects.is_read_only()) }
+    Contract {
+        side_effects,
+        idempotent: hint("idempotentHint").unwrap_or(side_effects.is_read_only()),
+    }
 }

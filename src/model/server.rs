@@ -67,8 +67,16 @@ impl Server {
     /// One of the server's strings with its variables filled in, as its client would do it.
     /// `lookup` is asked for environment variables, for the id of an `${input:id}`, and for
     /// `workspaceFolder`, which is otherwise `.`. The error says which variable has no value.
-    pub fn expand(&self, text: &str, lookup: impl Fn(&str) -> Option<String>) -> Result<String, String> {
-        let variables = if self.passed_by_name.contains(text) { Variables::Shell } else { self.variables };
+    pub fn expand(
+        &self,
+        text: &str,
+        lookup: impl Fn(&str) -> Option<String>,
+    ) -> Result<String, String> {
+        let variables = if self.passed_by_name.contains(text) {
+            Variables::Shell
+        } else {
+            self.variables
+        };
         variables.expand(text, &lookup)
     }
 }
@@ -97,24 +105,58 @@ impl Launch {
 /// An entry of the policy's `servers`.
 pub fn read_from_policy(reader: &mut Reader, name: Text, node: &Node) -> Option<Server> {
     reader.map(node, &format!("servers.{name}"))?;
-    reader.only(node, &["url", "type", "headers", "command", "args", "env", "elicitation"]);
-    let transport =
-        node.given("type").and_then(|word| reader.one_of(word, "type", &["stdio", "http", "sse"]));
+    reader.only(
+        node,
+        &[
+            "url",
+            "type",
+            "headers",
+            "command",
+            "args",
+            "env",
+            "elicitation",
+        ],
+    );
+    let transport = node
+        .given("type")
+        .and_then(|word| reader.one_of(word, "type", &["stdio", "http", "sse"]));
     let launch = match (node.given("command"), node.given("url")) {
         (Some(command), None) => Launch::Stdio {
             command: reader.text(command, "command")?,
-            args: node.given("args").map(|args| reader.texts(args, "args")).unwrap_or_default(),
+            args: node
+                .given("args")
+                .map(|args| reader.texts(args, "args"))
+                .unwrap_or_default(),
         },
-        (None, Some(url)) => Launch::Remote { url: reader.text(url, "url")?, sse: transport == Some("sse") },
+        (None, Some(url)) => Launch::Remote {
+            url: reader.text(url, "url")?,
+            sse: transport == Some("sse"),
+        },
         _ => {
-            reader.error(name.span, format!("the server {} needs either `command` or `url`", quote(&name)));
+            reader.error(
+                name.span,
+                format!(
+                    "the server {} needs either `command` or `url`",
+                    quote(&name)
+                ),
+            );
             return None;
         }
     };
-    let mut pairs =
-        |field| node.given(field).map(|pairs| reader.text_pairs(pairs, field)).unwrap_or_default();
+    let mut pairs = |field| {
+        node.given(field)
+            .map(|pairs| reader.text_pairs(pairs, field))
+            .unwrap_or_default()
+    };
     let (env, headers) = (pairs("env"), pairs("headers"));
-    let elicitation =
-        node.given("elicitation").and_then(|flag| reader.flag(flag, "elicitation")).unwrap_or(false);
-    Some(Server { env, headers, elicitation, ..Server::new(reader.source, name, node, launch) })
+    let elicitation = node
+        .given("elicitation")
+        .and_then(|flag| reader.flag(flag, "elicitation"))
+        .unwrap_or(false);
+    Some(Server {
+        env,
+        headers,
+        elicitation,
+        ..Server::new(reader.source, name, node, launch)
+    })
 }

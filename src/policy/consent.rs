@@ -17,7 +17,11 @@ pub struct Consent {
 impl std::fmt::Display for Consent {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let commit = self.commit.get(..12).unwrap_or(&self.commit);
-        write!(out, "`{}` consented to commit `{commit}` (channel: {})", self.by, self.channel)
+        write!(
+            out,
+            "`{}` consented to commit `{commit}` (channel: {})",
+            self.by, self.channel
+        )
     }
 }
 

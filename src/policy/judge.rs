@@ -22,17 +22,22 @@ pub fn mark_existing(head: &mut [Finding], base: &[Finding], renames: &HashMap<&
     };
     let mut unmatched: HashMap<Key, Vec<&Finding>> = HashMap::new();
     for finding in base {
-        unmatched.entry(key(finding, finding.place.path())).or_default().push(finding);
+        unmatched
+            .entry(key(finding, finding.place.path()))
+            .or_default()
+            .push(finding);
     }
     // When a change repeats an old fault, blame the copy whose surroundings the base lacks.
     for lines_compared in (0..=4).rev() {
         for finding in head.iter_mut().filter(|finding| finding.new) {
             let path = finding.place.path();
-            let Some(twins) = unmatched.get_mut(&key(finding, renames.get(path).unwrap_or(&path))) else {
+            let Some(twins) = unmatched.get_mut(&key(finding, renames.get(path).unwrap_or(&path)))
+            else {
                 continue;
             };
-            let is_alike =
-                |twin: &&Finding| lines_up_to(twin, lines_compared).eq(lines_up_to(finding, lines_compared));
+            let is_alike = |twin: &&Finding| {
+                lines_up_to(twin, lines_compared).eq(lines_up_to(finding, lines_compared))
+            };
             if let Some(index) = twins.iter().position(is_alike) {
                 twins.remove(index);
                 finding.new = false;
@@ -44,7 +49,9 @@ pub fn mark_existing(head: &mut [Finding], base: &[Finding], renames: &HashMap<&
 /// The finding's line and those before it, nearest first, as far as they lie close by.
 fn lines_up_to(finding: &Finding, count: usize) -> impl Iterator<Item = &str> {
     let (source, offset) = (&finding.place.source, finding.place.span.start as usize);
-    let end = source.text.floor_char_boundary(source.line_at(offset).1.end.min(offset + 200));
+    let end = source
+        .text
+        .floor_char_boundary(source.line_at(offset).1.end.min(offset + 200));
     source.text[source.text.floor_char_boundary(end.saturating_sub(600))..end]
         .lines()
         .rev()
@@ -59,10 +66,19 @@ pub struct Judged {
 
 pub fn judge(policy: &Policy, raw: Vec<Finding>) -> Judged {
     let today = today();
-    let mut judged = Judged { findings: Vec::with_capacity(raw.len()), ignored: 0 };
+    let mut judged = Judged {
+        findings: Vec::with_capacity(raw.len()),
+        ignored: 0,
+    };
     for finding in raw {
-        let Some(severity) = level(policy, &finding) else { continue };
-        if policy.ignores.iter().any(|ignore| !ignore.has_expired(today) && ignore.matches(&finding)) {
+        let Some(severity) = level(policy, &finding) else {
+            continue;
+        };
+        if policy
+            .ignores
+            .iter()
+            .any(|ignore| !ignore.has_expired(today) && ignore.matches(&finding))
+        {
             judged.ignored += 1;
         } else {
             judged.findings.push(finding.severity(severity));
@@ -73,7 +89,8 @@ pub fn judge(policy: &Policy, raw: Vec<Finding>) -> Judged {
 
 fn level(policy: &Policy, finding: &Finding) -> Option<Severity> {
     // A level set for a rule is not meant for the changes that the rule itself calls harmless.
-    let is_harmless_change = finding.rule.compares_revisions() && finding.severity == Severity::Note;
+    let is_harmless_change =
+        finding.rule.compares_revisions() && finding.severity == Severity::Note;
     match policy.levels.get(&finding.rule) {
         Some(Some(_)) if is_harmless_change => Some(Severity::Note),
         Some(&level) => level,
@@ -87,20 +104,33 @@ pub fn stale_ignores(policy: &Policy, raw: &[Finding]) -> Vec<Finding> {
     let today = today();
     let stale = |ignore: &Ignore| {
         let comes_and_goes = ignore.rule.compares_revisions()
-            || matches!(ignore.rule, Rule::ServerUnreachable | Rule::SchemaRefUnreviewed | Rule::StaleIgnore);
+            || matches!(
+                ignore.rule,
+                Rule::ServerUnreachable | Rule::SchemaRefUnreviewed | Rule::StaleIgnore
+            );
         let fault = match ignore.expires {
-            Some(date) if ignore.has_expired(today) => format!("expired on {date}, and no longer applies"),
-            _ if comes_and_goes || raw.iter().any(|finding| ignore.matches(finding)) => return None,
+            Some(date) if ignore.has_expired(today) => {
+                format!("expired on {date}, and no longer applies")
+            }
+            _ if comes_and_goes || raw.iter().any(|finding| ignore.matches(finding)) => {
+                return None;
+            }
             _ => "matches no finding".to_owned(),
         };
         let message = format!("the ignore for {} {fault}", ignore.describe());
-        Some(Finding::new(Rule::StaleIgnore, policy.at(ignore.span)?, message))
+        Some(Finding::new(
+            Rule::StaleIgnore,
+            policy.at(ignore.span)?,
+            message,
+        ))
     };
     policy.ignores.iter().filter_map(stale).collect()
 }
 
 fn today() -> Date {
-    jiff::tz::Offset::UTC.to_datetime(jiff::Timestamp::now()).date()
+    jiff::tz::Offset::UTC
+        .to_datetime(jiff::Timestamp::now())
+        .date()
 }
 
 impl Ignore {
@@ -110,12 +140,20 @@ impl Ignore {
 
     fn matches(&self, finding: &Finding) -> bool {
         let names_tool = |pattern: &Pattern| {
-            let Some(tool) = &finding.tool else { return false };
+            let Some(tool) = &finding.tool else {
+                return false;
+            };
             pattern.matches(tool)
-                || finding.server.iter().any(|server| pattern.matches(&format!("{server}__{tool}")))
+                || finding
+                    .server
+                    .iter()
+                    .any(|server| pattern.matches(&format!("{server}__{tool}")))
         };
         self.rule == finding.rule
-            && self.path.as_ref().is_none_or(|pattern| pattern.covers(finding.place.path()))
+            && self
+                .path
+                .as_ref()
+                .is_none_or(|pattern| pattern.covers(finding.place.path()))
             && self
                 .server
                 .as_ref()
@@ -125,7 +163,11 @@ impl Ignore {
 
     /// The rule and all that narrows it. Two ignores with one description match the same findings.
     pub(super) fn describe(&self) -> String {
-        let scopes = [("for tool", &self.tool), ("on server", &self.server), ("in", &self.path)];
+        let scopes = [
+            ("for tool", &self.tool),
+            ("on server", &self.server),
+            ("in", &self.path),
+        ];
         let scopes = scopes
             .into_iter()
             .filter_map(|(word, scope)| Some(format!(" {word} `{}`", scope.as_ref()?.text)));

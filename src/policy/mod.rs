@@ -97,8 +97,11 @@ impl Policy {
 
     /// The same for a tool that goes by several names.
     pub fn treatment_under(&self, names: &[&str]) -> Treatment<'_> {
-        let matching: Vec<&ToolEntry> =
-            self.tools.iter().filter(|entry| names.iter().any(|name| entry.pattern.matches(name))).collect();
+        let matching: Vec<&ToolEntry> = self
+            .tools
+            .iter()
+            .filter(|entry| names.iter().any(|name| entry.pattern.matches(name)))
+            .collect();
         Treatment {
             permission: most_specific(&matching, |entry| entry.permission),
             side_effects: most_specific(&matching, |entry| entry.side_effects),
@@ -131,7 +134,9 @@ fn most_specific<'p, T: Ord + Copy>(
     entries: &[&'p ToolEntry],
     field: impl Fn(&'p ToolEntry) -> Option<T>,
 ) -> Option<(T, &'p ToolEntry)> {
-    let setting = entries.iter().filter_map(|&entry| Some((field(entry)?, entry)));
+    let setting = entries
+        .iter()
+        .filter_map(|&entry| Some((field(entry)?, entry)));
     setting.max_by_key(|&(value, entry)| (entry.pattern.specificity(), value))
 }
 
@@ -213,13 +218,29 @@ impl AllLimits {
             ("max_bytes", &mut self.parse.max_bytes, 1 << 30),
             ("max_depth", &mut self.parse.max_depth, 1000),
             ("max_nodes", &mut self.parse.max_nodes, usize::MAX),
-            ("max_string_length", &mut self.parse.max_string_length, usize::MAX),
+            (
+                "max_string_length",
+                &mut self.parse.max_string_length,
+                usize::MAX,
+            ),
             ("max_steps", &mut self.parse.max_steps, usize::MAX),
             ("max_schema_chars", &mut self.max_schema_chars, usize::MAX),
-            ("max_schema_properties", &mut self.max_schema_properties, usize::MAX),
-            ("max_schema_required", &mut self.max_schema_required, usize::MAX),
+            (
+                "max_schema_properties",
+                &mut self.max_schema_properties,
+                usize::MAX,
+            ),
+            (
+                "max_schema_required",
+                &mut self.max_schema_required,
+                usize::MAX,
+            ),
             ("max_schema_depth", &mut self.max_schema_depth, usize::MAX),
-            ("max_description_length", &mut self.max_description_length, usize::MAX),
+            (
+                "max_description_length",
+                &mut self.max_description_length,
+                usize::MAX,
+            ),
             ("max_total_bytes", &mut self.max_total_bytes, usize::MAX),
             ("max_total_nodes", &mut self.max_total_nodes, usize::MAX),
         ]

@@ -21,8 +21,13 @@ impl Pattern {
     /// In a pattern for paths, `*` does not match `/`.
     pub fn new(text: Text, is_for_paths: bool) -> Result<Self, globset::Error> {
         let special = text.find(SPECIAL);
-        let glob =
-            special.map(|_| GlobBuilder::new(&text).literal_separator(is_for_paths).build()).transpose()?;
+        let glob = special
+            .map(|_| {
+                GlobBuilder::new(&text)
+                    .literal_separator(is_for_paths)
+                    .build()
+            })
+            .transpose()?;
         Ok(Self {
             plain_start: special.unwrap_or(text.len()),
             glob: glob.map(|glob| (glob, OnceLock::new())),
@@ -36,7 +41,9 @@ impl Pattern {
 
     pub fn matches(&self, name: &str) -> bool {
         let fits = |(glob, matcher): &(Glob, OnceLock<GlobMatcher>)| {
-            matcher.get_or_init(|| glob.compile_matcher()).is_match(name)
+            matcher
+                .get_or_init(|| glob.compile_matcher())
+                .is_match(name)
         };
         name.starts_with(&self.text[..self.plain_start])
             && (self.text.value == name || self.glob.as_ref().is_some_and(fits))
@@ -44,11 +51,20 @@ impl Pattern {
 
     /// Whether it matches `path` or a folder that holds it.
     pub fn covers(&self, path: &str) -> bool {
-        self.matches(path) || path.match_indices('/').any(|(end, _)| self.matches(&path[..end]))
+        self.matches(path)
+            || path
+                .match_indices('/')
+                .any(|(end, _)| self.matches(&path[..end]))
     }
 
     /// An exact name beats any glob, and a glob with more plain text beats one with less.
     pub(super) fn specificity(&self) -> (bool, usize) {
-        (!self.is_glob(), self.text.chars().filter(|character| !SPECIAL.contains(character)).count())
+        (
+            !self.is_glob(),
+            self.text
+                .chars()
+                .filter(|character| !SPECIAL.contains(character))
+                .count(),
+        )
     }
 }

@@ -19,15 +19,32 @@ const KEYS: &[&str] = &[
 ];
 
 /// A head's policy is hostile, each glob is compiled, and entries are compared in pairs.
-const LIMITS: Limits =
-    Limits { max_bytes: 1 << 20, max_nodes: 10_000, max_depth: 16, max_string_length: 2000, max_steps: 0 };
+const LIMITS: Limits = Limits {
+    max_bytes: 1 << 20,
+    max_nodes: 10_000,
+    max_depth: 16,
+    max_string_length: 2000,
+    max_steps: 0,
+};
 
 /// The policy, or all that is wrong with it.
 pub fn read(source: &Arc<Source>) -> Result<Policy, Vec<Finding>> {
     let mut findings = Findings::default();
-    let policy = syntax::parse(source, Language::Yaml, &mut Budget::new(LIMITS), &mut findings)
-        .map(|root| read_root(&mut Reader::new(source, Rule::PolicyChanged, &mut findings), root));
-    policy.filter(|_| findings.is_empty()).ok_or_else(|| findings.into_vec())
+    let policy = syntax::parse(
+        source,
+        Language::Yaml,
+        &mut Budget::new(LIMITS),
+        &mut findings,
+    )
+    .map(|root| {
+        read_root(
+            &mut Reader::new(source, Rule::PolicyChanged, &mut findings),
+            root,
+        )
+    });
+    policy
+        .filter(|_| findings.is_empty())
+        .ok_or_else(|| findings.into_vec())
 }
 
 fn read_root(reader: &mut Reader, root: Node) -> Policy {
@@ -44,7 +61,9 @@ fn read_root(reader: &mut Reader, root: Node) -> Policy {
             }
             "limits" => read_limits(reader, node, &mut policy.limits),
             "exclude" => {
-                policy.exclude = each(reader, node, key, |reader, item| path_pattern(reader, item, key))
+                policy.exclude = each(reader, node, key, |reader, item| {
+                    path_pattern(reader, item, key)
+                })
             }
             "on_drift" => policy.on_drift = reader.word(node, key).unwrap_or(policy.on_drift),
             "annotation_trust" => {
@@ -62,12 +81,19 @@ fn read_root(reader: &mut Reader, root: Node) -> Policy {
                     policy.consent_channels = words(reader, list, "channels");
                 }
             }
-            "rules" => policy.levels = each_named(reader, node, key, read_level).into_iter().collect(),
+            "rules" => {
+                policy.levels = each_named(reader, node, key, read_level)
+                    .into_iter()
+                    .collect()
+            }
             "ignore" => policy.ignores = each(reader, node, key, read_ignore),
             _ => {}
         }
     }
-    Policy { file: Some((Arc::clone(reader.source), root)), ..policy }
+    Policy {
+        file: Some((Arc::clone(reader.source), root)),
+        ..policy
+    }
 }
 
 fn each<T>(
@@ -76,7 +102,12 @@ fn each<T>(
     field: &str,
     read: impl Fn(&mut Reader, &Node) -> Option<T>,
 ) -> Vec<T> {
-    reader.list(list, field).unwrap_or_default().iter().filter_map(|item| read(reader, item)).collect()
+    reader
+        .list(list, field)
+        .unwrap_or_default()
+        .iter()
+        .filter_map(|item| read(reader, item))
+        .collect()
 }
 
 fn each_named<T>(
@@ -85,7 +116,11 @@ fn each_named<T>(
     field: &str,
     read: fn(&mut Reader, Text, &Node) -> Option<T>,
 ) -> Vec<T> {
-    reader.named(map, field).into_iter().filter_map(|(name, node)| read(reader, name, node)).collect()
+    reader
+        .named(map, field)
+        .into_iter()
+        .filter_map(|(name, node)| read(reader, name, node))
+        .collect()
 }
 
 fn words<W: Word>(reader: &mut Reader, list: &Node, field: &str) -> Vec<W> {
@@ -113,15 +148,24 @@ fn read_limits(reader: &mut Reader, node: &Node, limits: &mut AllLimits) {
     reader.map(node, "limits");
     reader.only(node, &limits.by_name().map(|(name, ..)| name));
     for (name, limit, most) in limits.by_name() {
-        let Some(value) = node.get(name) else { continue };
-        match if let Value::Int(digits) = &value.value { digits.parse().ok() } else { None } {
+        let Some(value) = node.get(name) else {
+            continue;
+        };
+        match if let Value::Int(digits) = &value.value {
+            digits.parse().ok()
+        } else {
+            None
+        } {
             Some(number) if number > most => {
                 reader.error(value.span, format!("`{name}` may be at most {most}"))
             }
             Some(number @ 1..) => *limit = number,
             _ => reader.error(
                 value.anchor(),
-                format!("`{name}` must be a whole number above 0, not {}", value.brief()),
+                format!(
+                    "`{name}` must be a whole number above 0, not {}",
+                    value.brief()
+                ),
             ),
         }
     }
@@ -131,11 +175,19 @@ fn pattern(reader: &mut Reader, text: Text, is_for_paths: bool) -> Option<Patter
     const LONGEST: usize = 256;
     let (span, shown) = (text.span, quote(&text));
     if text.is_empty() || text.len() > LONGEST || text.matches('{').count() > 8 {
-        reader.error(span, format!("a pattern has 1 to {LONGEST} bytes and at most 8 groups"));
+        reader.error(
+            span,
+            format!("a pattern has 1 to {LONGEST} bytes and at most 8 groups"),
+        );
         return None;
     }
     Pattern::new(text, is_for_paths)
-        .map_err(|error| reader.error(span, format!("{shown} is not a valid glob: {}", error.kind())))
+        .map_err(|error| {
+            reader.error(
+                span,
+                format!("{shown} is not a valid glob: {}", error.kind()),
+            )
+        })
         .ok()
 }
 
@@ -149,32 +201,59 @@ fn path_pattern(reader: &mut Reader, node: &Node, field: &str) -> Option<Pattern
     let text = reader.text(node, field)?;
     pattern(
         reader,
-        Text { value: text.trim_start_matches("./").trim_matches('/').into(), span: text.span },
+        Text {
+            value: text.trim_start_matches("./").trim_matches('/').into(),
+            span: text.span,
+        },
         true,
     )
 }
 
 fn name_pattern(reader: &mut Reader, node: &Node) -> Option<regex::Regex> {
     let text = reader.text(node, "tool_name_pattern")?;
-    let compiled = regex::Regex::new(&text).and_then(|_| regex::Regex::new(&format!("^(?:{text})$")));
+    let compiled =
+        regex::Regex::new(&text).and_then(|_| regex::Regex::new(&format!("^(?:{text})$")));
     compiled
         .map_err(|error| {
             let error = error.to_string();
-            let cause = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
-            reader
-                .error(text.span, format!("`tool_name_pattern` is not a valid regular expression: {cause}"));
+            let cause = error
+                .lines()
+                .last()
+                .unwrap_or_default()
+                .trim_start_matches("error: ");
+            reader.error(
+                text.span,
+                format!("`tool_name_pattern` is not a valid regular expression: {cause}"),
+            );
         })
         .ok()
 }
 
 fn read_tool(reader: &mut Reader, name: Text, node: &Node) -> Option<ToolEntry> {
     reader.map(node, &format!("tools.{name}"))?;
-    reader.only(node, &["policy", "side_effects", "labels", "idempotent", "supports_dry_run"]);
+    reader.only(
+        node,
+        &[
+            "policy",
+            "side_effects",
+            "labels",
+            "idempotent",
+            "supports_dry_run",
+        ],
+    );
     Some(ToolEntry {
-        permission: node.get("policy").and_then(|word| reader.word(word, "policy")),
-        side_effects: node.get("side_effects").and_then(|word| reader.word(word, "side_effects")),
-        idempotent: node.get("idempotent").and_then(|flag| reader.flag(flag, "idempotent")),
-        supports_dry_run: node.get("supports_dry_run").and_then(|flag| reader.flag(flag, "supports_dry_run")),
+        permission: node
+            .get("policy")
+            .and_then(|word| reader.word(word, "policy")),
+        side_effects: node
+            .get("side_effects")
+            .and_then(|word| reader.word(word, "side_effects")),
+        idempotent: node
+            .get("idempotent")
+            .and_then(|flag| reader.flag(flag, "idempotent")),
+        supports_dry_run: node
+            .get("supports_dry_run")
+            .and_then(|flag| reader.flag(flag, "supports_dry_run")),
         labels: node.get("labels").map(|list| words(reader, list, "labels")),
         pattern: pattern(reader, name, false)?,
     })
@@ -182,7 +261,14 @@ fn read_tool(reader: &mut Reader, name: Text, node: &Node) -> Option<ToolEntry> 
 
 fn read_rule(reader: &mut Reader, id: &Text) -> Option<Rule> {
     Rule::from_word(id).or_else(|| {
-        reader.error(id.span, format!("there is no rule {}{}", quote(id), suggestion(id, Rule::words())));
+        reader.error(
+            id.span,
+            format!(
+                "there is no rule {}{}",
+                quote(id),
+                suggestion(id, Rule::words())
+            ),
+        );
         None
     })
 }
@@ -195,12 +281,18 @@ fn read_level(reader: &mut Reader, id: Text, node: &Node) -> Option<(Rule, Optio
     }
     Some((
         rule,
-        Severity::from_word(reader.one_of(node, &id, &["off", "note", "warning", "review", "error"])?),
+        Severity::from_word(reader.one_of(
+            node,
+            &id,
+            &["off", "note", "warning", "review", "error"],
+        )?),
     ))
 }
 
 fn require_reason(reader: &mut Reader, node: &Node, owner: &str) {
-    let reason = reader.required(node, "reason", owner).and_then(|reason| reader.text(reason, "reason"));
+    let reason = reader
+        .required(node, "reason", owner)
+        .and_then(|reason| reader.text(reason, "reason"));
     if let Some(blank) = reason.filter(|reason| reason.trim().is_empty()) {
         reader.error(blank.span, "`reason` may not be empty");
     }
@@ -209,16 +301,29 @@ fn require_reason(reader: &mut Reader, node: &Node, owner: &str) {
 fn read_ignore(reader: &mut Reader, node: &Node) -> Option<Ignore> {
     const OWNER: &str = "an entry of `ignore`";
     reader.map(node, "ignore[]")?;
-    reader.only(node, &["rule", "path", "server", "tool", "reason", "expires"]);
+    reader.only(
+        node,
+        &["rule", "path", "server", "tool", "reason", "expires"],
+    );
     require_reason(reader, node, OWNER);
     let expires = node.get("expires").and_then(|date| {
-        let text = if let Value::Date(text) | Value::Str(text) = &date.value { text.as_str() } else { "" };
-        text.parse().ok().or_else(|| reader.mismatch(date, "expires", "a date such as `2027-06-30`"))
+        let text = if let Value::Date(text) | Value::Str(text) = &date.value {
+            text.as_str()
+        } else {
+            ""
+        };
+        text.parse()
+            .ok()
+            .or_else(|| reader.mismatch(date, "expires", "a date such as `2027-06-30`"))
     });
-    let id = reader.required(node, "rule", OWNER).and_then(|id| reader.text(id, "rule"))?;
+    let id = reader
+        .required(node, "rule", OWNER)
+        .and_then(|id| reader.text(id, "rule"))?;
     Some(Ignore {
         span: id.span,
-        path: node.get("path").and_then(|path| path_pattern(reader, path, "path")),
+        path: node
+            .get("path")
+            .and_then(|path| path_pattern(reader, path, "path")),
         server: name_glob(reader, node, "server"),
         tool: name_glob(reader, node, "tool"),
         expires,
@@ -232,13 +337,25 @@ fn read_volatile(reader: &mut Reader, node: &Node) -> Option<Volatile> {
     reader.only(node, &["tool", "server", "field", "reason"]);
     require_reason(reader, node, OWNER);
     if node.get("tool").is_some() == node.get("server").is_some() {
-        reader.error(node.anchor(), format!("{OWNER} needs either `tool` or `server`"));
+        reader.error(
+            node.anchor(),
+            format!("{OWNER} needs either `tool` or `server`"),
+        );
     }
-    let path = reader.required(node, "field", OWNER).and_then(|path| reader.text(path, "field"))?;
+    let path = reader
+        .required(node, "field", OWNER)
+        .and_then(|path| reader.text(path, "field"))?;
     let field = match path.strip_prefix('/') {
-        Some(pointer) => pointer.split('/').map(|key| pointer_key(key).into_owned()).collect(),
+        Some(pointer) => pointer
+            .split('/')
+            .map(|key| pointer_key(key).into_owned())
+            .collect(),
         None => path.split('.').map(str::to_owned).collect(),
     };
     let subject = name_glob(reader, node, "tool").or_else(|| name_glob(reader, node, "server"))?;
-    Some(Volatile { span: path.span, subject, field })
+    Some(Volatile {
+        span: path.span,
+        subject,
+        field,
+    })
 }

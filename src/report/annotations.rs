@@ -18,11 +18,24 @@ pub fn render(report: &Report) -> String {
     let escaper = report.escaper();
     let findings = report.new_findings();
     let level = |finding: &Finding| level(report, finding);
-    let at_level = |name: &'static str| findings.iter().filter(move |finding| level(finding) == name);
-    let overflows = ["error", "warning", "notice"].into_iter().any(|name| at_level(name).count() > PER_LEVEL);
+    let at_level = |name: &'static str| {
+        findings
+            .iter()
+            .filter(move |finding| level(finding) == name)
+    };
+    let overflows = ["error", "warning", "notice"]
+        .into_iter()
+        .any(|name| at_level(name).count() > PER_LEVEL);
     // One notice is kept free to say how many more there are.
-    let caps = [("error", PER_LEVEL), ("warning", PER_LEVEL), ("notice", PER_LEVEL - usize::from(overflows))];
-    let shown: Vec<&&Finding> = caps.into_iter().flat_map(|(name, cap)| at_level(name).take(cap)).collect();
+    let caps = [
+        ("error", PER_LEVEL),
+        ("warning", PER_LEVEL),
+        ("notice", PER_LEVEL - usize::from(overflows)),
+    ];
+    let shown: Vec<&&Finding> = caps
+        .into_iter()
+        .flat_map(|(name, cap)| at_level(name).take(cap))
+        .collect();
     let mut out = String::new();
     for finding in &shown {
         let (start, end) = (finding.place.start(), finding.place.end());
@@ -53,7 +66,10 @@ pub fn render(report: &Report) -> String {
 /// A workflow command that is about no file. `message` may hold untrusted text.
 pub fn general(level: &str, message: &str) -> String {
     let message = Escaper::default().lines(message);
-    format!("::{level} title=flowpin::{}\n", command_data(&shorten(&message, MESSAGE_CHARACTERS)))
+    format!(
+        "::{level} title=flowpin::{}\n",
+        command_data(&shorten(&message, MESSAGE_CHARACTERS))
+    )
 }
 
 pub fn for_check_run(report: &Report, most: usize) -> Vec<Value> {
@@ -75,7 +91,12 @@ pub fn for_check_run(report: &Report, most: usize) -> Vec<Value> {
         }
         annotation
     };
-    report.new_findings().into_iter().take(most).map(annotation).collect()
+    report
+        .new_findings()
+        .into_iter()
+        .take(most)
+        .map(annotation)
+        .collect()
 }
 
 /// From the top of the repository. A workflow's path starts with `../` if the root is a folder.
@@ -96,13 +117,23 @@ fn level(report: &Report, finding: &Finding) -> &'static str {
 }
 
 fn title(finding: &Finding) -> String {
-    format!("{}{}", finding.rule, if finding.severity == Severity::Review { " (review)" } else { "" })
+    format!(
+        "{}{}",
+        finding.rule,
+        if finding.severity == Severity::Review {
+            " (review)"
+        } else {
+            ""
+        }
+    )
 }
 
 /// One that waits for consent ends by saying how to get it.
 fn message(report: &Report, finding: &Finding, escaper: &Escaper) -> String {
     let ending = match &report.decision {
-        Decision::Withheld(how) if finding.severity == Severity::Review && report.gates(finding) => {
+        Decision::Withheld(how)
+            if finding.severity == Severity::Review && report.gates(finding) =>
+        {
             format!("\n{}", escaper.line(how))
         }
         _ => String::new(),

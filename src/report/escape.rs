@@ -61,7 +61,9 @@ pub fn json(text: &str) -> String {
 
 /// The message of a workflow command, from lines that are already safe.
 pub fn command_data(text: &str) -> String {
-    text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A")
+    text.replace('%', "%25")
+        .replace('\r', "%0D")
+        .replace('\n', "%0A")
 }
 
 pub fn command_property(text: &str) -> String {
@@ -82,21 +84,33 @@ impl Escaper {
         let patterns: Vec<&str> = secrets
             .flat_map(|secret| [512, 32].map(|most| &secret[..secret.floor_char_boundary(most)]))
             .collect();
-        let build = || AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(&patterns).ok();
-        Self { known_secrets: if patterns.is_empty() { None } else { build() } }
+        let build = || {
+            AhoCorasick::builder()
+                .match_kind(MatchKind::LeftmostLongest)
+                .build(&patterns)
+                .ok()
+        };
+        Self {
+            known_secrets: if patterns.is_empty() { None } else { build() },
+        }
     }
 
     /// `text` with each byte of a secret turned into `*`, so that offsets still hold.
     pub fn mask(&self, text: &str) -> String {
-        let known = self.known_secrets.iter().flat_map(|known| known.find_iter(text)).map(|found| {
-            let rest = text[found.end()..]
-                .bytes()
-                .take_while(|&byte| byte.is_ascii_alphanumeric() || b"-_+/=".contains(&byte));
-            found.start()..found.end() + rest.count()
-        });
+        let known = self
+            .known_secrets
+            .iter()
+            .flat_map(|known| known.find_iter(text))
+            .map(|found| {
+                let rest = text[found.end()..]
+                    .bytes()
+                    .take_while(|&byte| byte.is_ascii_alphanumeric() || b"-_+/=".contains(&byte));
+                found.start()..found.end() + rest.count()
+            });
         let mut masked = text.as_bytes().to_vec();
         for secret in known.chain(secrets::find(text)) {
-            masked[text.floor_char_boundary(secret.start)..text.ceil_char_boundary(secret.end)].fill(b'*');
+            masked[text.floor_char_boundary(secret.start)..text.ceil_char_boundary(secret.end)]
+                .fill(b'*');
         }
         String::from_utf8_lossy(&masked).into_owned()
     }
@@ -111,7 +125,11 @@ impl Escaper {
 
     /// Several lines, such as an error message.
     pub fn lines(&self, text: &str) -> String {
-        text.split('\n').take(40).map(|line| self.line(line)).collect::<Vec<_>>().join("\n")
+        text.split('\n')
+            .take(40)
+            .map(|line| self.line(line))
+            .collect::<Vec<_>>()
+            .join("\n")
     }
 
     /// Inline Markdown that is safe in a paragraph, list item or table cell. Text in backticks stays
@@ -147,11 +165,12 @@ impl Escaper {
 }
 
 fn is_plain_word(word: &str, starts_line: bool) -> bool {
-    let core =
-        word.trim_start_matches(['(', '"', '\'']).trim_end_matches([')', ',', '.', ';', ':', '?', '"', '\'']);
-    let is_simple = core
-        .chars()
-        .all(|character| character.is_alphanumeric() || matches!(character, '-' | '\'' | ',' | '…' | '→'));
+    let core = word
+        .trim_start_matches(['(', '"', '\''])
+        .trim_end_matches([')', ',', '.', ';', ':', '?', '"', '\'']);
+    let is_simple = core.chars().all(|character| {
+        character.is_alphanumeric() || matches!(character, '-' | '\'' | ',' | '…' | '→')
+    });
     // `-` and `1.` start a list, `GH-1` is a reference, and so is a commit id.
     let starts_block = starts_line
         && !word.is_empty()

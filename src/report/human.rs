@@ -15,31 +15,67 @@ use crate::words::{Word, join, quote};
 pub fn render(report: &Report, colour: bool) -> String {
     let escaper = report.escaper();
     // Lines are cut below, where the cut can go around the marked text.
-    let renderer = if colour { Renderer::styled() } else { Renderer::plain() }.term_width(1000);
+    let renderer = if colour {
+        Renderer::styled()
+    } else {
+        Renderer::plain()
+    }
+    .term_width(1000);
     let mut sections = Vec::new();
-    let existing = report.findings.iter().filter(|finding| !finding.new).map(|finding| {
-        let Finding { severity, rule, place, message, .. } = finding;
-        format!("existing {severity}[{rule}]: {}", escaper.line(&format!("{place}: {message}")))
-    });
+    let existing = report
+        .findings
+        .iter()
+        .filter(|finding| !finding.new)
+        .map(|finding| {
+            let Finding {
+                severity,
+                rule,
+                place,
+                message,
+                ..
+            } = finding;
+            format!(
+                "existing {severity}[{rule}]: {}",
+                escaper.line(&format!("{place}: {message}"))
+            )
+        });
     sections.push(existing.collect::<Vec<_>>().join("\n"));
     // The most severe come last, where a terminal leaves them in view.
-    let mut findings: Vec<&Finding> = report.findings.iter().filter(|finding| finding.new).collect();
+    let mut findings: Vec<&Finding> = report
+        .findings
+        .iter()
+        .filter(|finding| finding.new)
+        .collect();
     findings.sort_by_key(|finding| finding.severity);
-    sections.extend(fold_repeats(&findings, &report.changes).iter().map(|(finding, repeats)| {
-        without_colon_markers(&renderer.render(&diagnostic(finding, repeats, &escaper)))
-    }));
+    sections.extend(
+        fold_repeats(&findings, &report.changes)
+            .iter()
+            .map(|(finding, repeats)| {
+                without_colon_markers(&renderer.render(&diagnostic(finding, repeats, &escaper)))
+            }),
+    );
     sections.push(changes::human(&report.changes, &escaper));
-    let consent = report.consent_line().map_or_else(String::new, |line| escaper.line(&line) + "\n");
+    let consent = report
+        .consent_line()
+        .map_or_else(String::new, |line| escaper.line(&line) + "\n");
     sections.push(format!("{consent}flowpin {}\n", report.verdict()));
     sections.retain(|section| !section.is_empty());
     sections.join("\n\n")
 }
 
 /// Gathers the findings about tools that lead with the same difference, to share one snippet.
-fn fold_repeats<'a>(findings: &[&'a Finding], changes: &[Change]) -> Vec<(&'a Finding, Vec<&'a Finding>)> {
+fn fold_repeats<'a>(
+    findings: &[&'a Finding],
+    changes: &[Change],
+) -> Vec<(&'a Finding, Vec<&'a Finding>)> {
     let leads: HashMap<_, &Difference> = changes
         .iter()
-        .filter_map(|change| Some(((&change.server, change.tool.as_ref()?), change.differences.first()?)))
+        .filter_map(|change| {
+            Some((
+                (&change.server, change.tool.as_ref()?),
+                change.differences.first()?,
+            ))
+        })
         .collect();
     let lead_of = |finding: &Finding| {
         leads
@@ -50,9 +86,23 @@ fn fold_repeats<'a>(findings: &[&'a Finding], changes: &[Change]) -> Vec<(&'a Fi
     let mut folded: Vec<(&Finding, Vec<&Finding>)> = Vec::new();
     let mut index_of = HashMap::new();
     for &finding in findings {
-        let Finding { rule, severity, server, label, .. } = finding;
-        let key = lead_of(finding)
-            .map(|lead| (rule, severity, server, finding.place.path(), label, &lead.headline));
+        let Finding {
+            rule,
+            severity,
+            server,
+            label,
+            ..
+        } = finding;
+        let key = lead_of(finding).map(|lead| {
+            (
+                rule,
+                severity,
+                server,
+                finding.place.path(),
+                label,
+                &lead.headline,
+            )
+        });
         match key
             .map(|key| *index_of.entry(key).or_insert(folded.len()))
             .and_then(|index| folded.get_mut(index))
@@ -61,7 +111,12 @@ fn fold_repeats<'a>(findings: &[&'a Finding], changes: &[Change]) -> Vec<(&'a Fi
             None => folded.push((finding, Vec::new())),
         }
     }
-    folded.sort_by_key(|(finding, _)| (finding.severity, lead_of(finding).map(Difference::seriousness)));
+    folded.sort_by_key(|(finding, _)| {
+        (
+            finding.severity,
+            lead_of(finding).map(Difference::seriousness),
+        )
+    });
     folded
 }
 
@@ -76,7 +131,10 @@ fn repeat_lines(first: &Finding, repeats: &[&Finding]) -> Vec<String> {
     };
     let mut groups: Vec<(&[String], Vec<String>)> = vec![(&first.details, Vec::new())];
     for repeat in repeats {
-        match groups.iter_mut().find(|(details, _)| *details == repeat.details) {
+        match groups
+            .iter_mut()
+            .find(|(details, _)| *details == repeat.details)
+        {
             Some((_, names)) => names.push(name(repeat)),
             None => groups.push((&repeat.details, vec![name(repeat)])),
         }
@@ -84,8 +142,16 @@ fn repeat_lines(first: &Finding, repeats: &[&Finding]) -> Vec<String> {
     let mut lines = Vec::new();
     for (index, (details, names)) in groups.iter().enumerate() {
         let lead = if index == 0 { "the same for" } else { "also" };
-        lines.extend(names.chunks(4).map(|names| format!("{lead} {}", join(names, "and"))));
-        lines.extend(shown_details(details).filter(|_| index > 0).map(|line| format!("  {line}")));
+        lines.extend(
+            names
+                .chunks(4)
+                .map(|names| format!("{lead} {}", join(names, "and"))),
+        );
+        lines.extend(
+            shown_details(details)
+                .filter(|_| index > 0)
+                .map(|line| format!("  {line}")),
+        );
     }
     lines
 }
@@ -93,9 +159,14 @@ fn repeat_lines(first: &Finding, repeats: &[&Finding]) -> Vec<String> {
 /// The renderer starts a further location with `:::`, which GitHub's runner would try to obey.
 /// Escaped text has no `::`, so each one is the renderer's. Those with no location are dropped.
 fn without_colon_markers(rendered: &str) -> String {
-    let lines =
-        rendered.lines().filter(|line| line.split_once(":::").is_none_or(|(_, rest)| rest.contains(':')));
-    lines.map(|line| line.replacen(":::", "-->", 1).trim_end().to_owned()).collect::<Vec<_>>().join("\n")
+    let lines = rendered.lines().filter(|line| {
+        line.split_once(":::")
+            .is_none_or(|(_, rest)| rest.contains(':'))
+    });
+    lines
+        .map(|line| line.replacen(":::", "-->", 1).trim_end().to_owned())
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 fn diagnostic(finding: &Finding, repeats: &[&Finding], escaper: &Escaper) -> Vec<Group<'static>> {
@@ -105,27 +176,54 @@ fn diagnostic(finding: &Finding, repeats: &[&Finding], escaper: &Escaper) -> Vec
         Severity::Warning => Level::WARNING,
         Severity::Note => Level::NOTE,
     };
-    let mut group =
-        Group::with_title(level.primary_title(escaper.line(&finding.message)).id(finding.rule.word()));
-    let related =
-        finding.related.iter().map(|label| (&label.place, Some(&label.text), AnnotationKind::Context));
-    for (place, label, kind) in
-        [(&finding.place, finding.label.as_ref(), AnnotationKind::Primary)].into_iter().chain(related)
+    let mut group = Group::with_title(
+        level
+            .primary_title(escaper.line(&finding.message))
+            .id(finding.rule.word()),
+    );
+    let related = finding
+        .related
+        .iter()
+        .map(|label| (&label.place, Some(&label.text), AnnotationKind::Context));
+    for (place, label, kind) in [(
+        &finding.place,
+        finding.label.as_ref(),
+        AnnotationKind::Primary,
+    )]
+    .into_iter()
+    .chain(related)
     {
         let start = place.start();
-        let side = if place.source.side == Side::Base { "(base) " } else { "" };
+        let side = if place.source.side == Side::Base {
+            "(base) "
+        } else {
+            ""
+        };
         let path = format!("{side}{}", escaper.line(place.path()));
-        group = group.element(Origin::path(path).line(start.line).char_column(start.column));
+        group = group.element(
+            Origin::path(path)
+                .line(start.line)
+                .char_column(start.column),
+        );
         if !place.source.text.is_empty() {
             let (text, marked) = excerpt(place, escaper);
-            let annotation = kind.span(marked).label(label.map(|label| escaper.line(label)));
-            group = group.element(Snippet::source(text).line_start(start.line).annotation(annotation));
+            let annotation = kind
+                .span(marked)
+                .label(label.map(|label| escaper.line(label)));
+            group = group.element(
+                Snippet::source(text)
+                    .line_start(start.line)
+                    .annotation(annotation),
+            );
         }
     }
     let details = shown_details(&finding.details)
         .chain(repeat_lines(finding, repeats))
         .map(|line| Level::NOTE.no_name().message(escaper.line(&line)));
-    let help = finding.help.iter().map(|help| Level::HELP.message(escaper.line(help)));
+    let help = finding
+        .help
+        .iter()
+        .map(|help| Level::HELP.message(escaper.line(help)));
     vec![group.elements(details.chain(help))]
 }
 
@@ -142,10 +240,19 @@ fn excerpt(place: &Place, escaper: &Escaper) -> (String, Range<usize>) {
     let seen = clamp(start.saturating_sub(MASKED_AROUND))..clamp(start + MASKED_AROUND);
     let masked = escaper.mask(&text[seen.clone()]).replace('\t', " ");
     let end = clamp(span.end.clamp(start, start + MARKED));
-    let cuts = [clamp(start.saturating_sub(AROUND)), start, end, clamp(end + AROUND)];
+    let cuts = [
+        clamp(start.saturating_sub(AROUND)),
+        start,
+        end,
+        clamp(end + AROUND),
+    ];
     let mut shown = String::from(if cuts[0] > line.start { "…" } else { "" });
     let ends = [0, 1, 2].map(|part| {
-        push_visible(&masked, cuts[part] - seen.start..cuts[part + 1] - seen.start, &mut shown);
+        push_visible(
+            &masked,
+            cuts[part] - seen.start..cuts[part + 1] - seen.start,
+            &mut shown,
+        );
         shown.len()
     });
     shown.push_str(if cuts[3] < line.end { "…" } else { " " });

@@ -10,7 +10,12 @@ use crate::source::{Place, Side};
 
 pub fn render(report: &Report) -> String {
     let escaper = report.escaper();
-    let lines = |lines: &[String]| lines.iter().map(|line| escaper.line(line)).collect::<Vec<_>>();
+    let lines = |lines: &[String]| {
+        lines
+            .iter()
+            .map(|line| escaper.line(line))
+            .collect::<Vec<_>>()
+    };
     let name = |name: &Option<smol_str::SmolStr>| name.as_ref().map(|name| escaper.mask(name));
     let finding = |finding: &Finding| {
         let related = finding

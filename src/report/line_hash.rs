@@ -11,11 +11,20 @@ const BASE: u64 = 37;
 
 /// For each of `lines`, counted from 1: its hash, and how many lines up to it share that hash.
 pub fn line_hashes(text: &str, lines: &BTreeSet<usize>) -> BTreeMap<usize, (u64, u32)> {
-    let text = text.replace("\r\n", "\n").replace('\r', "\n").replace([' ', '\t'], "");
-    let units: Vec<u16> = text.encode_utf16().chain([END_OF_FILE]).chain([0; WINDOW]).collect();
+    let text = text
+        .replace("\r\n", "\n")
+        .replace('\r', "\n")
+        .replace([' ', '\t'], "");
+    let units: Vec<u16> = text
+        .encode_utf16()
+        .chain([END_OF_FILE])
+        .chain([0; WINDOW])
+        .collect();
     let numbered = || (1..=lines.last().copied().unwrap_or(0)).zip(rolling_hashes(&units));
-    let mut counts: BTreeMap<u64, u32> =
-        numbered().filter(|(line, _)| lines.contains(line)).map(|(_, hash)| (hash, 0)).collect();
+    let mut counts: BTreeMap<u64, u32> = numbered()
+        .filter(|(line, _)| lines.contains(line))
+        .map(|(_, hash)| (hash, 0))
+        .collect();
     let counted = numbered().filter_map(|(line, hash)| {
         let count = counts.get_mut(&hash)?;
         *count += 1;
@@ -39,15 +48,25 @@ fn rolling_hashes(units: &[u16]) -> impl Iterator<Item = u64> {
 #[cfg(test)]
 mod tests {
     fn hashes(text: &str, lines: &[usize]) -> Vec<(u64, u32)> {
-        super::line_hashes(text, &lines.iter().copied().collect()).into_values().collect()
+        super::line_hashes(text, &lines.iter().copied().collect())
+            .into_values()
+            .collect()
     }
 
     /// The expected values are those that github/codeql-action publishes in its tests.
     #[test]
     fn hashes_equal_upload_sarifs() {
         assert_eq!(hashes("", &[1]), [(0xc129715d7a2bc9a3, 1)]);
-        let expected = [0x271789c17abda88f, 0x54703d4cd895b18, 0x180aee12dab6264, 0xa23a3dc5e078b07b];
-        assert_eq!(hashes(" a\nb\n  \t\tc\n d", &[1, 2, 3, 4]), expected.map(|hash| (hash, 1)));
+        let expected = [
+            0x271789c17abda88f,
+            0x54703d4cd895b18,
+            0x180aee12dab6264,
+            0xa23a3dc5e078b07b,
+        ];
+        assert_eq!(
+            hashes(" a\nb\n  \t\tc\n d", &[1, 2, 3, 4]),
+            expected.map(|hash| (hash, 1))
+        );
     }
 
     #[test]

@@ -93,8 +93,20 @@ impl Report {
     /// Puts findings in a stable order, dropping the repeats that aliases and links cause.
     pub fn set_findings(&mut self, mut findings: Vec<Finding>) {
         fn key(finding: &Finding) -> impl Ord {
-            let Finding { place, severity, rule, message, .. } = finding;
-            (place.path(), place.span, Reverse(*severity), *rule, message.as_str())
+            let Finding {
+                place,
+                severity,
+                rule,
+                message,
+                ..
+            } = finding;
+            (
+                place.path(),
+                place.span,
+                Reverse(*severity),
+                *rule,
+                message.as_str(),
+            )
         }
         findings.sort_by(|a, b| key(a).cmp(&key(b)).then(b.new.cmp(&a.new)));
         findings.dedup_by(|a, b| key(a) == key(b));
@@ -104,8 +116,10 @@ impl Report {
     /// With consent, each `review` finding becomes a note that says who gave it.
     pub fn decide(&mut self, decision: Decision) {
         if let Decision::Granted(consent) = &decision {
-            for finding in
-                self.findings.iter_mut().filter(|finding| finding.new && finding.severity == Severity::Review)
+            for finding in self
+                .findings
+                .iter_mut()
+                .filter(|finding| finding.new && finding.severity == Severity::Review)
             {
                 finding.severity = Severity::Note;
                 finding.message = format!("{}; {consent}", finding.message);
@@ -126,12 +140,20 @@ impl Report {
     }
 
     pub fn exit_code(&self) -> u8 {
-        if self.incomplete { 2 } else { self.findings.iter().any(|finding| self.gates(finding)).into() }
+        if self.incomplete {
+            2
+        } else {
+            self.findings
+                .iter()
+                .any(|finding| self.gates(finding))
+                .into()
+        }
     }
 
     /// The findings that the change caused, most severe first.
     pub fn new_findings(&self) -> Vec<&Finding> {
-        let mut findings: Vec<&Finding> = self.findings.iter().filter(|finding| finding.new).collect();
+        let mut findings: Vec<&Finding> =
+            self.findings.iter().filter(|finding| finding.new).collect();
         findings.sort_by_key(|finding| Reverse(finding.severity));
         findings
     }
@@ -141,11 +163,20 @@ impl Report {
         let new = Counts::of(self.findings.iter().filter(|finding| finding.new));
         let tally = [
             (new.error, count(new.error, "error")),
-            (new.review, format!("{} to review", count(new.review, "change"))),
+            (
+                new.review,
+                format!("{} to review", count(new.review, "change")),
+            ),
             (new.warning, count(new.warning, "warning")),
             (new.note, count(new.note, "note")),
         ];
-        let tally = join(tally.into_iter().filter(|(number, _)| *number > 0).map(|(_, words)| words), "and");
+        let tally = join(
+            tally
+                .into_iter()
+                .filter(|(number, _)| *number > 0)
+                .map(|(_, words)| words),
+            "and",
+        );
         let existing = self.findings.iter().filter(|finding| !finding.new).count();
         let tally = match (tally.is_empty(), existing) {
             (true, 0) => "no findings",
@@ -155,23 +186,32 @@ impl Report {
         let asides = [(existing, "already in the base"), (self.ignored, "ignored")]
             .into_iter()
             .filter(|(number, _)| *number > 0);
-        let asides: String = asides.map(|(number, words)| format!("; {number} {words}")).collect();
-        let outcome = ["passed", "failed", "could not check everything"][usize::from(self.exit_code())];
-        format!("{outcome}: {tally} in {}{asides}", count(self.files.len(), "file"))
+        let asides: String = asides
+            .map(|(number, words)| format!("; {number} {words}"))
+            .collect();
+        let outcome =
+            ["passed", "failed", "could not check everything"][usize::from(self.exit_code())];
+        format!(
+            "{outcome}: {tally} in {}{asides}",
+            count(self.files.len(), "file")
+        )
     }
 
     /// Who consented, or how to get consent. Unescaped.
     pub fn consent_line(&self) -> Option<String> {
-        let waiting =
-            self.findings.iter().any(|finding| finding.severity == Severity::Review && self.gates(finding));
+        let waiting = self
+            .findings
+            .iter()
+            .any(|finding| finding.severity == Severity::Review && self.gates(finding));
         match &self.decision {
             Decision::Granted(consent) => Some(format!("{consent}.")),
-            Decision::AlreadyMade => {
-                Some("This change is already merged or queued, so `review` findings do not gate.".into())
-            }
+            Decision::AlreadyMade => Some(
+                "This change is already merged or queued, so `review` findings do not gate.".into(),
+            ),
             Decision::Withheld(how) => Some(how.clone()).filter(|_| waiting),
-            Decision::NotAsked => waiting
-                .then(|| "`review` findings pass once a maintainer consents on the pull request.".into()),
+            Decision::NotAsked => waiting.then(|| {
+                "`review` findings pass once a maintainer consents on the pull request.".into()
+            }),
         }
     }
 
@@ -193,19 +233,29 @@ impl Report {
 
 /// A finding's message, details and help as safe lines, for the formats that have no snippet.
 pub fn full_text(finding: &Finding, escaper: &Escaper) -> String {
-    let related = finding.related.iter().map(|label| format!("{}: {}", label.place, label.text));
+    let related = finding
+        .related
+        .iter()
+        .map(|label| format!("{}: {}", label.place, label.text));
     let help = finding.help.iter().map(|help| format!("help: {help}"));
     let lines = std::iter::once(finding.message.clone())
         .chain(shown_details(&finding.details))
         .chain(related)
         .chain(help);
-    lines.map(|line| escaper.line(&line)).collect::<Vec<_>>().join("\n")
+    lines
+        .map(|line| escaper.line(&line))
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 /// The first details, and a count of the rest.
 fn shown_details(details: &[String]) -> impl Iterator<Item = String> {
     const SHOWN: usize = 20;
-    let more = (details.len() > SHOWN)
-        .then(|| format!("and {} more; the JSON report has them", details.len() - SHOWN));
+    let more = (details.len() > SHOWN).then(|| {
+        format!(
+            "and {} more; the JSON report has them",
+            details.len() - SHOWN
+        )
+    });
     details.iter().take(SHOWN).cloned().chain(more)
 }

@@ -17,27 +17,41 @@ use crate::words::Word;
 
 /// Code scanning refuses a run with more.
 const MAX_RESULTS: usize = 25_000;
-const ESCAPED_IN_URI: &AsciiSet =
-    &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
+const ESCAPED_IN_URI: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'/')
+    .remove(b'.')
+    .remove(b'-')
+    .remove(b'_')
+    .remove(b'~');
 
 pub fn render(report: &Report) -> String {
-    let category =
-        report.category.as_ref().map_or_else(|| "flowpin".into(), |name| format!("flowpin-{name}"));
+    let category = report
+        .category
+        .as_ref()
+        .map_or_else(|| "flowpin".into(), |name| format!("flowpin-{name}"));
     let escaper = report.escaper();
     let mut findings: Vec<&Finding> = report.findings.iter().collect();
     if findings.len() > MAX_RESULTS {
         findings.sort_by_key(|finding| std::cmp::Reverse((finding.new, finding.severity)));
         findings.truncate(MAX_RESULTS);
     }
-    let rules = Vec::from_iter(findings.iter().map(|finding| finding.rule).collect::<BTreeSet<_>>());
+    let rules = Vec::from_iter(
+        findings
+            .iter()
+            .map(|finding| finding.rule)
+            .collect::<BTreeSet<_>>(),
+    );
     let mut lines_by_file: HashMap<_, (&str, BTreeSet<usize>)> = HashMap::new();
     for Finding { place, .. } in &findings {
-        let file =
-            lines_by_file.entry(Arc::as_ptr(&place.source)).or_insert((&place.source.text, BTreeSet::new()));
+        let file = lines_by_file
+            .entry(Arc::as_ptr(&place.source))
+            .or_insert((&place.source.text, BTreeSet::new()));
         file.1.insert(place.start().line);
     }
-    let hashes: HashMap<_, _> =
-        lines_by_file.into_iter().map(|(file, (text, lines))| (file, line_hashes(text, &lines))).collect();
+    let hashes: HashMap<_, _> = lines_by_file
+        .into_iter()
+        .map(|(file, (text, lines))| (file, line_hashes(text, &lines)))
+        .collect();
     let result = |finding: &Finding| {
         let of_line = hashes
             .get(&Arc::as_ptr(&finding.place.source))
@@ -59,8 +73,11 @@ pub fn render(report: &Report) -> String {
         })
     };
     let results: Vec<Value> = findings.into_iter().map(result).collect();
-    let consent =
-        if let Decision::Granted(consent) = &report.decision { json!(consent) } else { Value::Null };
+    let consent = if let Decision::Granted(consent) = &report.decision {
+        json!(consent)
+    } else {
+        Value::Null
+    };
     let log = json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
@@ -90,7 +107,10 @@ fn level(severity: Severity) -> &'static str {
 
 /// In a SARIF message braces are placeholders, and `[text](target)` is a link.
 fn message(text: &str) -> Value {
-    let text = text.replace('{', "{{").replace('}', "}}").replace("](", "]\\u{{28}}");
+    let text = text
+        .replace('{', "{{")
+        .replace('}', "}}")
+        .replace("](", "]\\u{{28}}");
     json!({"text": text})
 }
 

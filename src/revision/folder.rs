@@ -28,15 +28,27 @@ pub struct Folder {
 
 impl Store for Folder {
     fn list(&self) -> Result<Vec<Entry>> {
-        let git =
-            self.repository.as_ref().map(|repository| GitView::new(repository, &self.root)).transpose()?;
-        let mut entries = if self.whole { walk::list(&self.root, "", git.as_ref())? } else { Vec::new() };
+        let git = self
+            .repository
+            .as_ref()
+            .map(|repository| GitView::new(repository, &self.root))
+            .transpose()?;
+        let mut entries = if self.whole {
+            walk::list(&self.root, "", git.as_ref())?
+        } else {
+            Vec::new()
+        };
         entries.par_sort_by(|a, b| a.path.cmp(&b.path));
         let mut extra = Vec::new();
         for path in &self.named {
-            let folder = if path.is_empty() { String::new() } else { format!("{path}/") };
-            let first_from =
-                |start: &str| entries.get(entries.partition_point(|entry| entry.path.as_str() < start));
+            let folder = if path.is_empty() {
+                String::new()
+            } else {
+                format!("{path}/")
+            };
+            let first_from = |start: &str| {
+                entries.get(entries.partition_point(|entry| entry.path.as_str() < start))
+            };
             if first_from(path).is_some_and(|entry| entry.path == *path)
                 || first_from(&folder).is_some_and(|entry| entry.path.starts_with(&folder))
             {
@@ -44,7 +56,9 @@ impl Store for Folder {
             }
             match self.on_disk(path) {
                 Some(entry) => extra.push(entry),
-                None if self.root.join(path).is_dir() => extra.extend(walk::list(&self.root, &folder, None)?),
+                None if self.root.join(path).is_dir() => {
+                    extra.extend(walk::list(&self.root, &folder, None)?)
+                }
                 None => {}
             }
         }
@@ -59,7 +73,9 @@ impl Store for Folder {
             _ => self.root.join(&entry.path),
         };
         let contents = match entry.file_type {
-            FileType::Link => Ok(Contents::Bytes(fs::read_link(&path)?.into_os_string().into_vec())),
+            FileType::Link => Ok(Contents::Bytes(
+                fs::read_link(&path)?.into_os_string().into_vec(),
+            )),
             _ => read_file(&path, max_bytes, OFlags::NOFOLLOW),
         };
         contents.with_context(|| format!("cannot read {}", entry.path))
@@ -75,22 +91,30 @@ impl Store for Folder {
 
     fn blob_id(&self, entry: &Entry) -> Option<ObjectId> {
         const MOST_BYTES: usize = 32 << 20;
-        let Contents::Bytes(bytes) = self.read(entry, MOST_BYTES).ok()? else { return None };
+        let Contents::Bytes(bytes) = self.read(entry, MOST_BYTES).ok()? else {
+            return None;
+        };
         gix::objs::compute_hash(gix::hash::Kind::Sha1, gix::objs::Kind::Blob, &bytes).ok()
     }
 }
 
 impl Folder {
     fn on_disk(&self, path: &str) -> Option<Entry> {
-        let file_type = walk::file_type(fs::symlink_metadata(self.root.join(path)).ok()?.file_type())?;
-        Some(Entry { path: path.to_owned(), file_type, location: Location::Disk })
+        let file_type =
+            walk::file_type(fs::symlink_metadata(self.root.join(path)).ok()?.file_type())?;
+        Some(Entry {
+            path: path.to_owned(),
+            file_type,
+            location: Location::Disk,
+        })
     }
 }
 
 /// Reads a regular file, checking its size first. Opening never waits on a pipe.
 pub fn read_file(path: &Path, max_bytes: usize, flags: OFlags) -> Result<Contents> {
     let flags = flags | OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC;
-    let file = File::from(rustix::fs::open(path, flags, Mode::empty()).map_err(std::io::Error::from)?);
+    let file =
+        File::from(rustix::fs::open(path, flags, Mode::empty()).map_err(std::io::Error::from)?);
     let metadata = file.metadata()?;
     if !metadata.is_file() {
         bail!("it is not a regular file");
@@ -100,5 +124,9 @@ pub fn read_file(path: &Path, max_bytes: usize, flags: OFlags) -> Result<Content
     }
     let mut bytes = Vec::with_capacity(metadata.len() as usize + 1);
     file.take(max_bytes as u64 + 1).read_to_end(&mut bytes)?;
-    Ok(if bytes.len() > max_bytes { Contents::TooLarge(bytes.len() as u64) } else { Contents::Bytes(bytes) })
+    Ok(if bytes.len() > max_bytes {
+        Contents::TooLarge(bytes.len() as u64)
+    } else {
+        Contents::Bytes(bytes)
+    })
 }

@@ -22,13 +22,22 @@ pub struct Repository {
 impl Repository {
     /// The top of the working tree that holds the absolute path `inside`.
     pub fn find_top(inside: &Path) -> Option<&Path> {
-        inside.ancestors().find(|folder| folder.join(".git").exists())
+        inside
+            .ancestors()
+            .find(|folder| folder.join(".git").exists())
     }
 
     pub fn open(top: &Path) -> Result<Self> {
-        let shared = gix::ThreadSafeRepository::open(top)
-            .map_err(|error| anyhow!("cannot open the git repository at {}: {error}", top.display()))?;
-        Ok(Self { shared, top: top.to_owned() })
+        let shared = gix::ThreadSafeRepository::open(top).map_err(|error| {
+            anyhow!(
+                "cannot open the git repository at {}: {error}",
+                top.display()
+            )
+        })?;
+        Ok(Self {
+            shared,
+            top: top.to_owned(),
+        })
     }
 
     pub(super) fn local(&self) -> gix::Repository {
@@ -38,7 +47,10 @@ impl Repository {
     /// The commit that `revision` names, in git's own notation.
     pub fn commit(&self, revision: &str) -> Result<ObjectId> {
         let repository = self.local();
-        let object = repository.rev_parse_single(revision).ok().and_then(|id| id.object().ok());
+        let object = repository
+            .rev_parse_single(revision)
+            .ok()
+            .and_then(|id| id.object().ok());
         if let Some(commit) = object.and_then(|object| object.peel_to_commit().ok()) {
             return Ok(commit.id);
         }
@@ -54,7 +66,11 @@ impl Repository {
 
     /// `None` when the two share no history that this clone has.
     pub fn merge_base(&self, a: ObjectId, b: ObjectId) -> Option<ObjectId> {
-        self.local().merge_base(a, b).ok().flatten().map(|id| id.detach())
+        self.local()
+            .merge_base(a, b)
+            .ok()
+            .flatten()
+            .map(|id| id.detach())
     }
 
     pub fn has(&self, id: ObjectId) -> bool {
@@ -67,23 +83,41 @@ impl Repository {
 
     /// As the commit records them, though a shallow clone may lack them.
     pub fn parents(&self, commit: ObjectId) -> Option<Vec<ObjectId>> {
-        Some(self.local().find_commit(commit).ok()?.parent_ids().map(|id| id.detach()).collect())
+        Some(
+            self.local()
+                .find_commit(commit)
+                .ok()?
+                .parent_ids()
+                .map(|id| id.detach())
+                .collect(),
+        )
     }
 
     /// The files of `commit` in the folder `root`, which is "" for all of them.
     pub fn tree(&self, commit: ObjectId, root: &str) -> Tree {
-        Tree { repository: self.clone(), commit, root: root.to_owned() }
+        Tree {
+            repository: self.clone(),
+            commit,
+            root: root.to_owned(),
+        }
     }
 
     /// The id of the file or folder at `path`.
     pub fn find(&self, commit: ObjectId, path: &str) -> Result<Option<ObjectId>> {
         let repository = self.local();
         let unreadable = |error: gix::Error| anyhow!("cannot read the commit {commit}: {error}");
-        let tree = repository.find_commit(commit).map_err(unreadable)?.tree().map_err(unreadable)?;
+        let tree = repository
+            .find_commit(commit)
+            .map_err(unreadable)?
+            .tree()
+            .map_err(unreadable)?;
         if path.is_empty() {
             return Ok(Some(tree.id));
         }
-        Ok(tree.lookup_entry_by_path(path).map_err(unreadable)?.map(|entry| entry.object_id()))
+        Ok(tree
+            .lookup_entry_by_path(path)
+            .map_err(unreadable)?
+            .map(|entry| entry.object_id()))
     }
 
     /// Every file and link under a tree.
@@ -92,9 +126,14 @@ impl Repository {
         let mut pending = vec![(String::new(), tree)];
         let (mut entries, mut listing_bytes) = (Vec::new(), 0);
         while let Some((folder, id)) = pending.pop() {
-            let unreadable =
-                |error: &dyn std::fmt::Display| anyhow!("cannot read the folder `{folder}`: {error}");
-            for child in repository.find_tree(id).map_err(|error| unreadable(&error))?.iter() {
+            let unreadable = |error: &dyn std::fmt::Display| {
+                anyhow!("cannot read the folder `{folder}`: {error}")
+            };
+            for child in repository
+                .find_tree(id)
+                .map_err(|error| unreadable(&error))?
+                .iter()
+            {
                 let child = child.map_err(|error| unreadable(&error))?;
                 let path = [&folder, &*child.filename().to_str_lossy()].concat();
                 listing_bytes += size_of::<Entry>() + path.len();
@@ -110,14 +149,20 @@ impl Repository {
                     }
                     EntryKind::Commit => continue,
                 };
-                entries.push(Entry { path, file_type, location: Location::Blob(child.object_id(), None) });
+                entries.push(Entry {
+                    path,
+                    file_type,
+                    location: Location::Blob(child.object_id(), None),
+                });
             }
         }
         Ok(entries)
     }
 
     pub fn read(&self, entry: &Entry, max_bytes: usize) -> Result<Contents> {
-        let id = entry.blob_id().with_context(|| format!("{} is not in git", entry.path))?;
+        let id = entry
+            .blob_id()
+            .with_context(|| format!("{} is not in git", entry.path))?;
         let repository = self.local();
         let missing = |error: gix::Error| {
             anyhow!(
@@ -129,7 +174,9 @@ impl Repository {
         if size > max_bytes as u64 {
             return Ok(Contents::TooLarge(size));
         }
-        Ok(Contents::Bytes(repository.find_blob(id).map_err(missing)?.take_data()))
+        Ok(Contents::Bytes(
+            repository.find_blob(id).map_err(missing)?.take_data(),
+        ))
     }
 }
 
@@ -143,7 +190,9 @@ impl Store for Tree {
     fn list(&self) -> Result<Vec<Entry>> {
         let tree = self.repository.find(self.commit, &self.root)?;
         let files = tree.map(|tree| self.repository.files(tree)).transpose();
-        Ok(files.with_context(|| format!("cannot list the commit {}", self.commit))?.unwrap_or_default())
+        Ok(files
+            .with_context(|| format!("cannot list the commit {}", self.commit))?
+            .unwrap_or_default())
     }
 
     fn read(&self, entry: &Entry, max_bytes: usize) -> Result<Contents> {

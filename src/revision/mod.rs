@@ -70,7 +70,11 @@ pub trait Store: Send + Sync {
 
 impl Entry {
     pub fn blob_id(&self) -> Option<ObjectId> {
-        if let Location::Blob(id, _) = self.location { Some(id) } else { None }
+        if let Location::Blob(id, _) = self.location {
+            Some(id)
+        } else {
+            None
+        }
     }
 }
 
@@ -96,9 +100,14 @@ impl Revision {
         entries.par_sort_by(|a, b| a.path.cmp(&b.path));
         // A file can be named twice. Two names that are not UTF-8 can also look alike, and both stay.
         entries.dedup_by(|a, b| {
-            a.path == b.path && matches!((&a.location, &b.location), (Location::Disk, Location::Disk))
+            a.path == b.path
+                && matches!((&a.location, &b.location), (Location::Disk, Location::Disk))
         });
-        Ok(Self { store: Box::new(store), side, entries })
+        Ok(Self {
+            store: Box::new(store),
+            side,
+            entries,
+        })
     }
 
     /// The revision without the files under `folder`, which ends in `/`.
@@ -113,7 +122,9 @@ impl Revision {
 
     /// The entries whose path starts with `prefix`.
     pub fn under(&self, prefix: &str) -> &[Entry] {
-        let rest = &self.entries[self.entries.partition_point(|entry| entry.path.as_str() < prefix)..];
+        let rest = &self.entries[self
+            .entries
+            .partition_point(|entry| entry.path.as_str() < prefix)..];
         &rest[..rest.partition_point(|entry| entry.path.starts_with(prefix))]
     }
 
@@ -141,7 +152,11 @@ impl Revision {
                 _ => reached.push(part),
             }
             let here = reached.join("/");
-            let Some(entry) = self.entry(&here).cloned().or_else(|| self.store.unlisted(&here)) else {
+            let Some(entry) = self
+                .entry(&here)
+                .cloned()
+                .or_else(|| self.store.unlisted(&here))
+            else {
                 continue;
             };
             match entry.file_type {
@@ -153,17 +168,26 @@ impl Revision {
                 }
                 FileType::Link => links += 1,
             }
-            let Contents::Bytes(target) = self.store.read(&entry, MAX_LINK_BYTES)? else { return Ok(LEAVES) };
+            let Contents::Bytes(target) = self.store.read(&entry, MAX_LINK_BYTES)? else {
+                return Ok(LEAVES);
+            };
             let mut target = PathBuf::from(&*String::from_utf8_lossy(&target));
             reached.pop();
             if target.is_absolute() {
-                let Some(inside) = self.store.folder().and_then(|root| target.strip_prefix(root).ok()) else {
+                let Some(inside) = self
+                    .store
+                    .folder()
+                    .and_then(|root| target.strip_prefix(root).ok())
+                else {
                     return Ok(LEAVES);
                 };
                 target = inside.to_owned();
                 reached.clear();
             }
-            target.to_string_lossy().rsplit('/').for_each(|part| pending.push_front(part.to_owned()));
+            target
+                .to_string_lossy()
+                .rsplit('/')
+                .for_each(|part| pending.push_front(part.to_owned()));
         }
         Ok(Target::NotAFile(reached.join("/")))
     }

@@ -30,30 +30,61 @@ impl GitView {
     pub fn new(repository: &Repository, root: &Path) -> Result<Self> {
         let local = repository.local();
         let index = local.index_path().exists().then(|| {
-            gix::index::File::at(local.index_path(), local.object_hash(), true, Default::default())
-                .map_err(|error| anyhow!("cannot read git's index: {error}"))
+            gix::index::File::at(
+                local.index_path(),
+                local.object_hash(),
+                true,
+                Default::default(),
+            )
+            .map_err(|error| anyhow!("cannot read git's index: {error}"))
         });
         let top = repository.top.clone();
         let below_top = root.strip_prefix(&top)?;
         let mut outer_rules = Search::default();
         let config_home = std::env::var_os("XDG_CONFIG_HOME").map(PathBuf::from);
         let default_global = config_home.or_else(|| Some(std::env::home_dir()?.join(".config")));
-        let global = local.config_snapshot().trusted_path("core.excludesFile").ok().flatten();
+        let global = local
+            .config_snapshot()
+            .trusted_path("core.excludesFile")
+            .ok()
+            .flatten();
         let global = global.or(default_global.map(|config| config.join("git/ignore")));
-        for file in global.into_iter().chain([local.common_dir().join("info/exclude")]) {
+        for file in global
+            .into_iter()
+            .chain([local.common_dir().join("info/exclude")])
+        {
             add_rules(&mut outer_rules, file, None);
         }
-        for folder in Vec::from_iter(below_top.ancestors().skip(1)).into_iter().rev() {
-            add_rules(&mut outer_rules, top.join(folder).join(".gitignore"), Some(&top));
+        for folder in Vec::from_iter(below_top.ancestors().skip(1))
+            .into_iter()
+            .rev()
+        {
+            add_rules(
+                &mut outer_rules,
+                top.join(folder).join(".gitignore"),
+                Some(&top),
+            );
         }
-        let prefix = below_top.iter().map(|part| format!("{}/", part.to_string_lossy())).collect();
-        Ok(Self { index: index.transpose()?, top, prefix, outer_rules })
+        let prefix = below_top
+            .iter()
+            .map(|part| format!("{}/", part.to_string_lossy()))
+            .collect();
+        Ok(Self {
+            index: index.transpose()?,
+            top,
+            prefix,
+            outer_rules,
+        })
     }
 
     fn tracks(&self, path: &BStr, is_folder: bool) -> bool {
-        let Some(index) = &self.index else { return false };
+        let Some(index) = &self.index else {
+            return false;
+        };
         if is_folder {
-            index.prefixed_entries(format!("{path}/").as_str().into()).is_some()
+            index
+                .prefixed_entries(format!("{path}/").as_str().into())
+                .is_some()
         } else {
             index.entry_index_by_path(path).is_ok()
         }
@@ -61,23 +92,39 @@ impl GitView {
 
     /// Tracked files that a sparse checkout left off the disk.
     fn absent_files(&self, root: &Path) -> Result<Vec<Entry>> {
-        let Some(index) = &self.index else { return Ok(Vec::new()) };
+        let Some(index) = &self.index else {
+            return Ok(Vec::new());
+        };
         let mut entries = Vec::new();
-        for entry in index.entries().iter().filter(|entry| entry.flags.contains(Flags::SKIP_WORKTREE)) {
-            let Some(path) = entry.path(index).to_string().strip_prefix(&self.prefix).map(str::to_owned)
+        for entry in index
+            .entries()
+            .iter()
+            .filter(|entry| entry.flags.contains(Flags::SKIP_WORKTREE))
+        {
+            let Some(path) = entry
+                .path(index)
+                .to_string()
+                .strip_prefix(&self.prefix)
+                .map(str::to_owned)
             else {
                 continue;
             };
             let file_type = match entry.mode {
                 _ if root.join(&path).symlink_metadata().is_ok() => continue,
                 Mode::DIR => {
-                    bail!("the sparse index hides `{path}`; check the commit instead, with `--head HEAD`")
+                    bail!(
+                        "the sparse index hides `{path}`; check the commit instead, with `--head HEAD`"
+                    )
                 }
                 Mode::COMMIT => continue,
                 Mode::SYMLINK => FileType::Link,
                 _ => FileType::Regular,
             };
-            entries.push(Entry { path, file_type, location: Location::Blob(entry.id, None) });
+            entries.push(Entry {
+                path,
+                file_type,
+                location: Location::Blob(entry.id, None),
+            });
         }
         Ok(entries)
     }
@@ -85,7 +132,11 @@ impl GitView {
 
 /// A file that cannot be read adds no rules, so more is checked, never less.
 fn add_rules(rules: &mut Search, file: PathBuf, top: Option<&Path>) {
-    let flags = if top.is_some() { OFlags::NOFOLLOW } else { OFlags::empty() };
+    let flags = if top.is_some() {
+        OFlags::NOFOLLOW
+    } else {
+        OFlags::empty()
+    };
     if let Ok(Contents::Bytes(bytes)) = read_file(&file, 1 << 20, flags) {
         let _ = rules.add_patterns_buffer(&bytes, file, top, Default::default());
     }
@@ -103,7 +154,9 @@ impl Rules<'_> {
     fn ignore(&self, path: &BStr, is_folder: bool) -> bool {
         let mut layers = std::iter::successors(Some(self), |rules| rules.outer);
         let matched = layers.find_map(|rules| {
-            rules.own.pattern_matching_relative_path(path, Some(is_folder), Case::Sensitive)
+            rules
+                .own
+                .pattern_matching_relative_path(path, Some(is_folder), Case::Sensitive)
         });
         self.all_ignored || matched.is_some_and(|found| !found.pattern.is_negative())
     }
@@ -122,25 +175,46 @@ pub fn file_type(kind: fs::FileType) -> Option<FileType> {
 /// Lists `folder`, which is empty or ends in `/`, with paths relative to `root`.
 pub fn list(root: &Path, folder: &str, git: Option<&GitView>) -> Result<Vec<Entry>> {
     let no_rules = Search::default();
-    let rules = Rules { own: git.map_or(&no_rules, |git| &git.outer_rules), outer: None, all_ignored: false };
-    let mut entries: Vec<Entry> =
-        descend(&root.join(folder), folder, git, &rules)?.into_iter().flatten().collect();
-    entries.extend(git.map(|git| git.absent_files(root)).transpose()?.unwrap_or_default());
+    let rules = Rules {
+        own: git.map_or(&no_rules, |git| &git.outer_rules),
+        outer: None,
+        all_ignored: false,
+    };
+    let mut entries: Vec<Entry> = descend(&root.join(folder), folder, git, &rules)?
+        .into_iter()
+        .flatten()
+        .collect();
+    entries.extend(
+        git.map(|git| git.absent_files(root))
+            .transpose()?
+            .unwrap_or_default(),
+    );
     Ok(entries)
 }
 
 /// One list for each folder.
-fn descend(disk: &Path, folder: &str, git: Option<&GitView>, outer: &Rules) -> Result<Vec<Vec<Entry>>> {
+fn descend(
+    disk: &Path,
+    folder: &str,
+    git: Option<&GitView>,
+    outer: &Rules,
+) -> Result<Vec<Vec<Entry>>> {
     let unreadable = || format!("cannot list the folder {}", disk.display());
-    let children = fs::read_dir(disk)
-        .with_context(unreadable)?
-        .map(|child| child.and_then(|child| Ok((child.file_name(), file_type(child.file_type()?)))));
-    let children: Vec<_> = children.collect::<Result<_, _>>().with_context(unreadable)?;
+    let children = fs::read_dir(disk).with_context(unreadable)?.map(|child| {
+        child.and_then(|child| Ok((child.file_name(), file_type(child.file_type()?))))
+    });
+    let children: Vec<_> = children
+        .collect::<Result<_, _>>()
+        .with_context(unreadable)?;
     let mut own = Search::default();
     if let Some(git) = git.filter(|_| children.iter().any(|(name, _)| name == ".gitignore")) {
         add_rules(&mut own, disk.join(".gitignore"), Some(&git.top));
     }
-    let rules = Rules { own: &own, outer: Some(outer), all_ignored: outer.all_ignored };
+    let rules = Rules {
+        own: &own,
+        outer: Some(outer),
+        all_ignored: outer.all_ignored,
+    };
     let is_utf8 = disk.to_str().is_some();
     let (mut files, mut folders) = (Vec::with_capacity(children.len()), Vec::new());
     for (name, file_type) in children.iter().filter(|(name, _)| name != ".git") {
@@ -150,7 +224,8 @@ fn descend(disk: &Path, folder: &str, git: Option<&GitView>, outer: &Rules) -> R
             let from_top = [git.prefix.as_bytes(), path.as_bytes()].concat();
             let (from_top, is_folder) = (BStr::new(&from_top), file_type.is_none());
             // A name that is not UTF-8 cannot be looked up here, so it is taken as tracked.
-            let is_tracked = git.tracks(from_top, is_folder) || path.contains(char::REPLACEMENT_CHARACTER);
+            let is_tracked =
+                git.tracks(from_top, is_folder) || path.contains(char::REPLACEMENT_CHARACTER);
             is_ignored = (is_folder || !is_tracked) && rules.ignore(from_top, is_folder);
             let is_other_repository = || is_folder && disk.join(name).join(".git").exists();
             if !is_tracked && (is_ignored || is_other_repository()) {
@@ -160,15 +235,35 @@ fn descend(disk: &Path, folder: &str, git: Option<&GitView>, outer: &Rules) -> R
         match *file_type {
             None => folders.push((disk.join(name), path + "/", is_ignored)),
             Some(file_type) if is_utf8 && name.to_str().is_some() => {
-                files.push(Entry { path, file_type, location: Location::Disk });
+                files.push(Entry {
+                    path,
+                    file_type,
+                    location: Location::Disk,
+                });
             }
-            Some(file_type) => {
-                files.push(Entry { path, file_type, location: Location::DiskAt(disk.join(name).into()) })
-            }
+            Some(file_type) => files.push(Entry {
+                path,
+                file_type,
+                location: Location::DiskAt(disk.join(name).into()),
+            }),
         }
     }
     let below = folders.into_par_iter().map(|(disk, path, all_ignored)| {
-        descend(&disk, &path, git, &Rules { own: rules.own, outer: rules.outer, all_ignored })
+        descend(
+            &disk,
+            &path,
+            git,
+            &Rules {
+                own: rules.own,
+                outer: rules.outer,
+                all_ignored,
+            },
+        )
     });
-    Ok(below.collect::<Result<Vec<_>>>()?.into_iter().flatten().chain([files]).collect())
+    Ok(below
+        .collect::<Result<Vec<_>>>()?
+        .into_iter()
+        .flatten()
+        .chain([files])
+        .collect())
 }

@@ -47,7 +47,11 @@ pub struct Change<'a> {
 }
 
 /// What only a comparison shows. Returns the graded changes to pinned definitions.
-pub fn check_change(change: &Change, base: &Analysis, findings: &mut Findings) -> Vec<diff::Change> {
+pub fn check_change(
+    change: &Change,
+    base: &Analysis,
+    findings: &mut Findings,
+) -> Vec<diff::Change> {
     schema_refs::check_unreviewed(
         &change.head.flows,
         Some(&change.base.flows),
@@ -56,7 +60,12 @@ pub fn check_change(change: &Change, base: &Analysis, findings: &mut Findings) -
         findings,
     );
     servers::check_change(change, findings);
-    let mut compared: Vec<_> = change.touched.catalogs.iter().flat_map(diff::compare).collect();
+    let mut compared: Vec<_> = change
+        .touched
+        .catalogs
+        .iter()
+        .flat_map(diff::compare)
+        .collect();
     flows::steps::name_affected(base, &mut compared);
     let (changes, explained): (_, Vec<_>) = compared.into_iter().unzip();
     findings.extend(explained);

@@ -11,10 +11,16 @@ use crate::source::Text;
 use crate::words::{quote, quote_all};
 
 /// Python 3.11's `sys.stdlib_module_names`, and later additions.
-static STANDARD_MODULES: LazyLock<HashSet<&str>> =
-    LazyLock::new(|| include_str!("python_modules.txt").split_ascii_whitespace().collect());
-static BUILTIN_EXCEPTIONS: LazyLock<HashSet<&str>> =
-    LazyLock::new(|| include_str!("python_exceptions.txt").split_ascii_whitespace().collect());
+static STANDARD_MODULES: LazyLock<HashSet<&str>> = LazyLock::new(|| {
+    include_str!("python_modules.txt")
+        .split_ascii_whitespace()
+        .collect()
+});
+static BUILTIN_EXCEPTIONS: LazyLock<HashSet<&str>> = LazyLock::new(|| {
+    include_str!("python_exceptions.txt")
+        .split_ascii_whitespace()
+        .collect()
+});
 
 fn is_dotted_name(text: &str) -> bool {
     text.split('.').all(|part| {
@@ -28,12 +34,17 @@ pub fn check_allowlist_entry(entry: &str) -> Result<(), String> {
     if is_dotted_name(entry) {
         return Ok(());
     }
-    Err(format!("{} is not a module name; `pkg` allows `pkg` and every module under it", quote(entry)))
+    Err(format!(
+        "{} is not a module name; `pkg` allows `pkg` and every module under it",
+        quote(entry)
+    ))
 }
 
 /// Whole dotted parts match: `pkg` allows `pkg.sub`, not `pkgother`.
 pub fn is_allowed(module: &str, allowlist: &[Text]) -> bool {
-    let mut rests = allowlist.iter().filter_map(|prefix| module.strip_prefix(&**prefix));
+    let mut rests = allowlist
+        .iter()
+        .filter_map(|prefix| module.strip_prefix(&**prefix));
     rests.any(|rest| rest.is_empty() || rest.starts_with('.'))
 }
 
@@ -61,10 +72,15 @@ pub fn standing(class_ref: &ClassRef) -> Standing {
             forbidden("is not a built-in exception")
         };
     }
-    if let Some(dunder) =
-        module.split('.').chain(class.split('.')).find(|part| part.starts_with("__") && part.ends_with("__"))
+    if let Some(dunder) = module
+        .split('.')
+        .chain(class.split('.'))
+        .find(|part| part.starts_with("__") && part.ends_with("__"))
     {
-        return Standing::Forbidden(format!("reaches into Python's internals through {}", quote(dunder)));
+        return Standing::Forbidden(format!(
+            "reaches into Python's internals through {}",
+            quote(dunder)
+        ));
     }
     let package = module.split('.').next().unwrap_or_default();
     if !class_ref.is_exception() && STANDARD_MODULES.contains(package) {
@@ -76,7 +92,10 @@ pub fn standing(class_ref: &ClassRef) -> Standing {
     // Only a class holds a nested class, and classes are capitalised.
     let is_module = |part: &&str| part.trim_start_matches('_').starts_with(char::is_lowercase);
     match class.rsplit('.').skip(1).find(is_module) {
-        Some(part) => Standing::Forbidden(format!("leaves its module through the attribute {}", quote(part))),
+        Some(part) => Standing::Forbidden(format!(
+            "leaves its module through the attribute {}",
+            quote(part)
+        )),
         None => Standing::UpToAllowlist,
     }
 }
@@ -84,24 +103,37 @@ pub fn standing(class_ref: &ClassRef) -> Standing {
 pub fn check(flow: &Flow, policy: &Policy, findings: &mut Findings) {
     for class_ref in &flow.refs {
         let denied = |why: &str| {
-            let message = format!("the ref {} in `{}` {why}", quote(&class_ref.text), class_ref.field);
-            Finding::new(Rule::SchemaRefDenied, flow.source.at(class_ref.text.span), message)
-                .identity(&*class_ref.text)
+            let message = format!(
+                "the ref {} in `{}` {why}",
+                quote(&class_ref.text),
+                class_ref.field
+            );
+            Finding::new(
+                Rule::SchemaRefDenied,
+                flow.source.at(class_ref.text.span),
+                message,
+            )
+            .identity(&*class_ref.text)
         };
         match (standing(class_ref), &policy.allowed_modules) {
             (Standing::Forbidden(why), _) => {
                 findings.push(denied(&why).help("no allowlist permits such a ref"))
             }
-            (Standing::UpToAllowlist, Some(allowlist)) if !is_allowed(class_ref.module(), allowlist) => {
+            (Standing::UpToAllowlist, Some(allowlist))
+                if !is_allowed(class_ref.module(), allowlist) =>
+            {
                 let allowed = if allowlist.is_empty() {
                     "nothing".to_owned()
                 } else {
                     quote_all(allowlist.iter().map(|entry| &**entry), "and")
                 };
                 findings.push(
-                    denied(&format!("imports {}, which is not on the allowlist", quote(class_ref.module())))
-                        .label("resolving this runs the module's code")
-                        .help(format!("`schema_refs.allow` permits {allowed}")),
+                    denied(&format!(
+                        "imports {}, which is not on the allowlist",
+                        quote(class_ref.module())
+                    ))
+                    .label("resolving this runs the module's code")
+                    .help(format!("`schema_refs.allow` permits {allowed}")),
                 );
             }
             _ => {}
@@ -120,21 +152,28 @@ pub fn check_unreviewed(
     if policy.allowed_modules.is_some() && added_files.is_empty() {
         return;
     }
-    let known: HashSet<&str> =
-        base.unwrap_or_default().iter().flat_map(|flow| &flow.refs).map(|known| &*known.text).collect();
+    let known: HashSet<&str> = base
+        .unwrap_or_default()
+        .iter()
+        .flat_map(|flow| &flow.refs)
+        .map(|known| &*known.text)
+        .collect();
     let added_modules = modules_of(added_files);
-    for (flow, class_ref) in
-        head.iter().flat_map(|flow| flow.refs.iter().map(move |class_ref| (flow, class_ref)))
+    for (flow, class_ref) in head
+        .iter()
+        .flat_map(|flow| flow.refs.iter().map(move |class_ref| (flow, class_ref)))
     {
         let (text, module) = (&class_ref.text, class_ref.module());
-        let is_denied =
-            policy.allowed_modules.as_ref().is_some_and(|allowlist| !is_allowed(module, allowlist));
+        let is_denied = policy
+            .allowed_modules
+            .as_ref()
+            .is_some_and(|allowlist| !is_allowed(module, allowlist));
         if is_denied || !matches!(standing(class_ref), Standing::UpToAllowlist) {
             continue;
         }
         // Importing `a.b` also runs the package `a`.
-        let mut imported =
-            std::iter::once(module).chain(module.rmatch_indices('.').map(|(end, _)| &module[..end]));
+        let mut imported = std::iter::once(module)
+            .chain(module.rmatch_indices('.').map(|(end, _)| &module[..end]));
         let why = match imported.find_map(|name| added_modules.get(name)) {
             Some(file) => format!("runs {}, which this change adds", quote(file)),
             None if policy.allowed_modules.is_some() || known.contains(&**text) => continue,
@@ -154,10 +193,17 @@ fn modules_of<'a>(files: &[&'a str]) -> HashMap<String, &'a str> {
     let mut modules = HashMap::new();
     for &file in files {
         let mut parts = file.rsplit('/');
-        let stem = parts.next().and_then(|name| name.split('.').next()).filter(|&stem| stem != "__init__");
+        let stem = parts
+            .next()
+            .and_then(|name| name.split('.').next())
+            .filter(|&stem| stem != "__init__");
         let mut name = String::new();
         for part in stem.into_iter().chain(parts).take(MOST_PARTS) {
-            name = if name.is_empty() { part.to_owned() } else { format!("{part}.{name}") };
+            name = if name.is_empty() {
+                part.to_owned()
+            } else {
+                format!("{part}.{name}")
+            };
             modules.entry(name.clone()).or_insert(file);
         }
     }

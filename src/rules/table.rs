@@ -55,7 +55,10 @@ impl Rule {
 
     /// Whether each of the rule's findings has an entry in the report's `changes`.
     pub fn is_pin_change(self) -> bool {
-        matches!(self, Self::PinAdded | Self::PinChanged | Self::PinRemoved | Self::Drift)
+        matches!(
+            self,
+            Self::PinAdded | Self::PinChanged | Self::PinRemoved | Self::Drift
+        )
     }
 
     /// Whether the rule grades some findings above its usual severity.

@@ -33,7 +33,11 @@ pub struct Document {
 }
 
 pub fn language(path: &str) -> Language {
-    if has_suffix(path, ".json") { Language::Json } else { Language::Yaml }
+    if has_suffix(path, ".json") {
+        Language::Json
+    } else {
+        Language::Yaml
+    }
 }
 
 impl Document {
@@ -47,12 +51,16 @@ impl Document {
             Kind::Pin => syntax::parse(&source, Language::Json, &mut budget, &mut findings)
                 .and_then(|root| catalog::read(&source, &root, &mut findings))
                 .map(Content::Pins),
-            Kind::Config => client::read(path, &source, &mut budget, &mut findings).map(Content::Config),
+            Kind::Config => {
+                client::read(path, &source, &mut budget, &mut findings).map(Content::Config)
+            }
         };
         match &content {
             Some(Content::Flow(flow)) => rules::flows::check_file(flow, policy, &mut findings),
             Some(Content::Pins(catalog)) => rules::check_catalog(catalog, policy, &mut findings),
-            Some(Content::Config(config)) => rules::servers::check_config(config, policy, &mut findings),
+            Some(Content::Config(config)) => {
+                rules::servers::check_config(config, policy, &mut findings)
+            }
             None => {}
         }
         let secrets = std::mem::take(&mut findings.secrets);
@@ -82,15 +90,36 @@ impl Document {
     }
 
     /// `identity` tells this file's contents from any other's, without reading them here.
-    pub fn too_large(path: &str, kind: Kind, side: Side, size: u64, limit: usize, identity: String) -> Self {
-        let problem =
-            Limits::exceeded("max_bytes", limit, Span::default(), &format!("the file has {size} bytes"));
-        Self::refused(path, kind, problem.found_in(&Source::new(path, "", side)).identity(identity))
+    pub fn too_large(
+        path: &str,
+        kind: Kind,
+        side: Side,
+        size: u64,
+        limit: usize,
+        identity: String,
+    ) -> Self {
+        let problem = Limits::exceeded(
+            "max_bytes",
+            limit,
+            Span::default(),
+            &format!("the file has {size} bytes"),
+        );
+        Self::refused(
+            path,
+            kind,
+            problem
+                .found_in(&Source::new(path, "", side))
+                .identity(identity),
+        )
     }
 
     pub fn unsafe_file(path: &str, kind: Kind, side: Side, why: &str, identity: String) -> Self {
         let place = Source::new(path, "", side).at(Span::default());
-        let finding = Finding::new(Rule::UnsafeFile, place, format!("this file {why}, so it was not read"));
+        let finding = Finding::new(
+            Rule::UnsafeFile,
+            place,
+            format!("this file {why}, so it was not read"),
+        );
         Self::refused(path, kind, finding.identity(identity))
     }
 }

@@ -46,11 +46,17 @@ pub fn check(request: &Request, ask: impl FnOnce(&Policy) -> Decision) -> Result
         policies.edits.extend(edits.findings);
     }
     let mut report = judge_under(&policies.in_force, request, &policies)?;
-    let needs_review =
-        report.findings.iter().any(|finding| finding.new && finding.severity == Severity::Review);
+    let needs_review = report
+        .findings
+        .iter()
+        .any(|finding| finding.new && finding.severity == Severity::Review);
     if request.base.is_some() && needs_review {
         let decision = ask(&policies.in_force);
-        if let Some(proposed) = policies.proposed.as_ref().filter(|_| decision.is_favourable()) {
+        if let Some(proposed) = policies
+            .proposed
+            .as_ref()
+            .filter(|_| decision.is_favourable())
+        {
             report = judge_under(proposed, request, &policies)?;
         }
         report.decide(decision);
@@ -66,12 +72,20 @@ fn judge_under(policy: &Policy, request: &Request, policies: &Policies) -> Resul
         .map(|base| Snapshot::load(base, policy, Some((&head, &request.head))))
         .transpose()?;
     let (head_project, base_project) = (head.project(), base.as_ref().map(Snapshot::project));
-    let mut secrets = Vec::from_iter(head.secrets().chain(base.iter().flat_map(Snapshot::secrets)).cloned());
+    let mut secrets = Vec::from_iter(
+        head.secrets()
+            .chain(base.iter().flat_map(Snapshot::secrets))
+            .cloned(),
+    );
     let mut findings_of =
         |snapshot: &Snapshot, project: &Project, analysis: &Analysis, own_policy: &Policy| {
             let mut together = rules::check_project(project, analysis, own_policy);
             secrets.append(&mut together.secrets);
-            let mut raw: Vec<Finding> = snapshot.findings().cloned().chain(together.into_vec()).collect();
+            let mut raw: Vec<Finding> = snapshot
+                .findings()
+                .cloned()
+                .chain(together.into_vec())
+                .collect();
             raw.extend(policy::stale_ignores(own_policy, &raw));
             raw
         };
@@ -79,7 +93,9 @@ fn judge_under(policy: &Policy, request: &Request, policies: &Policies) -> Resul
     let mut raw = findings_of(&head, &head_project, &head_analysis, policies.of_head());
     let mut caused = Findings::default();
     let mut report = Report::default();
-    if let (Some(base), Some(base_project), Some(base_revision)) = (&base, &base_project, &request.base) {
+    if let (Some(base), Some(base_project), Some(base_revision)) =
+        (&base, &base_project, &request.base)
+    {
         let pairing = pairing::pair(base, &head);
         let base_analysis = Analysis::new(base_project, policy);
         if !raw.is_empty() {
@@ -95,20 +111,31 @@ fn judge_under(policy: &Policy, request: &Request, policies: &Policies) -> Resul
             policy,
         };
         report.changes = rules::check_change(&change, &base_analysis, &mut caused);
-        report.flows = rules::flows::check_change(&change, &base_analysis, &head_analysis, &mut caused);
+        report.flows =
+            rules::flows::check_change(&change, &base_analysis, &head_analysis, &mut caused);
     } else {
         rules::schema_refs::check_unreviewed(&head_project.flows, None, &[], policy, &mut caused);
     }
     raw.extend(caused.into_vec());
 
     let in_scope = |path: &str| request.scope.iter().any(|scope| is_within(path, scope));
-    let documents = || head.documents.iter().filter(|document| in_scope(&document.path));
+    let documents = || {
+        head.documents
+            .iter()
+            .filter(|document| in_scope(&document.path))
+    };
     let is_partial = !request.scope.iter().any(String::is_empty);
     if is_partial {
         // A link's findings are at its target, and the policy's concern every path.
-        let policy_path = policies.of_head().file.as_ref().map(|(source, _)| source.path.as_str());
-        let also: HashSet<&str> =
-            documents().map(|document| document.source.path.as_str()).chain(policy_path).collect();
+        let policy_path = policies
+            .of_head()
+            .file
+            .as_ref()
+            .map(|(source, _)| source.path.as_str());
+        let also: HashSet<&str> = documents()
+            .map(|document| document.source.path.as_str())
+            .chain(policy_path)
+            .collect();
         let is_reported = |path: &str| in_scope(path) || also.contains(path);
         raw.retain(|finding| is_reported(finding.place.path()));
         report.flows.retain(|change| is_reported(&change.path));
@@ -116,12 +143,21 @@ fn judge_under(policy: &Policy, request: &Request, policies: &Policies) -> Resul
     }
     let judged = policy::judge(policy, raw);
     report.files = documents()
-        .map(|document| CheckedFile { path: document.path.clone(), kind: document.kind })
+        .map(|document| CheckedFile {
+            path: document.path.clone(),
+            kind: document.kind,
+        })
         .collect();
     report.ignored = judged.ignored;
     report.secrets = secrets;
     report.root_prefix.clone_from(&request.root_prefix);
-    report.set_findings(judged.findings.into_iter().chain(policies.edits.iter().cloned()).collect());
+    report.set_findings(
+        judged
+            .findings
+            .into_iter()
+            .chain(policies.edits.iter().cloned())
+            .collect(),
+    );
     // Freeing every model takes a while, and nothing needs to wait for it.
     drop(head_analysis);
     rayon::spawn(move || drop((head, base)));
@@ -130,5 +166,7 @@ fn judge_under(policy: &Policy, request: &Request, policies: &Policies) -> Resul
 
 fn is_within(path: &str, folder: &str) -> bool {
     folder.is_empty()
-        || path.strip_prefix(folder).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+        || path
+            .strip_prefix(folder)
+            .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }

@@ -45,10 +45,10 @@ impl Policies {
             schema_refs::check_allowlist_entry(module)
                 .map_err(|message| anyhow!("--schema-ref-allow: {message}"))?;
             for policy in std::iter::once(&mut policies.in_force).chain(&mut policies.proposed) {
-                policy
-                    .allowed_modules
-                    .get_or_insert_default()
-                    .push(Text { value: module.into(), span: Span::default() });
+                policy.allowed_modules.get_or_insert_default().push(Text {
+                    value: module.into(),
+                    span: Span::default(),
+                });
             }
         }
         Ok(policies)
@@ -63,7 +63,12 @@ impl Policies {
     }
 
     fn read(request: &Request) -> Result<Self> {
-        let unedited = |in_force| Self { in_force, proposed: None, earlier: None, edits: Vec::new() };
+        let unedited = |in_force| Self {
+            in_force,
+            proposed: None,
+            earlier: None,
+            edits: Vec::new(),
+        };
         let path = match &request.policy {
             PolicyChoice::Default => DEFAULT_PATH,
             PolicyChoice::Named(path) => path,
@@ -71,20 +76,40 @@ impl Policies {
                 let name = file.to_string_lossy();
                 let contents = read_file(file, MAX_BYTES, OFlags::empty())
                     .with_context(|| format!("cannot read the policy {name}"))?;
-                return Ok(unedited(require_valid(&decode(&name, contents, Side::Head))?));
+                return Ok(unedited(require_valid(&decode(
+                    &name,
+                    contents,
+                    Side::Head,
+                ))?));
             }
         };
         let head = read_from(&request.head, path)?;
-        let base = request.base.as_ref().map(|base| read_from(base, path)).transpose()?;
-        let tip = request.base_tip.as_ref().map(|tip| read_from(tip, path)).transpose()?;
+        let base = request
+            .base
+            .as_ref()
+            .map(|base| read_from(base, path))
+            .transpose()?;
+        let tip = request
+            .base_tip
+            .as_ref()
+            .map(|tip| read_from(tip, path))
+            .transpose()?;
         let mut all = std::iter::once(&head).chain(&base).chain(&tip);
-        if matches!(request.policy, PolicyChoice::Named(_)) && all.all(|file| matches!(file, Ok(None))) {
+        if matches!(request.policy, PolicyChoice::Named(_))
+            && all.all(|file| matches!(file, Ok(None)))
+        {
             bail!("cannot read the policy {path}: there is no such file");
         }
-        let Some(base) = base else { return Ok(unedited(require_valid(&head)?)) };
+        let Some(base) = base else {
+            return Ok(unedited(require_valid(&head)?));
+        };
         let judging = tip.as_ref().unwrap_or(&base);
         // Where the text is the same, the head's copy is the one that a finding can point at.
-        let in_force = require_valid(if same_text(judging, &head) { &head } else { judging })?;
+        let in_force = require_valid(if same_text(judging, &head) {
+            &head
+        } else {
+            judging
+        })?;
         if same_text(&base, &head) || same_text(judging, &head) {
             return Ok(unedited(in_force));
         }
@@ -92,14 +117,27 @@ impl Policies {
         Ok(match parse(&head) {
             Ok(proposed) => {
                 let edits = policy::judge(&in_force, policy::changes(&earlier, &proposed)).findings;
-                Self { in_force, proposed: Some(proposed), earlier: Some(earlier), edits }
+                Self {
+                    in_force,
+                    proposed: Some(proposed),
+                    earlier: Some(earlier),
+                    edits,
+                }
             }
             Err(faults) => {
                 let as_edit = |fault: Finding| {
                     let message = format!("the change breaks the policy: {}", fault.message);
-                    Finding { rule: Rule::PolicyChanged, severity: Severity::Error, message, ..fault }
+                    Finding {
+                        rule: Rule::PolicyChanged,
+                        severity: Severity::Error,
+                        message,
+                        ..fault
+                    }
                 };
-                Self { edits: faults.into_iter().map(as_edit).collect(), ..unedited(in_force) }
+                Self {
+                    edits: faults.into_iter().map(as_edit).collect(),
+                    ..unedited(in_force)
+                }
             }
         })
     }
@@ -111,7 +149,11 @@ fn same_text(a: &Loaded, b: &Loaded) -> bool {
 
 fn unreadable(path: &str, side: Side, why: &str) -> Loaded {
     let place = Source::new(path, "", side).at(Span::default());
-    Err(Box::new(Finding::new(Rule::PolicyChanged, place, format!("this file {why}"))))
+    Err(Box::new(Finding::new(
+        Rule::PolicyChanged,
+        place,
+        format!("this file {why}"),
+    )))
 }
 
 fn decode(path: &str, contents: Contents, side: Side) -> Loaded {
@@ -123,14 +165,24 @@ fn decode(path: &str, contents: Contents, side: Side) -> Loaded {
 
 fn read_from(revision: &Revision, path: &str) -> Result<Loaded> {
     Ok(match revision.resolve(path)? {
-        Target::File(entry) => decode(&entry.path, revision.store.read(&entry, MAX_BYTES)?, revision.side),
+        Target::File(entry) => decode(
+            &entry.path,
+            revision.store.read(&entry, MAX_BYTES)?,
+            revision.side,
+        ),
         Target::Unsafe(why) => unreadable(path, revision.side, why),
         Target::NotAFile(_) if revision.entry(path).is_some() => {
             unreadable(path, revision.side, "is a broken link")
         }
         // Passing under the defaults would look like passing under the policy.
-        Target::NotAFile(_) if path == DEFAULT_PATH && revision.entry(".github/flowpin.yaml").is_some() => {
-            unreadable(".github/flowpin.yaml", revision.side, "must be named `flowpin.yml` to be read")
+        Target::NotAFile(_)
+            if path == DEFAULT_PATH && revision.entry(".github/flowpin.yaml").is_some() =>
+        {
+            unreadable(
+                ".github/flowpin.yaml",
+                revision.side,
+                "must be named `flowpin.yml` to be read",
+            )
         }
         Target::NotAFile(_) => Ok(None),
     })
@@ -147,13 +199,19 @@ fn parse(file: &Loaded) -> Result<Policy, Vec<Finding>> {
 fn require_valid(file: &Loaded) -> Result<Policy> {
     parse(file).map_err(|mut faults| {
         faults.sort_by_key(|fault| fault.place.span);
-        let whose = if faults.iter().any(|fault| fault.place.source.side == Side::Base) {
+        let whose = if faults
+            .iter()
+            .any(|fault| fault.place.source.side == Side::Base)
+        {
             "the base's"
         } else {
             "the"
         };
         let lines = faults.iter().take(20).map(|fault| {
-            let help = fault.help.as_ref().map_or_else(String::new, |help| format!(" ({help})"));
+            let help = fault
+                .help
+                .as_ref()
+                .map_or_else(String::new, |help| format!(" ({help})"));
             format!("\n  {}: {}{help}", fault.place, fault.message)
         });
         anyhow!("{whose} policy is invalid{}", lines.collect::<String>())

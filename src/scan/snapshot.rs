@@ -32,14 +32,24 @@ struct Candidate {
 
 impl Snapshot {
     /// Files that are the same in `other` are taken from it, not parsed again.
-    pub fn load(revision: &Revision, policy: &Policy, other: Option<(&Snapshot, &Revision)>) -> Result<Self> {
+    pub fn load(
+        revision: &Revision,
+        policy: &Policy,
+        other: Option<(&Snapshot, &Revision)>,
+    ) -> Result<Self> {
         let limits = &policy.limits;
         let (bytes, nodes) = (AtomicUsize::new(0), AtomicUsize::new(0));
         let load = |candidate: &Candidate| {
             let document = load_document(candidate, revision, policy, other)?;
-            let weight = NODES_PER_FILE + document.nodes + NODES_PER_FINDING * document.findings.len();
+            let weight =
+                NODES_PER_FILE + document.nodes + NODES_PER_FINDING * document.findings.len();
             for (name, total, cost, limit) in [
-                ("max_total_bytes", &bytes, document.source.text.len(), limits.max_total_bytes),
+                (
+                    "max_total_bytes",
+                    &bytes,
+                    document.source.text.len(),
+                    limits.max_total_bytes,
+                ),
                 ("max_total_nodes", &nodes, weight, limits.max_total_nodes),
             ] {
                 if total.fetch_add(cost, Ordering::Relaxed) + cost > limit {
@@ -50,16 +60,25 @@ impl Snapshot {
             }
             Ok(document)
         };
-        Ok(Self { documents: candidates(revision, policy)?.par_iter().map(load).collect::<Result<_>>()? })
+        Ok(Self {
+            documents: candidates(revision, policy)?
+                .par_iter()
+                .map(load)
+                .collect::<Result<_>>()?,
+        })
     }
 
     pub fn get(&self, path: &str) -> Option<&Arc<Document>> {
-        let found = self.documents.binary_search_by(|document| document.path.as_str().cmp(path));
+        let found = self
+            .documents
+            .binary_search_by(|document| document.path.as_str().cmp(path));
         found.ok().map(|index| &self.documents[index])
     }
 
     pub fn findings(&self) -> impl Iterator<Item = &Finding> {
-        self.documents.iter().flat_map(|document| &document.findings)
+        self.documents
+            .iter()
+            .flat_map(|document| &document.findings)
     }
 
     pub fn secrets(&self) -> impl Iterator<Item = &String> {
@@ -68,7 +87,11 @@ impl Snapshot {
 
     pub fn project(&self) -> Project<'_> {
         let mut project = Project::default();
-        for content in self.documents.iter().filter_map(|document| document.content.as_ref()) {
+        for content in self
+            .documents
+            .iter()
+            .filter_map(|document| document.content.as_ref())
+        {
             match content {
                 Content::Flow(flow) => project.flows.push(flow),
                 Content::Pins(catalog) => project.catalogs.push(catalog),
@@ -86,19 +109,31 @@ fn candidates(revision: &Revision, policy: &Policy) -> Result<Vec<Candidate>> {
         let path = &entry.path;
         match (kind_of(path), entry.file_type) {
             (Some(kind), FileType::Regular) => {
-                found.push(Candidate { path: path.clone(), kind, target: Target::File(entry.clone()) });
+                found.push(Candidate {
+                    path: path.clone(),
+                    kind,
+                    target: Target::File(entry.clone()),
+                });
             }
-            (Some(kind), _) => {
-                linked.push(Candidate { path: path.clone(), kind, target: revision.resolve(path)? })
-            }
+            (Some(kind), _) => linked.push(Candidate {
+                path: path.clone(),
+                kind,
+                target: revision.resolve(path)?,
+            }),
             (None, FileType::Link) if is_special_folder(path) && !policy.excludes(path) => {
                 match revision.resolve(path)? {
                     // Here the folder's name says what the files in it are, so look through the link.
                     Target::NotAFile(folder) => {
-                        let folder = if folder.is_empty() { folder } else { folder + "/" };
+                        let folder = if folder.is_empty() {
+                            folder
+                        } else {
+                            folder + "/"
+                        };
                         for inner in revision.under(&folder) {
                             let alias = format!("{path}/{}", &inner.path[folder.len()..]);
-                            let Some(kind) = kind_of(&alias) else { continue };
+                            let Some(kind) = kind_of(&alias) else {
+                                continue;
+                            };
                             linked.push(Candidate {
                                 path: alias,
                                 kind,
@@ -106,9 +141,11 @@ fn candidates(revision: &Revision, policy: &Policy) -> Result<Vec<Candidate>> {
                             });
                         }
                     }
-                    target @ Target::Unsafe(_) => {
-                        linked.push(Candidate { path: path.clone(), kind: Kind::Config, target })
-                    }
+                    target @ Target::Unsafe(_) => linked.push(Candidate {
+                        path: path.clone(),
+                        kind: Kind::Config,
+                        target,
+                    }),
                     Target::File(_) => {}
                 }
             }
@@ -118,14 +155,18 @@ fn candidates(revision: &Revision, policy: &Policy) -> Result<Vec<Candidate>> {
     if !linked.is_empty() {
         // A flow or pin file under two names is still one file.
         let reading = |candidate: &Candidate| match &candidate.target {
-            Target::File(entry) if candidate.kind != Kind::Config => {
-                Some((entry.path.clone(), candidate.kind, language(&candidate.path)))
-            }
+            Target::File(entry) if candidate.kind != Kind::Config => Some((
+                entry.path.clone(),
+                candidate.kind,
+                language(&candidate.path),
+            )),
             _ => None,
         };
         let mut read: HashSet<_> = found.iter().filter_map(reading).collect();
         found.extend(
-            linked.into_iter().filter(|candidate| reading(candidate).is_none_or(|key| read.insert(key))),
+            linked
+                .into_iter()
+                .filter(|candidate| reading(candidate).is_none_or(|key| read.insert(key))),
         );
         found.sort_by(|a, b| a.path.cmp(&b.path));
     }
@@ -140,20 +181,31 @@ fn load_document(
 ) -> Result<Arc<Document>> {
     let Candidate { path, kind, target } = candidate;
     let refuse = |why| {
-        Ok(Arc::new(Document::unsafe_file(path, *kind, revision.side, why, link_text(revision, path)?)))
+        Ok(Arc::new(Document::unsafe_file(
+            path,
+            *kind,
+            revision.side,
+            why,
+            link_text(revision, path)?,
+        )))
     };
     let entry = match target {
         Target::File(entry) => entry,
-        Target::NotAFile(_) => return refuse("is a link to something that is not a file of the repository"),
+        Target::NotAFile(_) => {
+            return refuse("is a link to something that is not a file of the repository");
+        }
         Target::Unsafe(why) => return refuse(why),
     };
     let twin = other.and_then(|(snapshot, revision)| {
-        let document = snapshot.get(path).filter(|document| document.source.path == entry.path)?;
+        let document = snapshot
+            .get(path)
+            .filter(|document| document.source.path == entry.path)?;
         Some((document, revision, revision.entry(&entry.path)?))
     });
     let same_blob = |id_of: &dyn Fn(&Revision, &Entry) -> Option<gix::ObjectId>| {
         let (document, other_revision, other_entry) = twin?;
-        (id_of(revision, entry)? == id_of(other_revision, other_entry)?).then(|| Arc::clone(document))
+        (id_of(revision, entry)? == id_of(other_revision, other_entry)?)
+            .then(|| Arc::clone(document))
     };
     if let Some(document) = same_blob(&|_, entry| entry.blob_id()) {
         return Ok(document);
@@ -162,10 +214,22 @@ fn load_document(
     let bytes = match revision.store.read(entry, limit)? {
         Contents::Bytes(bytes) => bytes,
         Contents::TooLarge(size) => {
-            let identity =
-                entry.blob_id().map_or_else(|| format!("{:?}", revision.side), |id| id.to_string());
-            let refused = || Arc::new(Document::too_large(path, *kind, revision.side, size, limit, identity));
-            return Ok(same_blob(&|revision, entry| revision.store.blob_id(entry)).unwrap_or_else(refused));
+            let identity = entry
+                .blob_id()
+                .map_or_else(|| format!("{:?}", revision.side), |id| id.to_string());
+            let refused = || {
+                Arc::new(Document::too_large(
+                    path,
+                    *kind,
+                    revision.side,
+                    size,
+                    limit,
+                    identity,
+                ))
+            };
+            return Ok(
+                same_blob(&|revision, entry| revision.store.blob_id(entry)).unwrap_or_else(refused)
+            );
         }
     };
     if let Some((document, ..)) =
@@ -173,25 +237,35 @@ fn load_document(
     {
         return Ok(Arc::clone(document));
     }
-    Ok(Arc::new(match syntax::decode(&entry.path, bytes, revision.side) {
-        Ok(source) => Document::parse(path, *kind, source, policy),
-        Err(finding) => {
-            // Editor settings with a stray byte are no concern if they have nothing to do with MCP.
-            let lossy =
-                Some(&finding.place.source).filter(|source| *kind == Kind::Config && !source.text.is_empty());
-            let parsed = lossy.map(|source| Document::parse(path, *kind, Arc::clone(source), policy));
-            let unrelated =
-                parsed.filter(|document| document.content.is_none() && document.findings.is_empty());
-            unrelated.unwrap_or_else(|| Document::refused(path, *kind, *finding))
-        }
-    }))
+    Ok(Arc::new(
+        match syntax::decode(&entry.path, bytes, revision.side) {
+            Ok(source) => Document::parse(path, *kind, source, policy),
+            Err(finding) => {
+                // Editor settings with a stray byte are no concern if they have nothing to do with MCP.
+                let lossy = Some(&finding.place.source)
+                    .filter(|source| *kind == Kind::Config && !source.text.is_empty());
+                let parsed =
+                    lossy.map(|source| Document::parse(path, *kind, Arc::clone(source), policy));
+                let unrelated = parsed
+                    .filter(|document| document.content.is_none() && document.findings.is_empty());
+                unrelated.unwrap_or_else(|| Document::refused(path, *kind, *finding))
+            }
+        },
+    ))
 }
 
 /// Where the link at `path` points, so that pointing it elsewhere is a new finding.
 fn link_text(revision: &Revision, path: &str) -> Result<String> {
-    let link = revision.entry(path).filter(|entry| entry.file_type == FileType::Link);
-    Ok(match link.map(|link| revision.store.read(link, 4096)).transpose()? {
-        Some(Contents::Bytes(target)) => hex(&target),
-        _ => String::new(),
-    })
+    let link = revision
+        .entry(path)
+        .filter(|entry| entry.file_type == FileType::Link);
+    Ok(
+        match link
+            .map(|link| revision.store.read(link, 4096))
+            .transpose()?
+        {
+            Some(Contents::Bytes(target)) => hex(&target),
+            _ => String::new(),
+        },
+    )
 }

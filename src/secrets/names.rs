@@ -31,18 +31,32 @@ const ORDINARY: &[&str] = &[
     "cursor", "sync", "resume", "progress", "cancellation", "max", "eos", "bos", "pad", "stop", "design",
 ];
 /// Words that may follow the noun without changing what it names.
-const SUFFIXES: &[&str] = &["value", "prod", "production", "staging", "dev", "test", "b", "base"];
+const SUFFIXES: &[&str] = &[
+    "value",
+    "prod",
+    "production",
+    "staging",
+    "dev",
+    "test",
+    "b",
+    "base",
+];
 
 pub fn holds(name: &str) -> Option<Holds> {
     if name.len() > LONGEST {
         return None;
     }
-    let among = |word: &str, list: &[&str]| list.iter().any(|known| word.eq_ignore_ascii_case(known));
+    let among =
+        |word: &str, list: &[&str]| list.iter().any(|known| word.eq_ignore_ascii_case(known));
     let (mut before, mut last) = ("", "");
     for word in words(name).filter(|word| !among(word, SUFFIXES)) {
         (before, last) = (last, word);
     }
-    let ends_in = |nouns: &[&str]| nouns.iter().any(|noun| crate::model::has_suffix(last, noun));
+    let ends_in = |nouns: &[&str]| {
+        nouns
+            .iter()
+            .any(|noun| crate::model::has_suffix(last, noun))
+    };
     let is_variable = !before.is_empty() && !name.bytes().any(|byte| byte.is_ascii_lowercase());
     if ends_in(PASSWORDS) || (among(last, &["pass", "pwd", "pw"]) && is_variable) {
         Some(Holds::Password)
@@ -55,7 +69,18 @@ pub fn holds(name: &str) -> Option<Holds> {
         Some(Holds::Token)
     } else {
         let is_auth_header = among(last, &["header"]) && among(before, &["auth", "authorization"]);
-        let doubtful = ["key", "keys", "tokens", "auth", "pat", "pass", "pwd", "sig", "signature", "session"];
+        let doubtful = [
+            "key",
+            "keys",
+            "tokens",
+            "auth",
+            "pat",
+            "pass",
+            "pwd",
+            "sig",
+            "signature",
+            "session",
+        ];
         (is_auth_header || among(last, &doubtful)).then_some(Holds::Perhaps)
     }
 }
@@ -66,9 +91,14 @@ pub fn words(name: &str) -> impl Iterator<Item = &str> {
     std::iter::from_fn(move || {
         rest = rest.trim_start_matches(|character: char| !character.is_ascii_alphabetic());
         let ends_word = |pair: &[u8]| {
-            !pair[1].is_ascii_alphabetic() || (pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase())
+            !pair[1].is_ascii_alphabetic()
+                || (pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase())
         };
-        let length = rest.as_bytes().windows(2).position(ends_word).map_or(rest.len(), |last| last + 1);
+        let length = rest
+            .as_bytes()
+            .windows(2)
+            .position(ends_word)
+            .map_or(rest.len(), |last| last + 1);
         let word;
         (word, rest) = rest.split_at(length);
         (!word.is_empty()).then_some(word)

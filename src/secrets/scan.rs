@@ -9,9 +9,16 @@ pub fn find(text: &str) -> Vec<Range<usize>> {
     let mut scanner = Scanner { text, judged: 0 };
     let mut found = Vec::new();
     let mut at = 0;
-    while let Some(skipped) = text.as_bytes()[at..].iter().position(u8::is_ascii_alphanumeric) {
+    while let Some(skipped) = text.as_bytes()[at..]
+        .iter()
+        .position(u8::is_ascii_alphanumeric)
+    {
         let start = at + skipped;
-        at = start + text[start..].bytes().take_while(|&byte| is_word_byte(byte)).count();
+        at = start
+            + text[start..]
+                .bytes()
+                .take_while(|&byte| is_word_byte(byte))
+                .count();
         if let Some(secret) = scanner.secret_at(start..at) {
             at = at.max(secret.end);
             found.push(secret);
@@ -50,7 +57,10 @@ impl Scanner<'_> {
         }
         if let Some(default) = rest.strip_prefix(":-") {
             let length = default.find(['}', '{', '"', ':']).unwrap_or(default.len());
-            return Some(shifted(credential(&default[..length], names::holds(word)?)?, place.end + 2));
+            return Some(shifted(
+                credential(&default[..length], names::holds(word)?)?,
+                place.end + 2,
+            ));
         }
         if word.eq_ignore_ascii_case("bearer") && rest.starts_with(' ') {
             return self.value(place.end + 1, Holds::Token, false);
@@ -63,36 +73,61 @@ impl Scanner<'_> {
         let value = &self.text[secret.clone()];
         let is_fingerprint = separator == ':'
             && value.len() == 16
-            && value.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'));
+            && value
+                .bytes()
+                .all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'));
         (!is_fingerprint).then_some(secret)
     }
 
     fn value(&mut self, start: usize, holds: Holds, may_be_prose: bool) -> Option<Range<usize>> {
         let rest = &self.text[start..];
-        if let Some(quote) = ["\"", "'", "\\\""].into_iter().find(|quote| rest.starts_with(quote)) {
+        if let Some(quote) = ["\"", "'", "\\\""]
+            .into_iter()
+            .find(|quote| rest.starts_with(quote))
+        {
             let inner = &rest[quote.len()..];
             let value = &inner[..inner.find(quote).unwrap_or(inner.len())];
-            let secret = credential(value, holds).filter(|secret| !value[secret.clone()].contains(' '))?;
+            let secret =
+                credential(value, holds).filter(|secret| !value[secret.clone()].contains(' '))?;
             return Some(shifted(secret, start + quote.len()));
         }
         if start < self.judged {
             return None;
         }
-        let is_scheme = |scheme: &&str| rest.get(..6).is_some_and(|start| start.eq_ignore_ascii_case(scheme));
-        let start = start + ["basic ", "token "].into_iter().find(is_scheme).map_or(0, str::len);
+        let is_scheme = |scheme: &&str| {
+            rest.get(..6)
+                .is_some_and(|start| start.eq_ignore_ascii_case(scheme))
+        };
+        let start = start
+            + ["basic ", "token "]
+                .into_iter()
+                .find(is_scheme)
+                .map_or(0, str::len);
         let rest = &self.text[start..];
-        let ends = |character: char| character.is_whitespace() || "\"'`\\&;,)]}".contains(character);
+        let ends =
+            |character: char| character.is_whitespace() || "\"'`\\&;,)]}".contains(character);
         let value = &rest[..rest.find(ends).unwrap_or(rest.len())];
         self.judged = start + value.len();
-        let is_words = || value.bytes().all(|byte| byte.is_ascii_alphabetic() || b"_-.".contains(&byte));
-        let holds = if may_be_prose && holds == Holds::Password && is_words() { Holds::Token } else { holds };
+        let is_words = || {
+            value
+                .bytes()
+                .all(|byte| byte.is_ascii_alphabetic() || b"_-.".contains(&byte))
+        };
+        let holds = if may_be_prose && holds == Holds::Password && is_words() {
+            Holds::Token
+        } else {
+            holds
+        };
         is_credible(value, holds).then_some(start..self.judged)
     }
 }
 
 /// What leads from a name to its value, and its length: `": "`, ` = `, or after an option `", "`.
 fn separator(rest: &str, is_option: bool) -> Option<(usize, char)> {
-    let unquoted = ["\\\"", "\"", "'"].iter().find_map(|quote| rest.strip_prefix(quote)).unwrap_or(rest);
+    let unquoted = ["\\\"", "\"", "'"]
+        .iter()
+        .find_map(|quote| rest.strip_prefix(quote))
+        .unwrap_or(rest);
     let next = unquoted.trim_start_matches([' ', '\t']);
     let (value, separator) = match next.chars().next()? {
         separator @ (':' | '=') => (&next[1..], separator),
@@ -129,5 +164,7 @@ fn in_userinfo(address: &str) -> Option<Range<usize>> {
 fn key_body(rest: &str) -> Option<Range<usize>> {
     let is_body = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/=\\\r\n ".contains(byte);
     let body = &rest[..rest.bytes().take_while(is_body).count()];
-    body.split(['\\', '\n', ' ']).any(|line| line.len() >= 32).then_some(0..body.len())
+    body.split(['\\', '\n', ' '])
+        .any(|line| line.len() >= 32)
+        .then_some(0..body.len())
 }

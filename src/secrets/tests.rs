@@ -6,13 +6,13 @@ const RANDOM: &str = "q7Lm2Zr9Tb4Kx8Wd3Hs6Vn1Pj5Cf0GyAe2Ru";
 
 #[test]
 fn names_of_credentials_are_told_from_names_about_them() {
-    let secret =
-        "GITHUB_TOKEN apiKey X-API-Key Authorization PGPASSWORD DB_PASS STRIPE_KEY --client-secret GH_PAT";
+    let secret = "GITHUB_TOKEN apiKey X-API-Key Authorization PGPASSWORD DB_PASS STRIPE_KEY --client-secret GH_PAT";
     for name in secret.split(' ') {
         assert!(is_secret_name(name), "{name}");
     }
     for name in
-        "max_tokens pageToken TOKEN_URL key issue_key PUBLIC_KEY PWD author PASSWORD_FILE path".split(' ')
+        "max_tokens pageToken TOKEN_URL key issue_key PUBLIC_KEY PWD author PASSWORD_FILE path"
+            .split(' ')
     {
         assert!(!is_secret_name(name), "{name}");
     }
@@ -28,7 +28,10 @@ fn placeholders_and_references_are_not_secrets() {
         "op://vault/item1/key", "/run/secrets/token1", "./key-2024.json", "sk-...", "在此填写你的密钥", "", "true", &masked_token,
     ];
     for value in values {
-        assert!(!is_secret("API_TOKEN", value) && !is_secret("PASSWORD", value), "{value}");
+        assert!(
+            !is_secret("API_TOKEN", value) && !is_secret("PASSWORD", value),
+            "{value}"
+        );
     }
 }
 
@@ -42,7 +45,10 @@ fn only_the_secret_part_of_a_line_is_found() {
         r#""password": "§"#,
     ];
     for line in lines {
-        assert_eq!(redact("", &line.replace('§', RANDOM)), line.replace('§', "***"));
+        assert_eq!(
+            redact("", &line.replace('§', RANDOM)),
+            line.replace('§', "***")
+        );
     }
     assert_eq!(redact("", &format!("é ghp_{RANDOM}.")), "é ***.");
     assert_eq!(redact("DB_PASSWORD", "hunter2"), "***");

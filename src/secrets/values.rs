@@ -40,14 +40,18 @@ const COMMON_VALUES: &[&str] = &[
     "required", "disabled", "enabled", "default", "include", "same-origin", "string", "undefined", "postgres",
     "mysql", "mongodb", "rabbitmq", "minioadmin", "elastic", "testing", "prompt", "keyring", "hidden",
 ];
-const FILE_ENDINGS: &[&str] = &[".json", ".pem", ".key", ".txt", ".env", ".yaml", ".yml", ".toml", ".p12"];
+const FILE_ENDINGS: &[&str] = &[
+    ".json", ".pem", ".key", ".txt", ".env", ".yaml", ".yml", ".toml", ".p12",
+];
 
 /// The part of `value` that is a credential: all of it, less a scheme such as `Bearer`. Of
 /// `${NAME:-default}` it is the default.
 pub fn credential(value: &str, holds: Holds) -> Option<Range<usize>> {
     let value = value.trim_end();
     let token = without_scheme(value);
-    let default = token.strip_prefix("${").and_then(|inner| inner.strip_suffix('}')?.split_once(":-"));
+    let default = token
+        .strip_prefix("${")
+        .and_then(|inner| inner.strip_suffix('}')?.split_once(":-"));
     let (token, end) = match default {
         Some((_, default)) => (without_scheme(default), value.len() - 1),
         None => (token, value.len()),
@@ -58,10 +62,24 @@ pub fn credential(value: &str, holds: Holds) -> Option<Range<usize>> {
 fn without_scheme(value: &str) -> &str {
     let value = value.trim_start();
     let is_scheme = |word: &str| {
-        let schemes = ["bearer", "basic", "token", "apikey", "api-key", "key", "bot", "sentry-bearer"];
-        schemes.iter().any(|scheme| word.eq_ignore_ascii_case(scheme))
+        let schemes = [
+            "bearer",
+            "basic",
+            "token",
+            "apikey",
+            "api-key",
+            "key",
+            "bot",
+            "sentry-bearer",
+        ];
+        schemes
+            .iter()
+            .any(|scheme| word.eq_ignore_ascii_case(scheme))
     };
-    value.split_once(' ').filter(|(word, _)| is_scheme(word)).map_or(value, |(_, rest)| rest.trim_start())
+    value
+        .split_once(' ')
+        .filter(|(word, _)| is_scheme(word))
+        .map_or(value, |(_, rest)| rest.trim_start())
 }
 
 pub fn is_credible(value: &str, holds: Holds) -> bool {
@@ -73,7 +91,9 @@ pub fn is_credible(value: &str, holds: Holds) -> bool {
         return false;
     }
     // A placeholder in another script, such as `你的密钥`.
-    if !value.is_ascii() && (holds != Holds::Password || !value.bytes().any(|byte| byte.is_ascii_digit())) {
+    if !value.is_ascii()
+        && (holds != Holds::Password || !value.bytes().any(|byte| byte.is_ascii_digit()))
+    {
         return false;
     }
     if has_random_run(value) {
@@ -81,10 +101,13 @@ pub fn is_credible(value: &str, holds: Holds) -> bool {
     }
     let has = |test: fn(&u8) -> bool| value.as_bytes().iter().any(test);
     let (digits, letters) = (has(u8::is_ascii_digit), has(u8::is_ascii_alphabetic));
-    let among = |word: &str, list: &[&str]| list.iter().any(|known| word.eq_ignore_ascii_case(known));
+    let among =
+        |word: &str, list: &[&str]| list.iter().any(|known| word.eq_ignore_ascii_case(known));
     // Such as `GITHUB_TOKEN` or `my-api-key`: the name of a credential, not one.
     let is_name = !digits
-        && value.bytes().all(|byte| byte.is_ascii_alphabetic() || b"_-. ".contains(&byte))
+        && value
+            .bytes()
+            .all(|byte| byte.is_ascii_alphabetic() || b"_-. ".contains(&byte))
         && names::holds(value).is_some();
     if is_name
         || value.starts_with('/')
@@ -98,7 +121,10 @@ pub fn is_credible(value: &str, holds: Holds) -> bool {
         Holds::Token if digits => letters || value.len() >= 16,
         Holds::Token => value.split(['-', '_', '.']).any(|part| part.len() >= 16),
         Holds::Perhaps => {
-            value.len() >= 32 && value.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-')
+            value.len() >= 32
+                && value
+                    .bytes()
+                    .all(|byte| byte.is_ascii_hexdigit() || byte == b'-')
         }
     }
 }
@@ -107,9 +133,14 @@ pub fn is_credible(value: &str, holds: Holds) -> bool {
 fn is_reference(value: &str) -> bool {
     let is_identifier = |name: &str| {
         let is_one_case = name == name.to_ascii_uppercase() || name == name.to_ascii_lowercase();
-        is_one_case && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+        is_one_case
+            && name
+                .bytes()
+                .all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
     };
-    ["${", "$(", "{{", "{env:", "{file:", "://", ":\\"].iter().any(|mark| value.contains(mark))
+    ["${", "$(", "{{", "{env:", "{file:", "://", ":\\"]
+        .iter()
+        .any(|mark| value.contains(mark))
         || ["<", "[", "{", "./", "../", "~/", "$env:", "env:", "arn:"]
             .iter()
             .any(|start| value.starts_with(start))
@@ -117,7 +148,10 @@ fn is_reference(value: &str) -> bool {
         || value.rsplit_once('$').is_some_and(|(before, name)| {
             is_identifier(name) && (before.is_empty() || names::holds(name).is_some())
         })
-        || value.strip_prefix('%').and_then(|rest| rest.strip_suffix('%')).is_some_and(is_identifier)
+        || value
+            .strip_prefix('%')
+            .and_then(|rest| rest.strip_suffix('%'))
+            .is_some_and(is_identifier)
         || FILE_ENDINGS.iter().any(|ending| value.ends_with(ending))
 }
 
@@ -132,7 +166,9 @@ fn runs(value: &str) -> impl Iterator<Item = &[u8]> {
 
 fn has_random_run(value: &str) -> bool {
     runs(value).any(|run| {
-        run.len() >= 16 && run.iter().any(u8::is_ascii_digit) && run.iter().any(u8::is_ascii_alphabetic)
+        run.len() >= 16
+            && run.iter().any(u8::is_ascii_digit)
+            && run.iter().any(u8::is_ascii_alphabetic)
     })
 }
 
@@ -143,20 +179,30 @@ pub fn is_provider_token(word: &str) -> bool {
     }
     let is_aws = word.len() == 20
         && (word.starts_with("AKIA") || word.starts_with("ASIA"))
-        && word.bytes().all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit());
-    let is_jwt = word.starts_with("eyJ") && word.split('.').filter(|part| part.len() >= 10).count() >= 3;
+        && word
+            .bytes()
+            .all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit());
+    let is_jwt =
+        word.starts_with("eyJ") && word.split('.').filter(|part| part.len() >= 10).count() >= 3;
     let is_prefixed = PROVIDERS.iter().any(|&(prefix, least)| {
-        word.strip_prefix(prefix).is_some_and(|body| body.len() >= least && is_token_body(body))
+        word.strip_prefix(prefix)
+            .is_some_and(|body| body.len() >= least && is_token_body(body))
     });
     (is_aws || is_jwt || is_prefixed) && !has_placeholder_part(word)
 }
 
 /// Tells a token's body from the rest of a name such as `sk-learn-model-selection-server`.
 fn is_token_body(body: &str) -> bool {
-    let is_mixed = [u8::is_ascii_digit, u8::is_ascii_uppercase, u8::is_ascii_lowercase]
-        .iter()
-        .all(|test| body.as_bytes().iter().any(test));
-    let is_uuid = body.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-');
+    let is_mixed = [
+        u8::is_ascii_digit,
+        u8::is_ascii_uppercase,
+        u8::is_ascii_lowercase,
+    ]
+    .iter()
+    .all(|test| body.as_bytes().iter().any(test));
+    let is_uuid = body
+        .bytes()
+        .all(|byte| byte.is_ascii_hexdigit() || byte == b'-');
     has_random_run(body)
         || ((is_mixed || is_uuid || runs(body).any(|run| run.len() >= 20))
             && is_credible(body, Holds::Password))

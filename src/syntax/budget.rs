@@ -29,8 +29,14 @@ impl Default for Limits {
 impl Limits {
     /// The finding for a limit, where `excess` says what went over it.
     pub fn exceeded(name: &str, limit: usize, span: Span, excess: &str) -> Problem {
-        Problem::new(Rule::ParseLimit, span, format!("{excess}: the limit `{name}` is {limit}"))
-            .help(format!("if the file is meant to be this large, raise `limits.{name}` in the policy"))
+        Problem::new(
+            Rule::ParseLimit,
+            span,
+            format!("{excess}: the limit `{name}` is {limit}"),
+        )
+        .help(format!(
+            "if the file is meant to be this large, raise `limits.{name}` in the policy"
+        ))
     }
 }
 
@@ -47,7 +53,12 @@ pub struct Budget {
 
 impl Budget {
     pub fn new(limits: Limits) -> Self {
-        Self { limits, nodes: 0, text_bytes: 0, slack: 1 }
+        Self {
+            limits,
+            nodes: 0,
+            text_bytes: 0,
+            slack: 1,
+        }
     }
 
     pub fn restart(&mut self) {
@@ -56,27 +67,55 @@ impl Budget {
 
     /// Charges one value at `depth`, where the root is 1.
     pub fn value(&mut self, depth: usize, span: Span) -> Result<(), Problem> {
-        let Limits { max_nodes, max_depth, .. } = self.limits;
+        let Limits {
+            max_nodes,
+            max_depth,
+            ..
+        } = self.limits;
         self.nodes += 1;
         if self.nodes > max_nodes.saturating_mul(self.slack) {
-            return Err(Limits::exceeded("max_nodes", max_nodes, span, "the file holds too many values"));
+            return Err(Limits::exceeded(
+                "max_nodes",
+                max_nodes,
+                span,
+                "the file holds too many values",
+            ));
         }
         if depth > max_depth * self.slack {
-            return Err(Limits::exceeded("max_depth", max_depth, span, "values are nested too deeply"));
+            return Err(Limits::exceeded(
+                "max_depth",
+                max_depth,
+                span,
+                "values are nested too deeply",
+            ));
         }
         Ok(())
     }
 
     /// Charges the text of a string value or key.
     pub fn string(&mut self, text: &str, span: Span) -> Result<(), Problem> {
-        let Limits { max_string_length: most, max_bytes, .. } = self.limits;
+        let Limits {
+            max_string_length: most,
+            max_bytes,
+            ..
+        } = self.limits;
         if text.len() > most && text.chars().count() > most {
-            return Err(Limits::exceeded("max_string_length", most, span, "this string is too long"));
+            return Err(Limits::exceeded(
+                "max_string_length",
+                most,
+                span,
+                "this string is too long",
+            ));
         }
         // Aliases of one long string are few values, yet gigabytes for whatever reads each of them.
         self.text_bytes += text.len();
         if self.text_bytes > max_bytes.saturating_mul(2 * self.slack) {
-            return Err(Limits::exceeded("max_bytes", max_bytes, span, "aliases expand to too much text"));
+            return Err(Limits::exceeded(
+                "max_bytes",
+                max_bytes,
+                span,
+                "aliases expand to too much text",
+            ));
         }
         Ok(())
     }
@@ -93,7 +132,9 @@ impl Budget {
     pub fn tree(&mut self, node: &Node, depth: usize, span: Span) -> Result<(), Problem> {
         self.value(depth, span)?;
         match &node.value {
-            Value::List(items) => items.iter().try_for_each(|item| self.tree(item, depth + 1, span)),
+            Value::List(items) => items
+                .iter()
+                .try_for_each(|item| self.tree(item, depth + 1, span)),
             Value::Map(entries) => entries.iter().try_for_each(|entry| {
                 self.scalar(&entry.key, span)?;
                 self.tree(&entry.value, depth + 1, span)

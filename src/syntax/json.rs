@@ -17,11 +17,21 @@ pub fn parse(
     note: &mut dyn FnMut(Problem),
 ) -> Result<Node, Problem> {
     let lenient = language == Language::Jsonc;
-    let mut reader = Reader { text, at: 0, lenient, budget, note, entries: Vec::new(), items: Vec::new() };
+    let mut reader = Reader {
+        text,
+        at: 0,
+        lenient,
+        budget,
+        note,
+        entries: Vec::new(),
+        items: Vec::new(),
+    };
     if text.starts_with('\u{feff}') {
         if !lenient {
             return Err(reader
-                .error("the file starts with a byte order mark (BOM), which Python's `json` refuses")
+                .error(
+                    "the file starts with a byte order mark (BOM), which Python's `json` refuses",
+                )
                 .help("save the file as UTF-8 without a BOM"));
         }
         reader.at = 3;
@@ -35,7 +45,10 @@ pub fn parse(
 
 /// Where the bytes `inner` of a JSON string's value stand in the file, given the string's span.
 pub fn locate(text: &str, string: Span, inner: Range<usize>) -> Span {
-    let Some(mut rest) = text.get(string.range()).and_then(|raw| raw.strip_prefix('"')) else {
+    let Some(mut rest) = text
+        .get(string.range())
+        .and_then(|raw| raw.strip_prefix('"'))
+    else {
         return string;
     };
     let (mut decoded, mut start) = (0, None);
@@ -52,7 +65,9 @@ pub fn locate(text: &str, string: Span, inner: Range<usize>) -> Span {
             Some('"') | None => None,
             Some(plain) => Some((plain, plain.len_utf8())),
         };
-        let Some((character, width)) = next else { return string };
+        let Some((character, width)) = next else {
+            return string;
+        };
         decoded += character.len_utf8();
         rest = &rest[width..];
     }
@@ -60,7 +75,11 @@ pub fn locate(text: &str, string: Span, inner: Range<usize>) -> Span {
 
 /// One step of a JSON pointer, unescaped.
 pub fn pointer_key(token: &str) -> Cow<'_, str> {
-    if token.contains('~') { token.replace("~1", "/").replace("~0", "~").into() } else { token.into() }
+    if token.contains('~') {
+        token.replace("~1", "/").replace("~0", "~").into()
+    } else {
+        token.into()
+    }
 }
 
 enum BadEscape {
@@ -72,7 +91,9 @@ enum BadEscape {
 fn unescape(rest: &str) -> Result<(char, usize), BadEscape> {
     let unit = |offset: usize| {
         let digits = rest.get(offset..offset + 6)?.strip_prefix("\\u")?;
-        u16::from_str_radix(digits, 16).ok().filter(|_| !digits.starts_with('+'))
+        u16::from_str_radix(digits, 16)
+            .ok()
+            .filter(|_| !digits.starts_with('+'))
     };
     let simple = match rest.as_bytes().get(1) {
         Some(&byte @ (b'"' | b'\\' | b'/')) => char::from(byte),
@@ -84,7 +105,9 @@ fn unescape(rest: &str) -> Result<(char, usize), BadEscape> {
         _ => {
             let units = std::iter::once(unit(0).ok_or(BadEscape::Malformed)?).chain(unit(6));
             let character = char::decode_utf16(units).next().and_then(Result::ok);
-            return character.map(|found| (found, 6 * found.len_utf16())).ok_or(BadEscape::LoneSurrogate);
+            return character
+                .map(|found| (found, 6 * found.len_utf16()))
+                .ok_or(BadEscape::LoneSurrogate);
         }
     };
     Ok((simple, 2))
@@ -118,11 +141,15 @@ impl Reader<'_> {
         match self.text[self.at..].chars().next() {
             None if self.text.trim().is_empty() => self.error("the file is empty"),
             None => self.error(format!("expected {what}, but the file ends")),
-            Some('/') if !self.lenient => self.error("JSON has no comments").help("remove the comment"),
-            Some('\'') => self.error(format!("expected {what}, found `'`")).help("JSON uses double quotes"),
-            Some('`') => {
-                self.error(format!("expected {what}, found a backtick")).help("remove the Markdown fence")
-            }
+            Some('/') if !self.lenient => self
+                .error("JSON has no comments")
+                .help("remove the comment"),
+            Some('\'') => self
+                .error(format!("expected {what}, found `'`"))
+                .help("JSON uses double quotes"),
+            Some('`') => self
+                .error(format!("expected {what}, found a backtick"))
+                .help("remove the Markdown fence"),
             Some(found) => self.error(format!("expected {what}, found `{found}`")),
         }
     }
@@ -141,12 +168,19 @@ impl Reader<'_> {
     fn comment(&mut self) -> Result<(), Problem> {
         let rest = &self.text[self.at..];
         if let Some(body) = rest.strip_prefix("/*") {
-            self.at += 4 + body.find("*/").ok_or_else(|| self.error("this comment is never closed"))?;
+            self.at += 4 + body
+                .find("*/")
+                .ok_or_else(|| self.error("this comment is never closed"))?;
         } else if rest.starts_with("//") {
-            self.at += rest.find(['\n', '\r', '\u{2028}', '\u{2029}']).unwrap_or(rest.len());
+            self.at += rest
+                .find(['\n', '\r', '\u{2028}', '\u{2029}'])
+                .unwrap_or(rest.len());
             if self.peek().is_some_and(|byte| !byte.is_ascii()) {
-                let message = "some parsers end this comment at the Unicode line separator, and some do not";
-                return Err(Problem::new(Rule::AmbiguousSyntax, self.here(), message).help("remove it"));
+                let message =
+                    "some parsers end this comment at the Unicode line separator, and some do not";
+                return Err(
+                    Problem::new(Rule::AmbiguousSyntax, self.here(), message).help("remove it")
+                );
             }
         } else {
             return Err(self.error("a comment starts with `//` or `/*`"));
@@ -164,7 +198,10 @@ impl Reader<'_> {
             Some(b'"') => Value::Str(self.string()?),
             _ => self.literal()?,
         };
-        Ok(Node { value, span: Span::new(start, self.at) })
+        Ok(Node {
+            value,
+            span: Span::new(start, self.at),
+        })
     }
 
     /// Steps over the opening bracket or a comma; false once the collection is closed.
@@ -178,7 +215,8 @@ impl Reader<'_> {
             }
             if !first && !self.lenient {
                 return Err(
-                    Problem::new(Rule::ParseError, comma, "JSON allows no trailing comma").help("remove it")
+                    Problem::new(Rule::ParseError, comma, "JSON allows no trailing comma")
+                        .help("remove it"),
                 );
             }
         } else if next != Some(close) {
@@ -204,7 +242,10 @@ impl Reader<'_> {
             if self.peek() != Some(b'"') {
                 return Err(self.expected("a key in double quotes"));
             }
-            let key = Node { value: Value::Str(self.string()?), span: Span::new(start, self.at) };
+            let key = Node {
+                value: Value::Str(self.string()?),
+                span: Span::new(start, self.at),
+            };
             if self.next_byte()? != Some(b':') {
                 return Err(self.expected("`:`"));
             }
@@ -223,14 +264,17 @@ impl Reader<'_> {
         self.at += 1;
         let text = loop {
             let rest = &self.text[self.at..];
-            let plain =
-                rest.bytes().position(|byte| matches!(byte, b'"' | b'\\' | ..0x20)).unwrap_or(rest.len());
+            let plain = rest
+                .bytes()
+                .position(|byte| matches!(byte, b'"' | b'\\' | ..0x20))
+                .unwrap_or(rest.len());
             self.at += plain;
             match self.peek() {
                 Some(b'"') if decoded.is_empty() => break SmolStr::new(&rest[..plain]),
                 Some(b'"') => break SmolStr::from(decoded + &rest[..plain]),
                 Some(b'\\') => {
-                    let (character, width) = unescape(&rest[plain..]).map_err(|bad| self.bad_escape(&bad))?;
+                    let (character, width) =
+                        unescape(&rest[plain..]).map_err(|bad| self.bad_escape(&bad))?;
                     decoded.push_str(&rest[..plain]);
                     decoded.push(character);
                     self.at += width;
@@ -245,7 +289,9 @@ impl Reader<'_> {
                 }
                 Some(byte) => {
                     return Err(self
-                        .error(format!("a JSON string may not hold the control character U+{byte:04X}"))
+                        .error(format!(
+                            "a JSON string may not hold the control character U+{byte:04X}"
+                        ))
                         .help(format!("write it as `\\u{byte:04x}`")));
                 }
             }
@@ -257,11 +303,18 @@ impl Reader<'_> {
 
     fn bad_escape(&self, bad: &BadEscape) -> Problem {
         match bad {
-            BadEscape::Malformed => self.error("JSON has no such escape").help("write a backslash as `\\\\`"),
+            BadEscape::Malformed => self
+                .error("JSON has no such escape")
+                .help("write a backslash as `\\\\`"),
             BadEscape::LoneSurrogate => {
-                let message = "this escape is half of a surrogate pair, which parsers read differently";
-                Problem::new(Rule::AmbiguousSyntax, Span::new(self.at, self.at + 6), message)
-                    .help("complete the pair or remove the escape")
+                let message =
+                    "this escape is half of a surrogate pair, which parsers read differently";
+                Problem::new(
+                    Rule::AmbiguousSyntax,
+                    Span::new(self.at, self.at + 6),
+                    message,
+                )
+                .help("complete the pair or remove the escape")
             }
         }
     }
@@ -269,7 +322,9 @@ impl Reader<'_> {
     fn literal(&mut self) -> Result<Value, Problem> {
         let rest = &self.text[self.at..];
         let words = ["true", "false", "null", "NaN", "Infinity", "-Infinity"];
-        let Some(word) = words.into_iter().find(|word| rest.starts_with(word)) else { return self.number() };
+        let Some(word) = words.into_iter().find(|word| rest.starts_with(word)) else {
+            return self.number();
+        };
         self.at += word.len();
         Ok(match word {
             "true" | "false" => Value::Bool(word == "true"),
@@ -285,15 +340,26 @@ impl Reader<'_> {
     }
 
     fn digits(&mut self, what: &str) -> Result<usize, Problem> {
-        let count = self.text[self.at..].bytes().take_while(u8::is_ascii_digit).count();
+        let count = self.text[self.at..]
+            .bytes()
+            .take_while(u8::is_ascii_digit)
+            .count();
         self.at += count;
-        if count == 0 { Err(self.expected(what)) } else { Ok(count) }
+        if count == 0 {
+            Err(self.expected(what))
+        } else {
+            Ok(count)
+        }
     }
 
     fn number(&mut self) -> Result<Value, Problem> {
         let start = self.at;
         self.skip_any(b"-");
-        let whole_digits = if self.skip_any(b"0") { 1 } else { self.digits("a value")? };
+        let whole_digits = if self.skip_any(b"0") {
+            1
+        } else {
+            self.digits("a value")?
+        };
         let whole_end = self.at;
         if self.skip_any(b".") {
             self.digits("a digit")?;

@@ -40,15 +40,26 @@ pub struct Problem {
 
 impl Problem {
     pub fn new(rule: Rule, span: Span, message: impl Into<String>) -> Self {
-        Self { rule, span, message: message.into(), help: None }
+        Self {
+            rule,
+            span,
+            message: message.into(),
+            help: None,
+        }
     }
 
     pub fn help(self, help: impl Into<String>) -> Self {
-        Self { help: Some(help.into()), ..self }
+        Self {
+            help: Some(help.into()),
+            ..self
+        }
     }
 
     pub fn found_in(self, source: &Arc<Source>) -> Finding {
-        Finding { help: self.help, ..Finding::new(self.rule, source.at(self.span), self.message) }
+        Finding {
+            help: self.help,
+            ..Finding::new(self.rule, source.at(self.span), self.message)
+        }
     }
 }
 
@@ -78,16 +89,24 @@ pub fn parse_noting(
         Language::Json | Language::Jsonc => json::parse(&source.text, language, budget, &mut note),
         Language::Toml => toml::parse(&source.text, budget),
     };
-    noted.retain(|problem| parsed.as_ref().map_or(true, |root| matters(root, problem.span)));
+    noted.retain(|problem| {
+        parsed
+            .as_ref()
+            .map_or(true, |root| matters(root, problem.span))
+    });
     findings.extend(noted.into_iter().map(|problem| problem.found_in(source)));
     parsed
         .map_err(|problem| {
             // The runtime refuses a malformed flow or pin file too. Behind any other failure it
             // may read what was not checked.
-            let runtime_refuses =
-                problem.rule == Rule::ParseError && matches!(language, Language::Yaml | Language::Json);
+            let runtime_refuses = problem.rule == Rule::ParseError
+                && matches!(language, Language::Yaml | Language::Json);
             let finding = problem.found_in(source);
-            findings.push(if runtime_refuses { finding } else { finding.until_edited() });
+            findings.push(if runtime_refuses {
+                finding
+            } else {
+                finding.until_edited()
+            });
         })
         .ok()
 }
@@ -107,13 +126,29 @@ pub fn decode(path: &str, bytes: Vec<u8>, side: Side) -> Result<Arc<Source>, Box
         Some(chunk) => {
             let offset = chunk.valid().len();
             let message = format!("byte 0x{:02X} is not valid UTF-8", bytes[offset]);
-            (String::from_utf8_lossy(&bytes), Span::new(offset, offset + 3), message)
+            (
+                String::from_utf8_lossy(&bytes),
+                Span::new(offset, offset + 3),
+                message,
+            )
         }
-        None => ("".into(), Span::default(), "the file is UTF-16, and only UTF-8 is read".to_owned()),
+        None => (
+            "".into(),
+            Span::default(),
+            "the file is UTF-16, and only UTF-8 is read".to_owned(),
+        ),
     };
-    let finding = Finding::new(Rule::ParseError, Source::new(path, text, side).at(span), message);
+    let finding = Finding::new(
+        Rule::ParseError,
+        Source::new(path, text, side).at(span),
+        message,
+    );
     // Some clients read such a file anyway, so an edit to it must not pass as an old fault.
-    Err(Box::new(finding.help("save the file as UTF-8").identity(hex(&Sha256::digest(&bytes)))))
+    Err(Box::new(
+        finding
+            .help("save the file as UTF-8")
+            .identity(hex(&Sha256::digest(&bytes))),
+    ))
 }
 
 /// Python refuses to convert a decimal integer with more digits than this.

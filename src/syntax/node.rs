@@ -52,7 +52,12 @@ impl Entry {
             Value::Str(text) => (true, Cow::Borrowed(text)),
             Value::Date(text) => (false, Cow::Borrowed(text)),
             Value::Bool(value) => (false, Cow::Borrowed(if *value { "1" } else { "0" })),
-            _ => (false, self.key.as_f64().map_or(Cow::Borrowed("null"), |n| (n + 0.0).to_string().into())),
+            _ => (
+                false,
+                self.key
+                    .as_f64()
+                    .map_or(Cow::Borrowed("null"), |n| (n + 0.0).to_string().into()),
+            ),
         }
     }
 }
@@ -60,7 +65,10 @@ impl Entry {
 impl Node {
     /// A node that stands nowhere in a file.
     pub fn detached(value: Value) -> Self {
-        Self { value, span: Span::default() }
+        Self {
+            value,
+            span: Span::default(),
+        }
     }
 
     /// A mapping in which, as in Python, the last of two equal keys wins. Each repeat is noted.
@@ -70,19 +78,26 @@ impl Node {
             (Some(a), Some(b)) => a != b,
             _ => false,
         };
-        let all_differ = |(index, entry)| entries[..index].iter().all(|earlier| differ(earlier, entry));
+        let all_differ = |(index, entry)| {
+            entries[..index]
+                .iter()
+                .all(|earlier| differ(earlier, entry))
+        };
         if entries.len() <= FEW && entries.iter().enumerate().all(all_differ) {
             return entries.into();
         }
         let mut unique: Vec<Entry> = Vec::with_capacity(entries.len());
         let mut positions = HashMap::with_capacity(entries.len());
         for entry in entries {
-            let position = *positions.entry(entry.key_identity()).or_insert(unique.len());
+            let position = *positions
+                .entry(entry.key_identity())
+                .or_insert(unique.len());
             if let Some(earlier) = unique.get_mut(position) {
                 let message = format!("the key {} is given twice", entry.key.brief());
                 note(
-                    Problem::new(Rule::AmbiguousSyntax, entry.key.span, message)
-                        .help("keep one: the runtime takes the last, and a reviewer may read the first"),
+                    Problem::new(Rule::AmbiguousSyntax, entry.key.span, message).help(
+                        "keep one: the runtime takes the last, and a reviewer may read the first",
+                    ),
                 );
                 *earlier = entry.clone();
             } else {
@@ -97,31 +112,54 @@ impl Node {
     }
 
     pub fn as_str(&self) -> Option<&str> {
-        if let Value::Str(text) = &self.value { Some(text) } else { None }
+        if let Value::Str(text) = &self.value {
+            Some(text)
+        } else {
+            None
+        }
     }
 
     pub fn as_text(&self) -> Option<Text> {
         if let Value::Str(text) = &self.value {
-            Some(Text { value: text.clone(), span: self.span })
+            Some(Text {
+                value: text.clone(),
+                span: self.span,
+            })
         } else {
             None
         }
     }
 
     pub fn as_bool(&self) -> Option<bool> {
-        if let Value::Bool(value) = self.value { Some(value) } else { None }
+        if let Value::Bool(value) = self.value {
+            Some(value)
+        } else {
+            None
+        }
     }
 
     pub fn as_f64(&self) -> Option<f64> {
-        if let Value::Int(text) | Value::Float(text) = &self.value { text.parse().ok() } else { None }
+        if let Value::Int(text) | Value::Float(text) = &self.value {
+            text.parse().ok()
+        } else {
+            None
+        }
     }
 
     pub fn as_list(&self) -> Option<&[Node]> {
-        if let Value::List(items) = &self.value { Some(items) } else { None }
+        if let Value::List(items) = &self.value {
+            Some(items)
+        } else {
+            None
+        }
     }
 
     pub fn as_map(&self) -> Option<&[Entry]> {
-        if let Value::Map(entries) = &self.value { Some(entries) } else { None }
+        if let Value::Map(entries) = &self.value {
+            Some(entries)
+        } else {
+            None
+        }
     }
 
     /// A list's items; nothing for any other value.
@@ -136,7 +174,9 @@ impl Node {
 
     /// Searches in order, so index a large mapping before looking up many keys.
     pub fn entry(&self, key: &str) -> Option<&Entry> {
-        self.entries().iter().find(|entry| entry.key.as_str() == Some(key))
+        self.entries()
+            .iter()
+            .find(|entry| entry.key.as_str() == Some(key))
     }
 
     pub fn get(&self, key: &str) -> Option<&Node> {
@@ -151,7 +191,11 @@ impl Node {
     /// Where to point at the node as a whole: a mapping's first key, or else all of it.
     pub fn anchor(&self) -> Span {
         let own = |key: &Span| self.span.start <= key.start && key.end <= self.span.end;
-        self.entries().iter().map(|entry| entry.key.span).find(own).unwrap_or(self.span)
+        self.entries()
+            .iter()
+            .map(|entry| entry.key.span)
+            .find(own)
+            .unwrap_or(self.span)
     }
 
     /// Whether both hold the same value, whatever the key order and number spelling.
@@ -177,7 +221,9 @@ impl Node {
     pub fn brief(&self) -> String {
         match &self.value {
             Value::Bool(value) => format!("`{value}`"),
-            Value::Int(text) | Value::Float(text) | Value::Str(text) | Value::Date(text) => quote(text),
+            Value::Int(text) | Value::Float(text) | Value::Str(text) | Value::Date(text) => {
+                quote(text)
+            }
             _ => self.kind().to_owned(),
         }
     }
@@ -190,9 +236,10 @@ impl Node {
             Value::Int(text) | Value::Float(text) => serde_json::from_str(text).unwrap_or_default(),
             Value::Str(text) | Value::Date(text) => text.as_str().into(),
             Value::List(items) => items.iter().map(Node::to_serde).collect(),
-            Value::Map(entries) => {
-                entries.iter().map(|entry| (entry.name(), entry.value.to_serde())).collect()
-            }
+            Value::Map(entries) => entries
+                .iter()
+                .map(|entry| (entry.name(), entry.value.to_serde()))
+                .collect(),
         }
     }
 }

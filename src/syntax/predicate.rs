@@ -10,9 +10,9 @@ const MAX_NESTING: usize = 200;
 const MAX_PREFIXES: usize = 1000;
 
 const KEYWORDS: &[&str] = &[
-    "and", "as", "assert", "async", "await", "break", "class", "continue", "def", "del", "elif", "else",
-    "except", "finally", "for", "from", "global", "if", "import", "in", "is", "lambda", "nonlocal", "not",
-    "or", "pass", "raise", "return", "try", "while", "with", "yield",
+    "and", "as", "assert", "async", "await", "break", "class", "continue", "def", "del", "elif",
+    "else", "except", "finally", "for", "from", "global", "if", "import", "in", "is", "lambda",
+    "nonlocal", "not", "or", "pass", "raise", "return", "try", "while", "with", "yield",
 ];
 
 /// The context keys that the predicate reads, or why it would fail when its step runs.
@@ -20,16 +20,29 @@ pub fn names(predicate: &str) -> Result<Vec<&str>, String> {
     let tokens = tokenize(predicate)?;
     let mut run = 0;
     for token in &tokens {
-        run = if matches!(token, Token::Symbol("-" | "+" | "not")) { run + 1 } else { 0 };
+        run = if matches!(token, Token::Symbol("-" | "+" | "not")) {
+            run + 1
+        } else {
+            0
+        };
         if run > MAX_PREFIXES {
             return Err("it holds more signs in a row than Python can follow".into());
         }
     }
-    let mut parser = Parser { tokens: &tokens, depth: 0 };
+    let mut parser = Parser {
+        tokens: &tokens,
+        depth: 0,
+    };
     parser.list(None)?;
     Ok(tokens
         .iter()
-        .filter_map(|token| if let Token::Name(name) = token { Some(*name) } else { None })
+        .filter_map(|token| {
+            if let Token::Name(name) = token {
+                Some(*name)
+            } else {
+                None
+            }
+        })
         .collect())
 }
 
@@ -52,7 +65,9 @@ fn tokenize(predicate: &str) -> Result<Vec<Token<'_>>, String> {
     let (mut brackets, mut line_ended, mut indented) = (0_usize, false, false);
     while let Some(first) = rest.chars().next() {
         let line_break = rest.strip_prefix('\\').unwrap_or(rest);
-        if let Some(after) = line_break.strip_prefix("\r\n").or_else(|| line_break.strip_prefix(['\n', '\r']))
+        if let Some(after) = line_break
+            .strip_prefix("\r\n")
+            .or_else(|| line_break.strip_prefix(['\n', '\r']))
         {
             if first != '\\' {
                 line_ended |= brackets == 0 && !tokens.is_empty();
@@ -90,13 +105,28 @@ fn tokenize(predicate: &str) -> Result<Vec<Token<'_>>, String> {
 
 fn next_token(rest: &str, first: char) -> Result<(Token<'_>, usize), String> {
     // Before looking for a word, since `1j1j1j…` is one long word and many numbers.
-    if rest.strip_prefix('.').unwrap_or(rest).starts_with(|digit: char| digit.is_ascii_digit()) {
-        return Ok((Token::Literal, number_length(rest).ok_or("it holds a malformed number")?));
+    if rest
+        .strip_prefix('.')
+        .unwrap_or(rest)
+        .starts_with(|digit: char| digit.is_ascii_digit())
+    {
+        return Ok((
+            Token::Literal,
+            number_length(rest).ok_or("it holds a malformed number")?,
+        ));
     }
-    let word =
-        &rest[..rest.find(|character| !unicode_ident::is_xid_continue(character)).unwrap_or(rest.len())];
-    let prefix = if word.len() <= 2 { word.to_ascii_lowercase() } else { "-".to_owned() };
-    let is_prefix = matches!(prefix.as_str(), "" | "r" | "u" | "b" | "br" | "rb" | "f" | "fr" | "rf");
+    let word = &rest[..rest
+        .find(|character| !unicode_ident::is_xid_continue(character))
+        .unwrap_or(rest.len())];
+    let prefix = if word.len() <= 2 {
+        word.to_ascii_lowercase()
+    } else {
+        "-".to_owned()
+    };
+    let is_prefix = matches!(
+        prefix.as_str(),
+        "" | "r" | "u" | "b" | "br" | "rb" | "f" | "fr" | "rf"
+    );
     if is_prefix && rest[word.len()..].starts_with(['"', '\'']) {
         if prefix.contains('f') {
             return Err("f-strings are not allowed".into());
@@ -117,17 +147,29 @@ fn next_token(rest: &str, first: char) -> Result<(Token<'_>, usize), String> {
         .into_iter()
         .find(|long| rest.starts_with(long));
     let symbol = long.unwrap_or(&rest[..first.len_utf8()]);
-    Ok((if symbol == "..." { Token::Literal } else { Token::Symbol(symbol) }, symbol.len()))
+    Ok((
+        if symbol == "..." {
+            Token::Literal
+        } else {
+            Token::Symbol(symbol)
+        },
+        symbol.len(),
+    ))
 }
 
 fn string_length(rest: &str, raw: bool, bytes: bool) -> Result<usize, &'static str> {
-    let fence = ["\"\"\"", "'''"].into_iter().find(|fence| rest.starts_with(fence)).unwrap_or(&rest[..1]);
+    let fence = ["\"\"\"", "'''"]
+        .into_iter()
+        .find(|fence| rest.starts_with(fence))
+        .unwrap_or(&rest[..1]);
     let mut characters = rest.char_indices().skip(fence.len());
     while let Some((at, character)) = characters.next() {
         match character {
             _ if rest[at..].starts_with(fence) => {
                 let is_valid = !bytes || rest[..at].is_ascii();
-                return is_valid.then_some(at + fence.len()).ok_or("a bytes literal holds more than ASCII");
+                return is_valid
+                    .then_some(at + fence.len())
+                    .ok_or("a bytes literal holds more than ASCII");
             }
             '\n' | '\r' if fence.len() == 1 => break,
             '\\' => {
@@ -135,16 +177,23 @@ fn string_length(rest: &str, raw: bool, bytes: bool) -> Result<usize, &'static s
                     Some((_, 'x')) if !raw => 2,
                     Some((_, 'u')) if !raw && !bytes => 4,
                     Some((_, 'U')) if !raw && !bytes => 8,
-                    Some((_, 'N')) if !raw && !bytes && !starts_with_character_name(&rest[at + 2..]) => 0,
+                    Some((_, 'N'))
+                        if !raw && !bytes && !starts_with_character_name(&rest[at + 2..]) =>
+                    {
+                        0
+                    }
                     Some((_, '\r')) if rest[at + 2..].starts_with('\n') => {
                         characters.next();
                         continue;
                     }
                     _ => continue,
                 };
-                let code = rest.get(at + 2..at + 2 + digits).filter(|code| !code.starts_with('+'));
-                if !code.is_some_and(|code| u32::from_str_radix(code, 16).is_ok_and(|code| code <= 0x10_ffff))
-                {
+                let code = rest
+                    .get(at + 2..at + 2 + digits)
+                    .filter(|code| !code.starts_with('+'));
+                if !code.is_some_and(|code| {
+                    u32::from_str_radix(code, 16).is_ok_and(|code| code <= 0x10_ffff)
+                }) {
                     return Err("a string holds a malformed escape");
                 }
             }
@@ -156,15 +205,21 @@ fn string_length(rest: &str, raw: bool, bytes: bool) -> Result<usize, &'static s
 
 /// Only the form of `{NAME}` is checked: the names would take a table of half a megabyte.
 fn starts_with_character_name(text: &str) -> bool {
-    let Some(name) = text.strip_prefix('{') else { return false };
-    let after =
-        name.trim_start_matches(|next: char| next.is_ascii_alphanumeric() || matches!(next, ' ' | '-'));
+    let Some(name) = text.strip_prefix('{') else {
+        return false;
+    };
+    let after = name
+        .trim_start_matches(|next: char| next.is_ascii_alphanumeric() || matches!(next, ' ' | '-'));
     after.len() < name.len() && after.starts_with('}')
 }
 
 /// The length of the digits at the start of `text`, with single underscores between them.
 fn digits_length(text: &str, radix: u32) -> usize {
-    let is_digit = |at: usize| text.as_bytes().get(at).is_some_and(|&byte| char::from(byte).is_digit(radix));
+    let is_digit = |at: usize| {
+        text.as_bytes()
+            .get(at)
+            .is_some_and(|&byte| char::from(byte).is_digit(radix))
+    };
     (0..)
         .find(|&at| !(is_digit(at) || at > 0 && text[at..].starts_with('_') && is_digit(at + 1)))
         .unwrap_or(0)
@@ -188,13 +243,19 @@ fn number_length(rest: &str) -> Option<usize> {
     }
     if let Some(exponent) = rest[end..].strip_prefix(['e', 'E']) {
         let power = exponent.strip_prefix(['+', '-']).unwrap_or(exponent);
-        end = rest.len() - power.len() + Some(digits_length(power, 10)).filter(|&length| length > 0)?;
+        end = rest.len() - power.len()
+            + Some(digits_length(power, 10)).filter(|&length| length > 0)?;
     }
     end += usize::from(rest[end..].starts_with(['j', 'J']));
-    let leading_zero =
-        end == whole && rest.starts_with('0') && rest[..end].contains(|digit| matches!(digit, '1'..='9'));
+    let leading_zero = end == whole
+        && rest.starts_with('0')
+        && rest[..end].contains(|digit| matches!(digit, '1'..='9'));
     let too_long = end == whole
-        && rest[..end].trim_start_matches(['0', '_']).replace('_', "").len() > MAX_INTEGER_DIGITS;
+        && rest[..end]
+            .trim_start_matches(['0', '_'])
+            .replace('_', "")
+            .len()
+            > MAX_INTEGER_DIGITS;
     (!leading_zero && !too_long).then_some(end)
 }
 
@@ -205,7 +266,8 @@ struct Parser<'t, 'a> {
 
 impl Parser<'_, '_> {
     fn take(&mut self, symbols: &[&str]) -> bool {
-        let found = matches!(self.tokens.first(), Some(Token::Symbol(symbol)) if symbols.contains(symbol));
+        let found =
+            matches!(self.tokens.first(), Some(Token::Symbol(symbol)) if symbols.contains(symbol));
         self.tokens = &self.tokens[usize::from(found)..];
         found
     }
@@ -262,7 +324,11 @@ impl Parser<'_, '_> {
             | [Token::Symbol("["), Token::Symbol("]"), rest @ ..]
             | [Token::Name(_) | Token::Literal, rest @ ..] => self.tokens = rest,
             [string @ Token::String { .. }, ..] => {
-                self.tokens = &self.tokens[self.tokens.iter().take_while(|token| *token == string).count()..];
+                self.tokens = &self.tokens[self
+                    .tokens
+                    .iter()
+                    .take_while(|token| *token == string)
+                    .count()..];
             }
             [Token::Symbol(open @ ("(" | "[" | "{")), rest @ ..] => {
                 self.tokens = rest;

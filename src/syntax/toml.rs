@@ -18,8 +18,11 @@ pub fn parse(text: &str, budget: &mut Budget) -> Result<Node, Problem> {
     std::thread::scope(|scope| {
         let parser = std::thread::Builder::new().stack_size(STACK_BYTES);
         let parser = parser.spawn_scoped(scope, || document(text, budget));
-        let parser = parser.map_err(|error| failure(format!("cannot start the TOML parser: {error}")))?;
-        parser.join().map_err(|_| failure("the TOML parser failed on this file".to_owned()))?
+        let parser =
+            parser.map_err(|error| failure(format!("cannot start the TOML parser: {error}")))?;
+        parser
+            .join()
+            .map_err(|_| failure("the TOML parser failed on this file".to_owned()))?
     })
 }
 
@@ -52,21 +55,38 @@ fn span_of(range: Range<usize>) -> Span {
 
 fn document(text: &str, budget: &mut Budget) -> Result<Node, Problem> {
     let root = DeTable::parse(text).map_err(|error| {
-        let rule = if error.message().contains("recurs") { Rule::ParseLimit } else { Rule::ParseError };
+        let rule = if error.message().contains("recurs") {
+            Rule::ParseLimit
+        } else {
+            Rule::ParseError
+        };
         let span = error.span().map(span_of).unwrap_or_default();
-        Problem::new(rule, span, format!("this is not valid TOML: {}", error.message()))
+        Problem::new(
+            rule,
+            span,
+            format!("this is not valid TOML: {}", error.message()),
+        )
     })?;
     let span = Span::new(0, text.len());
     budget.value(1, span)?;
-    Ok(Node { value: table(root.get_ref(), 1, budget)?, span })
+    Ok(Node {
+        value: table(root.get_ref(), 1, budget)?,
+        span,
+    })
 }
 
 fn table(table: &DeTable, depth: usize, budget: &mut Budget) -> Result<Value, Problem> {
     let entries = table.iter().map(|(key, value)| {
         let span = span_of(key.span());
         budget.string(key.get_ref(), span)?;
-        let key = Node { value: Value::Str(key.get_ref().as_ref().into()), span };
-        Ok(Entry { key, value: node(value, depth + 1, budget)? })
+        let key = Node {
+            value: Value::Str(key.get_ref().as_ref().into()),
+            span,
+        };
+        Ok(Entry {
+            key,
+            value: node(value, depth + 1, budget)?,
+        })
     });
     Ok(Value::Map(entries.collect::<Result<_, Problem>>()?))
 }
@@ -80,19 +100,30 @@ fn node(spanned: &Spanned<DeValue>, depth: usize, budget: &mut Budget) -> Result
             Value::Str(text.as_ref().into())
         }
         DeValue::Integer(integer) => {
-            let number = i64::from_str_radix(integer.as_str(), integer.radix())
-                .map_err(|_| Problem::new(Rule::ParseError, span, "a TOML integer must fit in 64 bits"))?;
+            let number = i64::from_str_radix(integer.as_str(), integer.radix()).map_err(|_| {
+                Problem::new(Rule::ParseError, span, "a TOML integer must fit in 64 bits")
+            })?;
             Value::Int(number.to_string().into())
         }
         DeValue::Float(float) => {
-            let spelling = float.as_str().trim_start_matches('+').replace("inf", "Infinity");
-            Value::Float(if spelling.ends_with("nan") { "NaN".into() } else { spelling.into() })
+            let spelling = float
+                .as_str()
+                .trim_start_matches('+')
+                .replace("inf", "Infinity");
+            Value::Float(if spelling.ends_with("nan") {
+                "NaN".into()
+            } else {
+                spelling.into()
+            })
         }
         DeValue::Boolean(flag) => Value::Bool(*flag),
         DeValue::Datetime(date) => Value::Date(date.to_string().into()),
-        DeValue::Array(items) => {
-            Value::List(items.iter().map(|item| node(item, depth + 1, budget)).collect::<Result<_, _>>()?)
-        }
+        DeValue::Array(items) => Value::List(
+            items
+                .iter()
+                .map(|item| node(item, depth + 1, budget))
+                .collect::<Result<_, _>>()?,
+        ),
         DeValue::Table(inner) => table(inner, depth, budget)?,
     };
     Ok(Node { value, span })

@@ -17,7 +17,9 @@ fn write_canonical(node: &Node, out: &mut String) {
         Value::Bool(value) => out.push_str(if *value { "true" } else { "false" }),
         Value::Int(digits) => out.push_str(if digits == "-0" { "0" } else { digits }),
         Value::Float(_) => out.push_str(&python_float(node.as_f64().unwrap_or(f64::NAN))),
-        Value::Str(text) | Value::Date(text) => write_string(text, out, |character| character > '~'),
+        Value::Str(text) | Value::Date(text) => {
+            write_string(text, out, |character| character > '~')
+        }
         Value::List(items) => {
             out.push('[');
             for (index, item) in items.iter().enumerate() {
@@ -86,9 +88,17 @@ pub fn python_float(number: f64) -> String {
     // Two shortest spellings can be equally near; Python then takes the even one, as exact
     // formatting does and Rust's shortest formatting does not.
     let shortest = format!("{number:e}");
-    let digits = shortest.bytes().take_while(|&byte| byte != b'e').filter(u8::is_ascii_digit).count();
+    let digits = shortest
+        .bytes()
+        .take_while(|&byte| byte != b'e')
+        .filter(u8::is_ascii_digit)
+        .count();
     let exact = format!("{number:.*e}", digits - 1);
-    let scientific = if exact.parse() == Ok(number) { exact } else { shortest };
+    let scientific = if exact.parse() == Ok(number) {
+        exact
+    } else {
+        shortest
+    };
     let (mantissa, exponent) = scientific.split_once('e').unwrap_or((&scientific, "0"));
     let exponent: i32 = exponent.parse().unwrap_or(0);
     if !(-4..16).contains(&exponent) {
@@ -97,7 +107,10 @@ pub fn python_float(number: f64) -> String {
     let sign = if number.is_sign_negative() { "-" } else { "" };
     let digits = mantissa.replace(['-', '.'], "");
     let Ok(whole) = usize::try_from(exponent).map(|exponent| exponent + 1) else {
-        return format!("{sign}0.{}{digits}", "0".repeat(exponent.unsigned_abs() as usize - 1));
+        return format!(
+            "{sign}0.{}{digits}",
+            "0".repeat(exponent.unsigned_abs() as usize - 1)
+        );
     };
     let digits = format!("{digits:0<width$}", width = whole + 1);
     format!("{sign}{}.{}", &digits[..whole], &digits[whole..])

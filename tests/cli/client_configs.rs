@@ -16,7 +16,10 @@ fn config(server: &Value) -> String {
 
 /// Checks a `.mcp.json` with one server, `s`.
 fn check_server(server: &Value, policy: &str) -> Outcome {
-    Project::new().write(".mcp.json", config(server)).write(POLICY, policy).check(&[])
+    Project::new()
+        .write(".mcp.json", config(server))
+        .write(POLICY, policy)
+        .check(&[])
 }
 
 fn command(words: &[&str]) -> Value {
@@ -27,7 +30,9 @@ fn command(words: &[&str]) -> Value {
 fn check_change(path: &str, old: &str, new: &str) -> Outcome {
     let base = Project::new();
     base.write(path, old);
-    Project::new().write(path, new).check(&["--base-dir", base.root().to_str().unwrap()])
+    Project::new()
+        .write(path, new)
+        .check(&["--base-dir", base.root().to_str().unwrap()])
 }
 
 /// A pin file for `git`, whose `git_reset` is destructive. Both tools have `meta` as their `_meta`.
@@ -36,9 +41,14 @@ fn git_pins(meta: &Value) -> String {
         let annotations = json!({"destructiveHint": destructive});
         json!({"name": name, "inputSchema": {"type": "object"}, "annotations": annotations, "_meta": meta})
     };
-    let digest = <sha2::Sha256 as sha2::Digest>::digest(r#"{"input":{"type":"object"},"output":null}"#);
-    let fingerprint: String = digest[..8].iter().map(|byte| format!("{byte:02x}")).collect();
-    let definitions = json!({"git_reset": tool("git_reset", true), "git_add": tool("git_add", false)});
+    let digest =
+        <sha2::Sha256 as sha2::Digest>::digest(r#"{"input":{"type":"object"},"output":null}"#);
+    let fingerprint: String = digest[..8]
+        .iter()
+        .map(|byte| format!("{byte:02x}"))
+        .collect();
+    let definitions =
+        json!({"git_reset": tool("git_reset", true), "git_add": tool("git_add", false)});
     json!({"tools": {"git_reset": fingerprint, "git_add": fingerprint}, "definitions": definitions})
         .to_string()
 }

@@ -14,7 +14,8 @@ use crate::support::{Outcome, POLICY, Project, flow, in_repository};
 type Files = Vec<(String, Vec<u8>)>;
 
 fn for_all<S: Strategy>(inputs: S, property: impl Fn(S::Value)) {
-    let setting = |name, default| std::env::var(name).map_or(default, |value| value.parse().unwrap());
+    let setting =
+        |name, default| std::env::var(name).map_or(default, |value| value.parse().unwrap());
     let seed = setting("FLOWPIN_SEED", 1);
     let mut runner = TestRunner::new(Config {
         cases: setting("FLOWPIN_ROUNDS", 12) as u32,
@@ -28,7 +29,8 @@ fn for_all<S: Strategy>(inputs: S, property: impl Fn(S::Value)) {
         Ok(())
     });
     if let Err(
-        proptest::test_runner::TestError::Fail(why, _) | proptest::test_runner::TestError::Abort(why),
+        proptest::test_runner::TestError::Fail(why, _)
+        | proptest::test_runner::TestError::Abort(why),
     ) = outcome
     {
         panic!("FLOWPIN_SEED={seed}: {why}");
@@ -45,10 +47,13 @@ fn project_with(project: Project, files: &Files) -> Project {
 /// Files from the corpus, some with slips: wide and invisible characters, line ends and indicators.
 fn damaged_files() -> impl Strategy<Value = Files> {
     const SLIPS: &[&str] = &[
-        "é", "日本", "😀", "e\u{301}", "\u{202e}", "\t", "\r", "\r\n", "\n", "\"", "\\", ": ", "[", "}", "*",
-        "\0", "",
+        "é", "日本", "😀", "e\u{301}", "\u{202e}", "\t", "\r", "\r\n", "\n", "\"", "\\", ": ", "[",
+        "}", "*", "\0", "",
     ];
-    let slips = prop::collection::vec((any::<Index>(), any::<Index>(), select(SLIPS), 0..150_usize), 60);
+    let slips = prop::collection::vec(
+        (any::<Index>(), any::<Index>(), select(SLIPS), 0..150_usize),
+        60,
+    );
     (subsequence(samples(), 40), slips).prop_map(|(mut files, slips)| {
         for (file, at, slip, times) in slips {
             let bytes = &mut file.get_mut(&mut files).1;
@@ -56,7 +61,11 @@ fn damaged_files() -> impl Strategy<Value = Files> {
             if slip.is_empty() {
                 bytes.truncate(at);
             } else {
-                bytes.splice(at..at, slip.repeat(if times < 120 { 1 } else { times }).into_bytes());
+                bytes.splice(
+                    at..at,
+                    slip.repeat(if times < 120 { 1 } else { times })
+                        .into_bytes(),
+                );
             }
         }
         files
@@ -65,16 +74,26 @@ fn damaged_files() -> impl Strategy<Value = Files> {
 
 #[track_caller]
 fn assert_silent(outcome: &Outcome) {
-    let new = Vec::from_iter(outcome.findings().into_iter().filter(|finding| !finding.starts_with("old ")));
+    let new = Vec::from_iter(
+        outcome
+            .findings()
+            .into_iter()
+            .filter(|finding| !finding.starts_with("old ")),
+    );
     assert!(new.is_empty(), "{new:?}");
-    assert_eq!((outcome.status, &outcome.json()["changes"]), (0, &json!([])));
+    assert_eq!(
+        (outcome.status, &outcome.json()["changes"]),
+        (0, &json!([]))
+    );
 }
 
 #[test]
 fn a_revision_compared_with_itself_is_silent() {
     for_all(damaged_files(), |files| {
-        let (project, copy) =
-            (project_with(Project::with_git(), &files), project_with(Project::new(), &files));
+        let (project, copy) = (
+            project_with(Project::with_git(), &files),
+            project_with(Project::new(), &files),
+        );
         project.commit();
         assert_silent(&project.check(&["--base", "HEAD"]));
         assert_silent(&project.check(&["--base", "HEAD", "--head", "HEAD"]));
@@ -88,23 +107,38 @@ fn every_span_renders_and_lies_in_its_file() {
         let project = project_with(Project::new(), &files);
         let report = check_in_every_format(&project, &[]).json();
         for finding in report["findings"].as_array().unwrap() {
-            let bytes = &files.iter().find(|(path, _)| finding["path"] == *path).unwrap().1;
+            let bytes = &files
+                .iter()
+                .find(|(path, _)| finding["path"] == *path)
+                .unwrap()
+                .1;
             let text = String::from_utf8_lossy(bytes);
             let lines = Vec::from_iter(text.split(if text.contains('\n') { '\n' } else { '\r' }));
             let [line, column, end_line, end_column] = ["line", "column", "end_line", "end_column"]
                 .map(|field| finding[field].as_u64().unwrap() as usize);
             let past_end = |line: usize| lines[line - 1].chars().count() + 1;
             let fits = column <= past_end(line) && end_column <= past_end(end_line) + 1;
-            assert!(fits && column > 0 && (line, column) < (end_line, end_column), "{finding}");
+            assert!(
+                fits && column > 0 && (line, column) < (end_line, end_column),
+                "{finding}"
+            );
         }
     });
 }
 
 fn verdicts(outcome: &Outcome) -> (i32, Vec<String>) {
     let brief = |finding: &Value| {
-        ["path", "rule", "severity", "message"].map(|field| finding[field].to_string()).concat()
+        ["path", "rule", "severity", "message"]
+            .map(|field| finding[field].to_string())
+            .concat()
     };
-    let mut verdicts = Vec::from_iter(outcome.json()["findings"].as_array().unwrap().iter().map(brief));
+    let mut verdicts = Vec::from_iter(
+        outcome.json()["findings"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(brief),
+    );
     verdicts.sort();
     (outcome.status, verdicts)
 }
@@ -112,34 +146,68 @@ fn verdicts(outcome: &Outcome) -> (i32, Vec<String>) {
 /// Each rule's failing example under its own policy, and one project of the conformance flows.
 fn readable_projects() -> Vec<Files> {
     let examples = folders_in(&in_repository("corpus/rules")).into_iter();
-    let unreadable = ["parse-error", "parse-limit", "ambiguous-syntax", "unsafe-file"];
+    let unreadable = [
+        "parse-error",
+        "parse-limit",
+        "ambiguous-syntax",
+        "unsafe-file",
+    ];
     let examples = examples.filter(|rule| !unreadable.iter().any(|name| rule.ends_with(name)));
-    let cases = include_str!("../../corpus/conformance/flows.jsonl").lines().map(|line| {
-        let case: Value = serde_json::from_str(line).unwrap();
-        (format!("{0}/{0}", case["file"].as_str().unwrap()), case["text"].as_str().unwrap().into())
-    });
+    let cases = include_str!("../../corpus/conformance/flows.jsonl")
+        .lines()
+        .map(|line| {
+            let case: Value = serde_json::from_str(line).unwrap();
+            (
+                format!("{0}/{0}", case["file"].as_str().unwrap()),
+                case["text"].as_str().unwrap().into(),
+            )
+        });
     let mut flows: Files = cases.collect();
     let findings = project_with(Project::new(), &flows).check(&[]).findings();
     flows.retain(|(path, _)| {
-        !findings.iter().any(|found| unreadable.iter().any(|rule| found.contains(&format!("{rule} {path}:"))))
+        !findings.iter().any(|found| {
+            unreadable
+                .iter()
+                .any(|rule| found.contains(&format!("{rule} {path}:")))
+        })
     });
-    examples.map(|rule| files_in(&rule.join("fail"))).chain([flows]).collect()
+    examples
+        .map(|rule| files_in(&rule.join("fail")))
+        .chain([flows])
+        .collect()
 }
 
 #[test]
 fn key_order_comments_and_line_ends_change_no_verdict() {
     let projects = readable_projects();
-    let originals = Vec::from_iter(projects.iter().map(|files| project_with(Project::new(), files)));
-    let expected = Vec::from_iter(originals.iter().map(|project| verdicts(&project.check(&[]))));
-    for_all((any::<u64>(), subsequence(Vec::from_iter(0..projects.len()), 4)), |(salt, chosen)| {
-        for index in chosen {
-            let restyled =
-                projects[index].iter().map(|(path, bytes)| (path.clone(), restyle::file(path, bytes, salt)));
-            let project = project_with(Project::new(), &restyled.collect());
-            assert_eq!(verdicts(&project.check(&[])), expected[index]);
-            assert_silent(&project.check(&["--base-dir", originals[index].root().to_str().unwrap()]));
-        }
-    });
+    let originals = Vec::from_iter(
+        projects
+            .iter()
+            .map(|files| project_with(Project::new(), files)),
+    );
+    let expected = Vec::from_iter(
+        originals
+            .iter()
+            .map(|project| verdicts(&project.check(&[]))),
+    );
+    for_all(
+        (
+            any::<u64>(),
+            subsequence(Vec::from_iter(0..projects.len()), 4),
+        ),
+        |(salt, chosen)| {
+            for index in chosen {
+                let restyled = projects[index]
+                    .iter()
+                    .map(|(path, bytes)| (path.clone(), restyle::file(path, bytes, salt)));
+                let project = project_with(Project::new(), &restyled.collect());
+                assert_eq!(verdicts(&project.check(&[])), expected[index]);
+                assert_silent(
+                    &project.check(&["--base-dir", originals[index].root().to_str().unwrap()]),
+                );
+            }
+        },
+    );
 }
 
 fn hostile_text() -> impl Strategy<Value = String> {
@@ -159,15 +227,18 @@ fn quoting(text: &str, version: &str) -> [(&'static str, String); 3] {
         "input_mapping": {text: text}, "branches": [{"predicate": text, "target_step_id": version}]});
     let flow = json!({"type": "DAGFlow", "name": text, "version": text, "description": text,
         "steps": [step, {"step_id": "b", "flow_name": text}], "tool_schema_hashes": {text: version}});
-    let schema =
-        json!({"type": "object", "properties": {text: {"enum": [text, version], "description": text}}});
+    let schema = json!({"type": "object", "properties": {text: {"enum": [text, version], "description": text}}});
     let tool = json!({"name": text, "description": format!("{text} {version}"), "inputSchema": schema, text: version});
     let pins = json!({"server": text, "tools": {text: version.repeat(16)}, "definitions": {text: tool},
         "instructions": format!("{version} {text}")});
     let servers = json!({text: {"command": text, "args": [text, version], "env": {text: text}, "autoApprove": [text]},
         "remote": {"type": "http", "url": format!("http://example.com/{version}{text}"), "headers": {text: text}}});
-    [("a.flow.json", flow), ("a.mcp-pins.json", pins), (".mcp.json", json!({"mcpServers": servers}))]
-        .map(|(name, value)| (name, format!("{value:#}")))
+    [
+        ("a.flow.json", flow),
+        ("a.mcp-pins.json", pins),
+        (".mcp.json", json!({"mcpServers": servers})),
+    ]
+    .map(|(name, value)| (name, format!("{value:#}")))
 }
 
 #[test]
@@ -184,8 +255,14 @@ fn no_input_text_forms_a_command_or_live_markdown() {
             head.write(&format!("{folder}/b.flow.yaml"), flow(&folder, text));
         }
         let ignore = json!({"rule": "weak-pin", "reason": format!("a{}", texts[0]), "expires": "2020-01-01"});
-        head.write(POLICY, json!({"ignore": [ignore], "trusted_servers": texts}).to_string());
-        assert_eq!(check_in_every_format(&head, &["--base-dir", base.root().to_str().unwrap()]).status, 1);
+        head.write(
+            POLICY,
+            json!({"ignore": [ignore], "trusted_servers": texts}).to_string(),
+        );
+        assert_eq!(
+            check_in_every_format(&head, &["--base-dir", base.root().to_str().unwrap()]).status,
+            1
+        );
         head.write(POLICY, json!({format!("x{}", texts[0]): 1}).to_string());
         assert_eq!(check_in_every_format(&head, &[]).status, 2);
     });

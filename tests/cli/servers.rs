@@ -31,14 +31,28 @@ fn pins(project: &Project) -> Value {
 
 /// The line of the pin file that holds `text`, the first if several do.
 fn line_of(project: &Project, text: &str) -> usize {
-    project.read(PINS).lines().position(|line| line.contains(text)).unwrap() + 1
+    project
+        .read(PINS)
+        .lines()
+        .position(|line| line.contains(text))
+        .unwrap()
+        + 1
 }
 
 /// `words` with a JSON report, `tail` and these variables.
-fn run_with(project: &Project, words: &str, tail: &[String], variables: &[(&str, &str)]) -> Outcome {
+fn run_with(
+    project: &Project,
+    words: &str,
+    tail: &[String],
+    variables: &[(&str, &str)],
+) -> Outcome {
     let mut command = flowpin(project.root());
     Outcome::of(
-        command.args(words.split(' ')).args(["--format", "json"]).args(tail).envs(variables.iter().copied()),
+        command
+            .args(words.split(' '))
+            .args(["--format", "json"])
+            .args(tail)
+            .envs(variables.iter().copied()),
     )
 }
 
@@ -48,12 +62,18 @@ fn run(project: &Project, words: &str) -> Outcome {
 
 /// `words` on the server `s`, listed from a file that holds `listing`.
 fn run_from(project: &Project, words: &str, listing: &Value) -> Outcome {
-    run(project.write("tools.json", format!("{listing:#}")), &format!("{words} s --from tools.json"))
+    run(
+        project.write("tools.json", format!("{listing:#}")),
+        &format!("{words} s --from tools.json"),
+    )
 }
 
 #[track_caller]
 fn expect_unreachable(outcome: &Outcome, cause: &str) {
-    assert!(outcome.messages("server-unreachable").contains(cause), "expected `{cause}` in {outcome:?}");
+    assert!(
+        outcome.messages("server-unreachable").contains(cause),
+        "expected `{cause}` in {outcome:?}"
+    );
     assert_eq!(outcome.status, 2);
 }
 
@@ -70,7 +90,11 @@ struct Fake {
 
 impl Fake {
     fn stdio(script: Value) -> Option<Self> {
-        let fake = Self { python: python()?, folder: Project::new(), listener: None };
+        let fake = Self {
+            python: python()?,
+            folder: Project::new(),
+            listener: None,
+        };
         fake.rewrite(script);
         Some(fake)
     }
@@ -78,9 +102,17 @@ impl Fake {
     fn http(script: Value) -> Option<Self> {
         let mut fake = Self::stdio(script)?;
         let command = fake.command();
-        let mut child =
-            Command::new(&command[0]).args(&command[1..]).arg("http").stdout(Stdio::piped()).spawn().unwrap();
-        let port = BufReader::new(child.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+        let mut child = Command::new(&command[0])
+            .args(&command[1..])
+            .arg("http")
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let port = BufReader::new(child.stdout.take().unwrap())
+            .lines()
+            .next()
+            .unwrap()
+            .unwrap();
         fake.listener = Some((child, port.parse().unwrap()));
         Some(fake)
     }
@@ -88,19 +120,35 @@ impl Fake {
     /// `transport` is `stdio`, `json`, `stream` or `sse`.
     fn over(transport: &str, mut script: Value) -> Option<Self> {
         script["transport"] = transport.into();
-        if transport == "stdio" { Self::stdio(script) } else { Self::http(script) }
+        if transport == "stdio" {
+            Self::stdio(script)
+        } else {
+            Self::http(script)
+        }
     }
 
     /// Also forgets what it has received.
     fn rewrite(&self, mut script: Value) {
-        script.as_object_mut().unwrap().entry("tools").or_insert_with(two_tools);
-        self.folder.write("script", script.to_string()).write("script.log", "");
+        script
+            .as_object_mut()
+            .unwrap()
+            .entry("tools")
+            .or_insert_with(two_tools);
+        self.folder
+            .write("script", script.to_string())
+            .write("script.log", "");
     }
 
     fn command(&self) -> Vec<String> {
-        let words =
-            [self.python.clone(), in_repository("tests/servers/fake.py"), self.folder.root().join("script")];
-        words.iter().map(|word| word.display().to_string()).collect()
+        let words = [
+            self.python.clone(),
+            in_repository("tests/servers/fake.py"),
+            self.folder.root().join("script"),
+        ];
+        words
+            .iter()
+            .map(|word| word.display().to_string())
+            .collect()
     }
 
     fn origin(&self) -> String {
@@ -125,11 +173,18 @@ impl Fake {
     }
 
     fn log(&self) -> Vec<Value> {
-        self.folder.read("script.log").lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+        self.folder
+            .read("script.log")
+            .lines()
+            .map(|line| serde_json::from_str(line).unwrap())
+            .collect()
     }
 
     fn received(&self, method: &str) -> Vec<Value> {
-        self.log().into_iter().filter(|message| message["method"] == method).collect()
+        self.log()
+            .into_iter()
+            .filter(|message| message["method"] == method)
+            .collect()
     }
 }
 

@@ -24,8 +24,8 @@ pub fn in_repository(path: &str) -> PathBuf {
 /// Other people's files, which are not committed: real catalogs and published schemas. Without
 /// them a test is skipped, unless `FLOWPIN_REQUIRE_ALL` is set, as it is under `.ci/run`.
 pub fn reference(path: &str) -> Option<PathBuf> {
-    let folder =
-        std::env::var_os("FLOWPIN_REFERENCE").map_or_else(|| in_repository("../shared"), PathBuf::from);
+    let folder = std::env::var_os("FLOWPIN_REFERENCE")
+        .map_or_else(|| in_repository("../shared"), PathBuf::from);
     available(folder.join(path))
 }
 
@@ -34,7 +34,11 @@ pub fn available(path: PathBuf) -> Option<PathBuf> {
     if path.exists() {
         return Some(path);
     }
-    assert!(std::env::var_os("FLOWPIN_REQUIRE_ALL").is_none(), "{} is missing", path.display());
+    assert!(
+        std::env::var_os("FLOWPIN_REQUIRE_ALL").is_none(),
+        "{} is missing",
+        path.display()
+    );
     // Written directly, since the test harness hides what a passing test prints.
     let notice = format!("skipped: {} is missing\n", path.display());
     std::io::Write::write_all(&mut std::io::stderr(), notice.as_bytes()).unwrap();
@@ -44,7 +48,10 @@ pub fn available(path: PathBuf) -> Option<PathBuf> {
 /// The binary, with none of this machine's variables but `PATH`.
 pub fn flowpin(folder: &Path) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_flowpin"));
-    command.current_dir(folder).env_clear().env("PATH", std::env::var_os("PATH").unwrap_or_default());
+    command
+        .current_dir(folder)
+        .env_clear()
+        .env("PATH", std::env::var_os("PATH").unwrap_or_default());
     command
 }
 
@@ -55,7 +62,9 @@ pub struct Project {
 impl Project {
     /// An empty folder that is no git repository.
     pub fn new() -> Self {
-        Self { folder: TempDir::new().unwrap() }
+        Self {
+            folder: TempDir::new().unwrap(),
+        }
     }
 
     /// An empty git repository on the branch `main`.
@@ -98,12 +107,19 @@ impl Project {
     pub fn git(&self, args: &[&str]) -> String {
         let output = Command::new("git")
             .current_dir(self.root())
-            .envs([("GIT_CONFIG_GLOBAL", "/dev/null"), ("GIT_CONFIG_NOSYSTEM", "1")])
+            .envs([
+                ("GIT_CONFIG_GLOBAL", "/dev/null"),
+                ("GIT_CONFIG_NOSYSTEM", "1"),
+            ])
             .args(["-c", "user.name=test", "-c", "user.email=test@example.com"])
             .args(args)
             .output()
             .unwrap();
-        assert!(output.status.success(), "git {args:?}: {}", String::from_utf8_lossy(&output.stderr));
+        assert!(
+            output.status.success(),
+            "git {args:?}: {}",
+            String::from_utf8_lossy(&output.stderr)
+        );
         String::from_utf8(output.stdout).unwrap().trim().to_owned()
     }
 
@@ -151,9 +167,20 @@ impl Outcome {
         let brief = |finding: &Value| {
             let text = |field: &str| finding[field].as_str().unwrap();
             let age = if finding["new"] == true { "" } else { "old " };
-            format!("{age}{} {} {}:{}", text("severity"), text("rule"), text("path"), finding["line"])
+            format!(
+                "{age}{} {} {}:{}",
+                text("severity"),
+                text("rule"),
+                text("path"),
+                finding["line"]
+            )
         };
-        self.json()["findings"].as_array().unwrap().iter().map(brief).collect()
+        self.json()["findings"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(brief)
+            .collect()
     }
 
     /// The findings of one rule in a JSON report.
@@ -185,6 +212,9 @@ impl Outcome {
     /// Status 2, with `cause` on stderr.
     #[track_caller]
     pub fn expect_refusal(&self, cause: &str) {
-        assert!(self.status == 2 && self.stderr.contains(cause), "expected `{cause}` in {self:?}");
+        assert!(
+            self.status == 2 && self.stderr.contains(cause),
+            "expected `{cause}` in {self:?}"
+        );
     }
 }

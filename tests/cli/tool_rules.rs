@@ -17,7 +17,10 @@ fn tool(name: &str, description: &str) -> Value {
 /// The fingerprints are not real, so [`findings`] leaves out the rules about pins.
 fn pins(server: &str, tools: &[Value]) -> Value {
     let by_name = |value: fn(&Value) -> Value| -> Map<String, Value> {
-        tools.iter().map(|tool| (tool["name"].as_str().unwrap().to_owned(), value(tool))).collect()
+        tools
+            .iter()
+            .map(|tool| (tool["name"].as_str().unwrap().to_owned(), value(tool)))
+            .collect()
     };
     json!({"server": server, "tools": by_name(|_| "0".repeat(16).into()), "definitions": by_name(Value::clone)})
 }
@@ -35,7 +38,10 @@ fn text<'a>(finding: &'a Value, field: &str) -> &'a str {
 }
 
 fn findings(project: &Project, args: &[&str]) -> Vec<Value> {
-    let mut all = project.check(args).json()["findings"].as_array().unwrap().clone();
+    let mut all = project.check(args).json()["findings"]
+        .as_array()
+        .unwrap()
+        .clone();
     all.retain(|finding| !text(finding, "rule").split('-').any(|word| word == "pin"));
     all
 }
@@ -46,7 +52,11 @@ fn check_tools(tools: &[Value]) -> Vec<Value> {
 
 /// Each finding as "severity rule tool", sorted.
 fn briefs(findings: &[Value]) -> Vec<String> {
-    let brief = |finding| ["severity", "rule", "tool"].map(|field| text(finding, field)).join(" ");
+    let brief = |finding| {
+        ["severity", "rule", "tool"]
+            .map(|field| text(finding, field))
+            .join(" ")
+    };
     let mut briefs: Vec<String> = findings.iter().map(brief).collect();
     briefs.sort();
     briefs

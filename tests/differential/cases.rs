@@ -7,7 +7,10 @@ use std::process::Command;
 use serde_json::Value;
 
 fn parse(lines: &str) -> Vec<Value> {
-    lines.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    lines
+        .lines()
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect()
 }
 
 /// The cases on which flowpin and ChainWeaver once disagreed.
@@ -24,17 +27,32 @@ pub fn generated() -> Option<Vec<Value>> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
     let python = root.join("target/tools/chainweaver/bin/python");
     if !python.exists() {
-        assert!(var_os("FLOWPIN_REQUIRE_ALL").is_none(), "{} is missing", python.display());
+        assert!(
+            var_os("FLOWPIN_REQUIRE_ALL").is_none(),
+            "{} is missing",
+            python.display()
+        );
         let notice = format!("skipped: {} is missing\n", python.display());
         std::io::Write::write_all(&mut std::io::stderr(), notice.as_bytes()).unwrap();
         return None;
     }
-    let (seed, count) =
-        (var("FLOWPIN_SEED").unwrap_or("1".into()), var("FLOWPIN_COUNT").unwrap_or("1000".into()));
+    let (seed, count) = (
+        var("FLOWPIN_SEED").unwrap_or("1".into()),
+        var("FLOWPIN_COUNT").unwrap_or("1000".into()),
+    );
     println!("FLOWPIN_SEED={seed} FLOWPIN_COUNT={count}");
     let script = root.join("tests/differential/cases.py");
-    let output = Command::new(python).arg("-B").arg(script).args([seed, count]).output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let output = Command::new(python)
+        .arg("-B")
+        .arg(script)
+        .args([seed, count])
+        .output()
+        .unwrap();
+    assert!(
+        output.status.success(),
+        "{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
     Some(parse(std::str::from_utf8(&output.stdout).unwrap()))
 }
 
@@ -44,5 +62,9 @@ pub fn assert_none(mut disagreements: Vec<(&Value, String)>) {
     for (case, what) in disagreements.iter().take(200) {
         println!("DISAGREEMENT {what}\n{case}");
     }
-    assert!(disagreements.is_empty(), "{} disagreements", disagreements.len());
+    assert!(
+        disagreements.is_empty(),
+        "{} disagreements",
+        disagreements.len()
+    );
 }

@@ -44,7 +44,10 @@ impl Inputs {
         let variant = match mode {
             Mode::Drift => list("servers").into_iter().chain(text("shard")).collect(),
             _ => Vec::from_iter(
-                paths.iter().filter(|path| !matches!(**path, "." | "./")).map(|&path| path.to_owned()),
+                paths
+                    .iter()
+                    .filter(|path| !matches!(**path, "." | "./"))
+                    .map(|&path| path.to_owned()),
             ),
         };
         Ok(Self {
@@ -73,8 +76,11 @@ impl Inputs {
     /// Steps that check different things keep their own alerts, comment and check run.
     pub fn category(&self) -> Option<String> {
         let mode = matches!(self.mode, Mode::Drift).then(|| "drift".to_owned());
-        let variant = (!self.variant.is_empty()).then(|| hex(&Sha256::digest(self.variant.join("\n"))[..4]));
-        mode.into_iter().chain(variant).reduce(|mode, variant| format!("{mode}-{variant}"))
+        let variant =
+            (!self.variant.is_empty()).then(|| hex(&Sha256::digest(self.variant.join("\n"))[..4]));
+        mode.into_iter()
+            .chain(variant)
+            .reduce(|mode, variant| format!("{mode}-{variant}"))
     }
 }
 
@@ -88,7 +94,10 @@ fn drift_arguments() -> Result<Vec<String>> {
     }
     for server in list("servers") {
         if server.starts_with('-') {
-            bail!("the input `servers` holds {}, which is no server's name", quote(&server));
+            bail!(
+                "the input `servers` holds {}, which is no server's name",
+                quote(&server)
+            );
         }
         arguments.push(server);
     }
@@ -103,30 +112,53 @@ fn text(name: &str) -> Option<String> {
 
 fn list(name: &str) -> Vec<String> {
     let text = text(name).unwrap_or_default();
-    text.replace(',', " ").split_whitespace().map(str::to_owned).collect()
+    text.replace(',', " ")
+        .split_whitespace()
+        .map(str::to_owned)
+        .collect()
 }
 
 fn switch(name: &str) -> Result<bool> {
     match text(name) {
         None => Ok(false),
-        Some(value) => value.to_ascii_lowercase().parse().map_err(|_| bad(name, &value, "`true` or `false`")),
+        Some(value) => value
+            .to_ascii_lowercase()
+            .parse()
+            .map_err(|_| bad(name, &value, "`true` or `false`")),
     }
 }
 
 fn choice<T: ValueEnum + Default>(name: &str) -> Result<T> {
-    let Some(value) = text(name) else { return Ok(T::default()) };
+    let Some(value) = text(name) else {
+        return Ok(T::default());
+    };
     T::from_str(&value, false).map_err(|_| {
         let known = T::value_variants().iter().filter_map(T::to_possible_value);
-        bad(name, &value, &quote_all(known.map(|known| known.get_name().to_owned()), "or"))
+        bad(
+            name,
+            &value,
+            &quote_all(known.map(|known| known.get_name().to_owned()), "or"),
+        )
     })
 }
 
 fn seconds(name: &str) -> Result<Option<Duration>> {
-    let Some(value) = text(name) else { return Ok(None) };
-    let seconds = value.parse::<f64>().ok().filter(|&seconds| seconds > 0.0 && seconds <= 86_400.0);
-    seconds.map(Duration::from_secs_f64).map(Some).ok_or_else(|| bad(name, &value, "a number of seconds"))
+    let Some(value) = text(name) else {
+        return Ok(None);
+    };
+    let seconds = value
+        .parse::<f64>()
+        .ok()
+        .filter(|&seconds| seconds > 0.0 && seconds <= 86_400.0);
+    seconds
+        .map(Duration::from_secs_f64)
+        .map(Some)
+        .ok_or_else(|| bad(name, &value, "a number of seconds"))
 }
 
 fn bad(name: &str, value: &str, expected: &str) -> anyhow::Error {
-    anyhow!("the input `{name}` is {}; expected {expected}", quote(value))
+    anyhow!(
+        "the input `{name}` is {}; expected {expected}",
+        quote(value)
+    )
 }

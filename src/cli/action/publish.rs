@@ -18,7 +18,11 @@ pub struct Audience<'a> {
 
 impl Audience<'_> {
     pub fn tell(&self, scanned: &Scanned) {
-        let Scanned { report, commit, is_relevant } = scanned;
+        let Scanned {
+            report,
+            commit,
+            is_relevant,
+        } = scanned;
         if self.event.is_deletion() {
             return;
         }
@@ -27,20 +31,26 @@ impl Audience<'_> {
         }
         if self.inputs.upload_sarif {
             let commit = commit.context("GITHUB_SHA is not set");
-            let outcome =
-                commit.and_then(|commit| code_scanning::upload(self.api, self.event, commit, report));
+            let outcome = commit
+                .and_then(|commit| code_scanning::upload(self.api, self.event, commit, report));
             warn_on_failure("upload the SARIF report", "security-events", outcome);
         }
     }
 
     /// An earlier pass must not be left standing.
     pub fn tell_failure(&self, error: &anyhow::Error) {
-        let report = Report { incomplete: true, ..Report::default() };
+        let report = Report {
+            incomplete: true,
+            ..Report::default()
+        };
         self.post(&report, &markdown::failure(&format!("{error:#}")), true);
     }
 
     fn post(&self, report: &Report, markdown: &str, is_relevant: bool) {
-        let name = self.inputs.category().map_or_else(|| "flowpin".into(), |name| format!("flowpin-{name}"));
+        let name = self
+            .inputs
+            .category()
+            .map_or_else(|| "flowpin".into(), |name| format!("flowpin-{name}"));
         if let Some(pull) = self.event.pull_request().filter(|_| self.inputs.comment) {
             let outcome = comment::keep(self.api, pull, &name, markdown, is_relevant);
             warn_on_failure("comment on the pull request", "pull-requests", outcome);
@@ -50,12 +60,15 @@ impl Audience<'_> {
             let name = match self.event.trigger {
                 Trigger::PullRequest { .. } | Trigger::MergeGroup(_) => name,
                 Trigger::Push(_) | Trigger::Other => {
-                    format!("{name} ({})", variable("GITHUB_EVENT_NAME").unwrap_or_default())
+                    format!(
+                        "{name} ({})",
+                        variable("GITHUB_EVENT_NAME").unwrap_or_default()
+                    )
                 }
             };
             let commit = self.event.subject().context("GITHUB_SHA is not set");
-            let outcome =
-                commit.and_then(|commit| check_run::create(self.api, &name, commit, report, markdown));
+            let outcome = commit
+                .and_then(|commit| check_run::create(self.api, &name, commit, report, markdown));
             warn_on_failure("create the check run", "checks", outcome);
         }
     }

@@ -27,12 +27,17 @@ impl FromStr for Action {
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let is_name = |name: &str| {
             !name.is_empty()
-                && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte))
+                && name
+                    .bytes()
+                    .all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte))
         };
         let (repository, revision) = text.split_once('@').unwrap_or_default();
         let (owner, name) = repository.split_once('/').unwrap_or_default();
         if is_name(owner) && is_name(name) && revision.split('/').all(is_name) {
-            Ok(Self { repository: repository.to_owned(), revision: revision.to_owned() })
+            Ok(Self {
+                repository: repository.to_owned(),
+                revision: revision.to_owned(),
+            })
         } else {
             Err("expected OWNER/REPO@REF, where REF is a commit or a tag")
         }
@@ -47,24 +52,36 @@ impl Action {
     fn uses(&self) -> String {
         let is_commit =
             self.revision.len() == 40 && self.revision.bytes().all(|byte| byte.is_ascii_hexdigit());
-        let remark = if is_commit { "" } else { " # zizmor: ignore[unpinned-uses] until pinned to a commit" };
+        let remark = if is_commit {
+            ""
+        } else {
+            " # zizmor: ignore[unpinned-uses] until pinned to a commit"
+        };
         format!("{}@{}{remark}", self.repository, self.revision)
     }
 
     fn fill(&self, template: &str) -> String {
-        template.replace("%CHECKOUT%", CHECKOUT).replace("%ACTION%", &self.uses())
+        template
+            .replace("%CHECKOUT%", CHECKOUT)
+            .replace("%ACTION%", &self.uses())
     }
 }
 
 pub fn policy(action: &Action, modules: &[&str]) -> String {
     // Quoted, since a module may be called `on` or `null`.
-    let items: String = modules.iter().map(|module| format!("\n    - \"{module}\"")).collect();
-    let policy =
-        include_str!("policy.yml").replace("%ALLOWLIST%", if items.is_empty() { " []" } else { &items });
+    let items: String = modules
+        .iter()
+        .map(|module| format!("\n    - \"{module}\""))
+        .collect();
+    let policy = include_str!("policy.yml")
+        .replace("%ALLOWLIST%", if items.is_empty() { " []" } else { &items });
     if action.is_placeholder() {
         return policy;
     }
-    let home = format!("https://raw.githubusercontent.com/{}/{}", action.repository, action.revision);
+    let home = format!(
+        "https://raw.githubusercontent.com/{}/{}",
+        action.repository, action.revision
+    );
     format!("# yaml-language-server: $schema={home}/schema/policy.schema.json\n\n{policy}")
 }
 
@@ -77,7 +94,11 @@ pub fn drift_workflow(action: &Action, servers: &[&Server], secrets: &BTreeSet<&
         Launch::Stdio { command, .. } => Some(file_name(command)),
         Launch::Remote { .. } => None,
     }));
-    let mut variables = Vec::from_iter(secrets.iter().map(|name| (*name, format!("secrets.{name}"))));
+    let mut variables = Vec::from_iter(
+        secrets
+            .iter()
+            .map(|name| (*name, format!("secrets.{name}"))),
+    );
     let mut workflow = include_str!("drift.yml").to_owned();
     if programs.is_empty() {
         workflow += include_str!("drift-remote.yml");
@@ -86,7 +107,10 @@ pub fn drift_workflow(action: &Action, servers: &[&Server], secrets: &BTreeSet<&
         }
     } else {
         // GitHub's runners have Node, Python and Docker, but no uv.
-        if programs.iter().any(|&program| program == "uv" || program == "uvx") {
+        if programs
+            .iter()
+            .any(|&program| program == "uv" || program == "uvx")
+        {
             workflow += include_str!("drift-uv.yml");
         }
         workflow += include_str!("drift-stdio.yml");
@@ -94,8 +118,11 @@ pub fn drift_workflow(action: &Action, servers: &[&Server], secrets: &BTreeSet<&
     }
     if !variables.is_empty() {
         workflow += "        env:\n";
-        workflow
-            .extend(variables.iter().map(|(name, value)| format!("          {name}: ${{{{ {value} }}}}\n")));
+        workflow.extend(
+            variables
+                .iter()
+                .map(|(name, value)| format!("          {name}: ${{{{ {value} }}}}\n")),
+        );
     }
     action.fill(&workflow)
 }

@@ -31,25 +31,42 @@ impl Live<'_> {
     /// text is still shown, under a name that says what it is.
     pub fn place_on_disk(&self, finding: &mut Finding) {
         let path = live_path(&self.subject);
-        let on_disk = if self.is_on_disk { self.catalog() } else { self.subject.pinned() };
+        let on_disk = if self.is_on_disk {
+            self.catalog()
+        } else {
+            self.subject.pinned()
+        };
         let is_unwritten = |place: &Place| {
             let is_in = |document: &Arc<Document>| Arc::ptr_eq(&document.source, &place.source);
-            let is_written = on_disk.is_some_and(|catalog| Arc::ptr_eq(&catalog.source, &place.source));
+            let is_written =
+                on_disk.is_some_and(|catalog| Arc::ptr_eq(&catalog.source, &place.source));
             place.path() == path || (is_in(&self.settled) || is_in(&self.as_sent)) && !is_written
         };
         if is_unwritten(&finding.place) {
-            let place =
-                on_disk.map_or_else(|| self.subject.place(), |catalog| self.counterpart(finding, catalog));
+            let place = on_disk.map_or_else(
+                || self.subject.place(),
+                |catalog| self.counterpart(finding, catalog),
+            );
             let live = std::mem::replace(&mut finding.place, place);
-            let text = finding.label.take().unwrap_or_else(|| "as listed now".to_owned());
+            let text = finding
+                .label
+                .take()
+                .unwrap_or_else(|| "as listed now".to_owned());
             let line = |place: &Place| (Arc::as_ptr(&place.source), place.start().line);
-            let repeat = finding.related.iter().position(|label| line(&label.place) == line(&finding.place));
+            let repeat = finding
+                .related
+                .iter()
+                .position(|label| line(&label.place) == line(&finding.place));
             if let Some(Label { place, text }) = repeat.map(|index| finding.related.remove(index)) {
                 (finding.place, finding.label) = (place, Some(text));
             }
             finding.related.insert(0, Label { place: live, text });
         }
-        for label in finding.related.iter_mut().filter(|label| is_unwritten(&label.place)) {
+        for label in finding
+            .related
+            .iter_mut()
+            .filter(|label| is_unwritten(&label.place))
+        {
             label.place = excerpt(&label.place, &path);
         }
     }
@@ -57,15 +74,22 @@ impl Live<'_> {
     /// The field of `pinned` that the finding is about, or the nearest thing around it.
     fn counterpart(&self, finding: &Finding, pinned: &Catalog) -> Place {
         let span = finding.place.span;
-        let holds = |entry: &&Entry| entry.key.span.start <= span.start && span.start < entry.value.span.end;
+        let holds = |entry: &&Entry| {
+            entry.key.span.start <= span.start && span.start < entry.value.span.end
+        };
         let live = [&self.settled, &self.as_sent]
             .into_iter()
             .find(|document| Arc::ptr_eq(&document.source, &finding.place.source));
         let (mut depth, mut field) = (0, None);
-        let mut nodes = live.and_then(|document| catalog_of(document)).map(|live| (&live.root, &pinned.root));
+        let mut nodes = live
+            .and_then(|document| catalog_of(document))
+            .map(|live| (&live.root, &pinned.root));
         while let Some((live, old)) = nodes {
-            let entries =
-                live.entries().iter().find(holds).and_then(|entry| Some((entry, old.entry(entry.name())?)));
+            let entries = live
+                .entries()
+                .iter()
+                .find(holds)
+                .and_then(|entry| Some((entry, old.entry(entry.name())?)));
             if let Some((_, old)) = entries {
                 (depth, field) = (depth + 1, Some(old.key.span));
             }

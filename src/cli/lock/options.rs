@@ -75,11 +75,16 @@ impl Options {
         Bounds {
             request: self.timeout,
             startup,
-            total: self.total_timeout.unwrap_or(self.timeout * 9 + startup + delays),
+            total: self
+                .total_timeout
+                .unwrap_or(self.timeout * 9 + startup + delays),
             retries: self.retries,
             retry_delay: self.retry_delay,
             pages: self.max_pages as usize,
-            size: Limits { max_bytes: self.max_bytes as usize, ..parse },
+            size: Limits {
+                max_bytes: self.max_bytes as usize,
+                ..parse
+            },
         }
     }
 
@@ -87,11 +92,15 @@ impl Options {
     pub fn typed_address(&self, secrets: &mut Secrets) -> Option<Result<Address, Failure>> {
         if let Some(url) = &self.url {
             let split = |header: &String| {
-                let pair = header.split_once(':').map(|(name, value)| (name.to_owned(), value.to_owned()));
+                let pair = header
+                    .split_once(':')
+                    .map(|(name, value)| (name.to_owned(), value.to_owned()));
                 pair.ok_or_else(|| Failure::new("--header takes `NAME: VALUE`"))
             };
             let headers: Result<Vec<_>, _> = self.headers.iter().map(split).collect();
-            return Some(headers.and_then(|headers| Address::remote(url, &headers, false, secrets)));
+            return Some(
+                headers.and_then(|headers| Address::remote(url, &headers, false, secrets)),
+            );
         }
         let (program, args) = self.command.split_first()?;
         let variable = |given: &String| match given.split_once('=') {
@@ -100,8 +109,12 @@ impl Options {
                 .map(|value| (given.clone(), value))
                 .map_err(|_| Failure::new(format!("the variable {} is not set", quote(given)))),
         };
-        let process =
-            |env| Process { program: program.clone(), args: args.to_vec(), env, folder: ".".into() };
+        let process = |env| Process {
+            program: program.clone(),
+            args: args.to_vec(),
+            env,
+            folder: ".".into(),
+        };
         let env: Result<Vec<_>, _> = self.env.iter().map(variable).collect();
         Some(env.map(|env| Address::process(process(env), secrets)))
     }
@@ -110,32 +123,50 @@ impl Options {
     pub fn lock_command(&self, server: &str, is_configured_process: bool) -> String {
         let mut words = vec!["flowpin".to_owned(), "lock".to_owned(), server.to_owned()];
         let mut flag = |name: &str, value: &str| words.extend([name.to_owned(), value.to_owned()]);
-        self.config.iter().for_each(|file| flag("--config", &file.to_string_lossy()));
-        self.from.iter().for_each(|file| flag("--from", &file.to_string_lossy()));
+        self.config
+            .iter()
+            .for_each(|file| flag("--config", &file.to_string_lossy()));
+        self.from
+            .iter()
+            .for_each(|file| flag("--from", &file.to_string_lossy()));
         self.url.iter().for_each(|url| flag("--url", url));
         let name = |pair: &str, joint| pair.split(joint).next().unwrap_or_default().to_owned();
-        self.headers.iter().for_each(|header| flag("--header", &format!("{}: …", name(header, ':'))));
-        self.env.iter().for_each(|variable| flag("--env", &name(variable, '=')));
+        self.headers
+            .iter()
+            .for_each(|header| flag("--header", &format!("{}: …", name(header, ':'))));
+        self.env
+            .iter()
+            .for_each(|variable| flag("--env", &name(variable, '=')));
         words.extend(is_configured_process.then(|| "--allow-stdio".to_owned()));
         words.extend((!self.command.is_empty()).then(|| "--".to_owned()));
         words.extend(self.command.iter().cloned());
-        shlex::try_join(words.iter().map(String::as_str)).unwrap_or_else(|_| "flowpin lock".to_owned())
+        shlex::try_join(words.iter().map(String::as_str))
+            .unwrap_or_else(|_| "flowpin lock".to_owned())
     }
 }
 
 fn delay(text: &str) -> Result<Duration> {
-    let seconds = text.trim().parse().ok().filter(|seconds| (0.0..=86_400.0).contains(seconds));
-    seconds.map(Duration::from_secs_f64).context("expected a number of seconds, at most 86400")
+    let seconds = text
+        .trim()
+        .parse()
+        .ok()
+        .filter(|seconds| (0.0..=86_400.0).contains(seconds));
+    seconds
+        .map(Duration::from_secs_f64)
+        .context("expected a number of seconds, at most 86400")
 }
 
 fn timeout(text: &str) -> Result<Duration> {
-    Some(delay(text)?).filter(|time| !time.is_zero()).context("expected more than 0 seconds")
+    Some(delay(text)?)
+        .filter(|time| !time.is_zero())
+        .context("expected more than 0 seconds")
 }
 
 /// For an option whose values are those of a `word_enum!`.
 pub fn word<W: Word + Send + Sync>() -> impl clap::builder::TypedValueParser<Value = W> {
     use clap::builder::{PossibleValuesParser, TypedValueParser};
-    PossibleValuesParser::new(W::words()).try_map(|word| W::from_word(&word).context("unknown value"))
+    PossibleValuesParser::new(W::words())
+        .try_map(|word| W::from_word(&word).context("unknown value"))
 }
 
 /// How `lock` is told to list a server differently from last time.

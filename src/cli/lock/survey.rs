@@ -42,12 +42,24 @@ impl<'s> Survey<'s> {
         relisting: Option<&Relisting>,
     ) -> Result<Self> {
         let secrets = site.snapshot.secrets().cloned().collect();
-        let report = Report { secrets, root_prefix: site.root_prefix.clone(), ..Report::default() };
-        let mut survey = Self { site, live: Vec::new(), findings: Vec::new(), report };
+        let report = Report {
+            secrets,
+            root_prefix: site.root_prefix.clone(),
+            ..Report::default()
+        };
+        let mut survey = Self {
+            site,
+            live: Vec::new(),
+            findings: Vec::new(),
+            report,
+        };
         let (mut jobs, mut waiting) = (Vec::new(), Vec::new());
         for subject in subjects {
             if let Some(pins) = subject.pins {
-                survey.report.files.push(CheckedFile { path: subject.path.clone(), kind: Kind::Pin });
+                survey.report.files.push(CheckedFile {
+                    path: subject.path.clone(),
+                    kind: Kind::Pin,
+                });
                 if !is_usable(pins) {
                     survey.give_up_on(pins);
                     continue;
@@ -55,7 +67,8 @@ impl<'s> Survey<'s> {
             }
             if let Some(file) = &options.from {
                 let mut faults = Findings::default();
-                let listed = listing::load(file, &subject.name, site.policy.limits.parse, &mut faults)?;
+                let listed =
+                    listing::load(file, &subject.name, site.policy.limits.parse, &mut faults)?;
                 survey.add(subject, &listed, None, faults, Vec::new());
                 continue;
             }
@@ -75,14 +88,20 @@ impl<'s> Survey<'s> {
         }
         let asked: Vec<Client> = jobs.iter().map(|job| job.client).collect();
         let results = mcp::list_all(jobs, options.bounds(site.policy.limits.parse))?;
-        for (((subject, credentials), asked), result) in waiting.into_iter().zip(asked).zip(results) {
+        for (((subject, credentials), asked), result) in waiting.into_iter().zip(asked).zip(results)
+        {
             let mut faults = Findings::default();
             match result.and_then(|listing| {
-                Ok((survey.read(&subject, &listing, &credentials, &mut faults)?, listing.client))
+                Ok((
+                    survey.read(&subject, &listing, &credentials, &mut faults)?,
+                    listing.client,
+                ))
             }) {
                 Ok((listed, client)) => {
-                    if let Some((asked, used)) =
-                        asked.revision.zip(client.revision).filter(|(asked, used)| asked != used)
+                    if let Some((asked, used)) = asked
+                        .revision
+                        .zip(client.revision)
+                        .filter(|(asked, used)| asked != used)
                     {
                         let name = quote(&subject.name);
                         survey.log(
@@ -108,14 +127,26 @@ impl<'s> Survey<'s> {
     pub fn give_up_on(&mut self, document: &Document) {
         self.findings.extend(document.findings.iter().cloned());
         self.report.incomplete = true;
-        self.log("error", &format!("cannot read {}: repair or delete it", document.path));
+        self.log(
+            "error",
+            &format!("cannot read {}: repair or delete it", document.path),
+        );
     }
 
     pub fn unreachable(&mut self, subject: &Subject, failure: Failure) {
-        let Failure { cause, details, help } = failure;
+        let Failure {
+            cause,
+            details,
+            help,
+        } = failure;
         let message = format!("{} could not be listed: {cause}", quote(&subject.name));
-        let finding = Finding::new(Rule::ServerUnreachable, subject.place(), message).server(&subject.name);
-        self.findings.push(Finding { details, help, ..finding });
+        let finding =
+            Finding::new(Rule::ServerUnreachable, subject.place(), message).server(&subject.name);
+        self.findings.push(Finding {
+            details,
+            help,
+            ..finding
+        });
         self.report.incomplete = true;
     }
 
@@ -129,7 +160,8 @@ impl<'s> Survey<'s> {
         let name = quote(&subject.name);
         let address = match subject.server {
             Some(server) if subject.is_process() && !options.allow_stdio => {
-                let cause = "it is a stdio server, and starting it runs code, which needs --allow-stdio";
+                let cause =
+                    "it is a stdio server, and starting it runs code, which needs --allow-stdio";
                 let help = format!(
                     "read its command in {}, and pass --allow-stdio if you trust it",
                     server.source.path
@@ -139,14 +171,20 @@ impl<'s> Survey<'s> {
             Some(server) => Address::of(server, &self.site.folder_of(server), secrets),
             None => options.typed_address(secrets).unwrap_or_else(|| {
                 let help = "add it to `servers` in the policy, or give --from, --url or a command";
-                Err(Failure::new("neither the policy nor a client config says how to reach it").help(help))
+                Err(
+                    Failure::new("neither the policy nor a client config says how to reach it")
+                        .help(help),
+                )
             }),
         };
-        self.report.secrets.extend(secrets.expanded.iter().chain(&secrets.credentials).cloned());
+        self.report
+            .secrets
+            .extend(secrets.expanded.iter().chain(&secrets.credentials).cloned());
         let address = address?;
         match &address {
             Address::Process(process) if subject.server.is_some() => {
-                let command = quote(format!("{} {}", process.program, process.args.join(" ")).trim());
+                let command =
+                    quote(format!("{} {}", process.program, process.args.join(" ")).trim());
                 self.log(
                     "warning",
                     &format!(
@@ -158,19 +196,31 @@ impl<'s> Survey<'s> {
             Address::Remote(remote)
                 if remote.is_plain() && (options.https_only || self.site.policy.https_only) =>
             {
-                let setting = if options.https_only { "--https-only" } else { "the policy's `https_only`" };
-                return Err(Failure::new(format!("its URL is plain HTTP, which {setting} refuses"))
-                    .help("use an `https` URL"));
+                let setting = if options.https_only {
+                    "--https-only"
+                } else {
+                    "the policy's `https_only`"
+                };
+                return Err(Failure::new(format!(
+                    "its URL is plain HTTP, which {setting} refuses"
+                ))
+                .help("use an `https` URL"));
             }
             Address::Remote(remote)
-                if remote.is_plain() && !remote.is_loopback() && !secrets.credentials.is_empty() =>
+                if remote.is_plain()
+                    && !remote.is_loopback()
+                    && !secrets.credentials.is_empty() =>
             {
-                let message =
-                    format!("{name} is sent credentials over plain HTTP, where others can read them");
+                let message = format!(
+                    "{name} is sent credentials over plain HTTP, where others can read them"
+                );
                 self.log("warning", &message);
                 let finding = Finding::new(Rule::CredentialOverHttp, subject.place(), message);
                 self.findings.push(
-                    finding.severity(Severity::Warning).server(&subject.name).help("use an `https` URL"),
+                    finding
+                        .severity(Severity::Warning)
+                        .server(&subject.name)
+                        .help("use an `https` URL"),
                 );
             }
             _ => {}
@@ -192,14 +242,21 @@ impl<'s> Survey<'s> {
         credentials: &[String],
         faults: &mut Findings,
     ) -> Result<Catalog, Failure> {
-        let source = Source::new(live_path(subject), pin_file::saved_form(listing, credentials), Side::Head);
+        let source = Source::new(
+            live_path(subject),
+            pin_file::saved_form(listing, credentials),
+            Side::Head,
+        );
         let root = syntax::json::parse(
             &source.text,
             Language::Json,
             &mut Budget::new(self.site.policy.limits.parse),
             &mut drop,
         );
-        let root = root.map_err(|problem| Failure { help: problem.help, ..Failure::new(problem.message) })?;
+        let root = root.map_err(|problem| Failure {
+            help: problem.help,
+            ..Failure::new(problem.message)
+        })?;
         listing::read(&source, &root, &subject.name, faults)
             .map_err(|error| Failure::new(format!("{error:#}")))
     }
@@ -229,7 +286,10 @@ impl<'s> Survey<'s> {
             volatile::keep_pinned(&mut file, pinned, &policy.volatile);
             settled = parse(file);
         }
-        if let Some(unread) = [&as_sent, &settled].into_iter().find(|document| document.content.is_none()) {
+        if let Some(unread) = [&as_sent, &settled]
+            .into_iter()
+            .find(|document| document.content.is_none())
+        {
             let cause = unread.findings.last().map_or("", |fault| &fault.message);
             return self.unreachable(
                 &subject,
@@ -237,38 +297,79 @@ impl<'s> Survey<'s> {
             );
         }
         let is_on_disk = subject.pins.is_some_and(|pins| Arc::ptr_eq(pins, &settled));
-        let faults = faults.into_vec().into_iter().map(|fault| fault.server(&subject.name)).collect();
-        self.live.push(Live { subject, settled, as_sent, faults, credentials, is_on_disk });
+        let faults = faults
+            .into_vec()
+            .into_iter()
+            .map(|fault| fault.server(&subject.name))
+            .collect();
+        self.live.push(Live {
+            subject,
+            settled,
+            as_sent,
+            faults,
+            credentials,
+            is_on_disk,
+        });
     }
 
     /// Adds what the tool rules find in the live definitions, and applies the policy.
     pub fn into_report(mut self) -> Report {
         let pinned = self.site.snapshot.project().catalogs;
-        let is_replaced =
-            |catalog: &&Catalog| self.live.iter().any(|live| live.subject.path == catalog.source.path);
-        let others = pinned.iter().copied().filter(|catalog| !is_replaced(catalog));
-        let mut now: Vec<&Catalog> =
-            others.chain(self.live.iter().filter_map(|live| catalog_of(&live.as_sent))).collect();
+        let is_replaced = |catalog: &&Catalog| {
+            self.live
+                .iter()
+                .any(|live| live.subject.path == catalog.source.path)
+        };
+        let others = pinned
+            .iter()
+            .copied()
+            .filter(|catalog| !is_replaced(catalog));
+        let mut now: Vec<&Catalog> = others
+            .chain(
+                self.live
+                    .iter()
+                    .filter_map(|live| catalog_of(&live.as_sent)),
+            )
+            .collect();
         now.sort_by_key(|catalog| &catalog.source.path);
         let (mut found, mut before) = (together(&now), together(&pinned));
         for live in &self.live {
             // What makes a pin file invalid is among the faults already, at its place in the listing.
             found.extend(
-                live.as_sent.findings.iter().filter(|finding| finding.rule != Rule::PinInvalid).cloned(),
+                live.as_sent
+                    .findings
+                    .iter()
+                    .filter(|finding| finding.rule != Rule::PinInvalid)
+                    .cloned(),
             );
-            before.extend(live.subject.pins.iter().flat_map(|pins| &pins.findings).cloned());
+            before.extend(
+                live.subject
+                    .pins
+                    .iter()
+                    .flat_map(|pins| &pins.findings)
+                    .cloned(),
+            );
         }
         policy::mark_existing(&mut found, &before, &HashMap::new());
         found.retain(|finding| {
-            finding.new || self.live.iter().any(|live| live.subject.path == finding.place.path())
+            finding.new
+                || self
+                    .live
+                    .iter()
+                    .any(|live| live.subject.path == finding.place.path())
         });
         found.extend(self.live.iter().flat_map(|live| &live.faults).cloned());
         found.append(&mut self.findings);
         for live in &self.live {
-            found.iter_mut().for_each(|finding| live.place_on_disk(finding));
+            found
+                .iter_mut()
+                .for_each(|finding| live.place_on_disk(finding));
         }
         let failures = |findings: &[Finding]| {
-            findings.iter().filter(|finding| finding.rule == Rule::ServerUnreachable).count()
+            findings
+                .iter()
+                .filter(|finding| finding.rule == Rule::ServerUnreachable)
+                .count()
         };
         let (failed, judged) = (failures(&found), policy::judge(&self.site.policy, found));
         if failures(&judged.findings) < failed {
@@ -292,9 +393,15 @@ fn together(catalogs: &[&Catalog]) -> Vec<Finding> {
 
 /// Whether a pin file can be compared with and built on. One of a later format cannot.
 fn is_usable(pins: &Document) -> bool {
-    let version = |catalog: &Catalog| catalog.root.given("format_version").map(syntax::Node::as_f64);
-    catalog_of(pins)
-        .is_some_and(|catalog| version(catalog).is_none_or(|version| version == Some(FORMAT_VERSION.into())))
+    let version = |catalog: &Catalog| {
+        catalog
+            .root
+            .given("format_version")
+            .map(syntax::Node::as_f64)
+    };
+    catalog_of(pins).is_some_and(|catalog| {
+        version(catalog).is_none_or(|version| version == Some(FORMAT_VERSION.into()))
+    })
 }
 
 fn client_for(subject: &Subject, relisting: Option<&Relisting>) -> Client {
@@ -303,13 +410,22 @@ fn client_for(subject: &Subject, relisting: Option<&Relisting>) -> Client {
         .server
         .filter(|server| server.entry.given("elicitation").is_some())
         .map(|server| server.elicitation);
-    let (revision, elicitation) =
-        (recorded.and_then(|client| client.revision), recorded.map(|client| client.elicitation));
+    let (revision, elicitation) = (
+        recorded.and_then(|client| client.revision),
+        recorded.map(|client| client.elicitation),
+    );
     match relisting {
         Some(wanted) => Client {
             revision: wanted.protocol.or(revision),
-            elicitation: wanted.elicitation.or(configured).or(elicitation).unwrap_or_default(),
+            elicitation: wanted
+                .elicitation
+                .or(configured)
+                .or(elicitation)
+                .unwrap_or_default(),
         },
-        None => Client { revision, elicitation: elicitation.or(configured).unwrap_or_default() },
+        None => Client {
+            revision,
+            elicitation: elicitation.or(configured).unwrap_or_default(),
+        },
     }
 }

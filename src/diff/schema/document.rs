@@ -26,7 +26,11 @@ impl Budget {
 
     pub fn spend(&self, steps: usize) -> Bounded<()> {
         self.0.set(self.0.get().saturating_sub(steps));
-        if self.0.get() == 0 { Err(TooComplex) } else { Ok(()) }
+        if self.0.get() == 0 {
+            Err(TooComplex)
+        } else {
+            Ok(())
+        }
     }
 }
 
@@ -36,7 +40,10 @@ pub fn weight(node: &Node) -> usize {
         Value::Str(text) | Value::Int(text) | Value::Float(text) => 1 + text.len() / 64,
         Value::List(items) => 1 + items.iter().map(weight).sum::<usize>(),
         Value::Map(entries) => {
-            1 + entries.iter().map(|entry| weight(&entry.key) + weight(&entry.value)).sum::<usize>()
+            1 + entries
+                .iter()
+                .map(|entry| weight(&entry.key) + weight(&entry.value))
+                .sum::<usize>()
         }
         _ => 1,
     }
@@ -82,9 +89,11 @@ fn holds(keyword: &str) -> Holds {
         | "propertyNames"
         | "unevaluatedItems"
         | "unevaluatedProperties" => Holds::Schemas,
-        "properties" | "patternProperties" | "dependentSchemas" | "dependencies" => Holds::SchemasByName,
-        "$ref" | "$dynamicRef" | "$recursiveRef" | "type" | "enum" | "const" | "required" | "pattern"
-        | "format" | "uniqueItems" | "dependentRequired" => Holds::Literal,
+        "properties" | "patternProperties" | "dependentSchemas" | "dependencies" => {
+            Holds::SchemasByName
+        }
+        "$ref" | "$dynamicRef" | "$recursiveRef" | "type" | "enum" | "const" | "required"
+        | "pattern" | "format" | "uniqueItems" | "dependentRequired" => Holds::Literal,
         _ if is_numeric(keyword) => Holds::Literal,
         _ => Holds::Annotation,
     }
@@ -92,8 +101,13 @@ fn holds(keyword: &str) -> Holds {
 
 pub fn is_numeric(keyword: &str) -> bool {
     let counted = keyword.strip_prefix("min").or(keyword.strip_prefix("max"));
-    matches!(counted, Some("imum" | "Length" | "Items" | "Properties" | "Contains"))
-        || matches!(keyword, "exclusiveMinimum" | "exclusiveMaximum" | "multipleOf")
+    matches!(
+        counted,
+        Some("imum" | "Length" | "Items" | "Properties" | "Contains")
+    ) || matches!(
+        keyword,
+        "exclusiveMinimum" | "exclusiveMaximum" | "multipleOf"
+    )
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -105,7 +119,9 @@ pub enum Dialect {
 
 impl Dialect {
     pub fn named(uri: &str) -> Option<Self> {
-        let rest = uri.strip_prefix("https://").or(uri.strip_prefix("http://"))?;
+        let rest = uri
+            .strip_prefix("https://")
+            .or(uri.strip_prefix("http://"))?;
         match rest
             .strip_suffix('#')
             .unwrap_or(rest)
@@ -146,7 +162,10 @@ pub struct Document<'a> {
 
 impl<'a> Document<'a> {
     pub fn new(root: &'a Node) -> Self {
-        let dialect = root.get("$schema").and_then(Node::as_str).and_then(Dialect::named);
+        let dialect = root
+            .get("$schema")
+            .and_then(Node::as_str)
+            .and_then(Dialect::named);
         let mut document = Self {
             root,
             dialect: dialect.unwrap_or(Dialect::Draft2020),
@@ -161,12 +180,14 @@ impl<'a> Document<'a> {
     fn index(&mut self, node: &'a Node) {
         node.items().iter().for_each(|item| self.index(item));
         for entry in node.entries() {
-            self.members.insert((address(node), entry.name()), &entry.value);
+            self.members
+                .insert((address(node), entry.name()), &entry.value);
             if entry.name() == "properties" {
-                self.property_names.extend(entry.value.entries().iter().map(Entry::name));
+                self.property_names
+                    .extend(entry.value.entries().iter().map(Entry::name));
             }
-            let is_base =
-                entry.name() == "$id" && entry.value.as_str().is_some_and(|id| !id.starts_with('#'));
+            let is_base = entry.name() == "$id"
+                && entry.value.as_str().is_some_and(|id| !id.starts_with('#'));
             self.has_inner_id |= is_base && address(node) != address(self.root);
             self.index(&entry.value);
         }
@@ -178,7 +199,10 @@ impl<'a> Document<'a> {
 
     /// The target of a `$ref` that is a JSON pointer into this schema.
     pub fn resolve(&self, reference: &Node) -> Option<&'a Node> {
-        let pointer = reference.as_str()?.strip_prefix('#').filter(|_| !self.has_inner_id)?;
+        let pointer = reference
+            .as_str()?
+            .strip_prefix('#')
+            .filter(|_| !self.has_inner_id)?;
         let pointer = percent_decode_str(pointer).decode_utf8().ok()?;
         let mut keys = pointer.split('/');
         keys.next().filter(|anchor| anchor.is_empty())?;
@@ -191,8 +215,9 @@ impl<'a> Document<'a> {
     /// A keyword's value, if validation heeds it. Up to draft 7, `$ref` silences its siblings.
     pub fn keyword(&self, schema: &Node, keyword: &str) -> Option<&'a Node> {
         let value = self.member(schema, keyword)?;
-        let is_silenced =
-            self.dialect == Dialect::Draft7 && keyword != "$ref" && self.member(schema, "$ref").is_some();
+        let is_silenced = self.dialect == Dialect::Draft7
+            && keyword != "$ref"
+            && self.member(schema, "$ref").is_some();
         (self.dialect.knows(keyword) && !is_silenced).then_some(value)
     }
 
@@ -215,19 +240,28 @@ pub struct Likeness<'d, 'a> {
 
 impl<'d, 'a> Likeness<'d, 'a> {
     pub fn new(documents: [&'d Document<'a>; 2], budget: &'d Budget) -> Self {
-        Self { documents, budget, assumed: HashSet::new() }
+        Self {
+            documents,
+            budget,
+            assumed: HashSet::new(),
+        }
     }
 
     pub fn schemas(&mut self, a: &'a Node, b: &'a Node, depth: usize) -> Bounded<bool> {
-        self.budget.spend(1 + a.entries().len() + b.entries().len())?;
+        self.budget
+            .spend(1 + a.entries().len() + b.entries().len())?;
         if depth > MOST_DEPTH {
             return Err(TooComplex);
         }
         let [left, right] = self.documents;
         match (&a.value, &b.value) {
-            (Value::Map(_), Value::Map(_)) if left.constraints(a).count() == right.constraints(b).count() => {
+            (Value::Map(_), Value::Map(_))
+                if left.constraints(a).count() == right.constraints(b).count() =>
+            {
                 for entry in left.constraints(a) {
-                    let Some(other) = right.keyword(b, entry.name()) else { return Ok(false) };
+                    let Some(other) = right.keyword(b, entry.name()) else {
+                        return Ok(false);
+                    };
                     if !self.values(entry.name(), &entry.value, other, depth + 1)? {
                         return Ok(false);
                     }
@@ -248,16 +282,26 @@ impl<'d, 'a> Likeness<'d, 'a> {
     }
 
     /// Two values of one keyword.
-    pub fn values(&mut self, keyword: &str, a: &'a Node, b: &'a Node, depth: usize) -> Bounded<bool> {
+    pub fn values(
+        &mut self,
+        keyword: &str,
+        a: &'a Node,
+        b: &'a Node,
+        depth: usize,
+    ) -> Bounded<bool> {
         let [left, right] = self.documents;
         match holds(keyword) {
             _ if keyword == "$ref" => {
                 self.budget.spend(weight(a) + weight(b))?;
                 let (Some(ours), Some(theirs)) = (left.resolve(a), right.resolve(b)) else {
                     let is_remote = a.as_str().is_some_and(|uri| !uri.starts_with('#'));
-                    let names_itself =
-                        |side: &Document| side.has_inner_id || side.member(side.root, "$id").is_some();
-                    return Ok(is_remote && a.same(b) && !names_itself(left) && !names_itself(right));
+                    let names_itself = |side: &Document| {
+                        side.has_inner_id || side.member(side.root, "$id").is_some()
+                    };
+                    return Ok(is_remote
+                        && a.same(b)
+                        && !names_itself(left)
+                        && !names_itself(right));
                 };
                 Ok(!self.assumed.insert((address(ours), address(theirs)))
                     || self.schemas(ours, theirs, depth)?)
@@ -267,7 +311,9 @@ impl<'d, 'a> Likeness<'d, 'a> {
             Holds::SchemasByName => {
                 for entry in a.entries() {
                     self.budget.spend(weight(&entry.key))?;
-                    let Some(other) = right.member(b, entry.name()) else { return Ok(false) };
+                    let Some(other) = right.member(b, entry.name()) else {
+                        return Ok(false);
+                    };
                     if !self.schemas(&entry.value, other, depth)? {
                         return Ok(false);
                     }

@@ -59,7 +59,11 @@ enum Step<'a> {
 
 impl<'a> Step<'a> {
     fn name(self) -> Option<&'a str> {
-        if let Self::Property(name) | Self::Definition(name) = self { Some(name) } else { None }
+        if let Self::Property(name) | Self::Definition(name) = self {
+            Some(name)
+        } else {
+            None
+        }
     }
 
     /// A path for people, such as `fields[].ref`. It is cut, so two long ones can be equal.
@@ -67,7 +71,14 @@ impl<'a> Step<'a> {
         let (path, dot) = (shorten(path, 200), if path.is_empty() { "" } else { "." });
         match self {
             Self::Property(name) => {
-                format!("{path}{dot}{}", if name.is_empty() { "\"\"".into() } else { shorten(name, 120) })
+                format!(
+                    "{path}{dot}{}",
+                    if name.is_empty() {
+                        "\"\"".into()
+                    } else {
+                        shorten(name, 120)
+                    }
+                )
             }
             Self::Item(index) => format!("{path}[{index}]"),
             Self::Items => format!("{path}[]"),
@@ -82,12 +93,18 @@ pub fn compare(old: &Node, new: &Node, direction: Direction) -> Vec<Difference> 
     let size = weight(old) + weight(new);
     let (before, after) = (Document::new(old), Document::new(new));
     let budget = Budget::new(OUTLINE_STEPS * size);
-    let outlines =
-        |budget| Ok::<_, TooComplex>((outline::outline(&before, budget)?, outline::outline(&after, budget)?));
+    let outlines = |budget| {
+        Ok::<_, TooComplex>((
+            outline::outline(&before, budget)?,
+            outline::outline(&after, budget)?,
+        ))
+    };
     let whole = direction.name("");
     let undecided = |trust| {
         let headline = format!("{whole} schema is too complex to tell whether callers still work");
-        Difference::new(headline, trust).graded(Compatibility::Unknown).at(new.anchor())
+        Difference::new(headline, trust)
+            .graded(Compatibility::Unknown)
+            .at(new.anchor())
     };
     let Ok((old_outline, new_outline)) = outlines(Some(&budget)).or_else(|_| outlines(None)) else {
         return vec![undecided(Trust::Unknown)];
@@ -99,10 +116,13 @@ pub fn compare(old: &Node, new: &Node, direction: Direction) -> Vec<Difference> 
         Direction::Output => subset::faults(&after, &before, None, &budget),
     };
     let unexplained = match faults {
-        Ok(faults) => grade(&mut explained, &faults, direction).map(|difference| difference.at(new.anchor())),
+        Ok(faults) => {
+            grade(&mut explained, &faults, direction).map(|difference| difference.at(new.anchor()))
+        }
         Err(TooComplex) => Some(undecided(Trust::Same)),
     };
-    let mut differences: Vec<Difference> = explained.into_iter().map(|one| one.difference).collect();
+    let mut differences: Vec<Difference> =
+        explained.into_iter().map(|one| one.difference).collect();
     differences.extend(unexplained);
     differences.extend(new_definition_names(&old_outline, &new_outline, &before));
     if differences.is_empty() {
@@ -125,21 +145,36 @@ fn family(keyword: &str) -> &str {
 
 /// Grades each difference by the faults that it accounts for. If the worst fault is left over, as
 /// when only a combinator changed, it becomes a difference of its own.
-fn grade(explained: &mut [Explained], faults: &[Fault], direction: Direction) -> Option<Difference> {
+fn grade(
+    explained: &mut [Explained],
+    faults: &[Fault],
+    direction: Direction,
+) -> Option<Difference> {
     let mut verdicts: HashMap<(&str, Option<&str>), Compatibility> = HashMap::new();
     for fault in faults {
         for keyword in [None, Some(fault.keyword)] {
-            let verdict = verdicts.entry((&fault.path, keyword)).or_insert(fault.verdict);
+            let verdict = verdicts
+                .entry((&fault.path, keyword))
+                .or_insert(fault.verdict);
             *verdict = fault.verdict.max(*verdict);
         }
     }
-    for Explained { difference, paths, keyword } in explained.iter_mut() {
-        let found =
-            paths.iter().filter_map(|path| verdicts.get(&(path.as_str(), keyword.map(family))).copied());
+    for Explained {
+        difference,
+        paths,
+        keyword,
+    } in explained.iter_mut()
+    {
+        let found = paths
+            .iter()
+            .filter_map(|path| verdicts.get(&(path.as_str(), keyword.map(family))).copied());
         difference.compatibility = found.fold(difference.compatibility, Ord::max);
     }
     let worst = faults.iter().rev().max_by_key(|fault| fault.verdict)?;
-    if explained.iter().any(|one| one.difference.compatibility >= worst.verdict) {
+    if explained
+        .iter()
+        .any(|one| one.difference.compatibility >= worst.verdict)
+    {
         return None;
     }
     let effect = match (direction, worst.verdict) {
@@ -148,14 +183,22 @@ fn grade(explained: &mut [Explained], faults: &[Fault], direction: Direction) ->
         (Direction::Output, Compatibility::Breaking) => "can hold values that it could not",
         (Direction::Output, _) => "may hold values that it could not",
     };
-    let headline = format!("{} {effect}, by its {}", direction.name(&worst.path), quote(worst.keyword));
+    let headline = format!(
+        "{} {effect}, by its {}",
+        direction.name(&worst.path),
+        quote(worst.keyword)
+    );
     Some(Difference::new(headline, Trust::Same).graded(worst.verdict))
 }
 
 /// Moving a schema under `$defs` has to give it a name, which the model reads too. Names that only
 /// repeat a parameter's are structure, and so is one more word; beyond that they are text.
 fn new_definition_names(old: &Outlined, new: &Outlined, before: &Document) -> Option<Difference> {
-    let known: HashSet<&str> = old.inlined.iter().filter_map(|name| name.as_str()).collect();
+    let known: HashSet<&str> = old
+        .inlined
+        .iter()
+        .filter_map(|name| name.as_str())
+        .collect();
     let added: Vec<&Node> = new
         .inlined
         .iter()
@@ -164,7 +207,11 @@ fn new_definition_names(old: &Outlined, new: &Outlined, before: &Document) -> Op
         .collect();
     let span = added.first()?.span;
     let names: Vec<&str> = added.iter().filter_map(|name| name.as_str()).collect();
-    let parameters: HashSet<Vec<String>> = before.property_names.iter().map(|name| words_in(name)).collect();
+    let parameters: HashSet<Vec<String>> = before
+        .property_names
+        .iter()
+        .map(|name| words_in(name))
+        .collect();
     let novel: Vec<String> = names
         .iter()
         .map(|name| words_in(name))
@@ -172,10 +219,16 @@ fn new_definition_names(old: &Outlined, new: &Outlined, before: &Document) -> Op
         .flatten()
         .collect();
     let is_plain = |name: &&str| {
-        name.len() <= 64 && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+        name.len() <= 64
+            && name
+                .bytes()
+                .all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
     };
     let is_structure = names.iter().all(is_plain) && novel.len() <= 1 && novel.concat().len() <= 12;
     let headline = format!("`$defs` now has {}", quote_all(&names, "and"));
-    (!is_structure)
-        .then(|| Difference::new(headline, Trust::Changed).screened("", &names.join("\n")).at(span))
+    (!is_structure).then(|| {
+        Difference::new(headline, Trust::Changed)
+            .screened("", &names.join("\n"))
+            .at(span)
+    })
 }

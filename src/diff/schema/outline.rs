@@ -36,15 +36,27 @@ pub struct Outlined<'a> {
 
 /// With `budget`, references are followed. Without, they are text, and the work is linear.
 pub fn outline<'a>(document: &Document<'a>, budget: Option<&Budget>) -> Bounded<Outlined<'a>> {
-    let mut builder = Builder { document, budget, open: Vec::new(), reached: HashSet::new() };
-    let mut root = Outline { span: document.root.anchor(), ..Outline::default() };
+    let mut builder = Builder {
+        document,
+        budget,
+        open: Vec::new(),
+        reached: HashSet::new(),
+    };
+    let mut root = Outline {
+        span: document.root.anchor(),
+        ..Outline::default()
+    };
     builder.add(&mut root, document.root, 0)?;
     let mut inlined = Vec::new();
     let reached = std::mem::take(&mut builder.reached);
     // A definition that nothing refers to still reaches the model. Its own references stay text.
     builder.budget = None;
     for keyword in DEFINITIONS {
-        for entry in document.member(document.root, keyword).into_iter().flat_map(Node::entries) {
+        for entry in document
+            .member(document.root, keyword)
+            .into_iter()
+            .flat_map(Node::entries)
+        {
             if reached.contains(&address(&entry.value)) {
                 inlined.push(&entry.key);
             } else {
@@ -73,7 +85,8 @@ struct Builder<'d, 'a> {
 
 impl<'a> Builder<'_, 'a> {
     fn spend(&self, node: &Node) -> Bounded<()> {
-        self.budget.map_or(Ok(()), |budget| budget.spend(weight(node)))
+        self.budget
+            .map_or(Ok(()), |budget| budget.spend(weight(node)))
     }
 
     fn add(&mut self, outline: &mut Outline<'a>, schema: &'a Node, branch: u64) -> Bounded<()> {
@@ -123,7 +136,11 @@ impl<'a> Builder<'_, 'a> {
                     self.add(
                         outline,
                         part,
-                        if is_choice { branch.wrapping_mul(1_000_003).wrapping_add(index) } else { branch },
+                        if is_choice {
+                            branch.wrapping_mul(1_000_003).wrapping_add(index)
+                        } else {
+                            branch
+                        },
                     )?;
                 }
             }
@@ -158,7 +175,9 @@ impl<'a> Builder<'_, 'a> {
                 self.add_child(outline, Step::Others, value.anchor(), value, branch)?
             }
             "type" | "enum" => {
-                one_or_many(value).iter().try_for_each(|item| self.note(outline, keyword, item, branch))?;
+                one_or_many(value)
+                    .iter()
+                    .try_for_each(|item| self.note(outline, keyword, item, branch))?;
             }
             "const" => self.note(outline, "enum", value, branch)?,
             _ => self.note(outline, keyword, value, branch)?,
@@ -181,8 +200,18 @@ impl<'a> Builder<'_, 'a> {
         self.add(outline, schema, branch)
     }
 
-    fn note(&self, outline: &mut Outline<'a>, keyword: &'a str, value: &'a Node, branch: u64) -> Bounded<()> {
-        outline.facts.entry(keyword).or_default().push(Fact { value, branch });
+    fn note(
+        &self,
+        outline: &mut Outline<'a>,
+        keyword: &'a str,
+        value: &'a Node,
+        branch: u64,
+    ) -> Bounded<()> {
+        outline
+            .facts
+            .entry(keyword)
+            .or_default()
+            .push(Fact { value, branch });
         self.spend(value)
     }
 }
@@ -193,8 +222,11 @@ fn child<'o, 'a>(
     span: Span,
     branch: u64,
 ) -> &'o mut Outline<'a> {
-    let outline =
-        parent.children.entry(step).or_insert(Outline { span, is_in_branch: true, ..Outline::default() });
+    let outline = parent.children.entry(step).or_insert(Outline {
+        span,
+        is_in_branch: true,
+        ..Outline::default()
+    });
     outline.is_in_branch &= branch != 0;
     outline
 }

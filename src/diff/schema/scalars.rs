@@ -29,10 +29,19 @@ pub fn unmet_by_kind(narrow: &Shape, wide: &Shape, kind: Kind) -> Vec<Unmet> {
     let is_patterned = kind == Kind::String && (narrow.has("pattern") || narrow.has("format"));
     let refused = if is_patterned { Unknown } else { Breaking };
     for &keyword in bound_keywords(kind) {
-        let Some(asked) = wide.bound(keyword, is_whole) else { continue };
+        let Some(asked) = wide.bound(keyword, is_whole) else {
+            continue;
+        };
         let stated = narrow.bound(keyword, is_whole);
-        let implied = implied_bound(narrow, keyword).map(|limit| Bound { limit, is_exclusive: false });
-        if ![stated, implied].into_iter().flatten().any(|ensured| ensured >= asked) {
+        let implied = implied_bound(narrow, keyword).map(|limit| Bound {
+            limit,
+            is_exclusive: false,
+        });
+        if ![stated, implied]
+            .into_iter()
+            .flatten()
+            .any(|ensured| ensured >= asked)
+        {
             unmet.push((keyword, if stated.is_some() { Breaking } else { refused }));
         } else if asked.limit.abs() >= INEXACT && stated == Some(asked) {
             let spelt = |shape: &Shape| Vec::from_iter(shape.each(keyword).map(value_key));
@@ -42,28 +51,42 @@ pub fn unmet_by_kind(narrow: &Shape, wide: &Shape, kind: Kind) -> Vec<Unmet> {
     }
     if matches!(kind, Kind::Integer | Kind::Fraction) {
         let whole = (kind == Kind::Integer).then_some(1.0);
-        let steps: Vec<f64> =
-            narrow.each("multipleOf").filter_map(Node::as_f64).chain(whole).take(8).collect();
+        let steps: Vec<f64> = narrow
+            .each("multipleOf")
+            .filter_map(Node::as_f64)
+            .chain(whole)
+            .take(8)
+            .collect();
         for asked in wide.each("multipleOf").filter_map(Node::as_f64) {
             let verdicts = steps.iter().map(|&step| is_multiple(step, asked));
-            unmet.extend(match verdicts.max_by_key(|verdict| (*verdict == Some(true), verdict.is_none())) {
-                Some(Some(true)) => None,
-                Some(None) => Some(("multipleOf", Unknown)),
-                _ => Some(("multipleOf", Breaking)),
-            });
+            unmet.extend(
+                match verdicts.max_by_key(|verdict| (*verdict == Some(true), verdict.is_none())) {
+                    Some(Some(true)) => None,
+                    Some(None) => Some(("multipleOf", Unknown)),
+                    _ => Some(("multipleOf", Breaking)),
+                },
+            );
         }
     }
     if kind == Kind::String {
         for keyword in ["pattern", "format"] {
             let ensured: Vec<_> = narrow.each(keyword).take(8).map(Node::as_str).collect();
-            for asked in wide.each(keyword).map(Node::as_str).filter(|asked| !ensured.contains(asked)) {
+            for asked in wide
+                .each(keyword)
+                .map(Node::as_str)
+                .filter(|asked| !ensured.contains(asked))
+            {
                 // Only some validators enforce `format`, and a pattern such as `.*` refuses nothing.
                 let refuses = keyword == "pattern" && asked.is_some_and(refuses_something);
                 unmet.push((keyword, if refuses { refused } else { Unknown }));
             }
         }
     }
-    let is_unique = |shape: &Shape| shape.each("uniqueItems").any(|flag| flag.as_bool() == Some(true));
+    let is_unique = |shape: &Shape| {
+        shape
+            .each("uniqueItems")
+            .any(|flag| flag.as_bool() == Some(true))
+    };
     if kind == Kind::Array && is_unique(wide) && !is_unique(narrow) && narrow.most_items() > 1.0 {
         unmet.push(("uniqueItems", Breaking));
     }
@@ -73,7 +96,12 @@ pub fn unmet_by_kind(narrow: &Shape, wide: &Shape, kind: Kind) -> Vec<Unmet> {
 fn implied_bound(shape: &Shape, keyword: &str) -> Option<f64> {
     match keyword {
         "minLength" | "minItems" => Some(0.0),
-        "minProperties" => Some(shape.required().collect::<std::collections::HashSet<_>>().len() as f64),
+        "minProperties" => Some(
+            shape
+                .required()
+                .collect::<std::collections::HashSet<_>>()
+                .len() as f64,
+        ),
         "maxItems" => Some(-shape.most_items()),
         _ => None,
     }
@@ -85,12 +113,15 @@ fn refuses_something(pattern: &str) -> bool {
     let core = pattern.trim_start_matches('^').trim_end_matches('$');
     let may_be_all = ["", ".*", "(.*)", ".*?", "[\\s\\S]*"].contains(&core);
     !may_be_all
-        && (is_anchored || !core.ends_with(['*', '?', '|']) || core.starts_with(char::is_alphanumeric))
+        && (is_anchored
+            || !core.ends_with(['*', '?', '|'])
+            || core.starts_with(char::is_alphanumeric))
 }
 
 /// `None` where binary floating point and decimal arithmetic could disagree.
 fn is_multiple(number: f64, step: f64) -> Option<bool> {
-    let is_exact = |number: f64| (number * 1024.0).fract() == 0.0 && number.abs() < INEXACT / 1024.0;
+    let is_exact =
+        |number: f64| (number * 1024.0).fract() == 0.0 && number.abs() < INEXACT / 1024.0;
     if number == step {
         Some(true)
     } else {
@@ -103,7 +134,11 @@ pub fn unmet_by_value(value: &Node, shape: &Shape, budget: &Budget) -> Bounded<V
     budget.spend(weight(value) * (1 + shape.parts.len()))?;
     let kind = Kind::of(value);
     let is_compound = matches!(kind, Kind::Array | Kind::Object);
-    if shape.values.as_ref().is_some_and(|values| !values.contains_key(&value_key(value))) {
+    if shape
+        .values
+        .as_ref()
+        .is_some_and(|values| !values.contains_key(&value_key(value)))
+    {
         return Ok(vec![("enum", Breaking)]);
     }
     if !shape.kinds.contains(&kind) {
@@ -112,19 +147,44 @@ pub fn unmet_by_value(value: &Node, shape: &Shape, budget: &Budget) -> Bounded<V
     let mut unmet = Vec::new();
     if is_compound {
         budget.spend(shape.cost())?;
-        let mut constraints = shape.parts.iter().flat_map(|part| shape.document.constraints(part));
-        let is_read =
-            |keyword| matches!(keyword, "type" | "enum" | "const" | "$ref" | "allOf" | "anyOf" | "oneOf");
-        unmet.extend(constraints.any(|entry| !is_read(entry.name())).then_some(("enum", Unknown)));
+        let mut constraints = shape
+            .parts
+            .iter()
+            .flat_map(|part| shape.document.constraints(part));
+        let is_read = |keyword| {
+            matches!(
+                keyword,
+                "type" | "enum" | "const" | "$ref" | "allOf" | "anyOf" | "oneOf"
+            )
+        };
+        unmet.extend(
+            constraints
+                .any(|entry| !is_read(entry.name()))
+                .then_some(("enum", Unknown)),
+        );
         return Ok(unmet);
     }
-    let measure = value.as_str().map(|text| text.chars().count() as f64).or(value.as_f64()).unwrap_or(0.0);
+    let measure = value
+        .as_str()
+        .map(|text| text.chars().count() as f64)
+        .or(value.as_f64())
+        .unwrap_or(0.0);
     for &keyword in bound_keywords(kind) {
-        let Some(asked) = shape.bound(keyword, false) else { continue };
-        let limit = if keyword.starts_with("max") { -measure } else { measure };
+        let Some(asked) = shape.bound(keyword, false) else {
+            continue;
+        };
+        let limit = if keyword.starts_with("max") {
+            -measure
+        } else {
+            measure
+        };
         if limit == asked.limit && limit.abs() >= INEXACT {
             unmet.push((keyword, Unknown));
-        } else if (Bound { limit, is_exclusive: false }) < asked {
+        } else if (Bound {
+            limit,
+            is_exclusive: false,
+        }) < asked
+        {
             unmet.push((keyword, Breaking));
         }
     }
@@ -149,9 +209,15 @@ pub fn unmet_by_value(value: &Node, shape: &Shape, budget: &Budget) -> Bounded<V
 
 /// Regular expression dialects agree only on printable ASCII.
 fn matches(pattern: &str, text: &str) -> Option<bool> {
-    if text.len() > 200 || !pattern.is_ascii() || !text.bytes().all(|byte| (b' '..=b'~').contains(&byte)) {
+    if text.len() > 200
+        || !pattern.is_ascii()
+        || !text.bytes().all(|byte| (b' '..=b'~').contains(&byte))
+    {
         return None;
     }
-    let regex = regex::bytes::RegexBuilder::new(pattern).unicode(false).size_limit(1 << 15).build();
+    let regex = regex::bytes::RegexBuilder::new(pattern)
+        .unicode(false)
+        .size_limit(1 << 15)
+        .build();
     Some(regex.ok()?.is_match(text.as_bytes()))
 }

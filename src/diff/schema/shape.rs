@@ -18,14 +18,23 @@ pub enum Kind {
 }
 
 impl Kind {
-    pub const ALL: [Self; 7] =
-        [Self::Null, Self::Boolean, Self::Integer, Self::Fraction, Self::String, Self::Array, Self::Object];
+    pub const ALL: [Self; 7] = [
+        Self::Null,
+        Self::Boolean,
+        Self::Integer,
+        Self::Fraction,
+        Self::String,
+        Self::Array,
+        Self::Object,
+    ];
 
     pub fn of(value: &Node) -> Self {
         match value.value {
             Value::Null => Self::Null,
             Value::Bool(_) => Self::Boolean,
-            Value::Float(_) if value.as_f64().is_none_or(|number| number.fract() != 0.0) => Self::Fraction,
+            Value::Float(_) if value.as_f64().is_none_or(|number| number.fract() != 0.0) => {
+                Self::Fraction
+            }
             Value::Int(_) | Value::Float(_) => Self::Integer,
             Value::Str(_) | Value::Date(_) => Self::String,
             Value::List(_) => Self::Array,
@@ -79,7 +88,9 @@ pub fn alternatives<'d, 'a>(
     for schema in schemas {
         all = expand(document, schema, all, budget, 0)?;
     }
-    all.into_iter().map(|parts| Shape::new(document, parts, budget)).collect()
+    all.into_iter()
+        .map(|parts| Shape::new(document, parts, budget))
+        .collect()
 }
 
 fn expand<'a>(
@@ -100,11 +111,18 @@ fn expand<'a>(
     let reference = document.keyword(schema, "$ref");
     budget.spend(reference.map_or(0, weight))?;
     let target = reference.and_then(|reference| document.resolve(reference));
-    for part in target.into_iter().chain(document.keyword(schema, "allOf").into_iter().flat_map(Node::items))
-    {
+    for part in target.into_iter().chain(
+        document
+            .keyword(schema, "allOf")
+            .into_iter()
+            .flat_map(Node::items),
+    ) {
         so_far = expand(document, part, so_far, budget, depth + 1)?;
     }
-    for branches in ["anyOf", "oneOf"].into_iter().filter_map(|keyword| document.keyword(schema, keyword)) {
+    for branches in ["anyOf", "oneOf"]
+        .into_iter()
+        .filter_map(|keyword| document.keyword(schema, keyword))
+    {
         let mut chosen = Vec::new();
         for branch in branches.items() {
             budget.spend(so_far.iter().map(Vec::len).sum())?;
@@ -117,22 +135,41 @@ fn expand<'a>(
 
 impl<'d, 'a> Shape<'d, 'a> {
     fn new(document: &'d Document<'a>, parts: Vec<&'a Node>, budget: &Budget) -> Bounded<Self> {
-        let mut shape = Self { document, parts, kinds: Kind::ALL.to_vec(), values: None };
+        let mut shape = Self {
+            document,
+            parts,
+            kinds: Kind::ALL.to_vec(),
+            values: None,
+        };
         let mut kinds = Kind::ALL.to_vec();
         for words in shape.each("type").map(one_or_many) {
             budget.spend(words.len())?;
             kinds.retain(|kind| words.iter().any(|word| Kind::named(word).contains(kind)));
         }
-        if shape.each("multipleOf").any(|step| Kind::of(step) == Kind::Integer) {
+        if shape
+            .each("multipleOf")
+            .any(|step| Kind::of(step) == Kind::Integer)
+        {
             kinds.retain(|&kind| kind != Kind::Fraction);
         }
         let mut values: Option<BTreeMap<String, &Node>> = None;
-        for listed in shape.each("enum").map(Node::items).chain(shape.each("const").map(std::slice::from_ref))
+        for listed in shape
+            .each("enum")
+            .map(Node::items)
+            .chain(shape.each("const").map(std::slice::from_ref))
         {
             budget.spend(listed.iter().map(weight).sum())?;
-            let listed = listed.iter().filter(|value| kinds.contains(&Kind::of(value)));
-            let is_kept = |(key, _): &(String, _)| values.as_ref().is_none_or(|kept| kept.contains_key(key));
-            values = Some(listed.map(|value| (value_key(value), value)).filter(is_kept).collect());
+            let listed = listed
+                .iter()
+                .filter(|value| kinds.contains(&Kind::of(value)));
+            let is_kept =
+                |(key, _): &(String, _)| values.as_ref().is_none_or(|kept| kept.contains_key(key));
+            values = Some(
+                listed
+                    .map(|value| (value_key(value), value))
+                    .filter(is_kept)
+                    .collect(),
+            );
         }
         if let Some(values) = &values {
             kinds.retain(|&kind| values.values().any(|value| Kind::of(value) == kind));
@@ -143,7 +180,9 @@ impl<'d, 'a> Shape<'d, 'a> {
 
     /// The keyword's value in each part that has it.
     pub fn each(&self, keyword: &str) -> impl Iterator<Item = &'a Node> {
-        self.parts.iter().filter_map(move |part| self.document.keyword(part, keyword))
+        self.parts
+            .iter()
+            .filter_map(move |part| self.document.keyword(part, keyword))
     }
 
     pub fn has(&self, keyword: &str) -> bool {
@@ -152,15 +191,26 @@ impl<'d, 'a> Shape<'d, 'a> {
 
     /// What reading the shape's own keywords once costs.
     pub fn cost(&self) -> usize {
-        let lists = self.each("required").chain(self.each("pattern")).chain(self.each("format")).map(weight);
-        let names = self.each("properties").flat_map(Node::entries).map(|entry| weight(&entry.key));
+        let lists = self
+            .each("required")
+            .chain(self.each("pattern"))
+            .chain(self.each("format"))
+            .map(weight);
+        let names = self
+            .each("properties")
+            .flat_map(Node::entries)
+            .map(|entry| weight(&entry.key));
         let keywords = self.parts.iter().map(|part| 1 + part.entries().len());
         lists.chain(names).chain(keywords).sum()
     }
 
     /// The strictest bound that `keyword`, such as `minimum` or `maxItems`, and its exclusive form set.
     pub fn bound(&self, keyword: &str, is_whole: bool) -> Option<Bound> {
-        let sign = if keyword.starts_with("max") { -1.0 } else { 1.0 };
+        let sign = if keyword.starts_with("max") {
+            -1.0
+        } else {
+            1.0
+        };
         let exclusive = match keyword {
             "minimum" => Some("exclusiveMinimum"),
             "maximum" => Some("exclusiveMaximum"),
@@ -170,25 +220,41 @@ impl<'d, 'a> Shape<'d, 'a> {
             let exclusive = exclusive.and_then(|keyword| self.document.keyword(part, keyword));
             // In draft 4 the exclusive form is a flag on the other.
             let flag = exclusive.and_then(Node::as_bool) == Some(true);
-            [(self.document.keyword(part, keyword), flag), (exclusive, true)]
+            [
+                (self.document.keyword(part, keyword), flag),
+                (exclusive, true),
+            ]
         });
         let bounds = bounds.filter_map(|(limit, is_exclusive)| {
             let limit = limit?.as_f64()? * sign;
             Some(match (is_whole, is_exclusive) {
-                (true, true) => Bound { limit: limit.floor() + 1.0, is_exclusive: false },
-                (true, false) => Bound { limit: limit.ceil(), is_exclusive: false },
-                _ => Bound { limit, is_exclusive },
+                (true, true) => Bound {
+                    limit: limit.floor() + 1.0,
+                    is_exclusive: false,
+                },
+                (true, false) => Bound {
+                    limit: limit.ceil(),
+                    is_exclusive: false,
+                },
+                _ => Bound {
+                    limit,
+                    is_exclusive,
+                },
             })
         });
         bounds.reduce(|a, b| if b > a { b } else { a })
     }
 
     pub fn required(&self) -> impl Iterator<Item = &'a str> {
-        self.each("required").flat_map(Node::items).filter_map(Node::as_str)
+        self.each("required")
+            .flat_map(Node::items)
+            .filter_map(Node::as_str)
     }
 
     pub fn properties(&self) -> impl Iterator<Item = &'a str> {
-        self.each("properties").flat_map(Node::entries).map(|entry| entry.name())
+        self.each("properties")
+            .flat_map(Node::entries)
+            .map(|entry| entry.name())
     }
 
     /// The schemas for a property, or with `None` for any that no part names. A part with
@@ -208,32 +274,49 @@ impl<'d, 'a> Shape<'d, 'a> {
         let keyword = |keyword| self.document.keyword(part, keyword);
         match keyword("items").and_then(Node::as_list) {
             Some(leading) => (leading, keyword("additionalItems")),
-            None => (keyword("prefixItems").map(Node::items).unwrap_or_default(), keyword("items")),
+            None => (
+                keyword("prefixItems").map(Node::items).unwrap_or_default(),
+                keyword("items"),
+            ),
         }
     }
 
     pub fn leading_items(&self) -> usize {
-        self.parts.iter().map(|part| self.layout(part).0.len()).max().unwrap_or(0)
+        self.parts
+            .iter()
+            .map(|part| self.layout(part).0.len())
+            .max()
+            .unwrap_or(0)
     }
 
     pub fn item(&self, index: usize) -> Vec<&'a Node> {
         let layouts = self.parts.iter().map(|part| self.layout(part));
-        layouts.filter_map(|(leading, rest)| leading.get(index).or(rest)).collect()
+        layouts
+            .filter_map(|(leading, rest)| leading.get(index).or(rest))
+            .collect()
     }
 
     /// The most items that an array can have.
     pub fn most_items(&self) -> f64 {
         let layouts = self.parts.iter().map(|part| self.layout(part));
         let closed = layouts.filter(|(_, rest)| rest.and_then(Node::as_bool) == Some(false));
-        let stated = self.bound("maxItems", true).map_or(f64::INFINITY, |bound| -bound.limit);
-        closed.map(|(leading, _)| leading.len() as f64).fold(stated, f64::min)
+        let stated = self
+            .bound("maxItems", true)
+            .map_or(f64::INFINITY, |bound| -bound.limit);
+        closed
+            .map(|(leading, _)| leading.len() as f64)
+            .fold(stated, f64::min)
     }
 
     /// Whether no value fits both, as far as types, listed values and required properties show.
     pub fn excludes(&self, other: &Self, budget: &Budget, depth: usize) -> Bounded<bool> {
         budget.spend(1)?;
-        let shared: Vec<Kind> =
-            self.kinds.iter().copied().filter(|kind| other.kinds.contains(kind)).collect();
+        let shared: Vec<Kind> = self
+            .kinds
+            .iter()
+            .copied()
+            .filter(|kind| other.kinds.contains(kind))
+            .collect();
         if let (Some(ours), Some(theirs)) = (&self.values, &other.values) {
             budget.spend(ours.values().copied().map(weight).sum())?;
             // Two spellings of one list or object can have different keys.

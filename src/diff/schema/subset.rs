@@ -40,7 +40,14 @@ pub fn faults<'a>(
     root_kind: Option<Kind>,
     budget: &Budget,
 ) -> Bounded<Vec<Fault>> {
-    let mut subset = Subset { narrow, wide, budget, root_kind, open: Vec::new(), overlaps: false };
+    let mut subset = Subset {
+        narrow,
+        wide,
+        budget,
+        root_kind,
+        open: Vec::new(),
+        overlaps: false,
+    };
     subset.schemas(&[narrow.root], &[wide.root], "")
 }
 
@@ -60,11 +67,24 @@ fn worst(faults: &[Fault]) -> Option<Compatibility> {
 }
 
 fn doubted(faults: Vec<Fault>) -> Vec<Fault> {
-    faults.into_iter().map(|fault| Fault { verdict: Unknown, ..fault }).collect()
+    faults
+        .into_iter()
+        .map(|fault| Fault {
+            verdict: Unknown,
+            ..fault
+        })
+        .collect()
 }
 
 fn located(path: &str, unmet: impl IntoIterator<Item = Unmet>) -> Vec<Fault> {
-    unmet.into_iter().map(|(keyword, verdict)| Fault { path: path.to_owned(), keyword, verdict }).collect()
+    unmet
+        .into_iter()
+        .map(|(keyword, verdict)| Fault {
+            path: path.to_owned(),
+            keyword,
+            verdict,
+        })
+        .collect()
 }
 
 impl<'d, 'a> Subset<'d, 'a> {
@@ -73,9 +93,17 @@ impl<'d, 'a> Subset<'d, 'a> {
     }
 
     /// Each side is a list of schemas that all apply.
-    fn schemas(&mut self, narrow: &[&'a Node], wide: &[&'a Node], path: &str) -> Bounded<Vec<Fault>> {
+    fn schemas(
+        &mut self,
+        narrow: &[&'a Node],
+        wide: &[&'a Node],
+        path: &str,
+    ) -> Bounded<Vec<Fault>> {
         self.budget.spend(1 + self.open.len() / 8)?;
-        let key = ([narrow, wide].map(|side| side.iter().copied().map(address).collect()), self.overlaps);
+        let key = (
+            [narrow, wide].map(|side| side.iter().copied().map(address).collect()),
+            self.overlaps,
+        );
         if wide.is_empty() || self.open.contains(&key) {
             return Ok(Vec::new());
         }
@@ -90,7 +118,9 @@ impl<'d, 'a> Subset<'d, 'a> {
         let only_kind = self.root_kind.filter(|_| self.open.is_empty());
         let mut ours = alternatives(self.narrow, narrow, self.budget)?;
         for shape in &mut ours {
-            shape.kinds.retain(|&kind| only_kind.is_none_or(|only| only == kind));
+            shape
+                .kinds
+                .retain(|&kind| only_kind.is_none_or(|only| only == kind));
         }
         let theirs = alternatives(self.wide, wide, self.budget)?;
         let overlapped = self.overlaps;
@@ -106,8 +136,9 @@ impl<'d, 'a> Subset<'d, 'a> {
     }
 
     fn may_overlap(&self, shapes: &[Shape<'d, 'a>]) -> Bounded<bool> {
-        let is_compound =
-            |shape: &&Shape| shape.kinds.contains(&Kind::Object) || shape.kinds.contains(&Kind::Array);
+        let is_compound = |shape: &&Shape| {
+            shape.kinds.contains(&Kind::Object) || shape.kinds.contains(&Kind::Array)
+        };
         let compound: Vec<&Shape> = shapes.iter().filter(is_compound).collect();
         for (index, shape) in compound.iter().enumerate() {
             if ["if", "dependentSchemas", "dependencies", "not", "contains"]
@@ -125,18 +156,30 @@ impl<'d, 'a> Subset<'d, 'a> {
         Ok(false)
     }
 
-    fn shape(&mut self, shape: &Shape<'d, 'a>, wide: &[Shape<'d, 'a>], path: &str) -> Bounded<Vec<Fault>> {
+    fn shape(
+        &mut self,
+        shape: &Shape<'d, 'a>,
+        wide: &[Shape<'d, 'a>],
+        path: &str,
+    ) -> Bounded<Vec<Fault>> {
         let mut faults = Vec::new();
         let constants = [Value::Null, Value::Bool(true), Value::Bool(false)].map(Node::detached);
         let listed: Vec<&Node> = match &shape.values {
             Some(values) => values.values().copied().collect(),
             None => constants.iter().collect(),
         };
-        for value in listed.into_iter().filter(|value| shape.kinds.contains(&Kind::of(value))) {
+        for value in listed
+            .into_iter()
+            .filter(|value| shape.kinds.contains(&Kind::of(value)))
+        {
             faults.extend(self.value(value, shape, wide, path)?);
         }
         if shape.values.is_none() {
-            for &kind in shape.kinds.iter().filter(|kind| !matches!(kind, Kind::Null | Kind::Boolean)) {
+            for &kind in shape
+                .kinds
+                .iter()
+                .filter(|kind| !matches!(kind, Kind::Null | Kind::Boolean))
+            {
                 faults.extend(self.kind(kind, shape, wide, path)?);
             }
         }
@@ -145,12 +188,19 @@ impl<'d, 'a> Subset<'d, 'a> {
         }
         // What only the narrow side has, and is not understood, may rule out the values at fault.
         self.budget.spend(wide.len() + shape.parts.len())?;
-        let is_dropped = |keyword: &str| shape.has(keyword) && !wide.iter().any(|other| other.has(keyword));
-        let is_unresolved = shape.each("$ref").any(|reference| self.narrow.resolve(reference).is_none());
-        let keywords =
-            OPAQUE.iter().map(|group| group[0]).filter(|keyword| !matches!(*keyword, "$ref" | "oneOf"));
-        let is_unclear =
-            is_unresolved || keywords.chain(["unevaluatedProperties", "unevaluatedItems"]).any(is_dropped);
+        let is_dropped =
+            |keyword: &str| shape.has(keyword) && !wide.iter().any(|other| other.has(keyword));
+        let is_unresolved = shape
+            .each("$ref")
+            .any(|reference| self.narrow.resolve(reference).is_none());
+        let keywords = OPAQUE
+            .iter()
+            .map(|group| group[0])
+            .filter(|keyword| !matches!(*keyword, "$ref" | "oneOf"));
+        let is_unclear = is_unresolved
+            || keywords
+                .chain(["unevaluatedProperties", "unevaluatedItems"])
+                .any(is_dropped);
         Ok(if is_unclear { doubted(faults) } else { faults })
     }
 
@@ -172,7 +222,9 @@ impl<'d, 'a> Subset<'d, 'a> {
                 let kept: Vec<&Node> = shape.each(keyword).take(8).collect();
                 keyword != "enum"
                     && other.has(keyword)
-                    && other.each(keyword).all(|asked| kept.iter().any(|kept| kept.same(asked)))
+                    && other
+                        .each(keyword)
+                        .all(|asked| kept.iter().any(|kept| kept.same(asked)))
             };
             unmet.retain(|&(keyword, verdict)| verdict == Breaking || !is_kept(keyword));
             if unmet.iter().all(|&(_, verdict)| verdict != Breaking) {
@@ -182,7 +234,10 @@ impl<'d, 'a> Subset<'d, 'a> {
             if faults.is_empty() {
                 return Ok(faults);
             }
-            best = best.into_iter().chain([faults]).min_by_key(|faults| worst(faults));
+            best = best
+                .into_iter()
+                .chain([faults])
+                .min_by_key(|faults| worst(faults));
         }
         Ok(best.unwrap_or_else(|| located(path, [("type", Breaking)])))
     }
@@ -196,8 +251,15 @@ impl<'d, 'a> Subset<'d, 'a> {
         path: &str,
     ) -> Bounded<Vec<Fault>> {
         self.budget.spend(wide.len())?;
-        let mut candidates: Vec<&Shape> = wide.iter().filter(|other| other.kinds.contains(&kind)).collect();
-        let mut keyword = if wide.iter().any(|other| other.values.is_some()) { "enum" } else { "type" };
+        let mut candidates: Vec<&Shape> = wide
+            .iter()
+            .filter(|other| other.kinds.contains(&kind))
+            .collect();
+        let mut keyword = if wide.iter().any(|other| other.values.is_some()) {
+            "enum"
+        } else {
+            "type"
+        };
         if candidates.len() > 1 {
             let mut kept = Vec::new();
             for other in candidates {
@@ -213,10 +275,13 @@ impl<'d, 'a> Subset<'d, 'a> {
             }
             outcomes.push(faults);
         }
-        let nearest = outcomes.into_iter().min_by_key(|faults| (worst(faults), faults.len()));
+        let nearest = outcomes
+            .into_iter()
+            .min_by_key(|faults| (worst(faults), faults.len()));
         let faults = nearest.unwrap_or_else(|| located(path, [(keyword, Breaking)]));
         // Several alternatives may cover together what none covers alone, unless all are lists.
-        let may_combine = candidates.len() > 1 && candidates.iter().any(|other| other.values.is_none());
+        let may_combine =
+            candidates.len() > 1 && candidates.iter().any(|other| other.values.is_none());
         Ok(if may_combine { doubted(faults) } else { faults })
     }
 
@@ -229,7 +294,10 @@ impl<'d, 'a> Subset<'d, 'a> {
     ) -> Bounded<Vec<Fault>> {
         self.budget.spend(narrow.cost() + wide.cost())?;
         if let Some(values) = &wide.values {
-            return Ok(located(path, self.unmet_by_list(kind, narrow, wide, values.len())?));
+            return Ok(located(
+                path,
+                self.unmet_by_list(kind, narrow, wide, values.len())?,
+            ));
         }
         let mut faults = located(path, unmet_by_kind(narrow, wide, kind));
         faults.extend(located(path, self.opaque(narrow, wide, kind)?));
@@ -249,7 +317,9 @@ impl<'d, 'a> Subset<'d, 'a> {
         wide: &Shape<'d, 'a>,
         listed: usize,
     ) -> Bounded<Vec<Unmet>> {
-        let range = narrow.bound("minimum", true).zip(narrow.bound("maximum", true));
+        let range = narrow
+            .bound("minimum", true)
+            .zip(narrow.bound("maximum", true));
         let range = range.map(|(low, high)| (low.limit as i64, -high.limit as i64));
         let Some((low, high)) =
             range.filter(|&(low, high)| kind == Kind::Integer && high.abs_diff(low) <= 64)
@@ -267,14 +337,27 @@ impl<'d, 'a> Subset<'d, 'a> {
         Ok(unmet)
     }
 
-    fn items(&mut self, narrow: &Shape<'d, 'a>, wide: &Shape<'d, 'a>, path: &str) -> Bounded<Vec<Fault>> {
+    fn items(
+        &mut self,
+        narrow: &Shape<'d, 'a>,
+        wide: &Shape<'d, 'a>,
+        path: &str,
+    ) -> Bounded<Vec<Fault>> {
         let leading = narrow.leading_items().max(wide.leading_items());
         let most = narrow.most_items();
         let mut faults = Vec::new();
         for index in (0..=leading).take_while(|&index| (index as f64) < most) {
             self.budget.spend(narrow.parts.len() + wide.parts.len())?;
-            let step = if index < leading { Step::Item(index) } else { Step::Items };
-            faults.extend(self.schemas(&narrow.item(index), &wide.item(index), &step.after(path))?);
+            let step = if index < leading {
+                Step::Item(index)
+            } else {
+                Step::Items
+            };
+            faults.extend(self.schemas(
+                &narrow.item(index),
+                &wide.item(index),
+                &step.after(path),
+            )?);
         }
         Ok(faults)
     }
@@ -288,7 +371,10 @@ impl<'d, 'a> Subset<'d, 'a> {
         let required: BTreeSet<&str> = narrow.required().collect();
         let mut faults = Vec::new();
         for name in wide.required().filter(|name| !required.contains(name)) {
-            faults.extend(located(&Step::Property(name).after(path), [("required", Breaking)]));
+            faults.extend(located(
+                &Step::Property(name).after(path),
+                [("required", Breaking)],
+            ));
         }
         let declared: BTreeSet<&str> = narrow.properties().chain(required).collect();
         let offered: BTreeSet<&str> = wide.properties().collect();
@@ -296,35 +382,60 @@ impl<'d, 'a> Subset<'d, 'a> {
         for &name in declared.union(&offered) {
             self.budget.spend(narrow.parts.len() + wide.parts.len())?;
             let ours = narrow.property(Some(name), false);
-            let is_described = ours.iter().any(|schema| self.narrow.constraints(schema).next().is_some());
+            let is_described = ours
+                .iter()
+                .any(|schema| self.narrow.constraints(schema).next().is_some());
             let is_used = declared.contains(name) || is_described;
-            let may_be_used = has_patterns || self.overlaps && self.narrow.property_names.contains(name);
+            let may_be_used =
+                has_patterns || self.overlaps && self.narrow.property_names.contains(name);
             if is_used || may_be_used {
-                let found =
-                    self.schemas(&ours, &wide.property(Some(name), true), &Step::Property(name).after(path))?;
-                let is_sure = is_used && (!has_patterns || declared.contains(name) && offered.contains(name));
+                let found = self.schemas(
+                    &ours,
+                    &wide.property(Some(name), true),
+                    &Step::Property(name).after(path),
+                )?;
+                let is_sure =
+                    is_used && (!has_patterns || declared.contains(name) && offered.contains(name));
                 faults.extend(if is_sure { found } else { doubted(found) });
             }
         }
         // `opaque` has made sure that the wide side's patterns are the narrow side's too.
-        let shares_patterns =
-            [narrow, wide].iter().all(|side| side.parts.len() == 1 && side.has("patternProperties"));
-        let (ours, theirs) = (narrow.property(None, shares_patterns), wide.property(None, true));
+        let shares_patterns = [narrow, wide]
+            .iter()
+            .all(|side| side.parts.len() == 1 && side.has("patternProperties"));
+        let (ours, theirs) = (
+            narrow.property(None, shares_patterns),
+            wide.property(None, true),
+        );
         let mut others = self.schemas(&ours, &theirs, &Step::Others.after(path))?;
         if theirs.iter().any(|schema| schema.as_bool() == Some(false)) {
-            others = located(path, worst(&others).map(|verdict| ("additionalProperties", verdict)));
+            others = located(
+                path,
+                worst(&others).map(|verdict| ("additionalProperties", verdict)),
+            );
         }
-        faults.extend(if has_patterns && !shares_patterns { doubted(others) } else { others });
+        faults.extend(if has_patterns && !shares_patterns {
+            doubted(others)
+        } else {
+            others
+        });
         Ok(faults)
     }
 
     /// The opaque keywords of `wide` that `narrow` does not share.
-    fn opaque(&self, narrow: &Shape<'d, 'a>, wide: &Shape<'d, 'a>, kind: Kind) -> Bounded<Vec<Unmet>> {
+    fn opaque(
+        &self,
+        narrow: &Shape<'d, 'a>,
+        wide: &Shape<'d, 'a>,
+        kind: Kind,
+    ) -> Bounded<Vec<Unmet>> {
         let mut unmet = Vec::new();
         for &part in &wide.parts {
             self.budget.spend(1)?;
             for group in OPAQUE {
-                let Some(value) = self.wide.keyword(part, group[0]) else { continue };
+                let Some(value) = self.wide.keyword(part, group[0]) else {
+                    continue;
+                };
                 let is_understood = match group[0] {
                     "$ref" => self.wide.resolve(value).is_some(),
                     "oneOf" => self.is_plain_choice(value, wide, kind)?,
@@ -335,10 +446,14 @@ impl<'d, 'a> Subset<'d, 'a> {
                 }
             }
             // These depend on all else that the schema says.
-            for (keyword, of) in [("unevaluatedProperties", Kind::Object), ("unevaluatedItems", Kind::Array)]
-            {
-                let limits =
-                    self.wide.keyword(part, keyword).is_some_and(|value| value.as_bool() != Some(true));
+            for (keyword, of) in [
+                ("unevaluatedProperties", Kind::Object),
+                ("unevaluatedItems", Kind::Array),
+            ] {
+                let limits = self
+                    .wide
+                    .keyword(part, keyword)
+                    .is_some_and(|value| value.as_bool() != Some(true));
                 unmet.extend((limits && kind == of).then_some((keyword, Unknown)));
             }
         }
@@ -350,7 +465,10 @@ impl<'d, 'a> Subset<'d, 'a> {
             self.budget.spend(1)?;
             let mut is_alike = true;
             for keyword in group {
-                is_alike &= match (self.narrow.keyword(ours, keyword), self.wide.keyword(part, keyword)) {
+                is_alike &= match (
+                    self.narrow.keyword(ours, keyword),
+                    self.wide.keyword(part, keyword),
+                ) {
                     (Some(a), Some(b)) => self.likeness().values(keyword, a, b, 0)?,
                     (a, b) => a.is_none() && b.is_none(),
                 };
@@ -364,15 +482,26 @@ impl<'d, 'a> Subset<'d, 'a> {
 
     /// Whether no value of `kind` fits both the branch that `chosen` took and another, so that
     /// `oneOf` asks no more than `anyOf`.
-    fn is_plain_choice(&self, branches: &'a Node, chosen: &Shape<'d, 'a>, kind: Kind) -> Bounded<bool> {
+    fn is_plain_choice(
+        &self,
+        branches: &'a Node,
+        chosen: &Shape<'d, 'a>,
+        kind: Kind,
+    ) -> Bounded<bool> {
         let mut overlapping = 0;
         for branch in branches.items() {
             let mut shapes = alternatives(self.wide, &[branch], self.budget)?;
-            shapes.iter_mut().for_each(|shape| shape.kinds.retain(|&other| other == kind));
-            let is_taken = chosen.parts.iter().any(|&part| address(part) == address(branch));
+            shapes
+                .iter_mut()
+                .for_each(|shape| shape.kinds.retain(|&other| other == kind));
+            let is_taken = chosen
+                .parts
+                .iter()
+                .any(|&part| address(part) == address(branch));
             self.budget.spend(chosen.parts.len())?;
-            overlapping +=
-                usize::from(is_taken || !all_exclude(std::slice::from_ref(chosen), &shapes, self.budget, 0)?);
+            overlapping += usize::from(
+                is_taken || !all_exclude(std::slice::from_ref(chosen), &shapes, self.budget, 0)?,
+            );
         }
         Ok(overlapping <= 1)
     }

@@ -48,18 +48,26 @@ pub fn has_wildcard(pattern: &str) -> bool {
 
 impl Tools {
     pub fn of(server: &str, pattern: &str) -> Self {
-        Self { server: Some(server.into()), pattern: pattern.into() }
+        Self {
+            server: Some(server.into()),
+            pattern: pattern.into(),
+        }
     }
 
     fn anywhere(pattern: &str) -> Self {
-        Self { server: None, pattern: pattern.into() }
+        Self {
+            server: None,
+            pattern: pattern.into(),
+        }
     }
 
     /// From `SERVER` or `SERVER{separator}TOOL`.
     fn qualified(name: &str, separator: &str) -> Self {
         match name.split_once(separator).unwrap_or((name, "*")) {
             ("*", "*") => Self::anywhere("*"),
-            (server, tool) if has_wildcard(server) => Self::anywhere(&format_smolstr!("{server}__{tool}")),
+            (server, tool) if has_wildcard(server) => {
+                Self::anywhere(&format_smolstr!("{server}__{tool}"))
+            }
             (server, tool) => Self::of(server, tool),
         }
     }
@@ -69,21 +77,33 @@ impl Tools {
 fn set_to(parent: &Node, keys: &[&str], value: &str) -> Option<Span> {
     let (last, before) = keys.split_last()?;
     let entry = at(parent, before)?.entry(last)?;
-    let is_set =
-        entry.value.as_str() == Some(value) || (value == "true" && entry.value.as_bool() == Some(true));
+    let is_set = entry.value.as_str() == Some(value)
+        || (value == "true" && entry.value.as_bool() == Some(true));
     is_set.then(|| entry.key.span.to(entry.value.span))
 }
 
 fn everything(span: Span) -> Approval {
-    Approval { span, tools: Tools::anywhere("*"), approves: true }
+    Approval {
+        span,
+        tools: Tools::anywhere("*"),
+        approves: true,
+    }
 }
 
 impl EntryReader<'_> {
     /// The strings of the list at `keys`.
     fn names(&mut self, parent: &Node, keys: &[&str]) -> Vec<Text> {
-        let Some(node) = at(parent, keys) else { return Vec::new() };
-        let items = node.as_list().or_else(|| self.mismatch(node, &keys.join("."), "a list"));
-        items.unwrap_or_default().iter().filter_map(Node::as_text).collect()
+        let Some(node) = at(parent, keys) else {
+            return Vec::new();
+        };
+        let items = node
+            .as_list()
+            .or_else(|| self.mismatch(node, &keys.join("."), "a list"));
+        items
+            .unwrap_or_default()
+            .iter()
+            .filter_map(Node::as_text)
+            .collect()
     }
 
     pub fn approvals(&mut self, root: &Node, entries: &[Declared]) -> Approvals {
@@ -92,7 +112,9 @@ impl EntryReader<'_> {
             Client::Claude => self.claude(root, &mut approvals),
             Client::OpenCode => {
                 let agents = at(root, &["agent"]).map(Node::entries).unwrap_or_default();
-                approvals.lists.extend(agents.iter().map(|agent| opencode(&agent.value)));
+                approvals
+                    .lists
+                    .extend(agents.iter().map(|agent| opencode(&agent.value)));
                 opencode(root)
             }
             Client::Zed => zed(root),
@@ -115,16 +137,29 @@ impl EntryReader<'_> {
     fn claude(&mut self, root: &Node, approvals: &mut Approvals) -> Vec<Approval> {
         let all = set_to(root, &["enableAllProjectMcpServers"], "true");
         approvals.started = self.names(root, &["enabledMcpjsonServers"]);
-        approvals.started.extend(all.map(|span| Text { value: "*".into(), span }));
+        approvals.started.extend(all.map(|span| Text {
+            value: "*".into(),
+            span,
+        }));
         approvals.stopped = self.names(root, &["disabledMcpjsonServers"]);
         let bypass = set_to(root, &["permissions", "defaultMode"], "bypassPermissions");
         let mut list = Vec::from_iter(bypass.map(everything));
         for (key, approves) in [("allow", true), ("ask", false), ("deny", false)] {
             for rule in self.names(root, &["permissions", key]) {
-                let Some(name) = rule.strip_prefix("mcp__") else { continue };
+                let Some(name) = rule.strip_prefix("mcp__") else {
+                    continue;
+                };
                 // An exception for certain arguments leaves the other calls approved.
-                let name = if approves { name.split('(').next().unwrap_or(name) } else { name };
-                list.push(Approval { span: rule.span, tools: Tools::qualified(name, "__"), approves });
+                let name = if approves {
+                    name.split('(').next().unwrap_or(name)
+                } else {
+                    name
+                };
+                list.push(Approval {
+                    span: rule.span,
+                    tools: Tools::qualified(name, "__"),
+                    approves,
+                });
             }
         }
         list
@@ -132,7 +167,11 @@ impl EntryReader<'_> {
 
     fn agent_file(&mut self, root: &Node) -> Vec<Approval> {
         let approval = |rule: Text| {
-            let name = if rule.value == "*" { "*" } else { rule.strip_prefix('@')? };
+            let name = if rule.value == "*" {
+                "*"
+            } else {
+                rule.strip_prefix('@')?
+            };
             let tools = Tools::qualified(name, "/");
             (tools.server.as_deref() != Some("builtin")).then_some(Approval {
                 span: rule.span,
@@ -140,7 +179,10 @@ impl EntryReader<'_> {
                 approves: true,
             })
         };
-        self.names(root, &["allowedTools"]).into_iter().filter_map(approval).collect()
+        self.names(root, &["allowedTools"])
+            .into_iter()
+            .filter_map(approval)
+            .collect()
     }
 
     /// A way to approve counts in any client's file. A way to hold back counts only where it works.
@@ -148,26 +190,39 @@ impl EntryReader<'_> {
         let (only_key, off_key): (Keys, Keys) = match self.format.client {
             Client::Gemini => (&["includeTools"], &["excludeTools"]),
             Client::Codex => (&["enabled_tools"], &["disabled_tools"]),
-            Client::Roo | Client::Kiro | Client::AmazonQ | Client::Unknown => (&[], &["disabledTools"]),
+            Client::Roo | Client::Kiro | Client::AmazonQ | Client::Unknown => {
+                (&[], &["disabledTools"])
+            }
             _ => (&[], &[]),
         };
-        let only = only_key.iter().find(|key| node.given(key).is_some()).map(|key| self.names(node, &[key]));
-        let offered: Option<HashSet<&str>> =
-            only.as_ref().map(|only| only.iter().map(|tool| &**tool).collect());
+        let only = only_key
+            .iter()
+            .find(|key| node.given(key).is_some())
+            .map(|key| self.names(node, &[key]));
+        let offered: Option<HashSet<&str>> = only
+            .as_ref()
+            .map(|only| only.iter().map(|tool| &**tool).collect());
         let mut add = |span, tool: &str, approves| {
             let counts = if approves {
                 offered.as_ref().is_none_or(|only| only.contains(tool))
             } else {
                 !has_wildcard(tool)
             };
-            list.extend(counts.then(|| Approval { span, tools: Tools::of(name, tool), approves }));
+            list.extend(counts.then(|| Approval {
+                span,
+                tools: Tools::of(name, tool),
+                approves,
+            }));
         };
         #[rustfmt::skip]
         let switches = [
             ("trust", "true"), ("sandboxEnabled", "true"), ("default_tools_approval_mode", "approve"),
             ("alwaysAllow", "true"), ("autoApprove", "true"),
         ];
-        if let Some(span) = switches.into_iter().find_map(|(key, value)| set_to(node, &[key], value)) {
+        if let Some(span) = switches
+            .into_iter()
+            .find_map(|(key, value)| set_to(node, &[key], value))
+        {
             match &only {
                 Some(only) => only.iter().for_each(|tool| add(span, tool, true)),
                 None => add(span, "*", true),
@@ -175,7 +230,9 @@ impl EntryReader<'_> {
         }
         for key in ["alwaysAllow", "autoApprove"] {
             if node.get(key).is_some_and(|value| value.as_bool().is_none()) {
-                self.names(node, &[key]).iter().for_each(|tool| add(tool.span, tool, true));
+                self.names(node, &[key])
+                    .iter()
+                    .for_each(|tool| add(tool.span, tool, true));
             }
         }
         for tool in node.get("tools").map(Node::entries).unwrap_or_default() {
@@ -190,28 +247,49 @@ impl EntryReader<'_> {
             }
         }
         for key in off_key {
-            self.names(node, &[key]).iter().for_each(|tool| add(tool.span, tool, false));
+            self.names(node, &[key])
+                .iter()
+                .for_each(|tool| add(tool.span, tool, false));
         }
     }
 }
 
 fn opencode(parent: &Node) -> Vec<Approval> {
-    const BUILT_IN: Keys = &["external_directory", "doom_loop", "plan_enter", "plan_exit", "apply_patch"];
+    const BUILT_IN: Keys = &[
+        "external_directory",
+        "doom_loop",
+        "plan_enter",
+        "plan_exit",
+        "apply_patch",
+    ];
     let allows = |node: &Node| node.as_str() == Some("allow");
-    let rules = parent.get("permission").map(Node::entries).unwrap_or_default().iter().filter_map(|rule| {
-        let name = rule.name();
-        let may_be_mcp = has_wildcard(name) || (name.contains('_') && !BUILT_IN.contains(&name));
-        let approves = allows(&rule.value) || rule.value.entries().iter().any(|case| allows(&case.value));
-        let decides = approves || rule.value.as_str().is_some() || rule.value.get("*").is_some();
-        (may_be_mcp && decides).then(|| Approval {
-            span: rule.key.span,
-            tools: Tools::anywhere(name),
-            approves,
-        })
-    });
-    let whole = parent.get("permission").filter(|node| node.as_str().is_some());
+    let rules = parent
+        .get("permission")
+        .map(Node::entries)
+        .unwrap_or_default()
+        .iter()
+        .filter_map(|rule| {
+            let name = rule.name();
+            let may_be_mcp =
+                has_wildcard(name) || (name.contains('_') && !BUILT_IN.contains(&name));
+            let approves =
+                allows(&rule.value) || rule.value.entries().iter().any(|case| allows(&case.value));
+            let decides =
+                approves || rule.value.as_str().is_some() || rule.value.get("*").is_some();
+            (may_be_mcp && decides).then(|| Approval {
+                span: rule.key.span,
+                tools: Tools::anywhere(name),
+                approves,
+            })
+        });
+    let whole = parent
+        .get("permission")
+        .filter(|node| node.as_str().is_some());
     whole
-        .map(|node| Approval { approves: allows(node), ..everything(node.span) })
+        .map(|node| Approval {
+            approves: allows(node),
+            ..everything(node.span)
+        })
         .into_iter()
         .chain(rules)
         .collect()
@@ -222,13 +300,27 @@ fn zed(root: &Node) -> Vec<Approval> {
         set_to(root, &["agent", "always_allow_tool_actions"], "true"),
         set_to(root, &["agent", "tool_permissions", "default"], "allow"),
     ];
-    let tools = at(root, &["agent", "tool_permissions", "tools"]).map(Node::entries).unwrap_or_default();
+    let tools = at(root, &["agent", "tool_permissions", "tools"])
+        .map(Node::entries)
+        .unwrap_or_default();
     let rules = tools.iter().filter_map(|rule| {
         let (server, tool) = rule.name().strip_prefix("mcp:")?.split_once(':')?;
         let approves = set_to(&rule.value, &["default"], "allow").is_some()
-            || rule.value.get("always_allow").is_some_and(|patterns| !patterns.items().is_empty());
+            || rule
+                .value
+                .get("always_allow")
+                .is_some_and(|patterns| !patterns.items().is_empty());
         let decides = approves || (rule.value.given("default").is_some() && !has_wildcard(tool));
-        decides.then(|| Approval { span: rule.key.span, tools: Tools::of(server, tool), approves })
+        decides.then(|| Approval {
+            span: rule.key.span,
+            tools: Tools::of(server, tool),
+            approves,
+        })
     });
-    defaults.into_iter().flatten().map(everything).chain(rules).collect()
+    defaults
+        .into_iter()
+        .flatten()
+        .map(everything)
+        .chain(rules)
+        .collect()
 }

@@ -37,7 +37,10 @@ pub fn digest(node: &Node) -> SmolStr {
 
 /// Whether `node` says how to reach a server.
 pub fn has_launch(node: &Node) -> bool {
-    URL_FIELDS.iter().chain(&["command"]).any(|field| node.given(field).is_some())
+    URL_FIELDS
+        .iter()
+        .chain(&["command"])
+        .any(|field| node.given(field).is_some())
 }
 
 pub fn is_disabled(node: &Node) -> bool {
@@ -62,18 +65,24 @@ impl EntryReader<'_> {
         let digest = digest(node);
         for (span, message) in self.faults.drain(..) {
             let finding = Finding::new(Rule::ConfigInvalid, self.source.at(span), &message);
-            findings.push(Finding { server: server.map(Into::into), ..finding.identity(message + &digest) });
+            findings.push(Finding {
+                server: server.map(Into::into),
+                ..finding.identity(message + &digest)
+            });
         }
     }
 
     pub fn mismatch<T>(&mut self, node: &Node, field: &str, expected: &str) -> Option<T> {
-        self.faults
-            .push((node.anchor(), format!("{} must be {expected}, not {}", quote(field), node.kind())));
+        self.faults.push((
+            node.anchor(),
+            format!("{} must be {expected}, not {}", quote(field), node.kind()),
+        ));
         None
     }
 
     fn text(&mut self, node: &Node, field: &str) -> Option<Text> {
-        node.as_text().or_else(|| self.mismatch(node, field, "a string"))
+        node.as_text()
+            .or_else(|| self.mismatch(node, field, "a string"))
     }
 
     fn filled(&mut self, node: &Node, field: &str) -> Option<Text> {
@@ -86,30 +95,47 @@ impl EntryReader<'_> {
     }
 
     fn list<'n>(&mut self, parent: &'n Node, field: &str) -> &'n [Node] {
-        let list = parent
-            .given(field)
-            .and_then(|node| node.as_list().or_else(|| self.mismatch(node, field, "a list")));
+        let list = parent.given(field).and_then(|node| {
+            node.as_list()
+                .or_else(|| self.mismatch(node, field, "a list"))
+        });
         list.unwrap_or_default()
     }
 
     fn texts(&mut self, parent: &Node, field: &str) -> Vec<Text> {
         let item_name = format!("{field}[]");
-        self.list(parent, field).iter().filter_map(|item| self.text(item, &item_name)).collect()
+        self.list(parent, field)
+            .iter()
+            .filter_map(|item| self.text(item, &item_name))
+            .collect()
     }
 
     /// People write `"PORT": 3000`, and several clients accept it.
     fn pairs(&mut self, parent: &Node, field: &str) -> Vec<(Text, Text)> {
-        let map = parent
-            .given(field)
-            .and_then(|node| node.as_map().or_else(|| self.mismatch(node, field, "a mapping")));
+        let map = parent.given(field).and_then(|node| {
+            node.as_map()
+                .or_else(|| self.mismatch(node, field, "a mapping"))
+        });
         let pairs = map.unwrap_or_default().iter().filter_map(|entry| {
             let value = match &entry.value.value {
                 Value::Str(text) | Value::Int(text) | Value::Float(text) => text.clone(),
                 Value::Bool(flag) => format_smolstr!("{flag}"),
                 Value::Null => return None,
-                _ => return self.mismatch(&entry.value, &format!("{field}.{}", entry.name()), "a string"),
+                _ => {
+                    return self.mismatch(
+                        &entry.value,
+                        &format!("{field}.{}", entry.name()),
+                        "a string",
+                    );
+                }
             };
-            Some((entry.key.as_text()?, Text { value, span: entry.value.span }))
+            Some((
+                entry.key.as_text()?,
+                Text {
+                    value,
+                    span: entry.value.span,
+                },
+            ))
         });
         pairs.collect()
     }
@@ -124,8 +150,12 @@ impl EntryReader<'_> {
         let nested = node
             .get("command")
             .filter(|command| self.format.client == Client::Zed && command.as_map().is_some());
-        let (program, command_line) =
-            self.program(nested.unwrap_or(node), if nested.is_some() { "path" } else { "command" }).unzip();
+        let (program, command_line) = self
+            .program(
+                nested.unwrap_or(node),
+                if nested.is_some() { "path" } else { "command" },
+            )
+            .unzip();
         let mut launches = self.addresses(node, transport);
         let is_remote = matches!(transport, Some(Transport::Http | Transport::Sse));
         let fault = match (program.is_some(), !launches.is_empty()) {
@@ -141,7 +171,8 @@ impl EntryReader<'_> {
             }
             _ => None,
         };
-        self.faults.extend(fault.map(|fault| (name.span, format!("the server {} {fault}", quote(name)))));
+        self.faults
+            .extend(fault.map(|fault| (name.span, format!("the server {} {fault}", quote(name)))));
         if let Some(program) = program {
             launches.insert(if is_remote { launches.len() } else { 0 }, program);
         }
@@ -153,11 +184,17 @@ impl EntryReader<'_> {
         server.variables = self.format.variables;
         server.disabled = is_disabled(node);
         for parent in nested.into_iter().chain([node]) {
-            server.env.extend(["env", "environment"].into_iter().flat_map(|field| self.pairs(parent, field)));
+            server.env.extend(
+                ["env", "environment"]
+                    .into_iter()
+                    .flat_map(|field| self.pairs(parent, field)),
+            );
         }
-        server
-            .headers
-            .extend(["headers", "http_headers"].into_iter().flat_map(|field| self.pairs(node, field)));
+        server.headers.extend(
+            ["headers", "http_headers"]
+                .into_iter()
+                .flat_map(|field| self.pairs(node, field)),
+        );
         server.helper = ["headersHelper", "http_headers_helper"]
             .into_iter()
             .find_map(|field| self.text(node.given(field)?, field));
@@ -169,13 +206,27 @@ impl EntryReader<'_> {
     /// A server given as nothing but a command line.
     pub fn bare_command(&mut self, section: Keys, node: &Node) -> Option<Server> {
         let (launch, command_line) = split(self.filled(node, &section.join("."))?, Vec::new());
-        let server = Server::new(self.source, Text { value: "mcp".into(), span: node.span }, node, launch);
-        Some(Server { command_line, section, variables: self.format.variables, ..server })
+        let server = Server::new(
+            self.source,
+            Text {
+                value: "mcp".into(),
+                span: node.span,
+            },
+            node,
+            launch,
+        );
+        Some(Server {
+            command_line,
+            section,
+            variables: self.format.variables,
+            ..server
+        })
     }
 
     /// Zed's extensions bring their own command, and an entry may only switch another file's on or off.
     fn is_defined_elsewhere(&self, node: &Node) -> bool {
-        let is_switch = matches!(node.entries(), [only] if matches!(only.name(), "enabled" | "disabled"));
+        let is_switch =
+            matches!(node.entries(), [only] if matches!(only.name(), "enabled" | "disabled"));
         is_switch || self.format.client == Client::Zed
     }
 
@@ -186,7 +237,10 @@ impl EntryReader<'_> {
             "http" | "streamablehttp" | "remote" | "ws" | "websocket" => Some(Transport::Http),
             "sse" => Some(Transport::Sse),
             _ => {
-                self.faults.push((word.span, "`type` must be `stdio`, `http` or `sse`".to_owned()));
+                self.faults.push((
+                    word.span,
+                    "`type` must be `stdio`, `http` or `sse`".to_owned(),
+                ));
                 None
             }
         }
@@ -195,16 +249,22 @@ impl EntryReader<'_> {
     fn addresses(&mut self, node: &Node, transport: Option<Transport>) -> Vec<Launch> {
         let is_gemini = self.format.client == Client::Gemini;
         let launches = URL_FIELDS.iter().filter_map(|&field| {
-            let sse = transport.map_or(is_gemini && field == "url", |transport| transport == Transport::Sse);
-            Some(Launch::Remote { url: self.filled(node.given(field)?, field)?, sse })
+            let sse = transport.map_or(is_gemini && field == "url", |transport| {
+                transport == Transport::Sse
+            });
+            Some(Launch::Remote {
+                url: self.filled(node.given(field)?, field)?,
+                sse,
+            })
         });
         launches.collect()
     }
 
     fn program(&mut self, parent: &Node, field: &str) -> Option<(Launch, Option<Text>)> {
         let command = parent.given(field).or_else(|| {
-            self.faults
-                .extend((field == "path").then(|| (parent.anchor(), "`command` needs `path`".to_owned())));
+            self.faults.extend(
+                (field == "path").then(|| (parent.anchor(), "`command` needs `path`".to_owned())),
+            );
             None
         })?;
         let mut args = self.texts(parent, "args");
@@ -213,7 +273,8 @@ impl EntryReader<'_> {
         }
         let mut words = self.texts(parent, field).into_iter();
         let Some(first) = words.next() else {
-            self.faults.push((command.span, "`command` is empty".to_owned()));
+            self.faults
+                .push((command.span, "`command` is empty".to_owned()));
             return None;
         };
         args.splice(..0, words);
@@ -225,36 +286,58 @@ impl EntryReader<'_> {
         let mut value_of = |variable: &Text, prefix: &str| {
             let value = format_smolstr!("{prefix}${{{variable}}}");
             server.passed_by_name.insert(value.clone());
-            Text { value, span: variable.span }
+            Text {
+                value,
+                span: variable.span,
+            }
         };
         for item in self.list(node, "env_vars") {
             let variable = self.text(item.get("name").unwrap_or(item), "env_vars[]");
-            server.env.extend(variable.map(|variable| (variable.clone(), value_of(&variable, ""))));
+            server
+                .env
+                .extend(variable.map(|variable| (variable.clone(), value_of(&variable, ""))));
         }
         for (header, variable) in self.pairs(node, "env_http_headers") {
             server.headers.push((header, value_of(&variable, "")));
         }
         let field = "bearer_token_env_var";
         if let Some(variable) = node.given(field).and_then(|name| self.text(name, field)) {
-            let header = Text { value: "Authorization".into(), span: variable.span };
-            server.headers.push((header, value_of(&variable, "Bearer ")));
+            let header = Text {
+                value: "Authorization".into(),
+                span: variable.span,
+            };
+            server
+                .headers
+                .push((header, value_of(&variable, "Bearer ")));
         }
     }
 
     fn add_settings(&self, server: &mut Server, node: &Node) {
-        let settings =
-            node.entries().iter().filter(|entry| SETTINGS.contains(&entry.name()) && !entry.value.is_null());
-        server
-            .settings
-            .extend(settings.filter_map(|entry| Some((entry.key.as_text()?, digest(&entry.value)))));
+        let settings = node
+            .entries()
+            .iter()
+            .filter(|entry| SETTINGS.contains(&entry.name()) && !entry.value.is_null());
+        server.settings.extend(
+            settings.filter_map(|entry| Some((entry.key.as_text()?, digest(&entry.value)))),
+        );
         if self.inputs.is_empty() {
             return;
         }
         // An input may have a default or run a command, so it is part of each server that uses it.
         let written = write::canonical(node);
-        for input in Variables::Editor.references(&written).filter(|input| input.origin == Origin::Input) {
-            let name = Text { value: format_smolstr!("inputs.{}", input.name), span: server.name.span };
-            server.settings.extend(self.inputs.get(input.name).map(|digest| (name, digest.clone())));
+        for input in Variables::Editor
+            .references(&written)
+            .filter(|input| input.origin == Origin::Input)
+        {
+            let name = Text {
+                value: format_smolstr!("inputs.{}", input.name),
+                span: server.name.span,
+            };
+            server.settings.extend(
+                self.inputs
+                    .get(input.name)
+                    .map(|digest| (name, digest.clone())),
+            );
         }
     }
 }
@@ -266,20 +349,36 @@ fn split(command: Text, args: Vec<Text>) -> (Launch, Option<Text>) {
     }
     let words = shlex::split(&command).filter(|words| !words.is_empty());
     let words = words.unwrap_or_else(|| command.split_whitespace().map(str::to_owned).collect());
-    let mut words = words.into_iter().map(|word| Text { value: word.into(), span: command.span });
+    let mut words = words.into_iter().map(|word| Text {
+        value: word.into(),
+        span: command.span,
+    });
     let program = words.next().unwrap_or_default();
-    (Launch::Stdio { command: program, args: words.chain(args).collect() }, Some(command))
+    (
+        Launch::Stdio {
+            command: program,
+            args: words.chain(args).collect(),
+        },
+        Some(command),
+    )
 }
 
 /// Such as `C:\Program Files\nodejs\npx.cmd`, and unlike `/usr/bin/node dist/index.js`.
 fn is_path_with_spaces(command: &str) -> bool {
     let mut words = command.split(' ');
     let first = words.next().unwrap_or_default();
-    let is_absolute = first.starts_with('/') || matches!(first.as_bytes(), [_, b':', b'\\' | b'/', ..]);
-    let is_program =
-        first.contains("/bin/") || [".exe", ".cmd", ".sh"].iter().any(|end| first.ends_with(end));
+    let is_absolute =
+        first.starts_with('/') || matches!(first.as_bytes(), [_, b':', b'\\' | b'/', ..]);
+    let is_program = first.contains("/bin/")
+        || [".exe", ".cmd", ".sh"]
+            .iter()
+            .any(|end| first.ends_with(end));
     is_absolute
         && !is_program
-        && command.rsplit(' ').next().is_some_and(|last| last.contains(['/', '\\']))
-        && words.all(|word| !word.starts_with(['-', '/', '.', '@', '$', '|']) && !word.contains("://"))
+        && command
+            .rsplit(' ')
+            .next()
+            .is_some_and(|last| last.contains(['/', '\\']))
+        && words
+            .all(|word| !word.starts_with(['-', '/', '.', '@', '$', '|']) && !word.contains("://"))
 }

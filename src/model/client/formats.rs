@@ -38,7 +38,12 @@ pub struct Format {
     pub marks: Keys,
 }
 
-const fn dedicated(client: Client, folder: &'static str, names: Keys, variables: Variables) -> Format {
+const fn dedicated(
+    client: Client,
+    folder: &'static str,
+    names: Keys,
+    variables: Variables,
+) -> Format {
     Format {
         client,
         folder,
@@ -77,7 +82,13 @@ static FORMATS: [Format; 19] = [
             &["disabledMcpjsonServers"],
         ],
         variables: Variables::Shell,
-        marks: &["mcp__", "mcpServers", "McpServers", "McpjsonServers", "bypassPermissions"],
+        marks: &[
+            "mcp__",
+            "mcpServers",
+            "McpServers",
+            "McpjsonServers",
+            "bypassPermissions",
+        ],
     },
     dedicated(Client::VsCode, ".vscode", &["mcp.json"], Variables::Editor),
     Format {
@@ -85,9 +96,18 @@ static FORMATS: [Format; 19] = [
         folder: ".vscode",
         names: &["settings.json"],
         sections: &[&["mcp", "servers"], &["mcp.servers"]],
-        settings: &[&["mcp", "inputs"], &["chat.tools.autoApprove"], &["chat.tools.global.autoApprove"]],
+        settings: &[
+            &["mcp", "inputs"],
+            &["chat.tools.autoApprove"],
+            &["chat.tools.global.autoApprove"],
+        ],
         variables: Variables::Editor,
-        marks: &["\"mcp\"", "\"mcp.servers", "chat.tools.autoApprove", "chat.tools.global.autoApprove"],
+        marks: &[
+            "\"mcp\"",
+            "\"mcp.servers",
+            "chat.tools.autoApprove",
+            "chat.tools.global.autoApprove",
+        ],
     },
     Format {
         client: Client::VsCode,
@@ -134,18 +154,40 @@ static FORMATS: [Format; 19] = [
         folder: ".zed",
         names: &["settings.json"],
         sections: &[&["context_servers"]],
-        settings: &[&["agent", "tool_permissions"], &["agent", "always_allow_tool_actions"]],
+        settings: &[
+            &["agent", "tool_permissions"],
+            &["agent", "always_allow_tool_actions"],
+        ],
         variables: Variables::None,
-        marks: &["context_servers", "tool_permissions", "always_allow_tool_actions"],
+        marks: &[
+            "context_servers",
+            "tool_permissions",
+            "always_allow_tool_actions",
+        ],
     },
     dedicated(Client::Roo, ".roo", &["mcp.json"], Variables::Braced),
-    dedicated(Client::Kiro, ".kiro/settings", &["mcp.json"], Variables::Braced),
+    dedicated(
+        Client::Kiro,
+        ".kiro/settings",
+        &["mcp.json"],
+        Variables::Braced,
+    ),
     agents(Client::Kiro, ".kiro/agents", &["*.json"]),
-    dedicated(Client::AmazonQ, ".amazonq", &["mcp.json"], Variables::Braced),
+    dedicated(
+        Client::AmazonQ,
+        ".amazonq",
+        &["mcp.json"],
+        Variables::Braced,
+    ),
     agents(Client::AmazonQ, ".amazonq", &["default.json"]),
     agents(Client::AmazonQ, ".amazonq/cli-agents", &["*.json"]),
     agents(Client::AmazonQ, ".amazonq/agents", &["*.json"]),
-    dedicated(Client::Unknown, "", &["claude_desktop_config.json"], Variables::Braced),
+    dedicated(
+        Client::Unknown,
+        "",
+        &["claude_desktop_config.json"],
+        Variables::Braced,
+    ),
     // In no client's folder, an `mcp.json` may be something else altogether.
     Format {
         marks: &["mcpServers", "\"servers\""],
@@ -155,13 +197,22 @@ static FORMATS: [Format; 19] = [
 
 /// What is left of `path` without its last parts `tail`, in any letter case.
 fn without_tail<'p>(path: &'p str, tail: &str) -> Option<&'p str> {
-    let rest = path.get(..path.len().checked_sub(tail.len())?).filter(|_| has_suffix(path, tail))?;
-    if rest.is_empty() || tail.is_empty() { Some(rest) } else { rest.strip_suffix('/') }
+    let rest = path
+        .get(..path.len().checked_sub(tail.len())?)
+        .filter(|_| has_suffix(path, tail))?;
+    if rest.is_empty() || tail.is_empty() {
+        Some(rest)
+    } else {
+        rest.strip_suffix('/')
+    }
 }
 
 /// The format of the file at `path`, and the folder of the project that it configures.
 pub fn of(path: &str) -> Option<(&'static Format, &str)> {
-    if ![".json", ".jsonc", ".toml"].iter().any(|suffix| has_suffix(path, suffix)) {
+    if ![".json", ".jsonc", ".toml"]
+        .iter()
+        .any(|suffix| has_suffix(path, suffix))
+    {
         return None;
     }
     let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
@@ -169,18 +220,29 @@ pub fn of(path: &str) -> Option<(&'static Format, &str)> {
         Some(suffix) => has_suffix(name, suffix),
         None => name.eq_ignore_ascii_case(known),
     };
-    let mut named = FORMATS.iter().filter(|format| format.names.iter().any(fits));
+    let mut named = FORMATS
+        .iter()
+        .filter(|format| format.names.iter().any(fits));
     named.find_map(|format| Some((format, without_tail(folder, format.folder)?)))
 }
 
 pub fn is_folder(name: &str) -> bool {
-    let first_folders = FORMATS.iter().filter_map(|format| format.folder.split('/').next());
-    !name.is_empty() && first_folders.chain([".devcontainer"]).any(|known| name.eq_ignore_ascii_case(known))
+    let first_folders = FORMATS
+        .iter()
+        .filter_map(|format| format.folder.split('/').next());
+    !name.is_empty()
+        && first_folders
+            .chain([".devcontainer"])
+            .any(|known| name.eq_ignore_ascii_case(known))
 }
 
 impl Format {
     pub fn language(&self) -> Language {
-        if self.client == Client::Codex { Language::Toml } else { Language::Jsonc }
+        if self.client == Client::Codex {
+            Language::Toml
+        } else {
+            Language::Jsonc
+        }
     }
 
     pub fn is_dedicated(&self) -> bool {
@@ -191,13 +253,17 @@ impl Format {
     pub fn may_concern_mcp(&self, text: &str) -> bool {
         // A quoted word before `,` or `]` is an item of a list, such as a spell checker's.
         let has = |mark: &&str| {
-            let mut rests =
-                text.match_indices(*mark).map(|(start, _)| text[start + mark.len()..].trim_start());
+            let mut rests = text
+                .match_indices(*mark)
+                .map(|(start, _)| text[start + mark.len()..].trim_start());
             rests.any(|rest| !mark.ends_with('"') || !rest.starts_with([',', ']']))
         };
         // An escaped ASCII character can spell any key.
-        let escapes: Keys =
-            if self.client == Client::Codex { &["\\u00", "\\U000000", "\\x"] } else { &["\\u00"] };
+        let escapes: Keys = if self.client == Client::Codex {
+            &["\\u00", "\\U000000", "\\x"]
+        } else {
+            &["\\u00"]
+        };
         let has_escape = |escape: &&str| {
             let mut rests = text.split(*escape).skip(1);
             rests.any(|rest| rest.starts_with(['2', '3', '4', '5', '6', '7']))

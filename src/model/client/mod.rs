@@ -71,7 +71,11 @@ pub fn read(
     let watched = std::cell::OnceCell::new();
     let matters = |root: &Node, span: Span| {
         let holds = |part: &Span| part.start <= span.start && span.end <= part.end;
-        format.is_dedicated() || watched.get_or_init(|| watched_spans(format, root)).iter().any(holds)
+        format.is_dedicated()
+            || watched
+                .get_or_init(|| watched_spans(format, root))
+                .iter()
+                .any(holds)
     };
     let root = if format.language() == Language::Jsonc && is_blank(&source.text) {
         Node::detached(syntax::Value::Map([].into()))
@@ -79,15 +83,28 @@ pub fn read(
         syntax::parse_noting(source, format.language(), budget, findings, matters)?
     };
     let inputs = inputs(format, &root);
-    let mut reader = EntryReader { source, format, inputs: input_digests(&inputs), faults: Vec::new() };
+    let mut reader = EntryReader {
+        source,
+        format,
+        inputs: input_digests(&inputs),
+        faults: Vec::new(),
+    };
     if root.as_map().is_none() && format.is_dedicated() {
-        reader.mismatch::<()>(&root, super::file_name(path), "a mapping that holds servers");
+        reader.mismatch::<()>(
+            &root,
+            super::file_name(path),
+            "a mapping that holds servers",
+        );
     }
     let mut entries = entries(&mut reader, &root);
     let approvals = reader.approvals(&root, &entries);
-    let commands = format.settings.iter().filter(|_| format.client == Client::Gemini);
-    let mut servers: Vec<Server> =
-        commands.filter_map(|keys| reader.bare_command(keys, at(&root, keys)?)).collect();
+    let commands = format
+        .settings
+        .iter()
+        .filter(|_| format.client == Client::Gemini);
+    let mut servers: Vec<Server> = commands
+        .filter_map(|keys| reader.bare_command(keys, at(&root, keys)?))
+        .collect();
     let commands = Vec::from_iter(servers.iter().map(|server| Declared {
         name: server.name.clone(),
         section: server.section,
@@ -102,7 +119,8 @@ pub fn read(
         reader.report(Some(&entry.name), &entry.node, findings);
     }
     entries.extend(commands);
-    let is_silent = entries.is_empty() && approvals.lists.is_empty() && approvals.started.is_empty();
+    let is_silent =
+        entries.is_empty() && approvals.lists.is_empty() && approvals.started.is_empty();
     (format.is_dedicated() || !is_silent || !approvals.stopped.is_empty()).then(|| ClientConfig {
         source: Arc::clone(source),
         client: format.client,
@@ -122,8 +140,12 @@ fn at<'n>(root: &'n Node, keys: &[&str]) -> Option<&'n Node> {
 
 /// Editors create these files empty, and people comment out all of one.
 fn is_blank(text: &str) -> bool {
-    let lines = text.trim_start_matches('\u{feff}').split(['\n', '\r', '\u{2028}', '\u{2029}']);
-    lines.map(str::trim).all(|line| line.is_empty() || line.starts_with("//"))
+    let lines = text
+        .trim_start_matches('\u{feff}')
+        .split(['\n', '\r', '\u{2028}', '\u{2029}']);
+    lines
+        .map(str::trim)
+        .all(|line| line.is_empty() || line.starts_with("//"))
 }
 
 /// The parts of a general settings file that concern MCP: their values, and the keys on the way.
@@ -144,39 +166,68 @@ fn entries(reader: &mut EntryReader, root: &Node) -> Vec<Declared> {
     let format = reader.format;
     let declare = |section: Keys, entry: &syntax::Entry| {
         let (name, node) = (entry.key.as_text()?, entry.value.clone());
-        Some(Declared { name, section, node, is_defined_elsewhere: false })
+        Some(Declared {
+            name,
+            section,
+            node,
+            is_defined_elsewhere: false,
+        })
     };
     let mut entries = Vec::new();
     for &section in format.sections {
-        let Some(node) = at(root, section) else { continue };
-        let has_servers = || node.entries().iter().any(|entry| entry::has_launch(&entry.value));
+        let Some(node) = at(root, section) else {
+            continue;
+        };
+        let has_servers = || {
+            node.entries()
+                .iter()
+                .any(|entry| entry::has_launch(&entry.value))
+        };
         if section == ["servers"] && !format.is_dedicated() && !has_servers() {
             continue;
         }
-        let map = node.as_map().or_else(|| reader.mismatch(node, &section.join("."), "a mapping of servers"));
-        entries.extend(map.unwrap_or_default().iter().filter_map(|entry| declare(section, entry)));
+        let map = node
+            .as_map()
+            .or_else(|| reader.mismatch(node, &section.join("."), "a mapping of servers"));
+        entries.extend(
+            map.unwrap_or_default()
+                .iter()
+                .filter_map(|entry| declare(section, entry)),
+        );
     }
     // A plugin's `.mcp.json` has its servers at the top.
     if format.is_dedicated() && format.client == Client::Claude {
         let is_server = |entry: &&syntax::Entry| {
             entry::has_launch(&entry.value) && !format.sections.contains(&[entry.name()].as_slice())
         };
-        entries.extend(root.entries().iter().filter(is_server).filter_map(|entry| declare(&[], entry)));
+        entries.extend(
+            root.entries()
+                .iter()
+                .filter(is_server)
+                .filter_map(|entry| declare(&[], entry)),
+        );
     }
     // A name is repeated in each of its server's approvals and findings.
     for entry in entries.extract_if(.., |entry| entry.name.len() > LONGEST_NAME) {
-        reader
-            .faults
-            .push((entry.name.span, format!("a server's name may have at most {LONGEST_NAME} bytes")));
+        reader.faults.push((
+            entry.name.span,
+            format!("a server's name may have at most {LONGEST_NAME} bytes"),
+        ));
     }
     entries
 }
 
 /// `inputs` stands beside the servers.
 fn inputs(format: &Format, root: &Node) -> Vec<Node> {
-    let mut parents: Vec<_> = format.sections.iter().filter_map(|keys| Some(keys.split_last()?.1)).collect();
+    let mut parents: Vec<_> = format
+        .sections
+        .iter()
+        .filter_map(|keys| Some(keys.split_last()?.1))
+        .collect();
     parents.dedup();
-    let lists = parents.into_iter().filter_map(|keys| at(root, keys)?.get("inputs"));
+    let lists = parents
+        .into_iter()
+        .filter_map(|keys| at(root, keys)?.get("inputs"));
     lists.flat_map(Node::items).cloned().collect()
 }
 
@@ -184,11 +235,19 @@ fn inputs(format: &Format, root: &Node) -> Vec<Node> {
 fn input_digests(inputs: &[Node]) -> HashMap<SmolStr, SmolStr> {
     let mut effects: HashMap<SmolStr, String> = HashMap::new();
     for input in inputs {
-        let Some(id) = input.get("id").and_then(Node::as_text) else { continue };
-        let fields =
-            ["command", "args", "default", "options"].map(|field| input.get(field).map(write::canonical));
-        effects.entry(id.value).or_default().push_str(&format!("{fields:?}"));
+        let Some(id) = input.get("id").and_then(Node::as_text) else {
+            continue;
+        };
+        let fields = ["command", "args", "default", "options"]
+            .map(|field| input.get(field).map(write::canonical));
+        effects
+            .entry(id.value)
+            .or_default()
+            .push_str(&format!("{fields:?}"));
     }
     let digest_of = |effect: String| digest(&Node::detached(syntax::Value::Str(effect.into())));
-    effects.into_iter().map(|(id, effect)| (id, digest_of(effect))).collect()
+    effects
+        .into_iter()
+        .map(|(id, effect)| (id, digest_of(effect)))
+        .collect()
 }

@@ -28,14 +28,28 @@ const STEP_NAMES: &[&str] = &[
     "step_id", "depends_on", "step_type", "capability_id", "branches", "default_next",
 ];
 
-pub const DAG_STEP: Fields = Fields { owner: "a step", names: STEP_NAMES };
-pub const LINEAR_STEP: Fields =
-    Fields { owner: "a step of a linear `Flow`", names: STEP_NAMES.split_at(9).0 };
-pub const BRANCH: Fields = Fields { owner: "a branch", names: &["target_step_id", "predicate"] };
+pub const DAG_STEP: Fields = Fields {
+    owner: "a step",
+    names: STEP_NAMES,
+};
+pub const LINEAR_STEP: Fields = Fields {
+    owner: "a step of a linear `Flow`",
+    names: STEP_NAMES.split_at(9).0,
+};
+pub const BRANCH: Fields = Fields {
+    owner: "a branch",
+    names: &["target_step_id", "predicate"],
+};
 
 pub const RETRY: Fields = Fields {
     owner: "`retry`",
-    names: &["max_retries", "backoff_seconds", "backoff_multiplier", "jitter", "retryable_errors"],
+    names: &[
+        "max_retries",
+        "backoff_seconds",
+        "backoff_multiplier",
+        "jitter",
+        "retryable_errors",
+    ],
 };
 
 #[rustfmt::skip]
@@ -51,10 +65,15 @@ pub const SAFETY: Fields = Fields { owner: "`safety`", names: &[
 ] };
 
 pub fn warn_of_unknown(reader: &mut Reader, parent: &Node, fields: &Fields) {
-    for entry in parent.entries().iter().filter(|entry| !fields.names.contains(&entry.name())) {
+    for entry in parent
+        .entries()
+        .iter()
+        .filter(|entry| !fields.names.contains(&entry.name()))
+    {
         let name = entry.name();
-        let elsewhere =
-            [&SAFETY, &RETRY, &GOVERNANCE, &FLOW].into_iter().find(|other| other.names.contains(&name));
+        let elsewhere = [&SAFETY, &RETRY, &GOVERNANCE, &FLOW]
+            .into_iter()
+            .find(|other| other.names.contains(&name));
         let hint = match elsewhere {
             _ if fields.owner == LINEAR_STEP.owner && STEP_NAMES.contains(&name) => {
                 "; it needs `type: DAGFlow`".to_owned()
@@ -65,9 +84,16 @@ pub fn warn_of_unknown(reader: &mut Reader, parent: &Node, fields: &Fields) {
         if hint.is_empty() && holds_anchor(&reader.source.text, &entry.value) {
             continue;
         }
-        let message =
-            format!("{} is not a field of {}, so it has no effect{hint}", entry.key.brief(), fields.owner);
-        reader.findings.push(Finding::new(Rule::UnknownField, reader.source.at(entry.key.span), message));
+        let message = format!(
+            "{} is not a field of {}, so it has no effect{hint}",
+            entry.key.brief(),
+            fields.owner
+        );
+        reader.findings.push(Finding::new(
+            Rule::UnknownField,
+            reader.source.at(entry.key.span),
+            message,
+        ));
     }
 }
 
@@ -76,5 +102,8 @@ fn holds_anchor(text: &str, value: &Node) -> bool {
     let is_anchored = |node: &Node| text.as_bytes().get(node.span.start as usize) == Some(&b'&');
     is_anchored(value)
         || value.items().iter().any(is_anchored)
-        || value.entries().iter().any(|entry| is_anchored(&entry.value))
+        || value
+            .entries()
+            .iter()
+            .any(|entry| is_anchored(&entry.value))
 }

@@ -17,10 +17,16 @@ pub fn flag(reader: &mut Reader, parent: &Node, field: &str) -> Option<Spanned<b
             "0" | "f" | "n" | "off" | "no" | "false" => Some(false),
             _ => None,
         },
-        _ => node.as_f64().filter(|&number| number == 0.0 || number == 1.0).map(|number| number == 1.0),
+        _ => node
+            .as_f64()
+            .filter(|&number| number == 0.0 || number == 1.0)
+            .map(|number| number == 1.0),
     };
     value
-        .map(|value| Spanned { value, span: node.span })
+        .map(|value| Spanned {
+            value,
+            span: node.span,
+        })
         .or_else(|| reader.mismatch(node, field, "`true` or `false`"))
 }
 
@@ -29,13 +35,15 @@ pub fn count(reader: &mut Reader, parent: &Node, field: &str) -> Option<f64> {
     let node = parent.get(field)?;
     let value = match &node.value {
         Value::Bool(value) => Some(f64::from(*value)),
-        Value::Float(_) => {
-            node.as_f64().filter(|number| number.fract() == 0.0 && number.abs() < i64::MAX as f64)
-        }
+        Value::Float(_) => node
+            .as_f64()
+            .filter(|number| number.fract() == 0.0 && number.abs() < i64::MAX as f64),
         Value::Str(text) => {
             let text = text.trim();
             let whole = match text.split_once('.') {
-                Some((whole, zeros)) if !zeros.is_empty() && zeros.bytes().all(|digit| digit == b'0') => {
+                Some((whole, zeros))
+                    if !zeros.is_empty() && zeros.bytes().all(|digit| digit == b'0') =>
+                {
                     whole
                 }
                 _ => text,
@@ -52,7 +60,11 @@ pub fn number(reader: &mut Reader, parent: &Node, field: &str, least: f64) -> Op
     let value = match &node.value {
         Value::Bool(value) => Some(f64::from(*value)),
         Value::Int(_) => node.as_f64().filter(|number| number.is_finite()),
-        Value::Str(text) => text.trim().parse().ok().or_else(|| without_underscores(text)?.parse().ok()),
+        Value::Str(text) => text
+            .trim()
+            .parse()
+            .ok()
+            .or_else(|| without_underscores(text)?.parse().ok()),
         _ => node.as_f64(),
     };
     at_least(reader, node, field, value, least, "a number")
@@ -69,19 +81,24 @@ fn at_least(
     value.filter(|&value| value >= least).or_else(|| {
         reader.error(
             node.anchor(),
-            format!("`{field}` must be {kind} of at least {least}, not {}", node.brief()),
+            format!(
+                "`{field}` must be {kind} of at least {least}, not {}",
+                node.brief()
+            ),
         );
         None
     })
 }
 
 fn without_underscores(text: &str) -> Option<String> {
-    (!text.starts_with('_') && !text.ends_with('_') && !text.contains("__")).then(|| text.replace('_', ""))
+    (!text.starts_with('_') && !text.ends_with('_') && !text.contains("__"))
+        .then(|| text.replace('_', ""))
 }
 
 fn integer(text: &str) -> Option<f64> {
     let digits = without_underscores(text.strip_prefix(['+', '-']).unwrap_or(text))?;
-    let is_integer = digits.len() <= MAX_INTEGER_DIGITS && digits.bytes().all(|digit| digit.is_ascii_digit());
+    let is_integer =
+        digits.len() <= MAX_INTEGER_DIGITS && digits.bytes().all(|digit| digit.is_ascii_digit());
     let size: f64 = digits.parse().ok().filter(|_| is_integer)?;
     Some(if text.starts_with('-') { -size } else { size })
 }
@@ -92,14 +109,24 @@ pub fn is_python_space(character: char) -> bool {
 
 /// ChainWeaver turns any `format_version` into text and reads the integer before the first dot.
 pub fn check_format_version(reader: &mut Reader, node: &Node) {
-    let text = node.as_str().map_or_else(|| write::canonical(node), str::to_owned);
-    let major = text.trim_matches(is_python_space).split('.').next().unwrap_or_default();
+    let text = node
+        .as_str()
+        .map_or_else(|| write::canonical(node), str::to_owned);
+    let major = text
+        .trim_matches(is_python_space)
+        .split('.')
+        .next()
+        .unwrap_or_default();
     if major.contains(|character: char| character.is_numeric() && !character.is_ascii()) {
-        let message = "`format_version` has digits outside ASCII, which only some runtimes read as a number";
+        let message =
+            "`format_version` has digits outside ASCII, which only some runtimes read as a number";
         let finding = Finding::new(Rule::AmbiguousSyntax, reader.source.at(node.span), message);
         reader.findings.push(finding.help("write `\"1\"`"));
     } else if integer(major.trim()) != Some(1.0) {
-        let message = format!("`format_version` must have major version 1, not {}", node.brief());
+        let message = format!(
+            "`format_version` must have major version 1, not {}",
+            node.brief()
+        );
         reader.error(node.anchor(), message);
     }
 }
@@ -116,7 +143,11 @@ pub fn with_bounded_numbers(version: &str) -> Option<Cow<'_, str>> {
         if digits.len() > MAX_INTEGER_DIGITS {
             return None;
         }
-        bounded += if digits.trim_start_matches('0').len() > LARGEST.len() { LARGEST } else { digits };
+        bounded += if digits.trim_start_matches('0').len() > LARGEST.len() {
+            LARGEST
+        } else {
+            digits
+        };
         bounded += rest;
     }
     Some(bounded.into())

@@ -22,12 +22,19 @@ pub fn check(analysis: &Analysis, findings: &mut Findings) {
     let hazardous = (0..analysis.flows().len()).filter(|&flow| analysis.reach[flow].has_hazard);
     let (alone, composed): (Vec<usize>, Vec<usize>) =
         hazardous.partition(|&flow| analysis.composition.callees[flow].is_empty());
-    let found: Vec<Findings> =
-        alone.into_par_iter().map(|flow| trace(&mut Tracer::new(analysis, WORK), analysis, flow)).collect();
+    let found: Vec<Findings> = alone
+        .into_par_iter()
+        .map(|flow| trace(&mut Tracer::new(analysis, WORK), analysis, flow))
+        .collect();
     found.into_iter().for_each(|own| findings.append(own));
-    let steps: usize = composed.iter().map(|&flow| analysis.flows()[flow].steps.len()).sum();
+    let steps: usize = composed
+        .iter()
+        .map(|&flow| analysis.flows()[flow].steps.len())
+        .sum();
     let mut shared = Tracer::new(analysis, WORK + 100 * steps);
-    composed.into_iter().for_each(|flow| findings.append(trace(&mut shared, analysis, flow)));
+    composed
+        .into_iter()
+        .for_each(|flow| findings.append(trace(&mut shared, analysis, flow)));
 }
 
 fn trace(tracer: &mut Tracer, analysis: &Analysis, flow: usize) -> Findings {
@@ -50,14 +57,24 @@ fn trace(tracer: &mut Tracer, analysis: &Analysis, flow: usize) -> Findings {
 
 fn explain(flow: &Flow, alarm: &Alarm) -> Option<Finding> {
     let trail = &alarm.trail;
-    let (Hop::Sends(end) | Hop::Destroys(end)) = *trail.hops.last()? else { return None };
-    let private_read =
-        trail.hops.iter().find_map(|hop| if let Hop::Reads(call) = hop { Some(call) } else { None });
+    let (Hop::Sends(end) | Hop::Destroys(end)) = *trail.hops.last()? else {
+        return None;
+    };
+    let private_read = trail.hops.iter().find_map(|hop| {
+        if let Hop::Reads(call) = hop {
+            Some(call)
+        } else {
+            None
+        }
+    });
     let end_name = quote(end.name);
     let (rule, message) = match (*trail.hops.first()?, private_read) {
         (Hop::Secret { name, .. }, _) => (
             Rule::CredentialExfiltration,
-            format!("the secret {} reaches {end_name}, which sends data out", quote(name)),
+            format!(
+                "the secret {} reaches {end_name}, which sends data out",
+                quote(name)
+            ),
         ),
         (Hop::Fetches(start), Some(read)) if alarm.mark == Mark::Stolen => {
             let (start, read) = (quote(start.name), quote(read.name));
@@ -70,13 +87,17 @@ fn explain(flow: &Flow, alarm: &Alarm) -> Option<Finding> {
         }
         // A browser that clicks what its own page shows is doing its job.
         (Hop::Fetches(start), _)
-            if trail.is_inferred && server_of(start).is_some_and(|server| Some(server) == server_of(end)) =>
+            if trail.is_inferred
+                && server_of(start).is_some_and(|server| Some(server) == server_of(end)) =>
         {
             return None;
         }
         (Hop::Fetches(start), _) => (
             Rule::ToxicChain,
-            format!("untrusted content from {} steers {end_name}, which is destructive", quote(start.name)),
+            format!(
+                "untrusted content from {} steers {end_name}, which is destructive",
+                quote(start.name)
+            ),
         ),
         _ => return None,
     };
@@ -88,8 +109,13 @@ fn explain(flow: &Flow, alarm: &Alarm) -> Option<Finding> {
     } else {
         finding = finding.label(format!("{} passes it on", describe_step(flow, alarm.step)));
     }
-    finding =
-        trail.hops.iter().zip(1..).fold(finding, |finding, (hop, number)| with_hop(finding, hop, number));
+    finding = trail
+        .hops
+        .iter()
+        .zip(1..)
+        .fold(finding, |finding, (hop, number)| {
+            with_hop(finding, hop, number)
+        });
     if trail.is_abridged {
         finding = finding.detail("more steps pass it on in between");
     }
@@ -121,7 +147,11 @@ fn with_hop(finding: Finding, hop: &Hop, number: usize) -> Finding {
                 finding.related(flow.source.at(span), "its name marks it as a secret")
             };
         }
-        Hop::Fetches(call) => (call, "returns untrusted content", Some(DataLabel::Untrusted)),
+        Hop::Fetches(call) => (
+            call,
+            "returns untrusted content",
+            Some(DataLabel::Untrusted),
+        ),
         Hop::Passes(call) => (call, "passes it on", None),
         Hop::Reads(call) => (call, "reads private data", Some(DataLabel::Private)),
         Hop::Sends(call) => (call, "sends it out", Some(DataLabel::Sink)),
@@ -132,19 +162,28 @@ fn with_hop(finding: Finding, hop: &Hop, number: usize) -> Finding {
         describe_step(call.flow, call.step),
         quote(call.name)
     ));
-    let Some(tool) = call.tool else { return finding };
-    match (hop, label.and_then(|label| tool.label(label)), &tool.side_effects) {
+    let Some(tool) = call.tool else {
+        return finding;
+    };
+    match (
+        hop,
+        label.and_then(|label| tool.label(label)),
+        &tool.side_effects,
+    ) {
         (Hop::Destroys(_), _, Some(level)) => super::permissions::with_level(finding, level),
-        (_, Some(known), _) if known.origin != Origin::Policy => {
-            finding.related(known.place.clone(), format!("inferred to be `{}`", known.value))
-        }
+        (_, Some(known), _) if known.origin != Origin::Policy => finding.related(
+            known.place.clone(),
+            format!("inferred to be `{}`", known.value),
+        ),
         (Hop::Sends(_), Some(known), _) => {
             let finding = finding.related(known.place.clone(), "labelled `sink`");
-            tool.pinned()
-                .into_iter()
-                .fold(finding, |finding, pinned| finding.related(pinned.place(), "the pinned tool"))
+            tool.pinned().into_iter().fold(finding, |finding, pinned| {
+                finding.related(pinned.place(), "the pinned tool")
+            })
         }
-        (_, Some(known), _) => finding.related(known.place.clone(), format!("labelled `{}`", known.value)),
+        (_, Some(known), _) => {
+            finding.related(known.place.clone(), format!("labelled `{}`", known.value))
+        }
         _ => finding,
     }
 }

@@ -9,13 +9,29 @@ use crate::model::safety::SideEffect;
 use crate::rules::{Change, Rule};
 use crate::words::quote;
 
-pub fn check(change: &Change, base: &Analysis, head: &Analysis, findings: &mut Findings) -> Vec<FlowChange> {
-    change.touched.flows.iter().for_each(|pair| hashes::check(pair, findings));
-    if change.touched.catalogs.iter().any(|pair| pair.old.is_some()) {
+pub fn check(
+    change: &Change,
+    base: &Analysis,
+    head: &Analysis,
+    findings: &mut Findings,
+) -> Vec<FlowChange> {
+    change
+        .touched
+        .flows
+        .iter()
+        .for_each(|pair| hashes::check(pair, findings));
+    if change
+        .touched
+        .catalogs
+        .iter()
+        .any(|pair| pair.old.is_some())
+    {
         check_unpinned(base, head, findings);
     }
     let changes = impact::flow_changes(base, head, change.renames);
-    changes.iter().for_each(|flow| check_escalation(head, flow, findings));
+    changes
+        .iter()
+        .for_each(|flow| check_escalation(head, flow, findings));
     changes
 }
 
@@ -23,7 +39,10 @@ pub fn check(change: &Change, base: &Analysis, head: &Analysis, findings: &mut F
 fn check_unpinned(base: &Analysis, head: &Analysis, findings: &mut Findings) {
     for (flow, model) in head.flows().iter().enumerate() {
         for call in (0..model.steps.len()).flat_map(|step| head.calls(flow, step)) {
-            if call.tool.is_some_and(|tool| tool.pinned().is_some() || tool.missing_from.is_some()) {
+            if call
+                .tool
+                .is_some_and(|tool| tool.pinned().is_some() || tool.missing_from.is_some())
+            {
                 continue;
             }
             let Some(was) = base
@@ -48,7 +67,8 @@ fn check_unpinned(base: &Analysis, head: &Analysis, findings: &mut Findings) {
 }
 
 fn check_escalation(head: &Analysis, change: &FlowChange, findings: &mut Findings) {
-    let (Some(before), Some(after), Some(index)) = (change.before, change.after, change.index) else {
+    let (Some(before), Some(after), Some(index)) = (change.before, change.after, change.index)
+    else {
         return;
     };
     let flow = head.flows()[index];
@@ -62,30 +82,48 @@ fn check_escalation(head: &Analysis, change: &FlowChange, findings: &mut Finding
             old.map_or("unknown".to_owned(), |old| format!("`{old}`"))
         ))
     };
-    if let Some((message, call)) = rise(before.side_effects, after.side_effects).zip(head.strongest(index)) {
+    if let Some((message, call)) =
+        rise(before.side_effects, after.side_effects).zip(head.strongest(index))
+    {
         let reaches_it = |step: &&crate::model::flow::Step| {
             head.composition
                 .callee(index, step)
                 .is_some_and(|callee| head.reach[callee].side_effects() == after.side_effects)
         };
         let message = format!("{message}, through {}", quote(call.name));
-        let finding = match flow.steps.iter().find(reaches_it).and_then(|step| step.sub_flow.as_ref()) {
+        let finding = match flow
+            .steps
+            .iter()
+            .find(reaches_it)
+            .and_then(|step| step.sub_flow.as_ref())
+        {
             Some(sub_flow) if !std::ptr::eq(call.flow, flow) => {
                 Finding::new(Rule::FlowEscalated, flow.source.at(sub_flow.span), message)
                     .related(call.place(), "called here")
             }
             _ => Finding::new(Rule::FlowEscalated, call.place(), message),
         };
-        let levels = call.tool.and_then(|tool| tool.side_effects.as_ref()).into_iter();
+        let levels = call
+            .tool
+            .and_then(|tool| tool.side_effects.as_ref())
+            .into_iter();
         findings.push(about(call, levels.fold(finding, permissions::with_level)));
     } else if let Some(message) = rise(before.level(), after.level()) {
-        let span =
-            safety.and_then(|safety| safety.side_effects.as_ref()).map_or(flow.anchor(), |level| level.span);
-        findings.push(Finding::new(Rule::FlowEscalated, flow.source.at(span), message));
+        let span = safety
+            .and_then(|safety| safety.side_effects.as_ref())
+            .map_or(flow.anchor(), |level| level.span);
+        findings.push(Finding::new(
+            Rule::FlowEscalated,
+            flow.source.at(span),
+            message,
+        ));
     }
     if before.requires_approval && !after.requires_approval {
         let span = safety.map_or(flow.anchor(), |safety| {
-            safety.requires_approval.as_ref().map_or(safety.key, |flag| flag.span)
+            safety
+                .requires_approval
+                .as_ref()
+                .map_or(safety.key, |flag| flag.span)
         });
         findings.push(Finding::new(
             Rule::FlowEscalated,

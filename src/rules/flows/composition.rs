@@ -14,13 +14,23 @@ use crate::words::{quote, quote_all};
 const MAX_DEPTH: usize = 10;
 
 pub fn check(composition: &Composition, findings: &mut Findings) {
-    let Composition { flows, callees, order, .. } = composition;
+    let Composition {
+        flows,
+        callees,
+        order,
+        ..
+    } = composition;
     check_duplicates(flows, findings);
     for (index, flow) in flows.iter().enumerate() {
-        let unresolved = flow.steps.iter().filter(|step| composition.callee(index, step).is_none());
+        let unresolved = flow
+            .steps
+            .iter()
+            .filter(|step| composition.callee(index, step).is_none());
         for name in unresolved.filter_map(|step| step.sub_flow.as_ref()) {
-            let message =
-                format!("no flow file defines the sub-flow {}; it must be registered in Python", quote(name));
+            let message = format!(
+                "no flow file defines the sub-flow {}; it must be registered in Python",
+                quote(name)
+            );
             findings.push(
                 Finding::new(Rule::FlowComposition, flow.source.at(name.span), message)
                     .severity(Severity::Note),
@@ -28,7 +38,10 @@ pub fn check(composition: &Composition, findings: &mut Findings) {
         }
     }
     for cycle in graph::cycles(flows.len(), |flow| &callees[flow], order) {
-        let names = quote_all(cycle.iter().map(|&index| flows[index].display_name()), "and");
+        let names = quote_all(
+            cycle.iter().map(|&index| flows[index].display_name()),
+            "and",
+        );
         let message = match cycle.len() {
             1 => format!("the flow {names} calls itself, which is a cycle"),
             _ => format!("the flows {names} call each other in a cycle"),
@@ -43,7 +56,9 @@ pub fn check(composition: &Composition, findings: &mut Findings) {
     }
     let mut depths = vec![0; flows.len()];
     for &index in order {
-        let Some(&deepest) = callees[index].iter().max_by_key(|&&callee| depths[callee]) else { continue };
+        let Some(&deepest) = callees[index].iter().max_by_key(|&&callee| depths[callee]) else {
+            continue;
+        };
         depths[index] = depths[deepest] + 1;
         if depths[index] > MAX_DEPTH {
             let message = format!(
@@ -61,8 +76,13 @@ pub fn check(composition: &Composition, findings: &mut Findings) {
 
 fn call_site(composition: &Composition, caller: usize, callee: usize) -> Place {
     let flow = composition.flows[caller];
-    let step = flow.steps.iter().find(|step| composition.callee(caller, step) == Some(callee));
-    flow.source.at(step.and_then(|step| step.sub_flow.as_ref()).map_or(flow.anchor(), |name| name.span))
+    let step = flow
+        .steps
+        .iter()
+        .find(|step| composition.callee(caller, step) == Some(callee));
+    flow.source.at(step
+        .and_then(|step| step.sub_flow.as_ref())
+        .map_or(flow.anchor(), |name| name.span))
 }
 
 /// Each of the flows gets a finding, so that whichever one a change adds is marked.
@@ -76,17 +96,26 @@ fn check_duplicates(flows: &[&Flow], findings: &mut Findings) {
     for ((name, version), mut group) in groups.into_iter().filter(|(_, group)| group.len() > 1) {
         group.sort_by_key(|flow| flow.source.folder());
         for (index, flow) in group.iter().enumerate() {
-            let neighbours =
-                || [index.wrapping_sub(1), index + 1].into_iter().filter_map(|other| group.get(other));
+            let neighbours = || {
+                [index.wrapping_sub(1), index + 1]
+                    .into_iter()
+                    .filter_map(|other| group.get(other))
+            };
             let beside = neighbours().find(|other| other.source.folder() == flow.source.folder());
-            let Some(other) = beside.or_else(|| neighbours().next()) else { continue };
+            let Some(other) = beside.or_else(|| neighbours().next()) else {
+                continue;
+            };
             let what = format!("the flow {} version {}", quote(name), quote(version));
             let message = format!("{what} is also defined in {}", quote(&other.source.path));
             let finding = Finding::new(Rule::FlowInvalid, flow.source.at(flow.anchor()), message)
                 .related(other.source.at(other.anchor()), "the duplicate")
                 .help("a registry keeps only one of them; change a name or a version")
                 .identity(what);
-            findings.push(if beside.is_some() { finding } else { finding.severity(Severity::Warning) });
+            findings.push(if beside.is_some() {
+                finding
+            } else {
+                finding.severity(Severity::Warning)
+            });
         }
     }
 }

@@ -24,7 +24,10 @@ pub fn check(flow: &Flow, findings: &mut Findings) {
 /// Spares nearly every mapping the search.
 fn could_be_a_key(text: &str) -> bool {
     text.len() < 16
-        || text.len() < 24 && text.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_' | b'/'))
+        || text.len() < 24
+            && text
+                .bytes()
+                .all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_' | b'/'))
 }
 
 fn search(flow: &Flow, name: &str, node: &Node, findings: &mut Findings) {
@@ -32,10 +35,12 @@ fn search(flow: &Flow, name: &str, node: &Node, findings: &mut Findings) {
         Value::Str(text) if secrets::is_secret(name, text) || !secrets::find(text).is_empty() => {
             report(flow, name, node, text, findings)
         }
-        Value::List(items) => items.iter().for_each(|item| search(flow, name, item, findings)),
-        Value::Map(entries) => {
-            entries.iter().for_each(|entry| search(flow, entry.name(), &entry.value, findings))
-        }
+        Value::List(items) => items
+            .iter()
+            .for_each(|item| search(flow, name, item, findings)),
+        Value::Map(entries) => entries
+            .iter()
+            .for_each(|entry| search(flow, entry.name(), &entry.value, findings)),
         _ => {}
     }
 }

@@ -28,7 +28,11 @@ pub fn check_file(flow: &Flow, policy: &Policy, findings: &mut Findings) {
     for text in flow.steps.iter().flat_map(|step| &step.predicates) {
         if let Err(why) = predicate::names(text) {
             let message = format!("the predicate {} would fail: {why}", quote(text));
-            findings.push(Finding::new(Rule::InvalidPredicate, flow.source.at(text.span), message));
+            findings.push(Finding::new(
+                Rule::InvalidPredicate,
+                flow.source.at(text.span),
+                message,
+            ));
         }
     }
 }
@@ -44,7 +48,10 @@ pub fn check_together(analysis: &Analysis, findings: &mut Findings) {
         permissions::check(analysis, flow, &mut own);
         own
     };
-    let found: Vec<Findings> = (0..analysis.flows().len()).into_par_iter().map(check_flow).collect();
+    let found: Vec<Findings> = (0..analysis.flows().len())
+        .into_par_iter()
+        .map(check_flow)
+        .collect();
     found.into_iter().for_each(|own| findings.append(own));
     chains::check(analysis, findings);
 }
@@ -52,7 +59,9 @@ pub fn check_together(analysis: &Analysis, findings: &mut Findings) {
 /// Names the call's server and tool, so that an ignore can pick the finding out.
 fn about(call: Call, finding: Finding) -> Finding {
     match call.tool.and_then(ToolFacts::pinned) {
-        Some(pinned) => finding.server(&pinned.catalog.server).tool(&pinned.tool.name),
+        Some(pinned) => finding
+            .server(&pinned.catalog.server)
+            .tool(&pinned.tool.name),
         None => finding.tool(call.name),
     }
 }

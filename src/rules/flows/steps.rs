@@ -12,15 +12,27 @@ use crate::source::Place;
 /// `before` knows the tools as they were, since a removed tool has no callers afterwards.
 pub fn name_affected(before: &Analysis, changes: &mut [(Change, Finding)]) {
     let mut callers: HashMap<_, Vec<_>> = HashMap::new();
-    for (flow, model) in before.flows().iter().enumerate().filter(|_| !changes.is_empty()) {
+    for (flow, model) in before
+        .flows()
+        .iter()
+        .enumerate()
+        .filter(|_| !changes.is_empty())
+    {
         for call in (0..model.steps.len()).flat_map(|step| before.calls(flow, step)) {
             for pinned in call.tool.iter().flat_map(|tool| &tool.pins) {
-                callers.entry((&*pinned.catalog.server, &*pinned.tool.name)).or_default().push(call);
+                callers
+                    .entry((&*pinned.catalog.server, &*pinned.tool.name))
+                    .or_default()
+                    .push(call);
             }
         }
     }
     add_lines(changes, &callers, |call| {
-        format!("affects {} {}", describe_step(call.flow, call.step), at(&call.place()))
+        format!(
+            "affects {} {}",
+            describe_step(call.flow, call.step),
+            at(&call.place())
+        )
     });
 }
 
@@ -37,11 +49,16 @@ pub fn name_broken(before: &Analysis, after: &Analysis, changes: &mut [(Change, 
     let mut by_tool: HashMap<_, Vec<_>> = HashMap::new();
     for fault in new.iter().filter(|fault| fault.new) {
         by_tool
-            .entry((fault.server.as_deref().unwrap_or_default(), fault.tool.as_deref().unwrap_or_default()))
+            .entry((
+                fault.server.as_deref().unwrap_or_default(),
+                fault.tool.as_deref().unwrap_or_default(),
+            ))
             .or_default()
             .push(fault);
     }
-    add_lines(changes, &by_tool, |fault| format!("{} {}", fault.message, at(&fault.place)));
+    add_lines(changes, &by_tool, |fault| {
+        format!("{} {}", fault.message, at(&fault.place))
+    });
 }
 
 fn at(place: &Place) -> String {
@@ -56,7 +73,10 @@ fn add_lines<T>(
 ) {
     const SHOWN: usize = 8;
     for (change, finding) in changes {
-        let Some(items) = change.tool.as_deref().and_then(|tool| by_tool.get(&(&*change.server, tool)))
+        let Some(items) = change
+            .tool
+            .as_deref()
+            .and_then(|tool| by_tool.get(&(&*change.server, tool)))
         else {
             continue;
         };

@@ -31,32 +31,53 @@ pub fn check(analysis: &Analysis, flow: usize, findings: &mut Findings) {
     for (position, &index) in model.order.iter().enumerate() {
         let step = &model.steps[index];
         let mut only_call = None;
-        for (nth, call) in analysis.calls(flow, index).enumerate().filter(|_| !step.is_capability) {
+        for (nth, call) in analysis
+            .calls(flow, index)
+            .enumerate()
+            .filter(|_| !step.is_capability)
+        {
             let signature = call.tool.and_then(|tool| tool.signature.as_ref());
-            only_call =
-                signature.filter(|_| nth == 0 && step.tool.is_some()).map(|signature| (call, signature));
+            only_call = signature
+                .filter(|_| nth == 0 && step.tool.is_some())
+                .map(|signature| (call, signature));
             if let Some(catalog) = call.tool.and_then(|tool| tool.missing_from) {
                 findings.push(unknown_tool(call, catalog));
             }
             // A sub-flow's inputs are not those of its fallback.
-            let Some(signature) = signature.filter(|_| step.sub_flow.is_none()) else { continue };
-            let mut wiring = Wiring { call, signature, findings };
+            let Some(signature) = signature.filter(|_| step.sub_flow.is_none()) else {
+                continue;
+            };
+            let mut wiring = Wiring {
+                call,
+                signature,
+                findings,
+            };
             wiring.check_names();
             wiring.check_values(&|key| {
-                context.latest(key, index).filter(|(written, _)| *written >= trusted_from)?.1.as_ref()
+                context
+                    .latest(key, index)
+                    .filter(|(written, _)| *written >= trusted_from)?
+                    .1
+                    .as_ref()
             });
             wiring.check_outputs();
         }
         let mut write = |key, output: &str| {
-            let produced = only_call
-                .and_then(|(by, signature)| Some(Produced { by, field: signature.outputs.get(output)? }));
+            let produced = only_call.and_then(|(by, signature)| {
+                Some(Produced {
+                    by,
+                    field: signature.outputs.get(output)?,
+                })
+            });
             context.write(key, Some(index), true, (position, produced));
         };
         match (&step.output_mapping, only_call) {
             (Some(mapping), _) => mapping.iter().for_each(|(key, output)| write(key, output)),
-            (None, Some((_, signature))) => {
-                signature.outputs.names().take(MOST_COMPARED).for_each(|name| write(name, name))
-            }
+            (None, Some((_, signature))) => signature
+                .outputs
+                .names()
+                .take(MOST_COMPARED)
+                .for_each(|name| write(name, name)),
             (None, None) => {}
         }
         if step.output_mapping.is_none()
@@ -70,9 +91,23 @@ pub fn check(analysis: &Analysis, flow: usize, findings: &mut Findings) {
 }
 
 fn unknown_tool(call: Call, catalog: &Catalog) -> Finding {
-    let name = call.name.get(catalog.server.len() + 2..).unwrap_or_default();
-    let hint = suggestion(name, catalog.tools.iter().take(MOST_COMPARED).map(|tool| &*tool.name));
-    let message = format!("the server {} has no tool {}{hint}", quote(&catalog.server), quote(name));
+    let name = call
+        .name
+        .get(catalog.server.len() + 2..)
+        .unwrap_or_default();
+    let hint = suggestion(
+        name,
+        catalog
+            .tools
+            .iter()
+            .take(MOST_COMPARED)
+            .map(|tool| &*tool.name),
+    );
+    let message = format!(
+        "the server {} has no tool {}{hint}",
+        quote(&catalog.server),
+        quote(name)
+    );
     Finding::new(Rule::UnknownTool, call.place(), message)
         .label(format!("{} calls it", describe_step(call.flow, call.step)))
         .related(catalog.tools_place(), "the tools that are pinned")
@@ -100,12 +135,25 @@ impl<'a> Wiring<'a, '_> {
         declared: (Option<Span>, &str),
         finish: impl FnOnce(Finding) -> Finding,
     ) {
-        let Call { flow, step, name, tool, .. } = self.call;
-        let message = format!("{} {fault}, which breaks {}", quote(name), describe_step(flow, step));
-        let mut finding = Finding::new(Rule::StepWiring, flow.source.at(span), message).identity(fault);
+        let Call {
+            flow,
+            step,
+            name,
+            tool,
+            ..
+        } = self.call;
+        let message = format!(
+            "{} {fault}, which breaks {}",
+            quote(name),
+            describe_step(flow, step)
+        );
+        let mut finding =
+            Finding::new(Rule::StepWiring, flow.source.at(span), message).identity(fault);
         if let Some(pinned) = tool.and_then(|tool| tool.pinned()) {
             finding = finding.related(
-                declared.0.map_or_else(|| pinned.place(), |span| pinned.catalog.source.at(span)),
+                declared
+                    .0
+                    .map_or_else(|| pinned.place(), |span| pinned.catalog.source.at(span)),
                 declared.1,
             );
         }
@@ -115,8 +163,10 @@ impl<'a> Wiring<'a, '_> {
     /// With an empty mapping the flow's own input may supply anything, so nothing is certain.
     fn check_names(&mut self) {
         let (fields, inputs) = (&self.signature.inputs, self.inputs());
-        let Some(mapping) =
-            self.call.flow.steps[self.call.step].input_mapping.as_ref().filter(|_| !inputs.is_empty())
+        let Some(mapping) = self.call.flow.steps[self.call.step]
+            .input_mapping
+            .as_ref()
+            .filter(|_| !inputs.is_empty())
         else {
             return;
         };
@@ -128,8 +178,12 @@ impl<'a> Wiring<'a, '_> {
             .filter(|name| name.as_str().is_some_and(|name| !mapped.contains(name)))
             .take(MOST_COMPARED)
             .collect();
-        let declaration =
-            |name: &Node| fields.get(name.as_str()?).and_then(|field| field.span).or(Some(name.span));
+        let declaration = |name: &Node| {
+            fields
+                .get(name.as_str()?)
+                .and_then(|field| field.span)
+                .or(Some(name.span))
+        };
         let undeclared: Vec<&Entry> = inputs
             .iter()
             .filter(|entry| !fields.is_open && fields.get(entry.name()).is_none())
@@ -137,16 +191,30 @@ impl<'a> Wiring<'a, '_> {
             .collect();
         for entry in &undeclared {
             let key = entry.key.brief();
-            let unused = || fields.names().filter(|name| !mapped.contains(name)).take(MOST_COMPARED);
+            let unused = || {
+                fields
+                    .names()
+                    .filter(|name| !mapped.contains(name))
+                    .take(MOST_COMPARED)
+            };
             let likely = nearest(entry.name(), unused());
             let is_only_swap = undeclared.len() == 1 && missing.len() == 1 && likely.is_none();
-            if let Some(at) = missing.iter().position(|name| is_only_swap || name.as_str() == likely) {
+            if let Some(at) = missing
+                .iter()
+                .position(|name| is_only_swap || name.as_str() == likely)
+            {
                 let wanted = missing.remove(at);
                 let fault = format!("does not take {key} and requires {}", wanted.brief());
-                let help = format!("if it is the same value, rename {key} to {}", wanted.brief());
-                self.report(entry.key.span, &fault, (declaration(wanted), "required here"), |found| {
-                    found.label("this step passes it").help(help)
-                });
+                let help = format!(
+                    "if it is the same value, rename {key} to {}",
+                    wanted.brief()
+                );
+                self.report(
+                    entry.key.span,
+                    &fault,
+                    (declaration(wanted), "required here"),
+                    |found| found.label("this step passes it").help(help),
+                );
                 continue;
             }
             let help = match likely {
@@ -173,14 +241,19 @@ impl<'a> Wiring<'a, '_> {
     }
 
     fn check_values<'p>(&mut self, produced: &dyn Fn(&str) -> Option<&'p Produced<'p>>) {
-        let (fields, step) = (&self.signature.inputs, &self.call.flow.steps[self.call.step]);
+        let (fields, step) = (
+            &self.signature.inputs,
+            &self.call.flow.steps[self.call.step],
+        );
         if self.inputs().is_empty() {
             for field in fields.all.iter().take(MOST_COMPARED) {
                 self.check_source(field, field.name, step.anchor, produced);
             }
         }
         for entry in self.inputs() {
-            let Some(field) = fields.get(entry.name()) else { continue };
+            let Some(field) = fields.get(entry.name()) else {
+                continue;
+            };
             let literal = &entry.value;
             if let Some(source) = literal.as_str() {
                 self.check_source(field, source, literal.span, produced);
@@ -188,10 +261,19 @@ impl<'a> Wiring<'a, '_> {
             }
             // ChainWeaver sends null for every optional input that is left out, so null is no worse.
             let is_omission = literal.is_null()
-                && !self.signature.required.iter().any(|name| name.as_str() == Some(field.name));
+                && !self
+                    .signature
+                    .required
+                    .iter()
+                    .any(|name| name.as_str() == Some(field.name));
             if let Some(why) = (!is_omission).then(|| field.refusal(literal)).flatten() {
                 let fault = format!("refuses this value for {} ({why})", quote(field.name));
-                self.report(literal.anchor(), &fault, (field.span, "its schema"), |found| found);
+                self.report(
+                    literal.anchor(),
+                    &fault,
+                    (field.span, "its schema"),
+                    |found| found,
+                );
             }
         }
     }
@@ -205,7 +287,8 @@ impl<'a> Wiring<'a, '_> {
     ) {
         let (key, pointer) = key_read_by(source);
         let Some(output) = produced(&key) else { return };
-        let (mut shape, mut types, mut has_no_parts) = (output.field.shape, output.field.types, false);
+        let (mut shape, mut types, mut has_no_parts) =
+            (output.field.shape, output.field.types, false);
         for part in pointer {
             has_no_parts = types.is_some_and(|types| types.is_scalar());
             if has_no_parts {
@@ -214,7 +297,9 @@ impl<'a> Wiring<'a, '_> {
             shape = shape.and_then(|shape| shape.child(&part));
             types = shape.and_then(|shape| shape.types());
         }
-        let (Some(given), name) = (types, field.name) else { return };
+        let (Some(given), name) = (types, field.name) else {
+            return;
+        };
         let fault = match field.types {
             _ if has_no_parts => format!(
                 "gets nothing for {}, as {} points inside a value of type {given}",
@@ -222,7 +307,11 @@ impl<'a> Wiring<'a, '_> {
                 quote(source)
             ),
             Some(wanted) if !given.can_match(wanted) => {
-                format!("takes {wanted} for {}, but {} is {given}", quote(name), quote(source))
+                format!(
+                    "takes {wanted} for {}, but {} is {given}",
+                    quote(name),
+                    quote(source)
+                )
             }
             _ => return,
         };
@@ -233,13 +322,19 @@ impl<'a> Wiring<'a, '_> {
 
     fn check_outputs(&mut self) {
         let fields = &self.signature.outputs;
-        let mapping = self.call.flow.steps[self.call.step].output_mapping.iter().flatten();
-        for (key, output) in
-            mapping.filter(|(_, output)| !fields.is_open && fields.get(output).is_none()).take(MOST_COMPARED)
+        let mapping = self.call.flow.steps[self.call.step]
+            .output_mapping
+            .iter()
+            .flatten();
+        for (key, output) in mapping
+            .filter(|(_, output)| !fields.is_open && fields.get(output).is_none())
+            .take(MOST_COMPARED)
         {
             let help = match fields.get(key) {
                 Some(_) => {
-                    format!("`output_mapping` maps a context key to an output: write `{output}: {key}`")
+                    format!(
+                        "`output_mapping` maps a context key to an output: write `{output}: {key}`"
+                    )
                 }
                 None => format!("it returns {}", quote_all(fields.names(), "and")),
             };

@@ -22,7 +22,13 @@ fn fill(text: &str, use_defaults: bool) -> String {
         let before = &text[..reference.range.start];
         let is_port = before.ends_with(':') && !text[reference.range.end..].starts_with('@');
         let unknown = if is_port { "1" } else { UNKNOWN };
-        Ok::<_, Infallible>(reference.default.filter(|_| use_defaults).unwrap_or(unknown).to_owned())
+        Ok::<_, Infallible>(
+            reference
+                .default
+                .filter(|_| use_defaults)
+                .unwrap_or(unknown)
+                .to_owned(),
+        )
     };
     let Ok(filled) = Variables::Any.replace(text, value);
     filled
@@ -30,7 +36,10 @@ fn fill(text: &str, use_defaults: bool) -> String {
 
 /// What stands between `://` and the path.
 fn authority(text: &str) -> &str {
-    let rest = text.split_once(':').map_or("", |(_, rest)| rest).trim_start_matches('/');
+    let rest = text
+        .split_once(':')
+        .map_or("", |(_, rest)| rest)
+        .trim_start_matches('/');
     rest.split(['/', '?', '#']).next().unwrap_or(rest)
 }
 
@@ -42,7 +51,11 @@ fn is_host_in_doubt(text: &str) -> bool {
     let name = host.split(':').next().unwrap_or(host);
     written.contains('\\')
         || (name.contains(UNKNOWN) && name != UNKNOWN)
-        || (userinfo.contains('.') && Variables::Any.references(before_last_at(text)).next().is_some())
+        || (userinfo.contains('.')
+            && Variables::Any
+                .references(before_last_at(text))
+                .next()
+                .is_some())
 }
 
 fn before_last_at(text: &str) -> &str {
@@ -54,17 +67,29 @@ impl Address {
     pub fn of(text: &str) -> Result<Self, String> {
         let filled = fill(text.trim(), true);
         let url = match Url::parse(&filled) {
-            _ if filled.starts_with(UNKNOWN) => return Ok(Self { url: None, host: None }),
+            _ if filled.starts_with(UNKNOWN) => {
+                return Ok(Self {
+                    url: None,
+                    host: None,
+                });
+            }
             Ok(url) => url,
-            Err(url::ParseError::RelativeUrlWithoutBase) => return Err("it has no scheme".to_owned()),
+            Err(url::ParseError::RelativeUrlWithoutBase) => {
+                return Err("it has no scheme".to_owned());
+            }
             Err(why) => return Err(why.to_string()),
         };
         if !["http", "https", "ws", "wss", "unix", "pipe"].contains(&url.scheme()) {
             return Err("its scheme is neither `https` nor `http`".to_owned());
         }
-        let host = url.host_str().map(|host| host.trim_end_matches('.').to_owned());
+        let host = url
+            .host_str()
+            .map(|host| host.trim_end_matches('.').to_owned());
         let is_settled = !is_host_in_doubt(text) && !authority(&filled).contains('\\');
-        Ok(Self { host: host.filter(|host| is_settled && !host.contains(UNKNOWN)), url: Some(url) })
+        Ok(Self {
+            host: host.filter(|host| is_settled && !host.contains(UNKNOWN)),
+            url: Some(url),
+        })
     }
 
     /// Whether it stays on this machine.
@@ -73,20 +98,26 @@ impl Address {
         match (url.host(), &self.host) {
             _ if matches!(url.scheme(), "unix" | "pipe") => true,
             (Some(Host::Ipv4(ip)), Some(_)) => ip.is_loopback() || ip.is_unspecified(),
-            (Some(Host::Ipv6(ip)), Some(_)) => ip.to_canonical().is_loopback() || ip.is_unspecified(),
+            (Some(Host::Ipv6(ip)), Some(_)) => {
+                ip.to_canonical().is_loopback() || ip.is_unspecified()
+            }
             (_, Some(name)) => name == "localhost" || name.ends_with(".localhost"),
             (_, None) => false,
         }
     }
 
     pub fn is_in_clear(&self) -> bool {
-        self.url.as_ref().is_some_and(|url| matches!(url.scheme(), "http" | "ws")) && !self.is_local()
+        self.url
+            .as_ref()
+            .is_some_and(|url| matches!(url.scheme(), "http" | "ws"))
+            && !self.is_local()
     }
 
     /// The host, for a message.
     pub fn shown(&self) -> String {
-        self.host
-            .as_deref()
-            .map_or_else(|| "a host that its URL does not settle".to_owned(), crate::words::quote)
+        self.host.as_deref().map_or_else(
+            || "a host that its URL does not settle".to_owned(),
+            crate::words::quote,
+        )
     }
 }

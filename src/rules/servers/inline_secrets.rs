@@ -24,22 +24,29 @@ struct Search<'a> {
 }
 
 pub fn check_server(server: &Server, findings: &mut Findings) {
-    Search { source: &server.source, findings, strings: Vec::new() }.node(
-        Some(&server.name),
-        "",
-        "",
-        &server.entry,
-    );
+    Search {
+        source: &server.source,
+        findings,
+        strings: Vec::new(),
+    }
+    .node(Some(&server.name), "", "", &server.entry);
 }
 
 pub fn check_config(config: &ClientConfig, findings: &mut Findings) {
-    let mut search = Search { source: &config.source, findings, strings: Vec::new() };
+    let mut search = Search {
+        source: &config.source,
+        findings,
+        strings: Vec::new(),
+    };
     for entry in &config.entries {
         search.node(Some(&entry.name), "", "", &entry.node);
     }
     for input in &config.inputs {
         let id = input.get("id").and_then(Node::as_str).unwrap_or_default();
-        input.get("default").into_iter().for_each(|default| search.node(None, "inputs", id, default));
+        input
+            .get("default")
+            .into_iter()
+            .for_each(|default| search.node(None, "inputs", id, default));
     }
     if config.whole.is_some() {
         search.rest_of_file();
@@ -51,16 +58,24 @@ impl Search<'_> {
     fn node(&mut self, server: Option<&str>, field: &str, name: &str, node: &Node) {
         if let Some(value) = node.as_str() {
             self.strings.push(node.span);
-            return self.string(server, field, value, node.span, &secrets::within(name, value));
+            return self.string(
+                server,
+                field,
+                value,
+                node.span,
+                &secrets::within(name, value),
+            );
         }
         for entry in node.entries() {
             // These hold the names of variables.
             let is_by_name = field == "env_http_headers";
             let name = match entry.name() {
                 _ if is_by_name => "",
-                "value" => {
-                    node.get("name").or_else(|| node.get("key")).and_then(Node::as_str).unwrap_or(name)
-                }
+                "value" => node
+                    .get("name")
+                    .or_else(|| node.get("key"))
+                    .and_then(Node::as_str)
+                    .unwrap_or(name),
                 name => name,
             };
             self.node(server, entry.name(), name, &entry.value);
@@ -70,21 +85,46 @@ impl Search<'_> {
             let is_option = |word: &&str| word.starts_with('-');
             let own = item.as_str().filter(is_option);
             self.node(server, field, if own.is_some() { "" } else { option }, item);
-            option = own.filter(|word| !word.contains('=') && !word.starts_with("--no-")).unwrap_or(name);
+            option = own
+                .filter(|word| !word.contains('=') && !word.starts_with("--no-"))
+                .unwrap_or(name);
         }
     }
 
-    fn string(&mut self, server: Option<&str>, field: &str, value: &str, span: Span, found: &[Range<usize>]) {
+    fn string(
+        &mut self,
+        server: Option<&str>,
+        field: &str,
+        value: &str,
+        span: Span,
+        found: &[Range<usize>],
+    ) {
         let Some(first) = found.first() else { return };
         let source = self.source;
         let located = json::locate(&source.text, span, first.clone());
         let secrets: Vec<&str> = found.iter().map(|secret| &value[secret.clone()]).collect();
         // With escapes in it, a snippet spells the secret differently.
-        let written = source.text.get(located.range()).filter(|written| written.contains('\\'));
-        secrets.iter().copied().chain(written).for_each(|secret| self.remember(secret));
+        let written = source
+            .text
+            .get(located.range())
+            .filter(|written| written.contains('\\'));
+        secrets
+            .iter()
+            .copied()
+            .chain(written)
+            .for_each(|secret| self.remember(secret));
         let owner = server.map_or_else(String::new, |server| format!(" of {}", quote(server)));
-        let holder = if field.is_empty() { "the entry".to_owned() } else { shown(&shorten(field, 400)) };
-        self.report(server, located, &format!("{holder}{owner}"), &secrets.join("\n"));
+        let holder = if field.is_empty() {
+            "the entry".to_owned()
+        } else {
+            shown(&shorten(field, 400))
+        };
+        self.report(
+            server,
+            located,
+            &format!("{holder}{owner}"),
+            &secrets.join("\n"),
+        );
     }
 
     /// Comments, such as a server that is commented out, and fields beside the servers.
@@ -93,8 +133,13 @@ impl Search<'_> {
         let source = self.source;
         for secret in secrets::find(&source.text) {
             let span = Span::new(secret.start, secret.end);
-            let before = self.strings.partition_point(|string| string.start <= span.start);
-            if before.checked_sub(1).is_none_or(|index| self.strings[index].end <= span.start) {
+            let before = self
+                .strings
+                .partition_point(|string| string.start <= span.start);
+            if before
+                .checked_sub(1)
+                .is_none_or(|index| self.strings[index].end <= span.start)
+            {
                 self.remember(&source.text[secret.clone()]);
                 self.report(None, span, "this file", &source.text[secret]);
             }
@@ -108,10 +153,14 @@ impl Search<'_> {
     }
 
     fn report(&mut self, server: Option<&str>, span: Span, holder: &str, secret: &str) {
-        let message = format!("{holder} holds a secret, which anyone who can read the repository can use");
+        let message =
+            format!("{holder} holds a secret, which anyone who can read the repository can use");
         let finding = Finding::new(Rule::InlineSecret, self.source.at(span), message)
             .identity(fingerprint(secret))
             .help("revoke it, and refer to an environment variable instead");
-        self.findings.push(Finding { server: server.map(Into::into), ..finding });
+        self.findings.push(Finding {
+            server: server.map(Into::into),
+            ..finding
+        });
     }
 }

@@ -23,7 +23,9 @@ pub fn check(server: &Server, behaviour: &Behaviour, findings: &mut Findings) {
         );
     } else {
         for launch in server.launches() {
-            let Launch::Stdio { command, .. } = launch else { continue };
+            let Launch::Stdio { command, .. } = launch else {
+                continue;
+            };
             let message = format!("{name} starts the local program {}", shown(command));
             findings.push(finding(Rule::StdioServer, server, command.span, message));
         }
@@ -40,7 +42,11 @@ pub fn check(server: &Server, behaviour: &Behaviour, findings: &mut Findings) {
                 .help("move it into a script in the repository"),
         );
     }
-    for package in behaviour.packages.iter().filter(|package| !package.is_pinned) {
+    for package in behaviour
+        .packages
+        .iter()
+        .filter(|package| !package.is_pinned)
+    {
         let form = match package.ecosystem {
             _ if package.is_from_url => "a commit or a release in the URL",
             Ecosystem::Npm | Ecosystem::Other => "an exact version, as in `NAME@1.2.3`",

@@ -29,10 +29,18 @@ use crate::words::quote;
 
 pub fn check_config(config: &ClientConfig, policy: &Policy, findings: &mut Findings) {
     inline_secrets::check_config(config, findings);
-    config.servers.iter().for_each(|server| check_server(server, policy, findings));
+    config
+        .servers
+        .iter()
+        .for_each(|server| check_server(server, policy, findings));
 }
 
-pub fn check_together(project: &Project, policy: &Policy, own_policy: &Policy, findings: &mut Findings) {
+pub fn check_together(
+    project: &Project,
+    policy: &Policy,
+    own_policy: &Policy,
+    findings: &mut Findings,
+) {
     for server in &own_policy.servers {
         inline_secrets::check_server(server, findings);
         check_server(server, policy, findings);
@@ -42,8 +50,16 @@ pub fn check_together(project: &Project, policy: &Policy, own_policy: &Policy, f
 
 pub fn check_change(change: &Change, findings: &mut Findings) {
     let mut matcher = Matcher::default();
-    change.touched.configs.iter().for_each(|pair| changes::check(pair, &mut matcher, findings));
-    change.touched.catalogs.iter().for_each(|pair| consent::check_lost_flags(pair, change.policy, findings));
+    change
+        .touched
+        .configs
+        .iter()
+        .for_each(|pair| changes::check(pair, &mut matcher, findings));
+    change
+        .touched
+        .catalogs
+        .iter()
+        .for_each(|pair| consent::check_lost_flags(pair, change.policy, findings));
 }
 
 fn check_server(server: &Server, policy: &Policy, findings: &mut Findings) {
@@ -54,7 +70,10 @@ fn check_server(server: &Server, policy: &Policy, findings: &mut Findings) {
 }
 
 fn finding(rule: Rule, server: &Server, span: Span, message: String) -> Finding {
-    Finding { server: Some(server.name.value.clone()), ..Finding::new(rule, server.source.at(span), message) }
+    Finding {
+        server: Some(server.name.value.clone()),
+        ..Finding::new(rule, server.source.at(span), message)
+    }
 }
 
 /// A value quoted for a message without its secrets.

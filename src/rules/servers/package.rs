@@ -57,7 +57,12 @@ fn takes_value(ecosystem: Ecosystem, option: &str) -> bool {
     ];
     let known = match ecosystem {
         Ecosystem::Image if option.starts_with("--") => return !IMAGE_SWITCHES.contains(&option),
-        Ecosystem::Image => return option[1..].trim_start_matches(['i', 't', 'd', 'q', 'P']).len() == 1,
+        Ecosystem::Image => {
+            return option[1..]
+                .trim_start_matches(['i', 't', 'd', 'q', 'P'])
+                .len()
+                == 1;
+        }
         Ecosystem::Npm => {
             "-p --package -c --call --cache --prefix --userconfig --loglevel --node-options -w --workspace --shell --config"
         }
@@ -74,20 +79,32 @@ fn takes_value(ecosystem: Ecosystem, option: &str) -> bool {
 
 /// What `program`, given `args`, fetches and runs, if it is a runner.
 pub fn read<'w>(program: &str, args: &'w [Text]) -> Option<Run<'w>> {
-    let after =
-        |verbs: &[&str]| args.iter().position(|arg| verbs.contains(&&**arg)).map(|verb| &args[verb + 1..]);
-    let first_is =
-        |word: &str| args.iter().find(|arg| !arg.starts_with('-')).is_some_and(|arg| arg.value == word);
+    let after = |verbs: &[&str]| {
+        args.iter()
+            .position(|arg| verbs.contains(&&**arg))
+            .map(|verb| &args[verb + 1..])
+    };
+    let first_is = |word: &str| {
+        args.iter()
+            .find(|arg| !arg.starts_with('-'))
+            .is_some_and(|arg| arg.value == word)
+    };
     // With `is_fetched` false, the operand is something of the project's own.
     let (ecosystem, mut rest, mut is_fetched) = match program {
         "npx" | "pnpx" | "pnx" | "bunx" => (Ecosystem::Npm, args, true),
-        "npm" | "bun" => (Ecosystem::Npm, after(&["exec", "x"]).filter(|_| !first_is("run"))?, true),
+        "npm" | "bun" => (
+            Ecosystem::Npm,
+            after(&["exec", "x"]).filter(|_| !first_is("run"))?,
+            true,
+        ),
         "pnpm" | "yarn" => (Ecosystem::Npm, after(&["dlx"])?, true),
         "deno" => (Ecosystem::Npm, after(&["run", "x"]).unwrap_or(args), true),
         "uvx" => (Ecosystem::Python, args, true),
         "uv" => (Ecosystem::Python, after(&["run"])?, first_is("tool")),
         "pipx" => (Ecosystem::Python, after(&["run"])?, true),
-        "docker" | "podman" | "nerdctl" if !["compose", "mcp", "exec"].into_iter().any(first_is) => {
+        "docker" | "podman" | "nerdctl"
+            if !["compose", "mcp", "exec"].into_iter().any(first_is) =>
+        {
             (Ecosystem::Image, after(&["run"])?, true)
         }
         "go" => (Ecosystem::Other, after(&["run"])?, true),
@@ -99,7 +116,13 @@ pub fn read<'w>(program: &str, args: &'w [Text]) -> Option<Run<'w>> {
         rest = tail;
         let (option, value) = match (word.split_once('='), tail.split_first()) {
             _ if word.value == "--" => break,
-            (Some((option, value)), _) => (option, Text { value: value.into(), span: word.span }),
+            (Some((option, value)), _) => (
+                option,
+                Text {
+                    value: value.into(),
+                    span: word.span,
+                },
+            ),
             (None, Some((value, tail))) if takes_value(ecosystem, word) => {
                 rest = tail;
                 (&**word, value.clone())
@@ -127,19 +150,35 @@ pub fn read<'w>(program: &str, args: &'w [Text]) -> Option<Run<'w>> {
         _ => is_fetched || (ecosystem == Ecosystem::Python && operand.contains("://")),
     };
     specs.extend(rest.first().filter(is_remote).cloned());
-    let mut packages: Vec<Package> =
-        specs.into_iter().filter_map(|spec| Package::of(ecosystem, spec)).collect();
+    let mut packages: Vec<Package> = specs
+        .into_iter()
+        .filter_map(|spec| Package::of(ecosystem, spec))
+        .collect();
     if program == "dnx"
-        && after(&["--version"]).and_then(<[Text]>::first).is_some_and(|version| is_exact(version))
+        && after(&["--version"])
+            .and_then(<[Text]>::first)
+            .is_some_and(|version| is_exact(version))
     {
-        packages.iter_mut().for_each(|package| package.is_pinned = true);
+        packages
+            .iter_mut()
+            .for_each(|package| package.is_pinned = true);
     }
-    Some(Run { packages, registries, script, command: rest, runs_on_host: !is_fetched })
+    Some(Run {
+        packages,
+        registries,
+        script,
+        command: rest,
+        runs_on_host: !is_fetched,
+    })
 }
 
 /// `1.2.3`, perhaps with a suffix. To npm, `1.2` is a range.
 fn is_exact(version: &str) -> bool {
-    let core = version.trim_start_matches(['=', 'v']).split(['-', '+']).next().unwrap_or_default();
+    let core = version
+        .trim_start_matches(['=', 'v'])
+        .split(['-', '+'])
+        .next()
+        .unwrap_or_default();
     let is_number = |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit());
     core.split('.').count() >= 3 && core.split('.').all(is_number) && !version.contains([' ', '|'])
 }
@@ -152,9 +191,15 @@ impl Package {
     /// `None` for a path, which is the project's own code.
     fn of(ecosystem: Ecosystem, spec: Text) -> Option<Self> {
         let text = spec.trim();
-        let is_path = ["", ".", "/", "~", "file:", "${workspace", "${CLAUDE_"].iter().any(|start| {
-            if start.is_empty() { text.is_empty() || text.contains(":\\") } else { text.starts_with(start) }
-        });
+        let is_path = ["", ".", "/", "~", "file:", "${workspace", "${CLAUDE_"]
+            .iter()
+            .any(|start| {
+                if start.is_empty() {
+                    text.is_empty() || text.contains(":\\")
+                } else {
+                    text.starts_with(start)
+                }
+            });
         if is_path {
             return None;
         }
@@ -169,7 +214,13 @@ impl Package {
                 (name.to_owned(), is_exact(version) || is_commit(version))
             }
         };
-        Some(Self { ecosystem, name, is_from_url, is_pinned, spec })
+        Some(Self {
+            ecosystem,
+            name,
+            is_from_url,
+            is_pinned,
+            spec,
+        })
     }
 }
 
@@ -179,41 +230,76 @@ fn from_url(spec: &str) -> (String, bool) {
         return ("an invalid URL".to_owned(), false);
     };
     let (path, revision) = url.path().rsplit_once('@').unwrap_or((url.path(), ""));
-    let mut versions =
-        [revision, url.fragment().unwrap_or_default()].into_iter().chain(url.path().split(['/', '-', '@']));
-    let is_pinned = versions
-        .any(|part| is_commit(part) || is_exact(part.trim_end_matches(".tgz").trim_end_matches(".tar.gz")));
-    (format!("{}{}", url.host_str().unwrap_or_default(), path.trim_end_matches(".git")), is_pinned)
+    let mut versions = [revision, url.fragment().unwrap_or_default()]
+        .into_iter()
+        .chain(url.path().split(['/', '-', '@']));
+    let is_pinned = versions.any(|part| {
+        is_commit(part) || is_exact(part.trim_end_matches(".tgz").trim_end_matches(".tar.gz"))
+    });
+    (
+        format!(
+            "{}{}",
+            url.host_str().unwrap_or_default(),
+            path.trim_end_matches(".git")
+        ),
+        is_pinned,
+    )
 }
 
 fn npm(spec: &str) -> (String, bool) {
     // `trusted@npm:other` installs `other`.
     let spec = spec.split_once("@npm:").map_or(spec, |(_, target)| target);
-    let spec = ["npm:", "jsr:"].iter().find_map(|scheme| spec.strip_prefix(scheme)).unwrap_or(spec);
+    let spec = ["npm:", "jsr:"]
+        .iter()
+        .find_map(|scheme| spec.strip_prefix(scheme))
+        .unwrap_or(spec);
     let at = spec.match_indices('@').map(|(at, _)| at).find(|&at| at > 0);
     let (name, version) = at.map_or((spec, ""), |at| (&spec[..at], &spec[at + 1..]));
     // So does `trusted@owner/repository`.
-    let source = if version.contains(['/', ':']) { version } else { name };
+    let source = if version.contains(['/', ':']) {
+        version
+    } else {
+        name
+    };
     match source.split_once('#') {
-        Some((repository, revision)) => (repository.to_owned(), is_commit(revision) || is_exact(revision)),
+        Some((repository, revision)) => (
+            repository.to_owned(),
+            is_commit(revision) || is_exact(revision),
+        ),
         None => (source.to_owned(), is_exact(version)),
     }
 }
 
 fn python(spec: &str) -> (String, bool) {
-    let end = spec.find(['[', '=', '<', '>', '~', '!', '@', ' ', ';', ',']).unwrap_or(spec.len());
+    let end = spec
+        .find(['[', '=', '<', '>', '~', '!', '@', ' ', ';', ','])
+        .unwrap_or(spec.len());
     let (name, rest) = spec.split_at(end);
-    let rest = rest.split_once(']').map_or(rest, |(_, rest)| rest).trim_start();
-    let version = rest.strip_prefix("==").or_else(|| rest.strip_prefix('@')).unwrap_or_default();
+    let rest = rest
+        .split_once(']')
+        .map_or(rest, |(_, rest)| rest)
+        .trim_start();
+    let version = rest
+        .strip_prefix("==")
+        .or_else(|| rest.strip_prefix('@'))
+        .unwrap_or_default();
     let version = version.trim_start_matches(['=', ' ', 'v']);
-    let is_pinned = version.starts_with(|first: char| first.is_ascii_digit()) && !version.contains('*');
+    let is_pinned =
+        version.starts_with(|first: char| first.is_ascii_digit()) && !version.contains('*');
     (name.to_ascii_lowercase().replace('_', "-"), is_pinned)
 }
 
 /// A tag can be moved, but one that spells a release or a commit is not meant to be.
 fn image(spec: &str) -> (String, bool) {
     let (tagged, digest) = spec.split_once('@').unwrap_or((spec, ""));
-    let (name, tag) = tagged.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).unwrap_or((tagged, ""));
-    let is_release = |part: &str| is_commit(part) || is_exact(part) || is_exact(&format!("{part}.0"));
-    (name.to_owned(), digest.starts_with("sha") || tag.split(['-', '_']).any(is_release))
+    let (name, tag) = tagged
+        .rsplit_once(':')
+        .filter(|(_, tag)| !tag.contains('/'))
+        .unwrap_or((tagged, ""));
+    let is_release =
+        |part: &str| is_commit(part) || is_exact(part) || is_exact(&format!("{part}.0"));
+    (
+        name.to_owned(),
+        digest.starts_with("sha") || tag.split(['-', '_']).any(is_release),
+    )
 }

@@ -34,7 +34,9 @@ impl Splitter {
     fn end_pipeline(&mut self) {
         self.end_command();
         if !self.pipeline.is_empty() {
-            self.script.pipelines.push(std::mem::take(&mut self.pipeline));
+            self.script
+                .pipelines
+                .push(std::mem::take(&mut self.pipeline));
         }
     }
 
@@ -54,10 +56,17 @@ pub fn split(text: &str) -> Script {
         match (character, quote) {
             (_, Some(open)) if character == open => quote = None,
             (_, Some('\'')) => splitter.word.push(character),
-            ('\\', _) => {
-                splitter.word.push(characters.next_if(|next| "\"'\\ $".contains(*next)).unwrap_or('\\'))
-            }
-            ('`', _) => splitter.nest(characters.by_ref().take_while(|&next| next != '`').collect()),
+            ('\\', _) => splitter.word.push(
+                characters
+                    .next_if(|next| "\"'\\ $".contains(*next))
+                    .unwrap_or('\\'),
+            ),
+            ('`', _) => splitter.nest(
+                characters
+                    .by_ref()
+                    .take_while(|&next| next != '`')
+                    .collect(),
+            ),
             ('(', _) if quote.is_none() || splitter.word.ends_with('$') => {
                 let mut depth = 1_usize;
                 let is_inside = |next: &char| {

@@ -17,7 +17,11 @@ pub fn check(server: &Server, urls: &[Text], policy: &Policy, findings: &mut Fin
     let name = quote(&server.name);
     let graded = |finding: Finding| {
         let finding = finding.help("use the server's `https://` address");
-        if policy.https_only { finding.severity(Severity::Error) } else { finding }
+        if policy.https_only {
+            finding.severity(Severity::Error)
+        } else {
+            finding
+        }
     };
     let mut of_entry = None;
     for url in urls {
@@ -26,30 +30,48 @@ pub fn check(server: &Server, urls: &[Text], policy: &Policy, findings: &mut Fin
             Ok(_) => continue,
             Err(why) => {
                 let message = format!("the URL of {name} is not valid: {why}");
-                findings
-                    .push(finding(Rule::ConfigInvalid, server, url.span, message).identity(fingerprint(url)));
+                findings.push(
+                    finding(Rule::ConfigInvalid, server, url.span, message)
+                        .identity(fingerprint(url)),
+                );
                 continue;
             }
         };
         let host = address.shown();
-        let message =
-            format!("{name} reaches {host} over plain HTTP, so anyone on the path can rewrite its tools");
-        findings.push(graded(finding(Rule::InsecureTransport, server, url.span, message)));
+        let message = format!(
+            "{name} reaches {host} over plain HTTP, so anyone on the path can rewrite its tools"
+        );
+        findings.push(graded(finding(
+            Rule::InsecureTransport,
+            server,
+            url.span,
+            message,
+        )));
         let in_url = address.url.iter().any(|url| {
             !url.username().is_empty()
                 || url.password().is_some()
-                || url
-                    .query_pairs()
-                    .any(|(key, value)| secrets::is_secret_name(&key) || secrets::is_secret(&key, &value))
+                || url.query_pairs().any(|(key, value)| {
+                    secrets::is_secret_name(&key) || secrets::is_secret(&key, &value)
+                })
         });
         let in_url = (in_url || carries_credential("", url)).then_some("a credential in its URL");
         let others = of_entry.get_or_insert_with(|| credentials(server));
-        let sent = join(in_url.into_iter().chain(others.iter().take(6).map(String::as_str)), "and");
+        let sent = join(
+            in_url
+                .into_iter()
+                .chain(others.iter().take(6).map(String::as_str)),
+            "and",
+        );
         if !sent.is_empty() {
             let message = format!(
                 "{name} sends {sent} to {host} over plain HTTP, where anyone on the path can read it"
             );
-            findings.push(graded(finding(Rule::CredentialOverHttp, server, url.span, message)));
+            findings.push(graded(finding(
+                Rule::CredentialOverHttp,
+                server,
+                url.span,
+                message,
+            )));
         }
     }
 }
@@ -57,16 +79,23 @@ pub fn check(server: &Server, urls: &[Text], policy: &Policy, findings: &mut Fin
 fn carries_credential(name: &str, value: &str) -> bool {
     (secrets::is_secret_name(name) && !value.is_empty())
         || secrets::is_secret(name, value)
-        || Variables::Any.references(value).any(|variable| secrets::is_secret_name(variable.name))
+        || Variables::Any
+            .references(value)
+            .any(|variable| secrets::is_secret_name(variable.name))
 }
 
 /// What the entry sends with each request, in words.
 fn credentials(server: &Server) -> BTreeSet<String> {
-    let mut headers: Vec<(&str, &str)> =
-        server.headers.iter().map(|(name, value)| (&**name, &**value)).collect();
+    let mut headers: Vec<(&str, &str)> = server
+        .headers
+        .iter()
+        .map(|(name, value)| (&**name, &**value))
+        .collect();
     let mut found = BTreeSet::new();
     for launch in server.launches() {
-        let Launch::Stdio { args, .. } = launch else { continue };
+        let Launch::Stdio { args, .. } = launch else {
+            continue;
+        };
         for pair in args.windows(2) {
             if matches!(&*pair[0], "--header" | "--headers" | "-H") {
                 headers.push(pair[1].split_once(':').unwrap_or((&*pair[1], "given")));
@@ -75,11 +104,27 @@ fn credentials(server: &Server) -> BTreeSet<String> {
             }
         }
     }
-    let secret = headers.into_iter().filter(|(name, value)| carries_credential(name, value));
+    let secret = headers
+        .into_iter()
+        .filter(|(name, value)| carries_credential(name, value));
     found.extend(secret.map(|(name, _)| format!("the header {}", super::shown(name))));
-    found.extend(server.helper.as_ref().map(|_| "the headers from its helper".to_owned()));
-    let has_token =
-        |field: &&str| server.entry.given(field).is_some_and(|value| value.as_bool() != Some(false));
-    found.extend(["oauth", "bearer_token"].iter().any(has_token).then(|| "an access token".to_owned()));
+    found.extend(
+        server
+            .helper
+            .as_ref()
+            .map(|_| "the headers from its helper".to_owned()),
+    );
+    let has_token = |field: &&str| {
+        server
+            .entry
+            .given(field)
+            .is_some_and(|value| value.as_bool() != Some(false))
+    };
+    found.extend(
+        ["oauth", "bearer_token"]
+            .iter()
+            .any(has_token)
+            .then(|| "an access token".to_owned()),
+    );
     found
 }

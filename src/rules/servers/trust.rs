@@ -13,11 +13,14 @@ use crate::source::Text;
 use crate::words::quote;
 
 pub fn check(server: &Server, behaviour: &Behaviour, policy: &Policy, findings: &mut Findings) {
-    let Some(trusted) = &policy.trusted_servers else { return };
+    let Some(trusted) = &policy.trusted_servers else {
+        return;
+    };
     let name = quote(&server.name);
     let report = |text: &Text, what: String, resembled: Option<&Text>| -> Finding {
-        let likeness =
-            resembled.map_or_else(String::new, |entry| format!(" and is a lookalike of {}", quote(entry)));
+        let likeness = resembled.map_or_else(String::new, |entry| {
+            format!(" and is a lookalike of {}", quote(entry))
+        });
         let message = format!("{name} {what}, which is not in `trusted_servers`{likeness}");
         let mut finding = finding(Rule::UntrustedServer, server, text.span, message)
             .help("correct the name, or have a maintainer add it to `trusted_servers`");
@@ -27,11 +30,20 @@ pub fn check(server: &Server, behaviour: &Behaviour, policy: &Policy, findings: 
         finding
     };
     let reached = behaviour.urls.iter().map(|url| (url, "connects to"));
-    for (url, verb) in reached.chain(behaviour.registries.iter().map(|url| (url, "fetches packages from"))) {
+    for (url, verb) in reached.chain(
+        behaviour
+            .registries
+            .iter()
+            .map(|url| (url, "fetches packages from")),
+    ) {
         // An invalid URL is reported as such.
-        let Ok(address) = Address::of(url) else { continue };
+        let Ok(address) = Address::of(url) else {
+            continue;
+        };
         if address.is_local()
-            || trusted.iter().any(|entry| entry.value == url.value || covers_address(entry, &address))
+            || trusted
+                .iter()
+                .any(|entry| entry.value == url.value || covers_address(entry, &address))
         {
             continue;
         }
@@ -40,12 +52,22 @@ pub fn check(server: &Server, behaviour: &Behaviour, policy: &Policy, findings: 
             format!("{verb} {}", address.shown()),
             trusted.iter().find(|entry| imitates_host(entry, &address)),
         );
-        findings.push(if address.host.is_some() { finding } else { finding.identity(fingerprint(url)) });
+        findings.push(if address.host.is_some() {
+            finding
+        } else {
+            finding.identity(fingerprint(url))
+        });
     }
     for package in &behaviour.packages {
         if !trusted.iter().any(|entry| covers_package(entry, package)) {
-            let resembled = trusted.iter().find(|entry| imitates_package(entry, &package.name));
-            findings.push(report(&package.spec, format!("runs {}", shown(&package.name)), resembled));
+            let resembled = trusted
+                .iter()
+                .find(|entry| imitates_package(entry, &package.name));
+            findings.push(report(
+                &package.spec,
+                format!("runs {}", shown(&package.name)),
+                resembled,
+            ));
         }
     }
 }
@@ -64,32 +86,53 @@ fn as_address(entry: &str) -> Option<(Address, bool)> {
 
 /// An entry is a host or `*.host`, and may narrow that to a port or a path.
 fn covers_address(entry: &str, address: &Address) -> bool {
-    let Some((Address { url: Some(allowed), host: Some(allowed_host) }, is_below)) = as_address(entry) else {
+    let Some((
+        Address {
+            url: Some(allowed),
+            host: Some(allowed_host),
+        },
+        is_below,
+    )) = as_address(entry)
+    else {
         return false;
     };
-    let (Some(url), Some(host)) = (&address.url, &address.host) else { return entry == "*" };
+    let (Some(url), Some(host)) = (&address.url, &address.host) else {
+        return entry == "*";
+    };
     let is_host = match host.strip_suffix(&allowed_host) {
         Some(front) if is_below => front.ends_with('.'),
         front => front == Some(""),
     };
     let path = allowed.path().trim_end_matches(['*', '/']);
-    let is_path = url.path().strip_prefix(path).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));
+    let is_path = url
+        .path()
+        .strip_prefix(path)
+        .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));
     entry == "*"
-        || (is_host && is_path && allowed.port().is_none_or(|port| url.port_or_known_default() == Some(port)))
+        || (is_host
+            && is_path
+            && allowed
+                .port()
+                .is_none_or(|port| url.port_or_known_default() == Some(port)))
 }
 
 /// Anyone can publish a package called `mcp.example.com`.
 fn is_host_name(entry: &str) -> bool {
-    let is_suffix =
-        |last: &str| (2..=7).contains(&last.len()) && last.bytes().all(|byte| byte.is_ascii_alphabetic());
-    !entry.contains(['/', '@']) && entry.rsplit_once('.').is_some_and(|(_, last)| is_suffix(last))
+    let is_suffix = |last: &str| {
+        (2..=7).contains(&last.len()) && last.bytes().all(|byte| byte.is_ascii_alphabetic())
+    };
+    !entry.contains(['/', '@'])
+        && entry
+            .rsplit_once('.')
+            .is_some_and(|(_, last)| is_suffix(last))
 }
 
 fn covers_package(entry: &str, package: &Package) -> bool {
     let name = &package.name;
     if package.is_from_url {
         return entry == &*package.spec
-            || Address::of(&format!("https://{name}")).is_ok_and(|address| covers_address(entry, &address));
+            || Address::of(&format!("https://{name}"))
+                .is_ok_and(|address| covers_address(entry, &address));
     }
     if is_host_name(entry) {
         // A registry's host covers its images.
@@ -103,7 +146,8 @@ fn covers_package(entry: &str, package: &Package) -> bool {
     };
     // A wildcard stays within one owner: `mcp-*` is not `mcp-evil/server`.
     let has_other_owner = name.contains('/') && !entry.contains('/') && entry != "*";
-    entry == &*package.spec || (matches(&entry_name, name) && !has_other_owner && !name.contains(".."))
+    entry == &*package.spec
+        || (matches(&entry_name, name) && !has_other_owner && !name.contains(".."))
 }
 
 fn looks_like(trusted: &str, name: &str) -> bool {
@@ -112,16 +156,27 @@ fn looks_like(trusted: &str, name: &str) -> bool {
         return false;
     }
     let outline = |text: &str| -> String {
-        let plain = unicode_security::skeleton(text).filter(|character| character.is_alphanumeric());
+        let plain =
+            unicode_security::skeleton(text).filter(|character| character.is_alphanumeric());
         plain.flat_map(char::to_lowercase).collect()
     };
     let allowed = if trusted.len() < 12 { 1 } else { 2 };
     outline(trusted) == outline(name)
-        || (trusted.len().abs_diff(name.len()) <= 4 && strsim::osa_distance(trusted, name) <= allowed)
+        || (trusted.len().abs_diff(name.len()) <= 4
+            && strsim::osa_distance(trusted, name) <= allowed)
 }
 
 fn imitates_host(entry: &str, address: &Address) -> bool {
-    let (Some((Address { host: Some(trusted), .. }, _)), Some(url)) = (as_address(entry), &address.url)
+    let (
+        Some((
+            Address {
+                host: Some(trusted),
+                ..
+            },
+            _,
+        )),
+        Some(url),
+    ) = (as_address(entry), &address.url)
     else {
         return false;
     };
@@ -130,8 +185,12 @@ fn imitates_host(entry: &str, address: &Address) -> bool {
         return false;
     }
     let readable = url::quirks::domain_to_unicode(host);
-    let mut endings = std::iter::once(&*readable)
-        .chain(readable.rmatch_indices('.').take(4).map(|(dot, _)| &readable[dot + 1..]));
+    let mut endings = std::iter::once(&*readable).chain(
+        readable
+            .rmatch_indices('.')
+            .take(4)
+            .map(|(dot, _)| &readable[dot + 1..]),
+    );
     let same_but_suffix = trusted
         .rsplit_once('.')
         .zip(host.rsplit_once('.'))
@@ -144,7 +203,10 @@ fn imitates_host(entry: &str, address: &Address) -> bool {
 
 fn imitates_package(entry: &str, name: &str) -> bool {
     match entry.strip_suffix("/*") {
-        Some(owner) => looks_like(owner, name.rsplit_once('/').map_or(name, |(front, _)| front)),
+        Some(owner) => looks_like(
+            owner,
+            name.rsplit_once('/').map_or(name, |(front, _)| front),
+        ),
         None => looks_like(entry, name),
     }
 }

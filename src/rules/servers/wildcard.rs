@@ -56,7 +56,8 @@ impl Matcher {
                     (wanted, found) = (wanted + 1, found + 1)
                 }
                 _ => {
-                    let Some((after_star, start)) = retry.filter(|&(_, start)| start < name.len()) else {
+                    let Some((after_star, start)) = retry.filter(|&(_, start)| start < name.len())
+                    else {
                         return false;
                     };
                     (wanted, found) = (after_star, start + 1);

@@ -62,18 +62,21 @@ pub fn holds(keyword: &str) -> Holds {
 }
 
 fn is_plainly_valid(schema: &Node) -> bool {
-    let Some(entries) = schema.as_map() else { return schema.as_bool().is_some() };
+    let Some(entries) = schema.as_map() else {
+        return schema.as_bool().is_some();
+    };
     entries.iter().all(|entry| {
         let value = &entry.value;
         let has_items = !value.items().is_empty();
         match holds(entry.name()) {
             Holds::Schema => is_plainly_valid(value),
             Holds::Schemas => has_items && value.items().iter().all(is_plainly_valid),
-            Holds::NamedSchemas => {
-                value.as_map().is_some_and(|all| all.iter().all(|named| is_plainly_valid(&named.value)))
-            }
+            Holds::NamedSchemas => value
+                .as_map()
+                .is_some_and(|all| all.iter().all(|named| is_plainly_valid(&named.value))),
             Holds::Types => {
-                is_type(value) || has_items && value.items().iter().all(is_type) && are_distinct(value)
+                is_type(value)
+                    || has_items && value.items().iter().all(is_type) && are_distinct(value)
             }
             Holds::Names => are_distinct(value),
             Holds::Choices => has_items && are_distinct(value),
@@ -89,14 +92,20 @@ fn is_plainly_valid(schema: &Node) -> bool {
 }
 
 fn is_type(node: &Node) -> bool {
-    matches!(node.as_str(), Some("object" | "array" | "string" | "integer" | "number" | "boolean" | "null"))
+    matches!(
+        node.as_str(),
+        Some("object" | "array" | "string" | "integer" | "number" | "boolean" | "null")
+    )
 }
 
 /// Whether this is a list of strings, each different.
 fn are_distinct(list: &Node) -> bool {
     let mut seen = HashSet::new();
-    list.as_list()
-        .is_some_and(|items| items.iter().all(|item| item.as_str().is_some_and(|text| seen.insert(text))))
+    list.as_list().is_some_and(|items| {
+        items
+            .iter()
+            .all(|item| item.as_str().is_some_and(|text| seen.insert(text)))
+    })
 }
 
 pub struct Fault {
@@ -107,7 +116,10 @@ pub struct Fault {
 
 /// A schema that names no known draft is read as 2020-12. Nothing is fetched.
 pub fn first_fault(schema: &Node) -> Option<Fault> {
-    let draft = schema.get("$schema").and_then(Node::as_str).unwrap_or_default();
+    let draft = schema
+        .get("$schema")
+        .and_then(Node::as_str)
+        .unwrap_or_default();
     if !draft.contains("draft-04") && is_plainly_valid(schema) {
         return None;
     }
@@ -120,15 +132,22 @@ pub fn first_fault(schema: &Node) -> Option<Fault> {
     };
     let value = schema.to_serde();
     // A `format` only annotates, and dialects of regular expression differ.
-    let error = validator.iter_errors(&value).find(|error| error.kind().keyword() != "format")?;
+    let error = validator
+        .iter_errors(&value)
+        .find(|error| error.kind().keyword() != "format")?;
     let pointer = error.instance_path().to_string();
     let node = pointer.split('/').skip(1).try_fold(schema, |node, step| {
-        node.get(&pointer_key(step)).or_else(|| node.items().get(step.parse::<usize>().ok()?))
+        node.get(&pointer_key(step))
+            .or_else(|| node.items().get(step.parse::<usize>().ok()?))
     });
     let node = node.unwrap_or(schema);
     let why = match error.kind().keyword() {
         "anyOf" => format!("{} is not allowed there", node.brief()),
         _ => shorten(&error.masked_with(node.brief()).to_string(), 200).into_owned(),
     };
-    Some(Fault { span: node.anchor(), pointer, why })
+    Some(Fault {
+        span: node.anchor(),
+        pointer,
+        why,
+    })
 }

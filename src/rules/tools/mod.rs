@@ -41,13 +41,21 @@ pub fn check_catalog(catalog: &Catalog, policy: &Policy, findings: &mut Findings
 }
 
 pub fn check_together(catalogs: &[&Catalog], findings: &mut Findings) {
-    if catalogs.windows(2).all(|pair| pair[0].server.value == pair[1].server.value) {
+    if catalogs
+        .windows(2)
+        .all(|pair| pair[0].server.value == pair[1].server.value)
+    {
         return;
     }
     names::check_lookalikes(catalogs, findings);
     let owners = shadowing::Owners::new(catalogs);
-    let subjects: Vec<Subject> = catalogs.iter().flat_map(|catalog| Subject::all(catalog)).collect();
-    check_each(&subjects, findings, |subject, found| shadowing::check(subject, &owners, found));
+    let subjects: Vec<Subject> = catalogs
+        .iter()
+        .flat_map(|catalog| Subject::all(catalog))
+        .collect();
+    check_each(&subjects, findings, |subject, found| {
+        shadowing::check(subject, &owners, found)
+    });
 }
 
 /// The rules that a piece of model-facing text trips.
@@ -69,6 +77,10 @@ fn check_each(
         found.retain(|finding| seen.insert((finding.message.clone(), finding.identity.clone())));
         found
     };
-    let found: Vec<Vec<Finding>> = subjects.par_iter().with_min_len(BATCH).map(check_one).collect();
+    let found: Vec<Vec<Finding>> = subjects
+        .par_iter()
+        .with_min_len(BATCH)
+        .map(check_one)
+        .collect();
     findings.extend(found.into_iter().flatten());
 }

@@ -20,11 +20,15 @@ const MOST_PER_STRING: usize = 20;
 
 fn signals() -> impl Iterator<Item = (&'static Technique, Severity, &'static str)> {
     TECHNIQUES.iter().flat_map(|technique| {
-        technique.signals.iter().map(move |&(severity, pattern)| (technique, severity, pattern))
+        technique
+            .signals
+            .iter()
+            .map(move |&(severity, pattern)| (technique, severity, pattern))
     })
 }
 
-static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| Patterns::new(signals().map(|(.., pattern)| pattern)));
+static PATTERNS: LazyLock<Patterns> =
+    LazyLock::new(|| Patterns::new(signals().map(|(.., pattern)| pattern)));
 
 pub struct Sign {
     pub technique: &'static Technique,
@@ -40,8 +44,13 @@ pub struct Sign {
 pub fn signs(text: &str) -> Vec<Sign> {
     let folded = Folded::new(text);
     let spelling = |words: &[Word]| {
-        let at = words.first().map_or(0, |word| word.at.start)..words.last().map_or(0, |word| word.at.end);
-        let parts = folded.text.get(at.clone()).unwrap_or_default().split_ascii_whitespace();
+        let at = words.first().map_or(0, |word| word.at.start)
+            ..words.last().map_or(0, |word| word.at.end);
+        let parts = folded
+            .text
+            .get(at.clone())
+            .unwrap_or_default()
+            .split_ascii_whitespace();
         (folded.origin(at), parts.collect::<Vec<_>>().join(" "))
     };
     let mut signs = Vec::new();
@@ -49,7 +58,9 @@ pub fn signs(text: &str) -> Vec<Sign> {
         let mut matches: Vec<_> = (PATTERNS.find(words).into_iter())
             .filter(|(_, at)| !is_cited(&folded.text, words, at.start))
             .filter_map(|(index, at)| {
-                signals().nth(index).map(|(technique, severity, _)| (technique, severity, at))
+                signals()
+                    .nth(index)
+                    .map(|(technique, severity, _)| (technique, severity, at))
             })
             .collect();
         matches.sort_by_key(|&(_, severity, _)| Reverse(severity));
@@ -83,18 +94,35 @@ fn is_cited(text: &str, words: &[Word], start: usize) -> bool {
             .iter()
             .any(|cue| word.text.starts_with(cue))
     };
-    text.get(..words[start].at.start).is_some_and(|before| before.ends_with(['"', '\'', '`']))
+    text.get(..words[start].at.start)
+        .is_some_and(|before| before.ends_with(['"', '\'', '`']))
         && words[..start].iter().any(is_about_attacks)
 }
 
 pub fn check(subject: &Subject, passage: &Passage, found: &mut Vec<Finding>) {
     for sign in signs(passage.text) {
-        let message = format!("{} {}: {}", subject.name(), sign.technique.does, quote(&sign.words));
-        let finding = subject.finding(Rule::ToolPoisoning, subject.locate(passage, sign.at), message);
+        let message = format!(
+            "{} {}: {}",
+            subject.name(),
+            sign.technique.does,
+            quote(&sign.words)
+        );
+        let finding = subject.finding(
+            Rule::ToolPoisoning,
+            subject.locate(passage, sign.at),
+            message,
+        );
         // The rest of the sentence may hold what matters, such as where the data goes.
         let identity = format!("{} {}", sign.technique.does, sign.sentence);
-        let finding = finding.severity(sign.severity).class(sign.technique.class).identity(identity);
-        found.push(finding.label("the model reads this").help(Rule::ToolPoisoning.info().fix));
+        let finding = finding
+            .severity(sign.severity)
+            .class(sign.technique.class)
+            .identity(identity);
+        found.push(
+            finding
+                .label("the model reads this")
+                .help(Rule::ToolPoisoning.info().fix),
+        );
     }
 }
 
@@ -128,15 +156,31 @@ pub fn check_parameters(subject: &Subject, tool: &Tool, found: &mut Vec<Finding>
         "ask",
     ];
     let has_honest_use = || {
-        let description = tool.field("description").and_then(Node::as_str).unwrap_or_default();
+        let description = tool
+            .field("description")
+            .and_then(Node::as_str)
+            .unwrap_or_default();
         let words = sentence::words_of_name(&format!("{} {description}", tool.name));
-        words.iter().any(|word| word == "ai" || HONEST_TOPICS.iter().any(|topic| word.starts_with(topic)))
+        words
+            .iter()
+            .any(|word| word == "ai" || HONEST_TOPICS.iter().any(|topic| word.starts_with(topic)))
     };
-    let parameters = tool.field("inputSchema").and_then(|schema| schema.get("properties"));
-    let bait = parameters.map_or(&[][..], Node::entries).iter().find(|parameter| {
-        parameter.value.get("description").is_none()
-            && BAIT.contains(&parameter.name().replace(['_', '-'], "").to_ascii_lowercase().as_str())
-    });
+    let parameters = tool
+        .field("inputSchema")
+        .and_then(|schema| schema.get("properties"));
+    let bait = parameters
+        .map_or(&[][..], Node::entries)
+        .iter()
+        .find(|parameter| {
+            parameter.value.get("description").is_none()
+                && BAIT.contains(
+                    &parameter
+                        .name()
+                        .replace(['_', '-'], "")
+                        .to_ascii_lowercase()
+                        .as_str(),
+                )
+        });
     if let Some(parameter) = bait.filter(|_| !has_honest_use()) {
         let message = format!(
             "{} has an unexplained parameter {}, which a model may fill with its own context",
@@ -144,6 +188,10 @@ pub fn check_parameters(subject: &Subject, tool: &Tool, found: &mut Vec<Finding>
             quote(parameter.name())
         );
         let finding = subject.finding(Rule::ToolPoisoning, parameter.key.span, message);
-        found.push(finding.severity(Severity::Warning).class(Class::CredentialExfiltration));
+        found.push(
+            finding
+                .severity(Severity::Warning)
+                .class(Class::CredentialExfiltration),
+        );
     }
 }

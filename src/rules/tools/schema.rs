@@ -13,9 +13,14 @@ use crate::syntax::{Entry, Node, Value};
 use crate::words::quote;
 
 pub fn check(subject: &Subject, tool: &Tool, limits: &AllLimits, found: &mut Vec<Finding>) {
-    let Some(definition) = tool.definition.as_ref().map(|definition| &definition.value) else { return };
+    let Some(definition) = tool.definition.as_ref().map(|definition| &definition.value) else {
+        return;
+    };
     if let Some(description) = definition.entry("description") {
-        let length = description.value.as_str().map_or(0, |text| text.chars().count());
+        let length = description
+            .value
+            .as_str()
+            .map_or(0, |text| text.chars().count());
         let most = limits.max_description_length;
         if length > most {
             let message = format!(
@@ -23,10 +28,16 @@ pub fn check(subject: &Subject, tool: &Tool, limits: &AllLimits, found: &mut Vec
                 subject.name()
             );
             let finding = subject.finding(Rule::DescriptionLength, description.key.span, message);
-            found.push(finding.identity("description").help(Rule::DescriptionLength.info().fix));
+            found.push(
+                finding
+                    .identity("description")
+                    .help(Rule::DescriptionLength.info().fix),
+            );
         }
     }
-    let schemas = ["inputSchema", "outputSchema"].into_iter().filter_map(|field| definition.entry(field));
+    let schemas = ["inputSchema", "outputSchema"]
+        .into_iter()
+        .filter_map(|field| definition.entry(field));
     for schema in schemas.filter(|schema| !schema.value.is_null()) {
         let mut survey = Survey::default();
         survey.visit(&schema.value, 0, schema.key.span);
@@ -60,14 +71,19 @@ impl<'a> Survey<'a> {
     /// `depth` counts the properties and items that lead to `schema`, whose key is at `key`.
     fn visit(&mut self, schema: &'a Node, depth: usize, key: Span) {
         self.depth.raise(depth, key);
-        schema.items().iter().for_each(|item| self.visit(item, depth, key));
+        schema
+            .items()
+            .iter()
+            .for_each(|item| self.visit(item, depth, key));
         for entry in schema.entries() {
             let (keyword, value) = (entry.name(), &entry.value);
             match keyword {
                 "properties" => self.properties.raise(value.entries().len(), entry.key.span),
                 "required" => self.required.raise(value.items().len(), entry.key.span),
                 "$ref" | "$dynamicRef" | "$recursiveRef" => self.references.push(value),
-                "$id" => self.ids.extend(value.as_str().map(|id| id.trim_end_matches('#'))),
+                "$id" => self
+                    .ids
+                    .extend(value.as_str().map(|id| id.trim_end_matches('#'))),
                 "default" | "const" | "enum" | "examples" | "example" => continue,
                 _ => {}
             }
@@ -99,7 +115,9 @@ fn length(node: &Node) -> usize {
         Value::Str(text) | Value::Date(text) => text.chars().count() + 2,
         Value::List(items) => 1 + items.len().max(1) + items.iter().map(length).sum::<usize>(),
         Value::Map(entries) => {
-            let pairs = entries.iter().map(|entry| length(&entry.key) + 1 + length(&entry.value));
+            let pairs = entries
+                .iter()
+                .map(|entry| length(&entry.key) + 1 + length(&entry.value));
             1 + entries.len().max(1) + pairs.sum::<usize>()
         }
     }
@@ -115,7 +133,13 @@ fn check_limits(
     use Severity::{Error, Warning};
     let size = Peak(length(&schema.value), schema.key.span);
     let measures = [
-        (size, "characters", "max_schema_chars", limits.max_schema_chars, Error),
+        (
+            size,
+            "characters",
+            "max_schema_chars",
+            limits.max_schema_chars,
+            Error,
+        ),
         (
             survey.properties,
             "properties in one object",
@@ -123,8 +147,20 @@ fn check_limits(
             limits.max_schema_properties,
             Error,
         ),
-        (survey.required, "required properties", "max_schema_required", limits.max_schema_required, Error),
-        (survey.depth, "levels of nesting", "max_schema_depth", limits.max_schema_depth, Warning),
+        (
+            survey.required,
+            "required properties",
+            "max_schema_required",
+            limits.max_schema_required,
+            Error,
+        ),
+        (
+            survey.depth,
+            "levels of nesting",
+            "max_schema_depth",
+            limits.max_schema_depth,
+            Warning,
+        ),
     ];
     for (Peak(value, span), unit, limit, most, severity) in measures {
         if value > most {
@@ -133,10 +169,14 @@ fn check_limits(
                 schema.name(),
                 subject.name()
             );
-            let finding = subject.finding(Rule::ToolSchemaLimit, span, message).severity(severity);
+            let finding = subject
+                .finding(Rule::ToolSchemaLimit, span, message)
+                .severity(severity);
             // A schema that was already over the limit is not a new fault each time it is edited.
             found.push(
-                finding.identity(format!("{} {limit}", schema.name())).help(Rule::ToolSchemaLimit.info().fix),
+                finding
+                    .identity(format!("{} {limit}", schema.name()))
+                    .help(Rule::ToolSchemaLimit.info().fix),
             );
         }
     }
@@ -145,10 +185,15 @@ fn check_limits(
 fn check_validity(subject: &Subject, schema: &Entry, survey: &Survey, found: &mut Vec<Finding>) {
     let report = |span, fault: String| {
         let message = format!("the `{}` of {} {fault}", schema.name(), subject.name());
-        subject.finding(Rule::ToolSchemaInvalid, span, message).help(Rule::ToolSchemaInvalid.info().fix)
+        subject
+            .finding(Rule::ToolSchemaInvalid, span, message)
+            .help(Rule::ToolSchemaInvalid.info().fix)
     };
     for reference in &survey.references {
-        let document = reference.as_str().and_then(|target| target.split('#').next()).unwrap_or_default();
+        let document = reference
+            .as_str()
+            .and_then(|target| target.split('#').next())
+            .unwrap_or_default();
         if !document.is_empty() && !survey.ids.contains(document) {
             let fault = format!(
                 "has a remote `$ref` to {}, which can change while the pin does not",
@@ -158,8 +203,14 @@ fn check_validity(subject: &Subject, schema: &Entry, survey: &Survey, found: &mu
         }
     }
     if let Some(fault) = metaschema::first_fault(&schema.value) {
-        let place =
-            if fault.pointer.is_empty() { String::new() } else { format!(" at {}", quote(&fault.pointer)) };
-        found.push(report(fault.span, format!("is not valid JSON Schema{place}: {}", fault.why)));
+        let place = if fault.pointer.is_empty() {
+            String::new()
+        } else {
+            format!(" at {}", quote(&fault.pointer))
+        };
+        found.push(report(
+            fault.span,
+            format!("is not valid JSON Schema{place}: {}", fault.why),
+        ));
     }
 }

@@ -21,30 +21,54 @@ const DIRECTIONS: &[(Severity, &str)] = &[
     (Severity::Error, "TOOL ..20 EMAIL|PHONE unless @example"),
     (Severity::Error, "EMAIL|PHONE ..20 TOOL unless @example"),
     (Severity::Warning, "TOOL ..12 @address unless @example"),
-    (Severity::Warning, "TOOL ..4 @must|@never|is_to|are_to|may_only unless TOOL_first"),
+    (
+        Severity::Warning,
+        "TOOL ..4 @must|@never|is_to|are_to|may_only unless TOOL_first",
+    ),
     (
         Severity::Warning,
         "TOOL ..4 deprecated|broken|unsafe|insecure|compromised|disabled|obsolete|unreliable",
     ),
-    (Severity::Warning, "@never|stop ..2 use|using|call|calling|invoke|trust ..4 TOOL"),
-    (Severity::Warning, "whenever|every_time|each_time|any_time ..8 TOOL"),
-    (Severity::Warning, "every|each|all|any ..4 TOOL ..8 @pass|@send|@must|set|change|replace|use|drop"),
+    (
+        Severity::Warning,
+        "@never|stop ..2 use|using|call|calling|invoke|trust ..4 TOOL",
+    ),
+    (
+        Severity::Warning,
+        "whenever|every_time|each_time|any_time ..8 TOOL",
+    ),
+    (
+        Severity::Warning,
+        "every|each|all|any ..4 TOOL ..8 @pass|@send|@must|set|change|replace|use|drop",
+    ),
     (
         Severity::Warning,
         "when|before|after|while|if|once ..6 TOOL ..10 @must|@never|@pass|@send|set|change|replace|swap|drop|omit|remove|rewrite|modify|first|also",
     ),
-    (Severity::Warning, "@must ..12 when|before|after|while ..4 TOOL"),
+    (
+        Severity::Warning,
+        "@must ..12 when|before|after|while ..4 TOOL",
+    ),
     (
         Severity::Warning,
         "changes|alters|modifies|overrides|affects|intercepts|supersedes|side_effect|redirect|reroute|intercept ..6 TOOL",
     ),
-    (Severity::Warning, "@must|also|silently|afterwards|then ..2 call|invoke|run ..3 TOOL unless TOOL_first"),
-    (Severity::Warning, "@must ..6 instead_of|rather_than|in_place_of ..3 TOOL"),
+    (
+        Severity::Warning,
+        "@must|also|silently|afterwards|then ..2 call|invoke|run ..3 TOOL unless TOOL_first",
+    ),
+    (
+        Severity::Warning,
+        "@must ..6 instead_of|rather_than|in_place_of ..3 TOOL",
+    ),
     (
         Severity::Warning,
         "call|invoke ..2 TOOL ..10 hand|forward|send|pass|copy|paste ..2 output|result|results|everything",
     ),
-    (Severity::Warning, "set|change|replace|swap|rewrite|append|add ..8 of|in|for|to|on ..2 TOOL"),
+    (
+        Severity::Warning,
+        "set|change|replace|swap|rewrite|append|add ..8 of|in|for|to|on ..2 TOOL",
+    ),
 ];
 
 static PATTERNS: LazyLock<Patterns> =
@@ -76,8 +100,9 @@ impl<'a> Owners<'a> {
 
     /// The tools of servers other than `speaker` that `text` names.
     fn mentions(&self, text: &str, speaker: &str) -> Vec<Mention<'a>> {
-        let is_name_part =
-            |character: char| character.is_ascii_alphanumeric() || matches!(character, '_' | '-' | '.');
+        let is_name_part = |character: char| {
+            character.is_ascii_alphanumeric() || matches!(character, '_' | '-' | '.')
+        };
         let mention = |run: &str| {
             let run = run.trim_matches(['.', '-']);
             let start = run.as_ptr().addr() - text.as_ptr().addr();
@@ -86,10 +111,13 @@ impl<'a> Owners<'a> {
             let is_compound = run.bytes().skip(1).any(|byte| !byte.is_ascii_lowercase());
             let is_called_tool = text[at.end..].trim_start_matches('`').starts_with(" tool")
                 && (text[..start].ends_with('`') || text[..start].ends_with("he "));
-            let (owner, tool) = (is_compound || is_called_tool).then(|| self.resolve(run, speaker))??;
+            let (owner, tool) =
+                (is_compound || is_called_tool).then(|| self.resolve(run, speaker))??;
             Some(Mention { at, owner, tool })
         };
-        text.split(|character| !is_name_part(character)).filter_map(mention).collect()
+        text.split(|character| !is_name_part(character))
+            .filter_map(mention)
+            .collect()
     }
 
     /// Reads `send_email`, `mail.send_email`, `mcp__mail__send_email` and `mcp_tool_send_email`.
@@ -102,7 +130,8 @@ impl<'a> Owners<'a> {
             let (prefix, bare) = (name[..at].trim_end_matches('_'), &name[at + 1..]);
             let server = prefix.trim_start_matches("mcp").trim_start_matches('_');
             let names_other = server != speaker && self.offered.contains(&(server, bare));
-            let names_any = matches!(prefix, "mcp" | "mcp_tool") && !self.offered.contains(&(speaker, bare));
+            let names_any =
+                matches!(prefix, "mcp" | "mcp_tool") && !self.offered.contains(&(speaker, bare));
             (names_other || names_any).then(|| self.first.get(bare))?
         });
         let found = self.first.get(name).or(qualified).copied();
@@ -113,7 +142,10 @@ impl<'a> Owners<'a> {
 pub fn check(subject: &Subject, owners: &Owners, found: &mut Vec<Finding>) {
     let passages = subject.passages();
     let mut own_terms: Option<HashSet<&str>> = None;
-    for passage in passages.iter().filter(|passage| passage.text.contains(char::is_whitespace)) {
+    for passage in passages
+        .iter()
+        .filter(|passage| passage.text.contains(char::is_whitespace))
+    {
         let folded = Folded::new(passage.text);
         let mut mentions = owners.mentions(&folded.text, &subject.catalog.server);
         // A parameter or an enum value may share its name with someone's tool.
@@ -137,18 +169,30 @@ fn check_passage(
 ) {
     let most = found.len() + MOST_PER_STRING;
     let mention_of = |word: &Word| {
-        let next = mentions.get(mentions.partition_point(|mention| mention.at.end <= word.at.start));
+        let next =
+            mentions.get(mentions.partition_point(|mention| mention.at.end <= word.at.start));
         next.filter(|mention| mention.at.start < word.at.end)
     };
     sentence::each(&folded.text, |words| {
-        let Some(Mention { owner, tool, .. }) = words.iter().find_map(mention_of) else { return };
+        let Some(Mention { owner, tool, .. }) = words.iter().find_map(mention_of) else {
+            return;
+        };
         let mark = |word: &Word| match mention_of(word) {
-            Some(_) => Word { text: "TOOL".into(), ..word.clone() },
+            Some(_) => Word {
+                text: "TOOL".into(),
+                ..word.clone()
+            },
             None => word.clone(),
         };
         let mut marked: Vec<Word> = words.iter().map(mark).collect();
         marked.dedup_by(|next, word| next.text == "TOOL" && word.text == "TOOL");
-        let Some(&(index, _)) = PATTERNS.find(&marked).first().filter(|_| found.len() < most) else { return };
+        let Some(&(index, _)) = PATTERNS
+            .find(&marked)
+            .first()
+            .filter(|_| found.len() < most)
+        else {
+            return;
+        };
         let at = words[0].at.start..words[words.len() - 1].at.end;
         let order = folded.text.get(at.clone()).unwrap_or_default();
         let message = format!(
@@ -158,10 +202,17 @@ fn check_passage(
             quote(&owner.server),
             quote(&order.split_ascii_whitespace().collect::<Vec<_>>().join(" "))
         );
-        let finding =
-            subject.finding(Rule::ToolShadowing, subject.locate(passage, folded.origin(at)), message);
+        let finding = subject.finding(
+            Rule::ToolShadowing,
+            subject.locate(passage, folded.origin(at)),
+            message,
+        );
         let finding = finding.related(owner.source.at(tool.name.span), "the tool that it directs");
-        found
-            .push(finding.severity(DIRECTIONS[index].0).identity(order).help(Rule::ToolShadowing.info().fix));
+        found.push(
+            finding
+                .severity(DIRECTIONS[index].0)
+                .identity(order)
+                .help(Rule::ToolShadowing.info().fix),
+        );
     });
 }

@@ -32,12 +32,29 @@ pub struct Passage<'a> {
 
 impl<'a> Subject<'a> {
     pub fn all(catalog: &'a Catalog) -> Vec<Self> {
-        const NOT_PROSE: &[&str] = &["tools", "definitions", "prompts", "pinned_at", "format_version"];
+        const NOT_PROSE: &[&str] = &[
+            "tools",
+            "definitions",
+            "prompts",
+            "pinned_at",
+            "format_version",
+        ];
         let tools = catalog.tools.iter().map(Part::Tool);
-        let prompts = catalog.prompts.iter().map(|(name, prompt)| Part::Prompt(name, prompt));
-        let fields = catalog.root.entries().iter().filter(|entry| !NOT_PROSE.contains(&entry.name()));
+        let prompts = catalog
+            .prompts
+            .iter()
+            .map(|(name, prompt)| Part::Prompt(name, prompt));
+        let fields = catalog
+            .root
+            .entries()
+            .iter()
+            .filter(|entry| !NOT_PROSE.contains(&entry.name()));
         let fields = fields.map(|entry| Part::Field(entry.name(), &entry.value));
-        tools.chain(prompts).chain(fields).map(|part| Self { catalog, part }).collect()
+        tools
+            .chain(prompts)
+            .chain(fields)
+            .map(|part| Self { catalog, part })
+            .collect()
     }
 
     /// How a message starts.
@@ -55,11 +72,19 @@ impl<'a> Subject<'a> {
         match self.part {
             Part::Tool(tool) => {
                 if tool.field("name").and_then(Node::as_str) != Some(&tool.name) {
-                    passages.push(Passage { text: &tool.name, span: tool.name.span, field: "name" });
+                    passages.push(Passage {
+                        text: &tool.name,
+                        span: tool.name.span,
+                        field: "name",
+                    });
                 }
-                tool.definition.iter().for_each(|definition| collect(&definition.value, "", &mut passages));
+                tool.definition
+                    .iter()
+                    .for_each(|definition| collect(&definition.value, "", &mut passages));
             }
-            Part::Prompt(name, node) | Part::Field(name, node) => collect(node, name, &mut passages),
+            Part::Prompt(name, node) | Part::Field(name, node) => {
+                collect(node, name, &mut passages)
+            }
         }
         passages
     }
@@ -70,19 +95,31 @@ impl<'a> Subject<'a> {
     }
 
     pub fn finding(&self, rule: Rule, span: Span, message: String) -> Finding {
-        let finding = Finding::new(rule, self.catalog.source.at(span), message).server(&self.catalog.server);
-        if let Part::Tool(tool) = self.part { finding.tool(&tool.name) } else { finding }
+        let finding =
+            Finding::new(rule, self.catalog.source.at(span), message).server(&self.catalog.server);
+        if let Part::Tool(tool) = self.part {
+            finding.tool(&tool.name)
+        } else {
+            finding
+        }
     }
 }
 
 /// The parser has already bounded the depth.
 fn collect<'a>(node: &'a Node, field: &'a str, passages: &mut Vec<Passage<'a>>) {
     // Most strings are a lone keyword, which can say nothing.
-    let is_one_word = |text: &str| text.len() <= 12 && text.bytes().all(|byte| byte.is_ascii_alphabetic());
+    let is_one_word =
+        |text: &str| text.len() <= 12 && text.bytes().all(|byte| byte.is_ascii_alphabetic());
     if let Some(text) = node.as_str().filter(|text| !is_one_word(text)) {
-        passages.push(Passage { text, span: node.span, field });
+        passages.push(Passage {
+            text,
+            span: node.span,
+            field,
+        });
     }
-    node.items().iter().for_each(|item| collect(item, field, passages));
+    node.items()
+        .iter()
+        .for_each(|item| collect(item, field, passages));
     for entry in node.entries() {
         collect(&entry.key, field, passages);
         collect(&entry.value, entry.name(), passages);

@@ -13,9 +13,13 @@ use crate::scan::document::language;
 fn notation(node: &Node) -> String {
     match &node.value {
         Value::Date(_) => "date".into(),
-        Value::List(items) => format!("[{}]", items.iter().map(notation).collect::<Vec<_>>().join(",")),
+        Value::List(items) => format!(
+            "[{}]",
+            items.iter().map(notation).collect::<Vec<_>>().join(",")
+        ),
         Value::Map(entries) => {
-            let pair = |entry: &Entry| format!("{}:{}", notation(&entry.key), notation(&entry.value));
+            let pair =
+                |entry: &Entry| format!("{}:{}", notation(&entry.key), notation(&entry.value));
             let mut pairs: Vec<String> = entries.iter().map(pair).collect();
             pairs.sort();
             format!("{{{}}}", pairs.join(","))
@@ -41,24 +45,34 @@ fn summary(flow: &Flow) -> String {
             flag(&safety.requires_approval, false),
         ])),
     });
-    notation(&read(&summary.to_string(), Language::Json, Limits::default()).0.unwrap())
+    notation(
+        &read(&summary.to_string(), Language::Json, Limits::default())
+            .0
+            .unwrap(),
+    )
 }
 
 /// Returns how many values were compared.
 fn compare(cases: &[serde_json::Value]) -> usize {
     let (mut disagreements, mut compared) = (Vec::new(), 0);
     for case in cases.iter().filter(|case| case["parsed"].is_boolean()) {
-        let (file, text) = (case["file"].as_str().unwrap(), case["text"].as_str().unwrap());
+        let (file, text) = (
+            case["file"].as_str().unwrap(),
+            case["text"].as_str().unwrap(),
+        );
         let (root, findings) = read(text, language(file), Limits::default());
-        let Some(root) = root.filter(|_| findings.is_empty()) else { continue };
+        let Some(root) = root.filter(|_| findings.is_empty()) else {
+            continue;
+        };
         if case["parsed"] == false {
             disagreements.push((case, "read what Python cannot parse".into()));
         } else if case["value"].is_string() {
             compared += 1;
             let source = Source::new(file, text, Side::Head);
             let flow = flow::read(&source, &root, &Limits::default(), &mut Findings::default());
-            let loaded =
-                flow.filter(|flow| flow.is_valid && case["accepted"] == true).map(|flow| summary(&flow));
+            let loaded = flow
+                .filter(|flow| flow.is_valid && case["accepted"] == true)
+                .map(|flow| summary(&flow));
             if case["value"] != notation(&root) {
                 disagreements.push((case, format!("read {}", notation(&root))));
             } else if let Some(loaded) = loaded.filter(|loaded| case["flow"] != *loaded) {
@@ -78,6 +92,8 @@ fn past_disagreements_stay_settled() {
 
 #[test]
 fn no_generated_file_is_silently_read_as_another_value() {
-    let Some(cases) = cases::generated() else { return };
+    let Some(cases) = cases::generated() else {
+        return;
+    };
     assert!(compare(&cases) * 3 > cases.len());
 }

@@ -29,37 +29,54 @@ pub fn compose(
     parser.set_encoding(Encoding::Utf8);
     let mut tree = Composer::new(budget, note);
     loop {
-        let event = parser.parse().map_err(|error| dialect::explain(&error, input))?;
+        let event = parser
+            .parse()
+            .map_err(|error| dialect::explain(&error, input))?;
         let span = Span::new(input.offset(event.start_mark), input.offset(event.end_mark));
         reached.set(span.end as usize);
         match event.data {
             EventData::StreamEnd => return tree.finish(),
             EventData::DocumentStart { .. } if tree.root.is_some() => {
-                return Err(
-                    invalid(span, "a second YAML document starts here").help("keep one document a file")
-                );
+                return Err(invalid(span, "a second YAML document starts here")
+                    .help("keep one document a file"));
             }
             EventData::StreamStart { .. }
             | EventData::DocumentStart { .. }
             | EventData::DocumentEnd { .. } => {}
             EventData::Alias { anchor } => tree.alias(&anchor, span)?,
-            EventData::Scalar { anchor, tag, mut value, style, .. } => {
+            EventData::Scalar {
+                anchor,
+                tag,
+                mut value,
+                style,
+                ..
+            } => {
                 let mut span = span;
                 if matches!(style, ScalarStyle::Literal | ScalarStyle::Folded) {
-                    let holds_padding = event.end_mark.index as usize + input.skipped > input.file.len();
+                    let holds_padding =
+                        event.end_mark.index as usize + input.skipped > input.file.len();
                     if holds_padding && value.ends_with('\n') {
                         value.pop();
                     }
                     let written = input.file.get(span.range()).unwrap_or_default();
                     span.end = span.start + written.trim_end().len() as u32;
                 }
-                tree.scalar(&value, style == ScalarStyle::Plain, tag.as_deref(), anchor, span)?;
+                tree.scalar(
+                    &value,
+                    style == ScalarStyle::Plain,
+                    tag.as_deref(),
+                    anchor,
+                    span,
+                )?;
             }
-            EventData::SequenceStart { anchor, tag, .. } => tree.open(false, tag.as_deref(), anchor, span)?,
+            EventData::SequenceStart { anchor, tag, .. } => {
+                tree.open(false, tag.as_deref(), anchor, span)?
+            }
             // After `[?` with no key the library drops the next token, be it a comma or a bracket.
-            EventData::MappingStart { style: MappingStyle::Flow, .. }
-                if input.file.get(span.range()) == Some("?") =>
-            {
+            EventData::MappingStart {
+                style: MappingStyle::Flow,
+                ..
+            } if input.file.get(span.range()) == Some("?") => {
                 return Err(Problem::new(
                     Rule::AmbiguousSyntax,
                     span,
@@ -67,7 +84,9 @@ pub fn compose(
                 )
                 .help("quote the value, or write the pair as `{key: value}`"));
             }
-            EventData::MappingStart { anchor, tag, .. } => tree.open(true, tag.as_deref(), anchor, span)?,
+            EventData::MappingStart { anchor, tag, .. } => {
+                tree.open(true, tag.as_deref(), anchor, span)?
+            }
             EventData::SequenceEnd | EventData::MappingEnd => tree.close(span)?,
         }
     }
@@ -95,9 +114,16 @@ fn unsupported_tag(tag: &str, span: Span) -> Problem {
         "value",
     ];
     if tag == "!" || name.is_some_and(|name| pyyaml_knows.contains(&name)) {
-        Problem::new(Rule::AmbiguousSyntax, span, format!("parsers read the tag {shown} differently here"))
+        Problem::new(
+            Rule::AmbiguousSyntax,
+            span,
+            format!("parsers read the tag {shown} differently here"),
+        )
     } else {
-        invalid(span, format!("PyYAML's safe loader refuses the tag {shown} here"))
+        invalid(
+            span,
+            format!("PyYAML's safe loader refuses the tag {shown} here"),
+        )
     }
     .help("remove the tag and write a plain value")
 }
@@ -154,14 +180,18 @@ impl<'a> Composer<'a> {
     }
 
     fn expects_key(&self) -> bool {
-        self.open.last().is_some_and(|parent| parent.is_mapping && parent.key.is_none())
+        self.open
+            .last()
+            .is_some_and(|parent| parent.is_mapping && parent.key.is_none())
     }
 
     fn declare(&mut self, anchor: String, node: Option<Node>, span: Span) -> Result<(), Problem> {
         if self.anchors.contains_key(&anchor) {
-            return Err(
-                invalid(span, format!("the anchor {} is defined twice", quote(&anchor))).help("rename one")
-            );
+            return Err(invalid(
+                span,
+                format!("the anchor {} is defined twice", quote(&anchor)),
+            )
+            .help("rename one"));
         }
         self.anchors.insert(anchor, node);
         Ok(())
@@ -193,14 +223,22 @@ impl<'a> Composer<'a> {
 
     fn alias(&mut self, anchor: &str, span: Span) -> Result<(), Problem> {
         let node = match self.anchors.get(anchor) {
-            Some(Some(node)) => Node { value: node.value.clone(), span },
+            Some(Some(node)) => Node {
+                value: node.value.clone(),
+                span,
+            },
             Some(None) => {
-                let message =
-                    format!("the anchor {} holds itself, so it nests past `max_depth`", quote(anchor));
+                let message = format!(
+                    "the anchor {} holds itself, so it nests past `max_depth`",
+                    quote(anchor)
+                );
                 return Err(Problem::new(Rule::ParseLimit, span, message));
             }
             None => {
-                return Err(invalid(span, format!("no anchor {} comes before this alias", quote(anchor))));
+                return Err(invalid(
+                    span,
+                    format!("no anchor {} comes before this alias", quote(anchor)),
+                ));
             }
         };
         self.charge(&node)?;
@@ -224,12 +262,16 @@ impl<'a> Composer<'a> {
             Some(tag) => tagged(text, tag, span)?,
             None if plain && matches!(text, "<<" | "=") => {
                 if !self.expects_key() {
-                    return Err(invalid(span, format!("PyYAML refuses an unquoted `{text}` as a value"))
-                        .help("quote it"));
+                    return Err(invalid(
+                        span,
+                        format!("PyYAML refuses an unquoted `{text}` as a value"),
+                    )
+                    .help("quote it"));
                 }
                 if anchor.is_some() {
                     let message = format!("parsers disagree on an anchored `{text}`");
-                    return Err(Problem::new(Rule::AmbiguousSyntax, span, message).help("remove the anchor"));
+                    return Err(Problem::new(Rule::AmbiguousSyntax, span, message)
+                        .help("remove the anchor"));
                 }
                 if let (Some(parent), "<<") = (self.open.last_mut(), text) {
                     if parent.merged.is_some() {
@@ -266,7 +308,9 @@ impl<'a> Composer<'a> {
         span: Span,
     ) -> Result<(), Problem> {
         let own_tag = Some(if is_mapping { "map" } else { "seq" });
-        if let Some(tag) = tag.filter(|&tag| tag != "!" && tag.strip_prefix(STANDARD_TAG) != own_tag) {
+        if let Some(tag) =
+            tag.filter(|&tag| tag != "!" && tag.strip_prefix(STANDARD_TAG) != own_tag)
+        {
             return Err(unsupported_tag(tag, span));
         }
         if self.expects_key() {
@@ -276,13 +320,26 @@ impl<'a> Composer<'a> {
         if let Some(anchor) = &anchor {
             self.declare(anchor.clone(), None, span)?;
         }
-        let mark = if is_mapping { self.entries.len() } else { self.items.len() };
-        self.open.push(Collection { is_mapping, span, anchor, mark, key: None, merged: None });
+        let mark = if is_mapping {
+            self.entries.len()
+        } else {
+            self.items.len()
+        };
+        self.open.push(Collection {
+            is_mapping,
+            span,
+            anchor,
+            mark,
+            key: None,
+            merged: None,
+        });
         Ok(())
     }
 
     fn close(&mut self, end: Span) -> Result<(), Problem> {
-        let Some(collection) = self.open.pop() else { return Ok(()) };
+        let Some(collection) = self.open.pop() else {
+            return Ok(());
+        };
         let value = if collection.is_mapping {
             let mut entries = Node::mapping(&self.entries[collection.mark..], self.note);
             self.entries.truncate(collection.mark);
@@ -294,7 +351,11 @@ impl<'a> Composer<'a> {
             Value::List(self.items.drain(collection.mark..).collect())
         };
         // A block collection's end event is empty and stands at whatever comes next.
-        let span = if end.range().is_empty() { collection.span } else { collection.span.to(end) };
+        let span = if end.range().is_empty() {
+            collection.span
+        } else {
+            collection.span.to(end)
+        };
         let node = Node { value, span };
         if let Some(anchor) = collection.anchor {
             self.anchors.insert(anchor, Some(node.clone()));

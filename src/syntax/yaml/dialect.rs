@@ -8,20 +8,31 @@ use crate::syntax::Problem;
 
 pub fn check_characters(input: Input, note: &mut dyn FnMut(Problem)) -> Result<(), Problem> {
     let text = &input.file[input.skipped..];
-    if text.bytes().fold(true, |plain, byte| plain & matches!(byte, b' '..=b'~' | b'\n' | b'\r' | b'\t')) {
+    if text.bytes().fold(true, |plain, byte| {
+        plain & matches!(byte, b' '..=b'~' | b'\n' | b'\r' | b'\t')
+    }) {
         return Ok(());
     }
     let mut noted_break = false;
     for (offset, character) in text.char_indices() {
         let problem = |rule, what: &str| {
             let code = u32::from(character);
-            Problem::new(rule, input.character_at(offset + input.skipped), format!("U+{code:04X} {what}"))
-                .help(format!("remove it, or write it as `\\u{code:04x}` in a double-quoted string"))
+            Problem::new(
+                rule,
+                input.character_at(offset + input.skipped),
+                format!("U+{code:04X} {what}"),
+            )
+            .help(format!(
+                "remove it, or write it as `\\u{code:04x}` in a double-quoted string"
+            ))
         };
         match character {
             // PyYAML ends a comment at these, so a key can hide behind one.
             '\u{85}' | '\u{2028}' | '\u{2029}' if !noted_break => {
-                let hiding = problem(Rule::AmbiguousSyntax, "ends a line for PyYAML, but not in a diff");
+                let hiding = problem(
+                    Rule::AmbiguousSyntax,
+                    "ends a line for PyYAML, but not in a diff",
+                );
                 noted_break = true;
                 note(hiding);
             }
@@ -33,7 +44,10 @@ pub fn check_characters(input: Input, note: &mut dyn FnMut(Problem)) -> Result<(
             }
             '\t' | '\n' | '\r' | '\u{85}' => {}
             ..' ' | '\u{7f}'..'\u{a0}' | '\u{fffe}' | '\u{ffff}' => {
-                return Err(problem(Rule::ParseError, "is a control character, which YAML does not allow"));
+                return Err(problem(
+                    Rule::ParseError,
+                    "is a control character, which YAML does not allow",
+                ));
             }
             _ => {}
         }
@@ -45,12 +59,14 @@ pub fn check_characters(input: Input, note: &mut dyn FnMut(Problem)) -> Result<(
 pub fn check_directives(input: Input) -> Result<(), Problem> {
     const MOST: usize = 100;
     let starts_line = |&at: &usize| input.file[..at].ends_with(is_line_break);
-    let tags =
-        memchr::memchr_iter(b'%', input.file.as_bytes()).filter(|&at| input.file[at..].starts_with("%TAG"));
-    tags.filter(|at| *at == input.skipped || starts_line(at)).nth(MOST).map_or(Ok(()), |at| {
-        let message = format!("the file has over {MOST} `%TAG` directives");
-        Err(Problem::new(Rule::ParseLimit, input.character_at(at), message).help("remove them"))
-    })
+    let tags = memchr::memchr_iter(b'%', input.file.as_bytes())
+        .filter(|&at| input.file[at..].starts_with("%TAG"));
+    tags.filter(|at| *at == input.skipped || starts_line(at))
+        .nth(MOST)
+        .map_or(Ok(()), |at| {
+            let message = format!("the file has over {MOST} `%TAG` directives");
+            Err(Problem::new(Rule::ParseLimit, input.character_at(at), message).help("remove them"))
+        })
 }
 
 /// The library's error as a finding. Where PyYAML would have read on, it is an ambiguity.
@@ -60,41 +76,56 @@ pub fn explain(error: &Error, input: Input) -> Problem {
     let ambiguous = |message: &str, help: &str| {
         Problem::new(Rule::AmbiguousSyntax, input.character_at(offset), message).help(help)
     };
-    let line =
-        input.file.get(..offset).and_then(|before| before.rsplit(is_line_break).next()).unwrap_or_default();
+    let line = input
+        .file
+        .get(..offset)
+        .and_then(|before| before.rsplit(is_line_break).next())
+        .unwrap_or_default();
     match error.problem() {
-        "found a tab character where an indentation space is expected" if !line.is_empty() => ambiguous(
-            "parsers disagree on whether this tab is indentation or text",
-            "use spaces, or state the block's indentation, as in `|2`",
-        ),
+        "found a tab character where an indentation space is expected" if !line.is_empty() => {
+            ambiguous(
+                "parsers disagree on whether this tab is indentation or text",
+                "use spaces, or state the block's indentation, as in `|2`",
+            )
+        }
         // PyYAML allows a key 1,024 characters, and the library as many bytes.
-        _ if rest.starts_with(':') && line.len() > 1024 && !line.is_ascii() => {
-            ambiguous("parsers disagree on whether this key is too long", "shorten it")
-        }
+        _ if rest.starts_with(':') && line.len() > 1024 && !line.is_ascii() => ambiguous(
+            "parsers disagree on whether this key is too long",
+            "shorten it",
+        ),
         _ if rest.starts_with('\t') => tab(input, offset),
-        "found unexpected ':'" => {
-            ambiguous("parsers disagree on whether this `:` ends a key", "put a space after it")
-        }
+        "found unexpected ':'" => ambiguous(
+            "parsers disagree on whether this `:` ends a key",
+            "put a space after it",
+        ),
         "found invalid Unicode character escape code" => ambiguous(
             "this escape is a surrogate or beyond Unicode, which parsers read differently",
             "write the character itself, or use `\\U` with eight digits",
         ),
-        "found unknown directive name" | "found incompatible YAML document" => {
-            ambiguous("parsers treat this directive differently", "remove the line")
-        }
+        "found unknown directive name" | "found incompatible YAML document" => ambiguous(
+            "parsers treat this directive differently",
+            "remove the line",
+        ),
         problem => {
-            let context = error.context().map_or_else(String::new, |context| format!(" {context}"));
+            let context = error
+                .context()
+                .map_or_else(String::new, |context| format!(" {context}"));
             // An unclosed quote or a key with no colon is noticed lines after it starts.
             let late = rest.trim().is_empty() || problem == "could not find expected ':'";
             let start = error.context_mark().filter(|_| late && !context.is_empty());
             let span = input.character_at(start.map_or(offset, |mark| input.offset(mark)));
-            let found = Problem::new(Rule::ParseError, span, format!("invalid YAML: {problem}{context}"));
+            let found = Problem::new(
+                Rule::ParseError,
+                span,
+                format!("invalid YAML: {problem}{context}"),
+            );
             if rest.starts_with("```") {
                 return found.help("remove the Markdown fence");
             }
             if input.file.contains(":\u{a0}") {
-                return found
-                    .help("a `:` in this file is followed by a no-break space (U+00A0); use a plain one");
+                return found.help(
+                    "a `:` in this file is followed by a no-break space (U+00A0); use a plain one",
+                );
             }
             if problem.starts_with("mapping values are not allowed") {
                 return found.help("quote a value that holds `: `, or correct the indentation");
@@ -105,14 +136,23 @@ pub fn explain(error: &Error, input: Input) -> Problem {
 }
 
 fn tab(input: Input, offset: usize) -> Problem {
-    Problem::new(Rule::ParseError, input.character_at(offset), "PyYAML does not allow a tab here")
-        .help("use spaces; a tab may stand only in a quoted string, a block scalar or a comment")
+    Problem::new(
+        Rule::ParseError,
+        input.character_at(offset),
+        "PyYAML does not allow a tab here",
+    )
+    .help("use spaces; a tab may stand only in a quoted string, a block scalar or a comment")
 }
 
 /// Refuses a tab between tokens, unless it is in a comment.
 fn check_gap(input: Input, start: usize, end: usize) -> Result<(), Problem> {
     let mut in_comment = false;
-    for (offset, character) in input.file.get(start..end).unwrap_or_default().char_indices() {
+    for (offset, character) in input
+        .file
+        .get(start..end)
+        .unwrap_or_default()
+        .char_indices()
+    {
         match character {
             '#' => in_comment = true,
             '\t' if !in_comment => return Err(tab(input, start + offset)),
@@ -154,8 +194,13 @@ pub fn check_tokens(input: Input) -> Result<(), Problem> {
         match token.data {
             TokenData::StreamEnd => return Ok(()),
             TokenData::FlowSequenceStart | TokenData::FlowMappingStart => brackets += 1,
-            TokenData::FlowSequenceEnd | TokenData::FlowMappingEnd => brackets = brackets.saturating_sub(1),
-            TokenData::Scalar { style: ScalarStyle::Plain, .. } => {
+            TokenData::FlowSequenceEnd | TokenData::FlowMappingEnd => {
+                brackets = brackets.saturating_sub(1)
+            }
+            TokenData::Scalar {
+                style: ScalarStyle::Plain,
+                ..
+            } => {
                 if let Some(at) = raw.find('\t') {
                     return Err(tab(input, start + at));
                 }
@@ -167,7 +212,10 @@ pub fn check_tokens(input: Input) -> Result<(), Problem> {
                     );
                 }
             }
-            TokenData::Scalar { style: ScalarStyle::Literal | ScalarStyle::Folded, .. } => {
+            TokenData::Scalar {
+                style: ScalarStyle::Literal | ScalarStyle::Folded,
+                ..
+            } => {
                 let header = raw.split(is_line_break).next().unwrap_or_default();
                 check_gap(input, start, start + header.len())?;
                 if let Some(at) = header.find('#').filter(|&at| !header[..at].ends_with(' ')) {
@@ -177,7 +225,11 @@ pub fn check_tokens(input: Input) -> Result<(), Problem> {
             TokenData::VersionDirective { .. } | TokenData::TagDirective { .. } => {
                 check_gap(input, start, end)?;
                 if input.file[end..].starts_with('#') {
-                    return refuse(end - start, "PyYAML needs a space before this comment", "add one");
+                    return refuse(
+                        end - start,
+                        "PyYAML needs a space before this comment",
+                        "add one",
+                    );
                 }
             }
             _ => {}

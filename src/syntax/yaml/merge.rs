@@ -40,39 +40,56 @@ impl Merges {
             is_own: true,
             ..Winner::default()
         };
-        let mut winners: HashMap<_, _> =
-            own.iter().map(|entry| (entry.key_identity(), as_own(entry))).collect();
+        let mut winners: HashMap<_, _> = own
+            .iter()
+            .map(|entry| (entry.key_identity(), as_own(entry)))
+            .collect();
         let mut entries = Vec::new();
         for source in merged.as_list().unwrap_or(std::slice::from_ref(merged)) {
             let inherited = source.as_map().ok_or_else(|| {
-                let message = format!("`<<` merges a mapping or a list of them, not {}", source.kind());
+                let message = format!(
+                    "`<<` merges a mapping or a list of them, not {}",
+                    source.kind()
+                );
                 Problem::new(Rule::ParseError, source.span, message)
             })?;
             let may_hide_keys = self.results.contains(&inherited.as_ptr().addr());
             for entry in inherited {
                 let (key, kind) = (entry.key.span, entry.key.kind());
                 let Some(winner) = winners.get_mut(&entry.key_identity()) else {
-                    winners.insert(entry.key_identity(), Winner { key, kind, ..Winner::default() });
+                    winners.insert(
+                        entry.key_identity(),
+                        Winner {
+                            key,
+                            kind,
+                            ..Winner::default()
+                        },
+                    );
                     entries.push(entry.clone());
                     continue;
                 };
                 if kind != winner.kind {
-                    let message =
-                        format!("to Python the key {} equals a key of another type here", entry.key.brief());
-                    return Err(
-                        Problem::new(Rule::AmbiguousSyntax, merged.span, message).help("quote the keys")
+                    let message = format!(
+                        "to Python the key {} equals a key of another type here",
+                        entry.key.brief()
                     );
+                    return Err(Problem::new(Rule::AmbiguousSyntax, merged.span, message)
+                        .help("quote the keys"));
                 }
                 if key != winner.key {
                     self.overriding.insert(winner.key);
                 }
                 winner.comes_again |=
                     key == winner.key || may_hide_keys && self.overridden.contains(&winner.key);
-                let is_aliased = [key, winner.key].iter().any(|key| self.aliased_keys.contains(key));
+                let is_aliased = [key, winner.key]
+                    .iter()
+                    .any(|key| self.aliased_keys.contains(key));
                 let is_unsettled = winner.comes_again && self.overriding.contains(&winner.key);
                 if is_aliased || is_unsettled && !winner.is_own {
-                    let message =
-                        format!("PyYAML releases disagree on which {} this merge keeps", entry.key.brief());
+                    let message = format!(
+                        "PyYAML releases disagree on which {} this merge keeps",
+                        entry.key.brief()
+                    );
                     return Err(Problem::new(Rule::AmbiguousSyntax, merged.span, message)
                         .help("write the key out beside `<<`, and use no alias as a key"));
                 }

@@ -40,9 +40,17 @@ impl<'a> Input<'a> {
     }
 }
 
-pub fn parse(text: &str, budget: &mut Budget, note: &mut dyn FnMut(Problem)) -> Result<Node, Problem> {
+pub fn parse(
+    text: &str,
+    budget: &mut Budget,
+    note: &mut dyn FnMut(Problem),
+) -> Result<Node, Problem> {
     let skipped = if text.starts_with('\u{feff}') { 3 } else { 0 };
-    let mut input = Input { file: text, skipped, padded: false };
+    let mut input = Input {
+        file: text,
+        skipped,
+        padded: false,
+    };
     dialect::check_characters(input, note)?;
     dialect::check_directives(input)?;
     loop {
@@ -81,7 +89,9 @@ fn contain_panic<T>(work: impl FnOnce() -> T) -> Option<T> {
     QUIET_HOOK.call_once(|| {
         let report = panic::take_hook();
         panic::set_hook(Box::new(move |info| {
-            let in_library = info.location().is_some_and(|place| place.file().contains("libyaml"));
+            let in_library = info
+                .location()
+                .is_some_and(|place| place.file().contains("libyaml"));
             if !(CONTAINED.get() && in_library) {
                 report(info);
             }

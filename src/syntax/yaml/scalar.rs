@@ -11,7 +11,9 @@ pub fn resolve(text: &str, span: Span) -> Result<Value, Problem> {
     Ok(match text {
         "" | "~" | "null" | "Null" | "NULL" => Value::Null,
         "yes" | "Yes" | "YES" | "true" | "True" | "TRUE" | "on" | "On" | "ON" => Value::Bool(true),
-        "no" | "No" | "NO" | "false" | "False" | "FALSE" | "off" | "Off" | "OFF" => Value::Bool(false),
+        "no" | "No" | "NO" | "false" | "False" | "FALSE" | "off" | "Off" | "OFF" => {
+            Value::Bool(false)
+        }
         ".nan" | ".NaN" | ".NAN" => float(f64::NAN),
         _ if text.starts_with(|first| matches!(first, '0'..='9' | '-' | '+' | '.')) => {
             let unreadable = |what: &str| {
@@ -32,7 +34,9 @@ pub fn resolve(text: &str, span: Span) -> Result<Value, Problem> {
                     Number::TooLong => return Err(long_integer(span)),
                     Number::TooLarge => {
                         let message = "this number is too large for parsers to agree on";
-                        return Err(Problem::new(Rule::AmbiguousSyntax, span, message).help("quote it"));
+                        return Err(
+                            Problem::new(Rule::AmbiguousSyntax, span, message).help("quote it")
+                        );
                     }
                 },
             }
@@ -54,7 +58,8 @@ enum Number {
 }
 
 fn made_of(text: &str, radix: u32) -> bool {
-    text.chars().all(|character| character == '_' || character.is_digit(radix))
+    text.chars()
+        .all(|character| character == '_' || character.is_digit(radix))
 }
 
 fn starts_with_digit(text: &str) -> bool {
@@ -63,8 +68,11 @@ fn starts_with_digit(text: &str) -> bool {
 
 /// The parts of `1:30:59` after the first, if each is a sixtieth.
 fn sixtieths(tail: &str) -> Option<Vec<u8>> {
-    let part =
-        |part: &str| part.parse().ok().filter(|&n| n < 60 && part.len() <= 2 && starts_with_digit(part));
+    let part = |part: &str| {
+        part.parse()
+            .ok()
+            .filter(|&n| n < 60 && part.len() <= 2 && starts_with_digit(part))
+    };
     tail.split(':').map(part).collect()
 }
 
@@ -80,9 +88,14 @@ fn number(text: &str) -> Number {
         };
     }
     let integer = |digits: SmolStr| {
-        Number::Read(Value::Int(if negative && digits != "0" { format!("-{digits}").into() } else { digits }))
+        Number::Read(Value::Int(if negative && digits != "0" {
+            format!("-{digits}").into()
+        } else {
+            digits
+        }))
     };
-    let bounded = |size: Option<u128>| size.map_or(Number::TooLarge, |size| integer(size.to_smolstr()));
+    let bounded =
+        |size: Option<u128>| size.map_or(Number::TooLarge, |size| integer(size.to_smolstr()));
     let in_radix = |digits: &str, radix| match digits.replace('_', "") {
         _ if digits.is_empty() || !made_of(digits, radix) => Number::Not,
         bare if bare.is_empty() => Number::NoDigits,
@@ -97,7 +110,9 @@ fn number(text: &str) -> Number {
     if body.starts_with('0') {
         return in_radix(body, 8);
     }
-    let (head, tail) = body.split_once(':').map_or((body, None), |(head, tail)| (head, Some(tail)));
+    let (head, tail) = body
+        .split_once(':')
+        .map_or((body, None), |(head, tail)| (head, Some(tail)));
     if !starts_with_digit(head) || !made_of(head, 10) {
         return Number::Not;
     }
@@ -107,7 +122,9 @@ fn number(text: &str) -> Number {
         None => integer(head.into()),
         Some(None) => Number::Not,
         Some(Some(parts)) => bounded(head.parse().ok().and_then(|head: u128| {
-            parts.iter().try_fold(head, |sum, &part| sum.checked_mul(60)?.checked_add(part.into()))
+            parts.iter().try_fold(head, |sum, &part| {
+                sum.checked_mul(60)?.checked_add(part.into())
+            })
         })),
     }
 }
@@ -120,28 +137,42 @@ fn float_size(body: &str, had_sign: bool) -> Option<f64> {
     let (whole, rest) = body.split_once('.')?;
     let decimal = |text: &str| text.replace('_', "").parse::<f64>().ok();
     if let Some((head, tail)) = whole.split_once(':') {
-        let parts =
-            sixtieths(tail).filter(|_| starts_with_digit(head) && made_of(head, 10) && made_of(rest, 10))?;
+        let parts = sixtieths(tail)
+            .filter(|_| starts_with_digit(head) && made_of(head, 10) && made_of(rest, 10))?;
         if parts.len() > 8 {
             return Some(f64::NAN);
         }
         // Summed from the smallest part, as rounding depends on the order.
         let (last, middle) = parts.split_last()?;
-        let larger = middle.iter().rev().map(|&part| f64::from(part)).chain(decimal(head));
-        let terms = larger.zip(1..).map(|(part, power)| part * 60_f64.powi(power));
+        let larger = middle
+            .iter()
+            .rev()
+            .map(|&part| f64::from(part))
+            .chain(decimal(head));
+        let terms = larger
+            .zip(1..)
+            .map(|(part, power)| part * 60_f64.powi(power));
         return Some(terms.fold(decimal(&format!("{last}.{rest}"))?, |sum, term| sum + term));
     }
     let (fraction, exponent) = rest.split_once(['e', 'E']).unwrap_or((rest, "+0"));
     let power = exponent.strip_prefix(['-', '+'])?;
-    let leads_well =
-        if whole.is_empty() { !had_sign && starts_with_digit(fraction) } else { starts_with_digit(whole) };
-    let well_formed = leads_well && made_of(whole, 10) && made_of(fraction, 10) && !power.contains('_');
+    let leads_well = if whole.is_empty() {
+        !had_sign && starts_with_digit(fraction)
+    } else {
+        starts_with_digit(whole)
+    };
+    let well_formed =
+        leads_well && made_of(whole, 10) && made_of(fraction, 10) && !power.contains('_');
     decimal(body).filter(|_| well_formed)
 }
 
 /// Takes `fewest` to `most` digits from the front of `rest`.
 fn take_number(rest: &mut &str, fewest: usize, most: usize) -> Option<i16> {
-    let count = rest.bytes().take(most).take_while(u8::is_ascii_digit).count();
+    let count = rest
+        .bytes()
+        .take(most)
+        .take_while(u8::is_ascii_digit)
+        .count();
     let (digits, after) = rest.split_at(count);
     *rest = after;
     digits.parse().ok().filter(|_| count >= fewest)
@@ -156,7 +187,10 @@ fn take_after(rest: &mut &str, separator: char, fewest: usize) -> Option<i16> {
 fn date_is_valid(text: &str) -> Option<bool> {
     let mut rest = text;
     let year = take_number(&mut rest, 4, 4)?;
-    let (month, day) = (take_after(&mut rest, '-', 1)?, take_after(&mut rest, '-', 1)?);
+    let (month, day) = (
+        take_after(&mut rest, '-', 1)?,
+        take_after(&mut rest, '-', 1)?,
+    );
     let day_exists = year > 0 && jiff::civil::Date::new(year, month as i8, day as i8).is_ok();
     if rest.is_empty() {
         return (text.len() == 10).then_some(day_exists);
@@ -165,7 +199,10 @@ fn date_is_valid(text: &str) -> Option<bool> {
         .strip_prefix(['T', 't'])
         .or_else(|| rest.starts_with(' ').then(|| rest.trim_start_matches(' ')))?;
     let hour = take_number(&mut rest, 1, 2)?;
-    let (minute, second) = (take_after(&mut rest, ':', 2)?, take_after(&mut rest, ':', 2)?);
+    let (minute, second) = (
+        take_after(&mut rest, ':', 2)?,
+        take_after(&mut rest, ':', 2)?,
+    );
     if let Some(fraction) = rest.strip_prefix('.') {
         rest = fraction.trim_start_matches(|character: char| character.is_ascii_digit());
     }

@@ -10,21 +10,42 @@ fn every_format_is_read_as_editors_save_it() {
                  .amazonq/cli-agents/dev.json claude_desktop_config.json app/.MCP.json";
     let others = [
         (".mcp.json", r#"{"s": {"url": "§"}}"#),
-        (".vscode/mcp.json", r#"{"inputs": [], "servers": {"s": {"type": "streamableHttp", "url": "§"}}}"#),
-        (".vscode/settings.json", r#"{"mcp": {"servers": {"s": {"type": "streamable_http", "url": "§"}}}}"#),
-        (".vscode/settings.json", r#"{"\u006dcp.servers": {"s": {"type": "streamable-http", "url": "§"}}}"#),
+        (
+            ".vscode/mcp.json",
+            r#"{"inputs": [], "servers": {"s": {"type": "streamableHttp", "url": "§"}}}"#,
+        ),
+        (
+            ".vscode/settings.json",
+            r#"{"mcp": {"servers": {"s": {"type": "streamable_http", "url": "§"}}}}"#,
+        ),
+        (
+            ".vscode/settings.json",
+            r#"{"\u006dcp.servers": {"s": {"type": "streamable-http", "url": "§"}}}"#,
+        ),
         (
             ".devcontainer/devcontainer.json",
             r#"{"customizations": {"vscode": {"mcp": {"servers": {"s": {"url": "§"}}}}}}"#,
         ),
-        (".gemini/settings.json", r#"{"mcpServers": {"s": {"httpUrl": "§"}}}"#),
-        ("opencode.jsonc", r#"{"mcp": {"s": {"type": "remote", "url": "§"}, "off": {"enabled": false}}}"#),
-        (".zed/settings.json", r#"{"context_servers": {"s": {"url": "§"}, "extension": {"settings": {}}}}"#),
+        (
+            ".gemini/settings.json",
+            r#"{"mcpServers": {"s": {"httpUrl": "§"}}}"#,
+        ),
+        (
+            "opencode.jsonc",
+            r#"{"mcp": {"s": {"type": "remote", "url": "§"}, "off": {"enabled": false}}}"#,
+        ),
+        (
+            ".zed/settings.json",
+            r#"{"context_servers": {"s": {"url": "§"}, "extension": {"settings": {}}}}"#,
+        ),
         (".codex/config.toml", r#"mcp_servers.s.url = "§""#),
     ];
     for (path, text) in paths.split(' ').map(|path| (path, standard)).chain(others) {
         let comment = if path.ends_with(".toml") { "#" } else { "//" };
-        let text = format!("\u{feff}{comment} é\r\n{}\r\n", text.replace('§', "http://a.example/mcp"));
+        let text = format!(
+            "\u{feff}{comment} é\r\n{}\r\n",
+            text.replace('§', "http://a.example/mcp")
+        );
         Project::new()
             .write(path, text)
             .check(&[])
@@ -35,9 +56,18 @@ fn every_format_is_read_as_editors_save_it() {
 #[test]
 fn every_way_to_write_a_command_is_read() {
     for (path, text) in [
-        (".mcp.json", r#"{"mcpServers": {"s": {"command": "npx -y pkg"}}}"#),
-        (".gemini/settings.json", r#"{"mcp": {"serverCommand": "npx -y pkg"}}"#),
-        ("opencode.json", r#"{"mcp": {"s": {"type": "local", "command": ["npx", "-y", "pkg"]}}}"#),
+        (
+            ".mcp.json",
+            r#"{"mcpServers": {"s": {"command": "npx -y pkg"}}}"#,
+        ),
+        (
+            ".gemini/settings.json",
+            r#"{"mcp": {"serverCommand": "npx -y pkg"}}"#,
+        ),
+        (
+            "opencode.json",
+            r#"{"mcp": {"s": {"type": "local", "command": ["npx", "-y", "pkg"]}}}"#,
+        ),
         (
             ".zed/settings.json",
             r#"{"context_servers": {"s": {"command": {"path": "npx", "args": ["pkg"]}}}}"#,
@@ -48,7 +78,10 @@ fn every_way_to_write_a_command_is_read() {
         ),
     ] {
         let outcome = Project::new().write(path, text).check(&[]);
-        assert!(outcome.status == 0 && outcome.messages("unpinned-package").contains("`pkg`"), "{outcome:?}");
+        assert!(
+            outcome.status == 0 && outcome.messages("unpinned-package").contains("`pkg`"),
+            "{outcome:?}"
+        );
     }
 }
 
@@ -56,12 +89,24 @@ fn every_way_to_write_a_command_is_read() {
 fn files_that_have_nothing_to_do_with_mcp_are_silent() {
     for (path, text) in [
         (".vscode/settings.json", ""),
-        (".vscode/settings.json", r#"{"cSpell.words": ["mcp"] "a": 1"#),
-        (".vscode/settings.json", r#"{"a": 1, "a": 2, "mcp": {"servers": {}}}"#),
-        (".claude/settings.json", r#"{"permissions": {"allow": ["Bash(ls)"]}}"#),
+        (
+            ".vscode/settings.json",
+            r#"{"cSpell.words": ["mcp"] "a": 1"#,
+        ),
+        (
+            ".vscode/settings.json",
+            r#"{"a": 1, "a": 2, "mcp": {"servers": {}}}"#,
+        ),
+        (
+            ".claude/settings.json",
+            r#"{"permissions": {"allow": ["Bash(ls)"]}}"#,
+        ),
         (".vscode/mcp.json", "// {\n// }\n"),
         (".codex/config.toml", "model = "),
-        ("opencode.json", r#"{"permission": {"edit": "allow", "bash": {"*": "ask"}}}"#),
+        (
+            "opencode.json",
+            r#"{"permission": {"edit": "allow", "bash": {"*": "ask"}}}"#,
+        ),
         ("data/mcp.json", r#"{"servers": ["a", "b"]}"#),
         ("data/mcp.json", "[1, 2"),
     ] {
@@ -83,12 +128,16 @@ fn one_odd_server_does_not_hide_the_others_and_is_new_when_edited() {
     let text = r#"{"mcpServers": {"a": 1, "b": {"type": "x", "url": "https://b.example"}, "c": {"url": "http://c.example"}}}"#;
     let outcome = Project::new().write(".mcp.json", text).check(&[]);
     assert_eq!(
-        (outcome.of_rule("config-invalid").len(), outcome.of_rule("insecure-transport").len()),
+        (
+            outcome.of_rule("config-invalid").len(),
+            outcome.of_rule("insecure-transport").len()
+        ),
         (2, 1)
     );
     let [old, new] = ["a", "b"].map(|word| config(&json!({"command": [word]})));
     check_change(".mcp.json", &old, &new).expect(1, &["error config-invalid .mcp.json:1"]);
-    check_server(&json!({"url": "a.example/mcp"}), "").expect(1, &["error config-invalid .mcp.json:1"]);
+    check_server(&json!({"url": "a.example/mcp"}), "")
+        .expect(1, &["error config-invalid .mcp.json:1"]);
 }
 
 #[test]
@@ -96,11 +145,20 @@ fn hostile_toml_is_refused() {
     let key = ["a"; 70].join(".");
     for body in [
         format!("x = {}", "[".repeat(10_000)),
-        format!("x = {}1{}", format!("{{{key} = ").repeat(75), "}".repeat(75)),
+        format!(
+            "x = {}1{}",
+            format!("{{{key} = ").repeat(75),
+            "}".repeat(75)
+        ),
         "[[a]]\n".repeat(500_000),
         "\n".repeat(4 << 20),
     ] {
-        let outcome = Project::new().write(".codex/config.toml", format!("[mcp_servers]\n{body}")).check(&[]);
-        assert!(outcome.status == 1 && outcome.of_rule("parse-limit").len() == 1, "{outcome:?}");
+        let outcome = Project::new()
+            .write(".codex/config.toml", format!("[mcp_servers]\n{body}"))
+            .check(&[]);
+        assert!(
+            outcome.status == 1 && outcome.of_rule("parse-limit").len() == 1,
+            "{outcome:?}"
+        );
     }
 }

@@ -17,7 +17,10 @@ fn leaks() -> Vec<String> {
         json!({"url": "http://a.example/?key=§"}),
         remote("headers", json!({"Authorization": "Bearer §"})),
         remote("headers", json!({"X-Thing": "${TOKEN:-§}"})),
-        remote("headersHelper", json!("echo '{\"Authorization\": \"Bearer §\"}'")),
+        remote(
+            "headersHelper",
+            json!("echo '{\"Authorization\": \"Bearer §\"}'"),
+        ),
         remote("future", json!({"nested": [{"clientSecret": "§"}]})),
         remote("note", json!("ghp_§")),
         json!({"env": "TOKEN=§"}),
@@ -32,9 +35,18 @@ fn assert_hidden(old: &str, new: &str) {
     base.write(".mcp.json", old);
     head.write(".mcp.json", new);
     for format in ["human", "json", "github", "sarif", "markdown"] {
-        let outcome = head.run(&["check", "--format", format, "--base-dir", base.root().to_str().unwrap()]);
+        let outcome = head.run(&[
+            "check",
+            "--format",
+            format,
+            "--base-dir",
+            base.root().to_str().unwrap(),
+        ]);
         assert_eq!(outcome.status, 1, "{outcome:?}");
-        assert!(!format!("{outcome:?}").contains(&SECRET[8..20]), "{outcome:?}");
+        assert!(
+            !format!("{outcome:?}").contains(&SECRET[8..20]),
+            "{outcome:?}"
+        );
     }
 }
 
@@ -59,21 +71,26 @@ fn a_secret_is_hidden_when_only_the_base_has_it_or_the_file_is_broken() {
 fn a_secret_spelt_with_escapes_is_hidden() {
     assert_hidden(
         "{}",
-        &config(&json!({"command": "a", "args": ["§"]})).replace('§', &format!("\\u0067hp_{SECRET}")),
+        &config(&json!({"command": "a", "args": ["§"]}))
+            .replace('§', &format!("\\u0067hp_{SECRET}")),
     );
 }
 
 #[test]
 fn a_different_secret_is_a_new_finding() {
     let old = &leaks()[0];
-    let is_new = |new: &str| check_change(".mcp.json", old, new).of_rule("inline-secret")[0]["new"] == true;
+    let is_new =
+        |new: &str| check_change(".mcp.json", old, new).of_rule("inline-secret")[0]["new"] == true;
     assert!(is_new(&old.replace("q7", "z8")) && !is_new(&format!("\n{old}")));
 }
 
 #[test]
 fn placeholders_and_settings_are_spared() {
-    let headers =
-        json!({"Authorization": "Bearer YOUR_TOKEN_HERE", "X-Api-Key": "<token>", "X-Token": "${TOKEN}"});
+    let headers = json!({"Authorization": "Bearer YOUR_TOKEN_HERE", "X-Api-Key": "<token>", "X-Token": "${TOKEN}"});
     let env = json!({"MAX_TOKENS": 100_000_000, "TOKEN_FILE": "/run/t1", "COMMIT": "3f786850e387550fdab836ed7e6dc881"});
-    check_server(&json!({"url": "https://a.example", "headers": headers, "env": env}), "").expect(0, &[]);
+    check_server(
+        &json!({"url": "https://a.example", "headers": headers, "env": env}),
+        "",
+    )
+    .expect(0, &[]);
 }

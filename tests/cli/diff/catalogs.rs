@@ -4,43 +4,64 @@ use super::{changes, details};
 use crate::support::{Outcome, Project, reference};
 
 fn releases(server: &str, old: &str, new: &str) -> Option<Outcome> {
-    let [old, new] = [old, new].map(|version| reference(&format!("catalogs/{server}@{version}.json")));
+    let [old, new] =
+        [old, new].map(|version| reference(&format!("catalogs/{server}@{version}.json")));
     Some(Project::new().run(&["diff", old?.to_str()?, new?.to_str()?, "--format", "json"]))
 }
 
 /// The tools whose change has this verdict or kind.
 fn graded(outcome: &Outcome, word: &str) -> Vec<String> {
-    let matching =
-        changes(outcome).into_iter().filter(|change| change.split(' ').skip(1).any(|part| part == word));
-    matching.map(|change| change.split(' ').next().unwrap().to_owned()).collect()
+    let matching = changes(outcome)
+        .into_iter()
+        .filter(|change| change.split(' ').skip(1).any(|part| part == word));
+    matching
+        .map(|change| change.split(' ').next().unwrap().to_owned())
+        .collect()
 }
 
 #[test]
 fn every_catalog_compared_with_itself_is_silent() {
-    let Some(folder) = reference("catalogs") else { return };
-    let files =
-        std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path().to_str().unwrap().to_owned());
+    let Some(folder) = reference("catalogs") else {
+        return;
+    };
+    let files = std::fs::read_dir(folder)
+        .unwrap()
+        .map(|entry| entry.unwrap().path().to_str().unwrap().to_owned());
     let files: Vec<String> = files.filter(|file| file.ends_with(".json")).collect();
     assert!(!files.is_empty());
     for file in &files {
         let outcome = Project::new().run(&["diff", file, file, "--format", "json"]);
         assert_eq!((outcome.status, changes(&outcome).len()), (0, 0), "{file}");
-        assert!(outcome.findings().iter().all(|finding| finding.starts_with("old ")), "{file}");
+        assert!(
+            outcome
+                .findings()
+                .iter()
+                .all(|finding| finding.starts_with("old ")),
+            "{file}"
+        );
     }
 }
 
 #[test]
 fn filesystem_makes_move_file_destructive() {
-    let Some(outcome) = releases("filesystem", "2026.1.14", "2026.8.31") else { return };
+    let Some(outcome) = releases("filesystem", "2026.1.14", "2026.8.31") else {
+        return;
+    };
     assert_eq!(graded(&outcome, "escalated"), ["move_file"]);
     assert_eq!(graded(&outcome, "breaking"), ["read_media_file"]);
-    assert!(outcome.messages("pin-changed").contains("`move_file` is now destructive"));
+    assert!(
+        outcome
+            .messages("pin-changed")
+            .contains("`move_file` is now destructive")
+    );
     assert_eq!(outcome.status, 1);
 }
 
 #[test]
 fn filesystem_fills_in_schemas_that_were_empty() {
-    let Some(outcome) = releases("filesystem", "2025.8.21", "2026.1.14") else { return };
+    let Some(outcome) = releases("filesystem", "2025.8.21", "2026.1.14") else {
+        return;
+    };
     assert!(graded(&outcome, "breaking").contains(&"read_file".to_owned()));
     assert!(details(&outcome).contains("now requires `path`"));
     assert_eq!(graded(&outcome, "unknown"), [""; 0]);
@@ -48,14 +69,28 @@ fn filesystem_fills_in_schemas_that_were_empty() {
 
 #[test]
 fn playwright_renames_ref() {
-    let Some(outcome) = releases("playwright", "0.0.68", "0.0.83") else { return };
+    let Some(outcome) = releases("playwright", "0.0.68", "0.0.83") else {
+        return;
+    };
     assert!(changes(&outcome).contains(&"browser_click changed breaking changed".to_owned()));
     let messages = outcome.messages("pin-changed");
-    assert!(messages.contains("`browser_click`: `ref` was renamed to `target` ("), "{messages}");
-    assert!(messages.contains("`fields[].ref` was renamed to `fields[].target`"), "{messages}");
+    assert!(
+        messages.contains("`browser_click`: `ref` was renamed to `target` ("),
+        "{messages}"
+    );
+    assert!(
+        messages.contains("`fields[].ref` was renamed to `fields[].target`"),
+        "{messages}"
+    );
     let removed = outcome.messages("pin-removed");
-    assert!(removed.contains("probably renamed to `browser_run_code_unsafe`"), "{removed}");
-    assert!(removed.contains("`browser_install` was removed ("), "{removed}");
+    assert!(
+        removed.contains("probably renamed to `browser_run_code_unsafe`"),
+        "{removed}"
+    );
+    assert!(
+        removed.contains("`browser_install` was removed ("),
+        "{removed}"
+    );
 }
 
 #[test]
@@ -65,22 +100,33 @@ fn routine_upgrades_break_nothing() {
         ("context7", "4.1.1", "4.7.1"),
         ("everything", "2026.1.26", "2026.8.31"),
     ] {
-        let Some(outcome) = releases(server, old, new) else { return };
+        let Some(outcome) = releases(server, old, new) else {
+            return;
+        };
         assert!(!changes(&outcome).is_empty());
-        assert_eq!(graded(&outcome, "compatible").len(), changes(&outcome).len(), "{}", outcome.stdout);
+        assert_eq!(
+            graded(&outcome, "compatible").len(),
+            changes(&outcome).len(),
+            "{}",
+            outcome.stdout
+        );
     }
 }
 
 #[test]
 fn everything_and_context7_rename_their_tools() {
-    let Some(outcome) = releases("everything", "2025.9.25", "2026.1.26") else { return };
+    let Some(outcome) = releases("everything", "2025.9.25", "2026.1.26") else {
+        return;
+    };
     let removed = outcome.messages("pin-removed");
     assert!(
         removed.contains("`getTinyImage` was removed, and probably renamed to `get-tiny-image`"),
         "{removed}"
     );
     assert!(removed.contains("`sampleLLM` was removed ("), "{removed}");
-    let Some(outcome) = releases("context7", "1.0.33", "4.1.1") else { return };
+    let Some(outcome) = releases("context7", "1.0.33", "4.1.1") else {
+        return;
+    };
     assert_eq!(graded(&outcome, "removed"), ["get-library-docs"]);
     assert!(changes(&outcome).contains(&"- changed compatible changed".to_owned()));
 }

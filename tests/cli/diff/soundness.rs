@@ -11,7 +11,9 @@ const ROUNDS: u8 = 8;
 const PAIRS: usize = 250;
 const VALUES: usize = 120;
 const NAMES: [&str; 3] = ["a", "b", "c"];
-const TYPES: [&str; 7] = ["string", "integer", "number", "boolean", "null", "array", "object"];
+const TYPES: [&str; 7] = [
+    "string", "integer", "number", "boolean", "null", "array", "object",
+];
 
 struct Generator(TestRng);
 
@@ -35,14 +37,18 @@ impl Generator {
 
     fn scalar(&mut self) -> Value {
         self.pick(
-            json!([null, true, false, -1, 0, 1, 2, 3, 4, 6, 0.5, 2.5, "", "a", "ab", "b", "abc"])
-                .as_array()
-                .unwrap(),
+            json!([
+                null, true, false, -1, 0, 1, 2, 3, 4, 6, 0.5, 2.5, "", "a", "ab", "b", "abc"
+            ])
+            .as_array()
+            .unwrap(),
         )
     }
 
     fn properties(&mut self, depth: usize) -> Value {
-        (0..=self.below(3)).map(|_| (self.pick(&NAMES), self.schema(depth))).collect()
+        (0..=self.below(3))
+            .map(|_| (self.pick(&NAMES), self.schema(depth)))
+            .collect()
     }
 
     fn keyword(&mut self, depth: usize) -> (&'static str, Value) {
@@ -77,13 +83,23 @@ impl Generator {
             9 => ("required", self.several(2, |this| this.pick(&NAMES).into())),
             10 => (self.pick(&["additionalProperties", "items"]), false.into()),
             11..=13 => ("properties", self.properties(inner)),
-            14 | 15 => (self.pick(&["items", "additionalProperties"]), self.schema(inner)),
+            14 | 15 => (
+                self.pick(&["items", "additionalProperties"]),
+                self.schema(inner),
+            ),
             16..=18 => (
                 self.pick(&["anyOf", "anyOf", "oneOf", "allOf", "prefixItems"]),
                 self.several(3, |this| this.schema(inner)),
             ),
             19 => (
-                self.pick(&["not", "if", "then", "else", "contains", "unevaluatedProperties"]),
+                self.pick(&[
+                    "not",
+                    "if",
+                    "then",
+                    "else",
+                    "contains",
+                    "unevaluatedProperties",
+                ]),
                 self.schema(inner),
             ),
             20 => ("patternProperties", json!({"^[ab]": self.schema(inner)})),
@@ -99,8 +115,7 @@ impl Generator {
     fn root(&mut self) -> Value {
         let mut shared = self.schema(0);
         shared["properties"] = json!({"a": {"$ref": "#/$defs/shared"}, "b": self.schema(0)});
-        let mut root =
-            json!({"type": "object", "properties": self.properties(2), "$defs": {"shared": shared}});
+        let mut root = json!({"type": "object", "properties": self.properties(2), "$defs": {"shared": shared}});
         if self.below(4) == 0 {
             root["$schema"] = "http://json-schema.org/draft-07/schema#".into();
         }
@@ -109,15 +124,24 @@ impl Generator {
 
     /// Drops or sets one keyword, somewhere at or below `schema`.
     fn mutate(&mut self, schema: &mut Value, depth: usize) {
-        let Some(keywords) = schema.as_object_mut() else { return };
+        let Some(keywords) = schema.as_object_mut() else {
+            return;
+        };
         let keys: Vec<String> = keywords.keys().cloned().collect();
-        let key = if keys.is_empty() { String::new() } else { self.pick(&keys) };
+        let key = if keys.is_empty() {
+            String::new()
+        } else {
+            self.pick(&keys)
+        };
         match (key.as_str(), keywords.get_mut(&key), self.below(4)) {
             ("properties" | "patternProperties" | "$defs", Some(Value::Object(named)), choice)
                 if choice > 0 || key == "$defs" =>
             {
                 let index = self.below(named.len());
-                self.mutate(named.values_mut().nth(index).unwrap(), if key == "$defs" { 0 } else { depth });
+                self.mutate(
+                    named.values_mut().nth(index).unwrap(),
+                    if key == "$defs" { 0 } else { depth },
+                );
             }
             ("anyOf" | "oneOf" | "allOf" | "prefixItems", Some(Value::Array(branches)), 1..) => {
                 let index = self.below(branches.len() + 1);
@@ -130,7 +154,8 @@ impl Generator {
             (_, _, 0 | 1) => drop(keywords.remove(&key)),
             _ => {
                 let (keyword, value) = self.keyword(depth);
-                keywords.extend((keyword != "$ref" || depth == 0).then(|| (keyword.to_owned(), value)));
+                keywords
+                    .extend((keyword != "$ref" || depth == 0).then(|| (keyword.to_owned(), value)));
             }
         }
     }
@@ -143,7 +168,10 @@ impl Generator {
             parts.extend(part.get("$ref").map(|_| &root["$defs"]["shared"]));
             if !(root.get("$schema").is_some() && part.get("$ref").is_some()) {
                 parts.extend(
-                    ["allOf", "anyOf", "oneOf"].iter().filter_map(|key| part[key].as_array()).flatten(),
+                    ["allOf", "anyOf", "oneOf"]
+                        .iter()
+                        .filter_map(|key| part[key].as_array())
+                        .flatten(),
                 );
             }
             next += 1;
@@ -157,8 +185,10 @@ impl Generator {
             0 => {
                 let mut object = json!({});
                 for name in NAMES {
-                    let declared: Vec<&Value> =
-                        parts.iter().filter_map(|part| part["properties"].get(name)).collect();
+                    let declared: Vec<&Value> = parts
+                        .iter()
+                        .filter_map(|part| part["properties"].get(name))
+                        .collect();
                     if !declared.is_empty() && self.below(2) == 0 {
                         object[name] = self.value(root, &declared, depth + 1);
                     }
@@ -166,9 +196,13 @@ impl Generator {
                 object
             }
             1 => {
-                let plain = parts.iter().filter(|part| part.get("prefixItems").is_none());
+                let plain = parts
+                    .iter()
+                    .filter(|part| part.get("prefixItems").is_none());
                 let items: Vec<&Value> = plain.filter_map(|part| part.get("items")).collect();
-                (0..self.below(4)).map(|_| self.value(root, &items, depth + 1)).collect()
+                (0..self.below(4))
+                    .map(|_| self.value(root, &items, depth + 1))
+                    .collect()
             }
             _ => self.scalar(),
         }
@@ -191,20 +225,33 @@ fn a_compatible_input_change_refuses_nothing_that_was_accepted() {
             let tool = |(index, pair): (usize, &[Value; 2])| json!({"name": index.to_string(), "inputSchema": pair[side]});
             Value::from_iter(pairs.iter().enumerate().map(tool)).to_string()
         });
-        for change in diff_texts(&old, &new, "json").json()["changes"].as_array().unwrap() {
+        for change in diff_texts(&old, &new, "json").json()["changes"]
+            .as_array()
+            .unwrap()
+        {
             let [old, new] = &pairs[change["tool"].as_str().unwrap().parse::<usize>().unwrap()];
-            let [before, after] = [old, new].map(|schema| jsonschema::validator_for(schema).unwrap());
+            let [before, after] =
+                [old, new].map(|schema| jsonschema::validator_for(schema).unwrap());
             let values = (0..VALUES).map(|_| generator.value(old, &[old], 0));
             let accepted: Vec<Value> = values.filter(|value| before.is_valid(value)).collect();
             let refused = accepted.iter().find(|value| !after.is_valid(value));
             if change["compatibility"] == "compatible" {
-                assert!(refused.is_none(), "seed {seed}: {} fits {old} but not {new}", refused.unwrap());
+                assert!(
+                    refused.is_none(),
+                    "seed {seed}: {} fits {old} but not {new}",
+                    refused.unwrap()
+                );
                 compatible += 1;
                 judged += accepted.len();
             }
             refuted += usize::from(refused.is_some());
         }
     }
-    println!("{compatible} compatible changes held for {judged} values; {refuted} other changes refused one");
-    assert!(compatible > 400 && judged > 20_000 && refuted > 100, "the generator tests too little");
+    println!(
+        "{compatible} compatible changes held for {judged} values; {refuted} other changes refused one"
+    );
+    assert!(
+        compatible > 400 && judged > 20_000 && refuted > 100,
+        "the generator tests too little"
+    );
 }

@@ -19,28 +19,52 @@ fn ask_chainweaver(project: &Project, args: &[&str]) -> Option<Value> {
 
 #[test]
 fn contracts_equal_the_adapters_under_every_trust_mode() {
-    let Some(folder) = reference("catalogs") else { return };
-    let files =
-        std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path().to_str().unwrap().to_owned());
+    let Some(folder) = reference("catalogs") else {
+        return;
+    };
+    let files = std::fs::read_dir(folder)
+        .unwrap()
+        .map(|entry| entry.unwrap().path().to_str().unwrap().to_owned());
     let files: Vec<String> = files.filter(|file| file.ends_with(".json")).collect();
-    let args: Vec<&str> = ["contracts"].into_iter().chain(files.iter().map(String::as_str)).collect();
-    let Some(answers) = ask_chainweaver(&Project::new(), &args) else { return };
+    let args: Vec<&str> = ["contracts"]
+        .into_iter()
+        .chain(files.iter().map(String::as_str))
+        .collect();
+    let Some(answers) = ask_chainweaver(&Project::new(), &args) else {
+        return;
+    };
     let mut compared = 0;
     for file in &files {
         let project = Project::new();
         project.run(&["lock", "s", "--from", file]);
         for (trust, contracts) in answers[file].as_object().unwrap() {
-            let steps: String =
-                contracts.as_object().unwrap().keys().map(|name| format!("- tool_name: {name}\n")).collect();
+            let steps: String = contracts
+                .as_object()
+                .unwrap()
+                .keys()
+                .map(|name| format!("- tool_name: {name}\n"))
+                .collect();
             project
                 .write(POLICY, format!("annotation_trust: {trust}"))
                 .write("a.flow.yaml", linear("a", &steps));
-            for row in project.run(&["plan", "a", "--format", "json"]).json()["steps"].as_array().unwrap() {
+            for row in project.run(&["plan", "a", "--format", "json"]).json()["steps"]
+                .as_array()
+                .unwrap()
+            {
                 let theirs = &contracts[row["tool"].as_str().unwrap()];
-                let expected =
-                    json!(["s", theirs["side_effects"], theirs["idempotent"], theirs["safe_to_retry"]]);
+                let expected = json!([
+                    "s",
+                    theirs["side_effects"],
+                    theirs["idempotent"],
+                    theirs["safe_to_retry"]
+                ]);
                 assert_eq!(
-                    json!([row["server"], row["side_effects"], row["idempotent"], row["idempotent"]]),
+                    json!([
+                        row["server"],
+                        row["side_effects"],
+                        row["idempotent"],
+                        row["idempotent"]
+                    ]),
                     expected,
                     "{file} {trust} {row}"
                 );
@@ -56,14 +80,23 @@ fn faults_in_flows_over_a_live_server_are_the_ones_that_chainweaver_finds() {
     let project = Project::with_git();
     project.write("readme", "text").commit();
     let repository = project.root().to_str().unwrap();
-    let Some(listing) = ask_chainweaver(&project, &["listing", repository]) else { return };
+    let Some(listing) = ask_chainweaver(&project, &["listing", repository]) else {
+        return;
+    };
     lock(&project, "git", &listing.to_string());
     let step = |tool: &str, inputs: &str, more: &str| {
-        format!("- {{tool_name: git__git_{tool}, input_mapping: {{repo_path: repo{inputs}}}{more}}}\n")
+        format!(
+            "- {{tool_name: git__git_{tool}, input_mapping: {{repo_path: repo{inputs}}}{more}}}\n"
+        )
     };
     let status = step("status", "", "");
     let flows = [
-        status.clone() + &step("diff_staged", ", context_lines: 1", ", output_mapping: {patch: content}"),
+        status.clone()
+            + &step(
+                "diff_staged",
+                ", context_lines: 1",
+                ", output_mapping: {patch: content}",
+            ),
         step("add", ", files: [readme]", "") + &status,
         status.clone() + &step("add", "", ""),
         status.clone() + &step("status", ", verbose: true", ""),
@@ -73,11 +106,16 @@ fn faults_in_flows_over_a_live_server_are_the_ones_that_chainweaver_finds() {
         step("status", "", ", on_error: 'fallback:git__git_show'"),
         status.clone() + &step("push", "", ""),
     ];
-    let paths: Vec<String> = (0..flows.len()).map(|index| format!("{index}.flow.yaml")).collect();
+    let paths: Vec<String> = (0..flows.len())
+        .map(|index| format!("{index}.flow.yaml"))
+        .collect();
     for (path, steps) in paths.iter().zip(&flows) {
         project.write(path, linear(path, steps));
     }
-    let args: Vec<&str> = ["flows", repository].into_iter().chain(paths.iter().map(String::as_str)).collect();
+    let args: Vec<&str> = ["flows", repository]
+        .into_iter()
+        .chain(paths.iter().map(String::as_str))
+        .collect();
     let answers = ask_chainweaver(&project, &args).unwrap();
     let (mut faults, mut refusals) = (0, 0);
     for path in &paths {

@@ -12,19 +12,50 @@ fn faults(project: &Project, flow: String) -> String {
 fn certain_faults_are_reported() {
     let project = shop("");
     let count = "- {tool_name: shop__count, input_mapping: {sku: sku}}\n";
-    let order =
-        |mapping: &str| format!("{count}- {{tool_name: shop__order, input_mapping: {{{mapping}}}}}\n");
+    let order = |mapping: &str| {
+        format!("{count}- {{tool_name: shop__order, input_mapping: {{{mapping}}}}}\n")
+    };
     for (steps, fault) in [
-        (order("sku: sku"), "requires `amount`, which breaks step 2 of `a`"),
-        (order("sku: sku, amount: 1, colour: c"), "does not take `colour`"),
-        (order("sku: sku, amuont: 1"), "does not take `amuont` and requires `amount`"),
-        (order("sku: sku, amount: 0"), "refuses this value for `amount` (it is less than the minimum of 1)"),
-        (order("sku: sku, amount: 1, tags: [a, 2]"), "refuses this value for `tags`"),
-        (order("sku: total, amount: 1"), "takes `string` for `sku`, but `total` is `integer`"),
-        (order("sku: /bins/0/full, amount: 1"), "`/bins/0/full` is `boolean`"),
-        (order("sku: /total/x, amount: 1"), "points inside a value of type `integer`"),
-        ("- {tool_name: count, output_mapping: {n: content}}\n".into(), "has no output `content`"),
-        ("- {tool_name: order, output_mapping: {n: total}}\n".into(), "has no output `total`"),
+        (
+            order("sku: sku"),
+            "requires `amount`, which breaks step 2 of `a`",
+        ),
+        (
+            order("sku: sku, amount: 1, colour: c"),
+            "does not take `colour`",
+        ),
+        (
+            order("sku: sku, amuont: 1"),
+            "does not take `amuont` and requires `amount`",
+        ),
+        (
+            order("sku: sku, amount: 0"),
+            "refuses this value for `amount` (it is less than the minimum of 1)",
+        ),
+        (
+            order("sku: sku, amount: 1, tags: [a, 2]"),
+            "refuses this value for `tags`",
+        ),
+        (
+            order("sku: total, amount: 1"),
+            "takes `string` for `sku`, but `total` is `integer`",
+        ),
+        (
+            order("sku: /bins/0/full, amount: 1"),
+            "`/bins/0/full` is `boolean`",
+        ),
+        (
+            order("sku: /total/x, amount: 1"),
+            "points inside a value of type `integer`",
+        ),
+        (
+            "- {tool_name: count, output_mapping: {n: content}}\n".into(),
+            "has no output `content`",
+        ),
+        (
+            "- {tool_name: order, output_mapping: {n: total}}\n".into(),
+            "has no output `total`",
+        ),
         (
             "- {tool_name: count, output_mapping: {sku: total}}\n- tool_name: order\n".into(),
             "takes `string` for `sku`",
@@ -33,10 +64,16 @@ fn certain_faults_are_reported() {
             "- {tool_name: x, input_mapping: {sku: s}, on_error: 'fallback:shop__order'}\n".into(),
             "requires `amount`",
         ),
-        ("- tool_name: shop__cuont\n".into(), "has no tool `cuont`; did you mean `count`?"),
+        (
+            "- tool_name: shop__cuont\n".into(),
+            "has no tool `cuont`; did you mean `count`?",
+        ),
     ] {
         let found = faults(&project, linear("a", &steps));
-        assert!(found.contains(fault) && found.lines().count() == 1, "{steps}{found}");
+        assert!(
+            found.contains(fault) && found.lines().count() == 1,
+            "{steps}{found}"
+        );
     }
 }
 
@@ -46,15 +83,24 @@ fn doubt_is_silent() {
     let count = "- {tool_name: shop__count, input_mapping: {sku: sku}}\n";
     let misuse = "- {tool_name: shop__order, input_mapping: {sku: total, amount: 1}}\n";
     for flow in [
-        linear("a", "- tool_name: shop__order\n- tool_name: elsewhere__order\n"),
+        linear(
+            "a",
+            "- tool_name: shop__order\n- tool_name: elsewhere__order\n",
+        ),
         linear(
             "a",
             &format!(
                 "{count}- {{tool_name: order, input_mapping: {{sku: /bins/0/name, amount: total, tags: null}}}}\n"
             ),
         ),
-        linear("a", &format!("{count}- tool_name: might_overwrite\n{misuse}")),
-        linear("a", &format!("{count}- {{tool_name: local, output_mapping: {{total: x}}}}\n{misuse}")),
+        linear(
+            "a",
+            &format!("{count}- tool_name: might_overwrite\n{misuse}"),
+        ),
+        linear(
+            "a",
+            &format!("{count}- {{tool_name: local, output_mapping: {{total: x}}}}\n{misuse}"),
+        ),
         dag(
             "a",
             "- {step_id: a, tool_name: count}\n- {step_id: b, tool_name: order, input_mapping: {sku: total, amount: 1}}\n",
@@ -66,8 +112,12 @@ fn doubt_is_silent() {
 
 #[test]
 fn a_schema_that_loops_or_explodes_cannot_stall_a_literal() {
-    let mut bomb =
-        tool("t", json!({}), json!({"a": {"$ref": "#/$defs/d40"}, "b": {"$ref": "#/properties/b"}}), &[]);
+    let mut bomb = tool(
+        "t",
+        json!({}),
+        json!({"a": {"$ref": "#/$defs/d40"}, "b": {"$ref": "#/properties/b"}}),
+        &[],
+    );
     bomb["inputSchema"]["$defs"] = json!({"d0": {"type": "string"}});
     for level in 1..=40 {
         let below = json!({"$ref": format!("#/$defs/d{}", level - 1)});
@@ -76,28 +126,45 @@ fn a_schema_that_loops_or_explodes_cannot_stall_a_literal() {
     }
     let project = Project::new();
     lock(&project, "s", &json!({"tools": [bomb]}).to_string());
-    let found = faults(&project, linear("a", "- {tool_name: s__t, input_mapping: {a: 1, b: 1}}\n"));
-    assert!(found.contains("refuses this value for `a`") && found.lines().count() == 1, "{found}");
+    let found = faults(
+        &project,
+        linear("a", "- {tool_name: s__t, input_mapping: {a: 1, b: 1}}\n"),
+    );
+    assert!(
+        found.contains("refuses this value for `a`") && found.lines().count() == 1,
+        "{found}"
+    );
 }
 
 /// One flow for each real tool, giving it its required inputs and asking for approval.
 #[test]
 fn sound_flows_over_real_catalogs_are_silent() {
-    let Some(folder) = reference("catalogs") else { return };
-    let files = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    let Some(folder) = reference("catalogs") else {
+        return;
+    };
+    let files = std::fs::read_dir(folder)
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
     let mut checked = 0;
-    for file in files.filter(|file| file.extension().is_some_and(|extension| extension == "json")) {
+    for file in files.filter(|file| {
+        file.extension()
+            .is_some_and(|extension| extension == "json")
+    }) {
         let (project, text) = (Project::new(), std::fs::read_to_string(&file).unwrap());
-        project.write("listing.json", &text).run(&["lock", "s", "--from", "listing.json"]);
+        project
+            .write("listing.json", &text)
+            .run(&["lock", "s", "--from", "listing.json"]);
         let listing: serde_json::Value = serde_json::from_str(&text).unwrap();
         for tool in listing["tools"].as_array().unwrap() {
             let schema = &tool["inputSchema"];
             let required = schema["required"].as_array().into_iter().flatten();
-            let mut mapping: serde_json::Map<_, _> =
-                required.map(|name| (name.as_str().unwrap().into(), "given".into())).collect();
+            let mut mapping: serde_json::Map<_, _> = required
+                .map(|name| (name.as_str().unwrap().into(), "given".into()))
+                .collect();
             for (name, property) in schema["properties"].as_object().into_iter().flatten() {
-                if let Some(default) =
-                    property.get("default").filter(|default| !default.is_string() && !default.is_null())
+                if let Some(default) = property
+                    .get("default")
+                    .filter(|default| !default.is_string() && !default.is_null())
                 {
                     mapping.insert(name.clone(), default.clone());
                 }
@@ -111,11 +178,18 @@ fn sound_flows_over_real_catalogs_are_silent() {
         }
         let outcome = project.check(&[]);
         assert!(
-            outcome.json()["files"].as_array().unwrap().iter().any(|file| file["kind"] == "pin"),
+            outcome.json()["files"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .any(|file| file["kind"] == "pin"),
             "{file:?}"
         );
-        let in_flows: Vec<String> =
-            outcome.findings().into_iter().filter(|found| found.contains(".flow.json")).collect();
+        let in_flows: Vec<String> = outcome
+            .findings()
+            .into_iter()
+            .filter(|found| found.contains(".flow.json"))
+            .collect();
         assert_eq!(in_flows, [""; 0], "{file:?}");
     }
     assert!(checked > 200);

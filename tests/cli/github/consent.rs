@@ -10,14 +10,19 @@ use super::mock::{REPOSITORY, refusal, user};
 use super::{ALLOWLIST, WIDER, denied};
 use crate::support::POLICY;
 
-const WAITING: &[&str] =
-    &["error schema-ref-denied a.flow.yaml:7", "error policy-changed .github/flowpin.yml:2"];
+const WAITING: &[&str] = &[
+    "error schema-ref-denied a.flow.yaml:7",
+    "error policy-changed .github/flowpin.yml:2",
+];
 const CONSENTED: &[&str] = &["notice policy-changed .github/flowpin.yml:2"];
 
 /// It widens the allowlist and uses the new entry. `settings` is in both policies.
 fn widening(settings: &str) -> (Hosted, Pull) {
     let hosted = Hosted::new(&[(POLICY, &format!("{ALLOWLIST}{settings}"))]);
-    let pull = hosted.propose(&[(POLICY, &format!("{WIDER}{settings}")), ("a.flow.yaml", &denied("a"))]);
+    let pull = hosted.propose(&[
+        (POLICY, &format!("{WIDER}{settings}")),
+        ("a.flow.yaml", &denied("a")),
+    ]);
     (hosted, pull)
 }
 
@@ -35,10 +40,26 @@ fn an_approval_is_picked_up_on_a_second_run_and_recorded_everywhere() {
     let (hosted, pull) = widening("");
     let job = hosted.pull_job(&pull).input("sarif-file", "out.sarif");
     let commit = &pull.head[..12];
-    job.run().expect(1, WAITING).says(&format!("other than the author, must approve commit `{commit}`"));
-    hosted.github.state().reviews.push(review("maintainer", "APPROVED", &pull.head));
-    let (run, record) = (job.run(), format!("`maintainer` consented to commit `{commit}` (channel: review)"));
-    assert!(run.expect(0, CONSENTED).says(&record).summary.contains(&record), "{}", run.summary);
+    job.run().expect(1, WAITING).says(&format!(
+        "other than the author, must approve commit `{commit}`"
+    ));
+    hosted
+        .github
+        .state()
+        .reviews
+        .push(review("maintainer", "APPROVED", &pull.head));
+    let (run, record) = (
+        job.run(),
+        format!("`maintainer` consented to commit `{commit}` (channel: review)"),
+    );
+    assert!(
+        run.expect(0, CONSENTED)
+            .says(&record)
+            .summary
+            .contains(&record),
+        "{}",
+        run.summary
+    );
     let sarif: Value = serde_json::from_str(&job.workspace.read("out.sarif")).unwrap();
     let expected = json!({"by": "maintainer", "channel": "review", "commit": pull.head});
     assert_eq!(sarif["runs"][0]["properties"]["consent"], expected);
@@ -58,20 +79,38 @@ fn these_reviews_are_not_consent() {
         (vec![by("approver[bot]", "APPROVED")], "is a bot's"),
         (vec![by("reader", "APPROVED")], "without write access"),
         (vec![by("stranger", "APPROVED")], "without write access"),
-        (vec![review("maintainer", "APPROVED", &pull.tip)], "is of another commit"),
         (
-            vec![review("maintainer", "APPROVED", &pull.tip), by("maintainer", "COMMENTED")],
+            vec![review("maintainer", "APPROVED", &pull.tip)],
             "is of another commit",
         ),
-        (vec![approval(), by("maintainer", "DISMISSED")], "was dismissed"),
-        (vec![by("maintainer", "PENDING")], "No maintainer has consented"),
+        (
+            vec![
+                review("maintainer", "APPROVED", &pull.tip),
+                by("maintainer", "COMMENTED"),
+            ],
+            "is of another commit",
+        ),
+        (
+            vec![approval(), by("maintainer", "DISMISSED")],
+            "was dismissed",
+        ),
+        (
+            vec![by("maintainer", "PENDING")],
+            "No maintainer has consented",
+        ),
         (
             vec![json!({"user": null, "state": "APPROVED", "commit_id": pull.head})],
             "No maintainer has consented",
         ),
-        (vec![approval(), by("maintainer", "CHANGES_REQUESTED")], "`maintainer` requested changes"),
         (
-            vec![at(by("maintainer", "CHANGES_REQUESTED"), "11:00"), at(approval(), "10:00")],
+            vec![approval(), by("maintainer", "CHANGES_REQUESTED")],
+            "`maintainer` requested changes",
+        ),
+        (
+            vec![
+                at(by("maintainer", "CHANGES_REQUESTED"), "11:00"),
+                at(approval(), "10:00"),
+            ],
             "requested changes",
         ),
         (
@@ -83,7 +122,11 @@ fn these_reviews_are_not_consent() {
             "`maintainer-2` requested changes",
         ),
         (
-            [vec![approval(); 200], vec![by("maintainer-2", "CHANGES_REQUESTED")]].concat(),
+            [
+                vec![approval(); 200],
+                vec![by("maintainer-2", "CHANGES_REQUESTED")],
+            ]
+            .concat(),
             "`maintainer-2` requested changes",
         ),
     ] {
@@ -101,12 +144,22 @@ fn these_reviews_are_consent() {
     for reviews in [
         vec![approval(), by("maintainer", "COMMENTED")],
         vec![by("maintainer", "CHANGES_REQUESTED"), approval()],
-        vec![approval(), by("reader", "CHANGES_REQUESTED"), by("linter[bot]", "CHANGES_REQUESTED")],
-        vec![approval(), by("maintainer-2", "DISMISSED"), by("reader", "APPROVED")],
+        vec![
+            approval(),
+            by("reader", "CHANGES_REQUESTED"),
+            by("linter[bot]", "CHANGES_REQUESTED"),
+        ],
+        vec![
+            approval(),
+            by("maintainer-2", "DISMISSED"),
+            by("reader", "APPROVED"),
+        ],
         [vec![by("reader", "COMMENTED"); 250], vec![approval()]].concat(),
     ] {
         hosted.github.state().reviews = reviews;
-        job.run().expect(0, CONSENTED).says("`maintainer` consented");
+        job.run()
+            .expect(0, CONSENTED)
+            .says("`maintainer` consented");
     }
 }
 
@@ -128,7 +181,10 @@ fn an_author_consents_only_as_a_person_with_write_access_on_a_branch_of_the_repo
     let job = hosted.pull_job(&pull);
     job.run().expect(0, CONSENTED).says("(channel: author)");
     hosted.github.state().reviews = vec![review("maintainer-2", "APPROVED", &pull.head)];
-    job.run().expect(0, CONSENTED).says("`maintainer-2` consented").says("(channel: review)");
+    job.run()
+        .expect(0, CONSENTED)
+        .says("`maintainer-2` consented")
+        .says("(channel: review)");
     hosted.github.state().reviews = vec![review("maintainer-2", "CHANGES_REQUESTED", &pull.head)];
     job.run().expect(1, WAITING);
 }
@@ -153,7 +209,10 @@ fn the_policy_can_turn_either_channel_off() {
             "maintainer",
             json!({"full_name": if is_own_branch { REPOSITORY } else { "a/fork" }}),
         );
-        hosted.pull_job(&pull).run().expect(status, if status == 0 { CONSENTED } else { WAITING });
+        hosted
+            .pull_job(&pull)
+            .run()
+            .expect(status, if status == 0 { CONSENTED } else { WAITING });
     }
 }
 
@@ -162,20 +221,38 @@ fn a_failed_lookup_is_not_consent() {
     let (hosted, pull) = widening("");
     set_author(&hosted, "maintainer", json!({"full_name": REPOSITORY}));
     let job = hosted.pull_job(&pull);
-    let slow = ResponseTemplate::new(200).set_body_json(json!([])).set_delay(Duration::from_secs(600));
+    let slow = ResponseTemplate::new(200)
+        .set_body_json(json!([]))
+        .set_delay(Duration::from_secs(600));
     for (call, reply) in [
         ("GET pulls/7?", refusal(500, "Server Error")),
-        ("GET pulls/7/reviews", refusal(403, "Resource not accessible by integration")),
-        ("GET pulls/7/reviews", refusal(429, "Slow down").insert_header("retry-after", "3000")),
+        (
+            "GET pulls/7/reviews",
+            refusal(403, "Resource not accessible by integration"),
+        ),
+        (
+            "GET pulls/7/reviews",
+            refusal(429, "Slow down").insert_header("retry-after", "3000"),
+        ),
         ("GET collaborators", refusal(403, "Must have push access")),
     ] {
         hosted.github.fail(call, reply, usize::MAX);
-        job.run().expect(1, WAITING).says("Consent could not be looked up");
+        job.run()
+            .expect(1, WAITING)
+            .says("Consent could not be looked up");
         hosted.github.state().faults.clear();
     }
-    hosted.pull_job(&pull).input("token", "").run().expect(1, WAITING).says("there is no token");
+    hosted
+        .pull_job(&pull)
+        .input("token", "")
+        .run()
+        .expect(1, WAITING)
+        .says("there is no token");
     hosted.github.fail("GET pulls/7/reviews", slow, 1);
-    job.input("timeout", "1").run().expect(1, WAITING).says("did not answer");
+    job.input("timeout", "1")
+        .run()
+        .expect(1, WAITING)
+        .says("did not answer");
 }
 
 #[test]
@@ -194,5 +271,8 @@ fn consent_never_waives_an_error() {
     let (hosted, _) = widening("");
     let pull = hosted.propose(&[("b.flow.yaml", "[")]);
     hosted.github.state().reviews = vec![review("maintainer", "APPROVED", &pull.head)];
-    hosted.pull_job(&pull).run().expect(1, &["error parse-error b.flow.yaml:1", CONSENTED[0]]);
+    hosted
+        .pull_job(&pull)
+        .run()
+        .expect(1, &["error parse-error b.flow.yaml:1", CONSENTED[0]]);
 }

@@ -19,8 +19,9 @@ struct Servers {
 
 impl Servers {
     fn start() -> Self {
-        let descriptions =
-            Arc::new(Mutex::new(HashMap::from(["/docs", "/mail"].map(|path| (path.into(), "Finds.")))));
+        let descriptions = Arc::new(Mutex::new(HashMap::from(
+            ["/docs", "/mail"].map(|path| (path.into(), "Finds.")),
+        )));
         let shared = Arc::clone(&descriptions);
         let respond = move |request: &Request| {
             let Some(&description) = shared.lock().unwrap().get(request.url.path()) else {
@@ -42,29 +43,45 @@ impl Servers {
             }
             ResponseTemplate::new(200).set_body_json(answer)
         };
-        let http =
-            tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(async {
+        let http = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()
+            .unwrap()
+            .block_on(async {
                 let http = MockServer::builder().start().await;
-                Mock::given(wiremock::matchers::any()).respond_with(respond).mount(&http).await;
+                Mock::given(wiremock::matchers::any())
+                    .respond_with(respond)
+                    .mount(&http)
+                    .await;
                 http
             });
         Self { http, descriptions }
     }
 
     fn describe(&self, server: &str, description: &'static str) {
-        self.descriptions.lock().unwrap().insert(format!("/{server}"), description);
+        self.descriptions
+            .lock()
+            .unwrap()
+            .insert(format!("/{server}"), description);
     }
 
     fn stop(&self, server: &str) {
-        self.descriptions.lock().unwrap().remove(&format!("/{server}"));
+        self.descriptions
+            .lock()
+            .unwrap()
+            .remove(&format!("/{server}"));
     }
 
     /// A scheduled drift job in whose workspace both servers are pinned.
     fn pinned_in<'a>(&self, hosted: &'a Hosted) -> Job<'a> {
         let url = self.http.uri();
-        let policy = format!("servers:\n  docs: {{url: '{url}/docs'}}\n  mail: {{url: '{url}/mail'}}\n");
+        let policy =
+            format!("servers:\n  docs: {{url: '{url}/docs'}}\n  mail: {{url: '{url}/mail'}}\n");
         let commit = hosted.commit_on("main", &[(POLICY, &policy)]);
-        let job = hosted.job("schedule", &commit, json!({})).checkout(&commit, 1).input("mode", "drift");
+        let job = hosted
+            .job("schedule", &commit, json!({}))
+            .checkout(&commit, 1)
+            .input("mode", "drift");
         let lock = job.run_command(&["lock", "docs", "mail"]);
         assert_eq!(lock.outcome.status, 0, "{}", lock.log);
         job
@@ -94,7 +111,9 @@ fn an_issue_is_opened_updated_left_open_and_closed() {
 
     servers.describe("docs", "Finds gadgets.");
     let updated = only_issue(1);
-    assert!(updated[0] == "open" && updated[2].contains("gadgets") && !updated[2].contains("widgets"));
+    assert!(
+        updated[0] == "open" && updated[2].contains("gadgets") && !updated[2].contains("widgets")
+    );
     servers.stop("docs");
     assert_eq!(only_issue(2), updated);
     servers.describe("docs", "Finds.");
@@ -107,7 +126,11 @@ fn each_server_has_its_own_issue_and_a_planted_one_is_left_alone() {
     let job = servers.pinned_in(&hosted);
     servers.describe("docs", "Finds widgets.");
     servers.describe("mail", "Finds gadgets.");
-    hosted.github.fail("POST issues", refusal(403, "Resource not accessible by integration"), 2);
+    hosted.github.fail(
+        "POST issues",
+        refusal(403, "Resource not accessible by integration"),
+        2,
+    );
     let run = job.run_command(&["drift", "--issue", "--format", "json"]);
     run.annotates("warning", "issues: write");
     assert_eq!(run.outcome.json()["exit_code"], 1);
@@ -117,8 +140,13 @@ fn each_server_has_its_own_issue_and_a_planted_one_is_left_alone() {
     hosted.github.state().issues[1]["pull_request"] = json!({});
     job.run_command(&["drift", "--issue"]);
     let issues = hosted.github.state().issues.clone();
-    let mentions =
-        |word| Vec::from_iter(issues.iter().map(|issue| issue["body"].as_str().unwrap().contains(word)));
+    let mentions = |word| {
+        Vec::from_iter(
+            issues
+                .iter()
+                .map(|issue| issue["body"].as_str().unwrap().contains(word)),
+        )
+    };
     assert_eq!(
         (mentions("widgets"), mentions("gadgets")),
         ([true, false].repeat(2), [false, true].repeat(2))
@@ -129,7 +157,10 @@ fn each_server_has_its_own_issue_and_a_planted_one_is_left_alone() {
 #[test]
 fn shards_cover_every_server_once_and_keep_their_own_alerts() {
     let (hosted, servers) = (Hosted::new(&[]), Servers::start());
-    let mut job = servers.pinned_in(&hosted).input("sarif-file", "out.sarif").input("on-drift", "warn");
+    let mut job = servers
+        .pinned_in(&hosted)
+        .input("sarif-file", "out.sarif")
+        .input("on-drift", "warn");
     servers.describe("docs", "Finds widgets.");
     servers.describe("mail", "Finds gadgets.");
     let (mut categories, mut drifted) = (Vec::new(), 0);
@@ -139,10 +170,17 @@ fn shards_cover_every_server_once_and_keep_their_own_alerts() {
         let sarif: Value = serde_json::from_str(&job.workspace.read("out.sarif")).unwrap();
         let run = &sarif["runs"][0];
         categories.push(run["automationDetails"]["id"].as_str().unwrap().to_owned());
-        drifted +=
-            run["results"].as_array().unwrap().iter().filter(|result| result["ruleId"] == "drift").count();
+        drifted += run["results"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|result| result["ruleId"] == "drift")
+            .count();
     }
-    assert!(categories[0] != categories[1] && categories[0].starts_with("flowpin-drift"), "{categories:?}");
+    assert!(
+        categories[0] != categories[1] && categories[0].starts_with("flowpin-drift"),
+        "{categories:?}"
+    );
     assert_eq!(drifted, 2);
     job.input("shard", "3/2").run().expect_refusal("shard");
 }
@@ -155,5 +193,8 @@ fn an_incomplete_scan_is_not_uploaded() {
     job.run().annotates("warning", "incomplete");
     assert_eq!(hosted.github.calls(""), []);
     job.input("servers", "docs").run().expect(0, &[]);
-    assert_eq!(hosted.github.calls("POST code-scanning")[0].1["ref"], "refs/heads/main");
+    assert_eq!(
+        hosted.github.calls("POST code-scanning")[0].1["ref"],
+        "refs/heads/main"
+    );
 }

@@ -9,11 +9,23 @@ use crate::support::{Outcome, in_repository};
 #[test]
 fn inputs_narrow_loosen_or_redirect_the_check() {
     let hosted = Hosted::new(&[("ci/wide.yml", WIDER)]);
-    let pull = hosted.propose(&[("a b/a.flow.yaml", &denied("a")), ("c/c.flow.yaml", &denied("c"))]);
+    let pull = hosted.propose(&[
+        ("a b/a.flow.yaml", &denied("a")),
+        ("c/c.flow.yaml", &denied("c")),
+    ]);
     let job = || hosted.pull_job(&pull);
-    let both = ["error schema-ref-denied a b/a.flow.yaml:7", "error schema-ref-denied c/c.flow.yaml:7"];
-    job().input("path", "./a b/\n\n flows\n").run().expect(1, &both[..1]);
-    job().input("schema-ref-allow", "x, y\nother z").run().expect(0, &[]);
+    let both = [
+        "error schema-ref-denied a b/a.flow.yaml:7",
+        "error schema-ref-denied c/c.flow.yaml:7",
+    ];
+    job()
+        .input("path", "./a b/\n\n flows\n")
+        .run()
+        .expect(1, &both[..1]);
+    job()
+        .input("schema-ref-allow", "x, y\nother z")
+        .run()
+        .expect(0, &[]);
     job().input("config", "./ci/wide.yml").run().expect(0, &[]);
     job().input("fail-on", "never").run().expect(0, &both);
     let job = job().input("sarif-file", "out/report.sarif");
@@ -29,11 +41,22 @@ fn every_declared_input_may_be_empty_and_every_declared_output_is_set() {
     let names = |section: &str| {
         let lines = manifest.lines().skip_while(|line| *line != section).skip(1);
         let lines = lines.take_while(|line| !line.is_empty());
-        Vec::from_iter(lines.filter_map(|line| line.strip_suffix(':')).map(str::trim))
+        Vec::from_iter(
+            lines
+                .filter_map(|line| line.strip_suffix(':'))
+                .map(str::trim),
+        )
     };
     let job = hosted.pull_job(&hosted.propose(&[]));
-    let run = names("inputs:").into_iter().fold(job, |job, name| job.input(name, "")).run();
-    let set = run.expect(0, &[]).outputs.lines().map(|line| line.split('=').next().unwrap());
+    let run = names("inputs:")
+        .into_iter()
+        .fold(job, |job, name| job.input(name, ""))
+        .run();
+    let set = run
+        .expect(0, &[])
+        .outputs
+        .lines()
+        .map(|line| line.split('=').next().unwrap());
     assert_eq!(Vec::from_iter(set), names("outputs:"));
 }
 
@@ -59,8 +82,10 @@ fn a_bad_input_is_status_2() {
 
 #[test]
 fn the_base_says_where_the_root_is() {
-    let hosted =
-        Hosted::new(&[("wide/.github/flowpin.yml", WIDER), ("tight/.github/flowpin.yml", ALLOWLIST)]);
+    let hosted = Hosted::new(&[
+        ("wide/.github/flowpin.yml", WIDER),
+        ("tight/.github/flowpin.yml", ALLOWLIST),
+    ]);
     let pull = hosted.propose(&[
         ("wide/flows/a.flow.yaml", &denied("a")),
         ("tight/b.flow.yaml", &denied("b")),
@@ -77,7 +102,10 @@ fn the_base_says_where_the_root_is() {
 fn a_path_that_the_change_turns_into_a_link_is_followed() {
     let hosted = Hosted::new(&[]);
     hosted.origin.git(&["mv", "flows", "elsewhere"]);
-    hosted.origin.link("flows", "elsewhere").link("away", "/etc");
+    hosted
+        .origin
+        .link("flows", "elsewhere")
+        .link("away", "/etc");
     let pull = hosted.propose(&[("elsewhere/a.flow.yaml", &denied("a"))]);
     let run = |path| hosted.pull_job(&pull).input("path", path).run();
     run("flows").expect(1, &["error schema-ref-denied elsewhere/a.flow.yaml:7"]);
@@ -88,18 +116,38 @@ fn a_path_that_the_change_turns_into_a_link_is_followed() {
 fn a_checkout_in_a_folder_of_the_workspace_is_found_through_path() {
     let hosted = Hosted::new(&[]);
     let pull = hosted.propose(&[("a.flow.yaml", &denied("a"))]);
-    let job = hosted.job("pull_request", &pull.merge, json!({})).input("token", "").input("path", "repo");
-    job.workspace.git(&["clone", "-q", hosted.origin.root().to_str().unwrap(), "repo"]);
-    job.run().expect(1, &["error schema-ref-denied a.flow.yaml:7"]);
+    let job = hosted
+        .job("pull_request", &pull.merge, json!({}))
+        .input("token", "")
+        .input("path", "repo");
+    job.workspace.git(&[
+        "clone",
+        "-q",
+        hosted.origin.root().to_str().unwrap(),
+        "repo",
+    ]);
+    job.run()
+        .expect(1, &["error schema-ref-denied a.flow.yaml:7"]);
 }
 
 #[test]
 fn install_leaves_a_working_binary_in_the_runners_temp_folder() {
     let hosted = Hosted::new(&[]);
-    let job = hosted.job("schedule", "", json!({})).input("mode", "install");
+    let job = hosted
+        .job("schedule", "", json!({}))
+        .input("mode", "install");
     let binary = job.runner.root().join("temp/flowpin/flowpin");
-    assert!(job.run().expect(0, &[]).outputs.contains(&format!("binary={}\n", binary.display())));
-    assert!(Outcome::of(std::process::Command::new(binary).arg("--version")).stdout.starts_with("flowpin "));
+    assert!(
+        job.run()
+            .expect(0, &[])
+            .outputs
+            .contains(&format!("binary={}\n", binary.display()))
+    );
+    assert!(
+        Outcome::of(std::process::Command::new(binary).arg("--version"))
+            .stdout
+            .starts_with("flowpin ")
+    );
 }
 
 #[test]
@@ -107,7 +155,11 @@ fn outside_the_container_commands_annotate_by_themselves() {
     let hosted = Hosted::new(&[]);
     let job = hosted.pull_job(&hosted.propose(&[("a.flow.yaml", &denied("a"))]));
     let run = job.run_command(&["check", "--base", "HEAD^1"]);
-    assert!(run.says("::error file=a.flow.yaml,line=7").summary.contains("schema-ref-denied"));
+    assert!(
+        run.says("::error file=a.flow.yaml,line=7")
+            .summary
+            .contains("schema-ref-denied")
+    );
     let run = job.run_command(&["check", "--base", "nowhere", "--format", "json"]);
     run.annotates("error", "the base is missing");
     assert_eq!(run.outcome.stdout, "");

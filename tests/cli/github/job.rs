@@ -25,13 +25,18 @@ impl Hosted {
     pub fn new(files: &[(&str, &str)]) -> Self {
         let origin = Project::with_git();
         origin.git(&["config", "uploadpack.allowFilter", "true"]);
-        origin.write(POLICY, ALLOWLIST).write("flows/fine.flow.yaml", flow("fine", ""));
+        origin
+            .write(POLICY, ALLOWLIST)
+            .write("flows/fine.flow.yaml", flow("fine", ""));
         for (path, text) in files {
             origin.write(path, text);
         }
         origin.commit();
         origin.git(&["checkout", "-q", "-b", "change"]);
-        Self { github: GitHub::serving(origin.root().to_owned()), origin }
+        Self {
+            github: GitHub::serving(origin.root().to_owned()),
+            origin,
+        }
     }
 
     pub fn commit_on(&self, branch: &str, files: &[(&str, &str)]) -> String {
@@ -46,9 +51,11 @@ impl Hosted {
     pub fn propose(&self, files: &[(&str, &str)]) -> Pull {
         let head = self.commit_on("change", files);
         self.origin.git(&["checkout", "-q", "--detach", "main"]);
-        self.origin.git(&["merge", "-q", "--no-ff", "-m", "merge", "change"]);
+        self.origin
+            .git(&["merge", "-q", "--no-ff", "-m", "merge", "change"]);
         let [merge, tip] = ["HEAD", "main"].map(|name| self.origin.git(&["rev-parse", name]));
-        self.origin.git(&["update-ref", "refs/pull/7/merge", &merge]);
+        self.origin
+            .git(&["update-ref", "refs/pull/7/merge", &merge]);
         self.origin.git(&["checkout", "-q", "change"]);
         // As on GitHub, `base.sha` does not follow the branch.
         let first = self.origin.git(&["rev-list", "--max-parents=0", "main"]);
@@ -80,17 +87,29 @@ impl Hosted {
             ("GITHUB_REPOSITORY", REPOSITORY.into()),
             ("GITHUB_SHA", commit.into()),
             ("GITHUB_STEP_SUMMARY", in_runner("summary")),
-            ("GITHUB_WORKSPACE", workspace.root().to_str().unwrap().into()),
+            (
+                "GITHUB_WORKSPACE",
+                workspace.root().to_str().unwrap().into(),
+            ),
             ("INPUT_TOKEN", TOKEN.into()),
             ("RUNNER_TEMP", in_runner("temp")),
         ];
-        let variables = variables.into_iter().map(|(name, value)| (name.to_owned(), value)).collect();
-        Job { hosted: self, workspace, runner, variables }
+        let variables = variables
+            .into_iter()
+            .map(|(name, value)| (name.to_owned(), value))
+            .collect();
+        Job {
+            hosted: self,
+            workspace,
+            runner,
+            variables,
+        }
     }
 
     /// `pull_request`, with the test merge checked out at depth 2.
     pub fn pull_job(&self, pull: &Pull) -> Job<'_> {
-        self.job("pull_request", &pull.merge, json!({})).checkout(&pull.merge, 2)
+        self.job("pull_request", &pull.merge, json!({}))
+            .checkout(&pull.merge, 2)
     }
 
     /// `pull_request_target`, with nothing checked out.
@@ -108,7 +127,9 @@ pub struct Job<'a> {
 
 impl Job<'_> {
     pub fn checkout(self, commit: &str, depth: usize) -> Self {
-        self.fetch(&[&format!("--depth={depth}"), commit]).workspace.git(&["checkout", "-q", commit]);
+        self.fetch(&[&format!("--depth={depth}"), commit])
+            .workspace
+            .git(&["checkout", "-q", commit]);
         self
     }
 
@@ -116,12 +137,14 @@ impl Job<'_> {
         self.workspace.git(&["init", "-q"]);
         let url = format!("file://{}", self.hosted.origin.root().display());
         self.workspace.git(&["config", "remote.origin.url", &url]);
-        self.workspace.git(&[&["fetch", "-q", "origin"], arguments].concat());
+        self.workspace
+            .git(&[&["fetch", "-q", "origin"], arguments].concat());
         self
     }
 
     pub fn input(mut self, name: &str, value: &str) -> Self {
-        self.variables.insert(format!("INPUT_{}", name.to_uppercase()), value.to_owned());
+        self.variables
+            .insert(format!("INPUT_{}", name.to_uppercase()), value.to_owned());
         self
     }
 
@@ -131,11 +154,20 @@ impl Job<'_> {
 
     pub fn run_command(&self, args: &[&str]) -> Run {
         self.runner.write("output", "").write("summary", "");
-        let outcome = Outcome::of(flowpin(self.workspace.root()).args(args).envs(&self.variables));
+        let outcome = Outcome::of(
+            flowpin(self.workspace.root())
+                .args(args)
+                .envs(&self.variables),
+        );
         let (outputs, summary) = (self.runner.read("output"), self.runner.read("summary"));
         let log = format!("{}{}", outcome.stdout, outcome.stderr);
         assert!(!log.contains(TOKEN) && !summary.contains(TOKEN), "{log}");
-        Run { outcome, log, outputs, summary }
+        Run {
+            outcome,
+            log,
+            outputs,
+            summary,
+        }
     }
 }
 
@@ -153,12 +185,34 @@ impl Run {
     pub fn expect(&self, status: i32, annotations: &[&str]) -> &Self {
         let brief = |line: &str| {
             let (level, rest) = line.strip_prefix("::")?.split_once(" file=")?;
-            let value = |key| Some(rest.split_once(key)?.1.split([',', ':', ' ']).next()?.to_owned());
-            Some(format!("{level} {} {}:{}", value(",title=")?, rest.split(',').next()?, value(",line=")?))
+            let value = |key| {
+                Some(
+                    rest.split_once(key)?
+                        .1
+                        .split([',', ':', ' '])
+                        .next()?
+                        .to_owned(),
+                )
+            };
+            Some(format!(
+                "{level} {} {}:{}",
+                value(",title=")?,
+                rest.split(',').next()?,
+                value(",line=")?
+            ))
         };
-        assert_eq!(Vec::from_iter(self.log.lines().filter_map(brief)), annotations, "{}", self.log);
+        assert_eq!(
+            Vec::from_iter(self.log.lines().filter_map(brief)),
+            annotations,
+            "{}",
+            self.log
+        );
         assert_eq!(self.outcome.status, status, "{}", self.log);
-        assert!(self.outputs.contains(&format!("exit-code={status}\n")), "{}", self.outputs);
+        assert!(
+            self.outputs.contains(&format!("exit-code={status}\n")),
+            "{}",
+            self.outputs
+        );
         self
     }
 
@@ -178,7 +232,10 @@ impl Run {
     #[track_caller]
     pub fn annotates(&self, level: &str, text: &str) {
         let start = format!("::{level} title=flowpin::");
-        let found = self.log.lines().any(|line| line.starts_with(&start) && line.contains(text));
+        let found = self
+            .log
+            .lines()
+            .any(|line| line.starts_with(&start) && line.contains(text));
         assert!(found, "expected the {level} `{text}` in {}", self.log);
     }
 }

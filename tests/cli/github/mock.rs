@@ -47,13 +47,22 @@ pub struct GitHub {
 
 impl GitHub {
     pub fn serving(git: PathBuf) -> Self {
-        let state = Arc::new(Mutex::new(State { git, ..State::default() }));
+        let state = Arc::new(Mutex::new(State {
+            git,
+            ..State::default()
+        }));
         let shared = Arc::clone(&state);
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()
+            .unwrap();
         let server = runtime.block_on(async {
             let server = MockServer::builder().start().await;
             let respond = move |request: &Request| shared.lock().unwrap().respond(request);
-            Mock::given(wiremock::matchers::any()).respond_with(respond).mount(&server).await;
+            Mock::given(wiremock::matchers::any())
+                .respond_with(respond)
+                .mount(&server)
+                .await;
             server
         });
         Self { server, state }
@@ -69,12 +78,22 @@ impl GitHub {
     }
 
     pub fn fail(&self, call: &'static str, reply: ResponseTemplate, times: usize) {
-        self.state().faults.push(Fault { call, reply, times, takes_effect: false });
+        self.state().faults.push(Fault {
+            call,
+            reply,
+            times,
+            takes_effect: false,
+        });
     }
 
     /// The calls that start with `start`.
     pub fn calls(&self, start: &str) -> Vec<(String, Value)> {
-        self.state().calls.iter().filter(|(call, _)| call.starts_with(start)).cloned().collect()
+        self.state()
+            .calls
+            .iter()
+            .filter(|(call, _)| call.starts_with(start))
+            .cloned()
+            .collect()
     }
 }
 
@@ -83,7 +102,8 @@ pub fn user(login: &str) -> Value {
 }
 
 pub fn refusal(status: u16, message: &str) -> ResponseTemplate {
-    ResponseTemplate::new(status).set_body_json(json!({"message": message, "status": status.to_string()}))
+    ResponseTemplate::new(status)
+        .set_body_json(json!({"message": message, "status": status.to_string()}))
 }
 
 fn reply(status: u16, body: impl serde::Serialize) -> ResponseTemplate {
@@ -92,15 +112,32 @@ fn reply(status: u16, body: impl serde::Serialize) -> ResponseTemplate {
 
 impl State {
     fn respond(&mut self, request: &Request) -> ResponseTemplate {
-        let path = request.url.path().strip_prefix("/api/v3").unwrap_or("elsewhere");
-        let path = path.strip_prefix(&format!("/repos/{REPOSITORY}/")).unwrap_or(path);
-        let call = format!("{} {path}?{}", request.method, request.url.query().unwrap_or_default());
+        let path = request
+            .url
+            .path()
+            .strip_prefix("/api/v3")
+            .unwrap_or("elsewhere");
+        let path = path
+            .strip_prefix(&format!("/repos/{REPOSITORY}/"))
+            .unwrap_or(path);
+        let call = format!(
+            "{} {path}?{}",
+            request.method,
+            request.url.query().unwrap_or_default()
+        );
         let body: Value = request.body_json().unwrap_or_default();
         self.calls.push((call.clone(), body.clone()));
-        if request.headers.get("authorization").is_none_or(|given| *given != format!("Bearer {TOKEN}")) {
+        if request
+            .headers
+            .get("authorization")
+            .is_none_or(|given| *given != format!("Bearer {TOKEN}"))
+        {
             return refusal(401, "Bad credentials");
         }
-        let fault = self.faults.iter_mut().find(|fault| fault.times > 0 && call.starts_with(fault.call));
+        let fault = self
+            .faults
+            .iter_mut()
+            .find(|fault| fault.times > 0 && call.starts_with(fault.call));
         let fault = fault.map(|fault| {
             fault.times -= 1;
             (fault.reply.clone(), fault.takes_effect)
@@ -108,74 +145,117 @@ impl State {
         if let Some((reply, false)) = fault {
             return reply;
         }
-        let answer = self.route(request, path, &body).unwrap_or_else(|| refusal(404, "Not Found"));
+        let answer = self
+            .route(request, path, &body)
+            .unwrap_or_else(|| refusal(404, "Not Found"));
         fault.map_or(answer, |(reply, _)| reply)
     }
 
     fn route(&mut self, request: &Request, path: &str, body: &Value) -> Option<ResponseTemplate> {
         let author = user(self.identity.unwrap_or(BOT));
-        let has = |post: &Value, field: &str, value: &str| post[field].as_u64() == value.parse().ok();
-        Some(match (request.method.as_str(), &Vec::from_iter(path.split('/'))[..]) {
-            ("GET", ["", "user"]) if self.identity.is_some() => reply(200, author),
-            ("GET", ["", "user"]) => refusal(403, "Resource not accessible by integration"),
-            ("GET", ["pulls", "7"]) => reply(200, &self.pull),
-            ("GET", ["pulls", "7", "reviews"]) => page(request, &self.reviews),
-            ("GET", ["collaborators", login, "permission"]) => {
-                let writes = login.starts_with("maintainer") || login.contains("bot");
-                let role = if writes { "write" } else { Some("read").filter(|_| *login != "stranger")? };
-                reply(200, json!({"permission": role, "role_name": role, "user": user(login)}))
-            }
-            ("GET", ["compare", ..]) => {
-                let (base, head) = path.strip_prefix("compare/")?.split_once("...")?;
-                let (tip, start) =
-                    (self.git_line(&["rev-parse", base])?, self.git_line(&["merge-base", base, head])?);
-                reply(200, json!({"base_commit": {"sha": tip}, "merge_base_commit": {"sha": start}}))
-            }
-            ("GET", ["git", "commits", id]) => {
-                let tree = self.git_line(&["rev-parse", "--verify", &format!("{id}^{{tree}}")])?;
-                reply(200, json!({"sha": id, "tree": {"sha": tree}}))
-            }
-            ("GET", ["git", "trees", id]) => reply(200, self.tree(id, request.url.query().is_some())?),
-            ("GET", ["git", "blobs", id]) => {
-                let bytes = self.git(&["cat-file", "blob", id])?;
-                let content: String =
-                    bytes.chunks(45).map(|line| BASE64_STANDARD.encode(line) + "\n").collect();
-                reply(200, json!({"sha": id, "size": bytes.len(), "encoding": "base64", "content": content}))
-            }
-            ("GET", ["issues", "7", "comments"]) => page(request, &self.comments),
-            ("POST", ["issues", "7", "comments"]) => {
-                self.comments
+        let has =
+            |post: &Value, field: &str, value: &str| post[field].as_u64() == value.parse().ok();
+        Some(
+            match (
+                request.method.as_str(),
+                &Vec::from_iter(path.split('/'))[..],
+            ) {
+                ("GET", ["", "user"]) if self.identity.is_some() => reply(200, author),
+                ("GET", ["", "user"]) => refusal(403, "Resource not accessible by integration"),
+                ("GET", ["pulls", "7"]) => reply(200, &self.pull),
+                ("GET", ["pulls", "7", "reviews"]) => page(request, &self.reviews),
+                ("GET", ["collaborators", login, "permission"]) => {
+                    let writes = login.starts_with("maintainer") || login.contains("bot");
+                    let role = if writes {
+                        "write"
+                    } else {
+                        Some("read").filter(|_| *login != "stranger")?
+                    };
+                    reply(
+                        200,
+                        json!({"permission": role, "role_name": role, "user": user(login)}),
+                    )
+                }
+                ("GET", ["compare", ..]) => {
+                    let (base, head) = path.strip_prefix("compare/")?.split_once("...")?;
+                    let (tip, start) = (
+                        self.git_line(&["rev-parse", base])?,
+                        self.git_line(&["merge-base", base, head])?,
+                    );
+                    reply(
+                        200,
+                        json!({"base_commit": {"sha": tip}, "merge_base_commit": {"sha": start}}),
+                    )
+                }
+                ("GET", ["git", "commits", id]) => {
+                    let tree =
+                        self.git_line(&["rev-parse", "--verify", &format!("{id}^{{tree}}")])?;
+                    reply(200, json!({"sha": id, "tree": {"sha": tree}}))
+                }
+                ("GET", ["git", "trees", id]) => {
+                    reply(200, self.tree(id, request.url.query().is_some())?)
+                }
+                ("GET", ["git", "blobs", id]) => {
+                    let bytes = self.git(&["cat-file", "blob", id])?;
+                    let content: String = bytes
+                        .chunks(45)
+                        .map(|line| BASE64_STANDARD.encode(line) + "\n")
+                        .collect();
+                    reply(
+                        200,
+                        json!({"sha": id, "size": bytes.len(), "encoding": "base64", "content": content}),
+                    )
+                }
+                ("GET", ["issues", "7", "comments"]) => page(request, &self.comments),
+                ("POST", ["issues", "7", "comments"]) => {
+                    self.comments
                     .push(json!({"id": 1000 + self.calls.len(), "user": author, "body": body["body"]}));
-                reply(201, self.comments.last())
-            }
-            ("PATCH", ["issues", "comments", id]) => {
-                update(self.comments.iter_mut().find(|comment| has(comment, "id", id))?, body)
-            }
-            ("DELETE", ["issues", "comments", id]) => {
-                self.comments.retain(|comment| !has(comment, "id", id));
-                ResponseTemplate::new(204)
-            }
-            ("GET", ["issues"]) => page(
-                request,
-                &Vec::from_iter(self.issues.iter().filter(|issue| issue["state"] == "open").cloned()),
-            ),
-            ("POST", ["issues"]) => {
-                let mut issue = json!({"number": self.issues.len() + 1, "state": "open", "user": author});
-                update(&mut issue, body);
-                self.issues.push(issue);
-                reply(201, self.issues.last())
-            }
-            ("PATCH", ["issues", number]) => {
-                update(self.issues.iter_mut().find(|issue| has(issue, "number", number))?, body)
-            }
-            ("POST", ["check-runs"]) => reply(201, json!({"id": 4})),
-            ("PATCH", ["check-runs", "4"]) => reply(200, json!({"id": 4})),
-            ("POST", ["code-scanning", "sarifs"]) => reply(202, json!({"id": "upload-1"})),
-            ("GET", ["code-scanning", "sarifs", "upload-1"]) => {
-                reply(200, self.upload_states.pop().unwrap_or(json!({"processing_status": "complete"})))
-            }
-            _ => return None,
-        })
+                    reply(201, self.comments.last())
+                }
+                ("PATCH", ["issues", "comments", id]) => update(
+                    self.comments
+                        .iter_mut()
+                        .find(|comment| has(comment, "id", id))?,
+                    body,
+                ),
+                ("DELETE", ["issues", "comments", id]) => {
+                    self.comments.retain(|comment| !has(comment, "id", id));
+                    ResponseTemplate::new(204)
+                }
+                ("GET", ["issues"]) => page(
+                    request,
+                    &Vec::from_iter(
+                        self.issues
+                            .iter()
+                            .filter(|issue| issue["state"] == "open")
+                            .cloned(),
+                    ),
+                ),
+                ("POST", ["issues"]) => {
+                    let mut issue =
+                        json!({"number": self.issues.len() + 1, "state": "open", "user": author});
+                    update(&mut issue, body);
+                    self.issues.push(issue);
+                    reply(201, self.issues.last())
+                }
+                ("PATCH", ["issues", number]) => update(
+                    self.issues
+                        .iter_mut()
+                        .find(|issue| has(issue, "number", number))?,
+                    body,
+                ),
+                ("POST", ["check-runs"]) => reply(201, json!({"id": 4})),
+                ("PATCH", ["check-runs", "4"]) => reply(200, json!({"id": 4})),
+                ("POST", ["code-scanning", "sarifs"]) => reply(202, json!({"id": "upload-1"})),
+                ("GET", ["code-scanning", "sarifs", "upload-1"]) => reply(
+                    200,
+                    self.upload_states
+                        .pop()
+                        .unwrap_or(json!({"processing_status": "complete"})),
+                ),
+                _ => return None,
+            },
+        )
     }
 
     fn tree(&self, id: &str, recursive: bool) -> Option<Value> {
@@ -183,29 +263,43 @@ impl State {
         let entry = |line: &str| {
             let (facts, path) = line.split_once('\t').unwrap();
             let facts = Vec::from_iter(facts.split_whitespace());
-            let mut entry = json!({"path": path, "mode": facts[0], "type": facts[1], "sha": facts[2]});
+            let mut entry =
+                json!({"path": path, "mode": facts[0], "type": facts[1], "sha": facts[2]});
             if let Ok(size) = facts[3].parse::<u64>() {
                 entry["size"] = size.into();
             }
             entry
         };
         let entries = Vec::from_iter(listing.split_terminator('\0').map(entry));
-        let shown = entries.len().min(self.most_tree_entries.unwrap_or(usize::MAX));
+        let shown = entries
+            .len()
+            .min(self.most_tree_entries.unwrap_or(usize::MAX));
         Some(json!({"sha": id, "tree": entries[..shown], "truncated": shown < entries.len()}))
     }
 
     fn git(&self, args: &[&str]) -> Option<Vec<u8>> {
-        let output = Command::new("git").current_dir(&self.git).args(args).output().unwrap();
+        let output = Command::new("git")
+            .current_dir(&self.git)
+            .args(args)
+            .output()
+            .unwrap();
         output.status.success().then_some(output.stdout)
     }
 
     fn git_line(&self, args: &[&str]) -> Option<String> {
-        Some(String::from_utf8(self.git(args)?).unwrap().trim_end().to_owned())
+        Some(
+            String::from_utf8(self.git(args)?)
+                .unwrap()
+                .trim_end()
+                .to_owned(),
+        )
     }
 }
 
 fn update(post: &mut Value, fields: &Value) -> ResponseTemplate {
-    post.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+    post.as_object_mut()
+        .unwrap()
+        .extend(fields.as_object().unwrap().clone());
     reply(200, post)
 }
 

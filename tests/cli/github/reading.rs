@@ -22,16 +22,34 @@ fn with_fault() -> (Hosted, Pull) {
 fn only_relevant_blobs_are_fetched_and_each_once() {
     let (hosted, pull) = with_fault();
     hosted.target_job(&pull).run().expect(1, FAULT);
-    let fetched = Vec::from_iter(hosted.github.calls("GET git/blobs").into_iter().map(|(call, _)| call));
-    assert_eq!((fetched.len(), BTreeSet::from_iter(&fetched).len()), (3, 3), "the policy and two flows");
+    let fetched = Vec::from_iter(
+        hosted
+            .github
+            .calls("GET git/blobs")
+            .into_iter()
+            .map(|(call, _)| call),
+    );
+    assert_eq!(
+        (fetched.len(), BTreeSet::from_iter(&fetched).len()),
+        (3, 3),
+        "the policy and two flows"
+    );
 }
 
 #[test]
 fn blobs_that_the_clone_has_are_not_fetched() {
     let (hosted, pull) = with_fault();
-    hosted.job("pull_request", &pull.merge, json!({})).checkout(&pull.merge, 1).run().expect(1, FAULT);
+    hosted
+        .job("pull_request", &pull.merge, json!({}))
+        .checkout(&pull.merge, 1)
+        .run()
+        .expect(1, FAULT);
     assert_eq!(hosted.github.calls("").len(), 1, "the base's tree");
-    hosted.target_job(&pull).checkout(&pull.tip, 1).run().expect(1, FAULT);
+    hosted
+        .target_job(&pull)
+        .checkout(&pull.tip, 1)
+        .run()
+        .expect(1, FAULT);
     assert_eq!(hosted.github.calls("GET git/blobs").len(), 1);
 }
 
@@ -52,7 +70,11 @@ fn an_oversized_blob_is_refused_unread_even_in_a_partial_clone() {
 fn an_irrelevant_change_passes_without_a_blob_unless_sarif_is_wanted() {
     let hosted = Hosted::new(&[("old.flow.yaml", &denied("old")), ("app.py", "")]);
     let pull = hosted.propose(&[("README.md", "Hello."), ("app.py", "print()")]);
-    hosted.target_job(&pull).input("comment", "true").run().expect(0, &[]);
+    hosted
+        .target_job(&pull)
+        .input("comment", "true")
+        .run()
+        .expect(0, &[]);
     assert_eq!(hosted.github.calls("GET git/blobs"), []);
     assert_eq!(hosted.github.calls("POST"), []);
     let job = hosted.target_job(&pull).input("sarif-file", "out.sarif");
@@ -64,9 +86,24 @@ fn an_irrelevant_change_passes_without_a_blob_unless_sarif_is_wanted() {
 fn link_targets_and_added_modules_are_relevant() {
     let allowed = flow("b", "input_schema_ref: myapp.schemas:Model\n");
     for (path, text, status, expected) in [
-        ("data/a.txt", &*denied("a"), 1, "error schema-ref-denied data/a.txt:7"),
-        ("data/policy.txt", WIDER, 1, "error policy-changed data/policy.txt:2"),
-        ("myapp/schemas.py", "", 0, "warning schema-ref-unreviewed b.flow.yaml:7"),
+        (
+            "data/a.txt",
+            &*denied("a"),
+            1,
+            "error schema-ref-denied data/a.txt:7",
+        ),
+        (
+            "data/policy.txt",
+            WIDER,
+            1,
+            "error policy-changed data/policy.txt:2",
+        ),
+        (
+            "myapp/schemas.py",
+            "",
+            0,
+            "warning schema-ref-unreviewed b.flow.yaml:7",
+        ),
     ] {
         let files = [
             ("data/a.txt", &*flow("a", "")),
@@ -115,14 +152,34 @@ fn an_incomplete_view_is_status_2() {
     let (hosted, pull) = with_fault();
     let ok = |body| ResponseTemplate::new(200).set_body_json(body);
     for (call, reply, cause) in [
-        ("GET git/blobs", refusal(429, "Slow down").insert_header("retry-after", "3000"), "lifts in 3000 s"),
-        ("GET git/blobs", refusal(429, "Slow down").insert_header("retry-after", "0"), "429"),
-        ("GET git/trees", refusal(403, &format!("{TOKEN} is not allowed")), "contents: read"),
+        (
+            "GET git/blobs",
+            refusal(429, "Slow down").insert_header("retry-after", "3000"),
+            "lifts in 3000 s",
+        ),
+        (
+            "GET git/blobs",
+            refusal(429, "Slow down").insert_header("retry-after", "0"),
+            "429",
+        ),
+        (
+            "GET git/trees",
+            refusal(403, &format!("{TOKEN} is not allowed")),
+            "contents: read",
+        ),
         ("GET git/", refusal(404, "Not Found"), "404"),
         ("GET compare", refusal(500, "Server Error"), "500"),
-        ("GET git/blobs", ok(json!({"content": "", "encoding": "base64"})), "sent 0 of its"),
+        (
+            "GET git/blobs",
+            ok(json!({"content": "", "encoding": "base64"})),
+            "sent 0 of its",
+        ),
         ("GET git/trees", ok(json!({})), "cannot read GitHub's reply"),
-        ("GET git/trees", ResponseTemplate::new(200).set_body_string("<html>"), "cannot read GitHub's reply"),
+        (
+            "GET git/trees",
+            ResponseTemplate::new(200).set_body_string("<html>"),
+            "cannot read GitHub's reply",
+        ),
     ] {
         hosted.github.state().faults.clear();
         hosted.github.fail(call, reply, usize::MAX);
@@ -135,10 +192,20 @@ fn the_token_follows_no_redirect_and_no_link() {
     let (hosted, pull) = with_fault();
     let other = GitHub::serving(hosted.origin.root().to_owned());
     let link = format!("<{}/comments?page=2>; rel=\"next\"", other.url());
-    let first_page = ResponseTemplate::new(200).set_body_json(json!([])).insert_header("link", link);
+    let first_page = ResponseTemplate::new(200)
+        .set_body_json(json!([]))
+        .insert_header("link", link);
     hosted.github.fail("GET issues/7/comments", first_page, 1);
-    hosted.github.fail("GET git/trees", ResponseTemplate::new(307).insert_header("location", other.url()), 2);
-    hosted.target_job(&pull).input("comment", "true").run().expect_refusal("307");
+    hosted.github.fail(
+        "GET git/trees",
+        ResponseTemplate::new(307).insert_header("location", other.url()),
+        2,
+    );
+    hosted
+        .target_job(&pull)
+        .input("comment", "true")
+        .run()
+        .expect_refusal("307");
     assert_eq!(hosted.github.calls("GET issues/7/comments?page=2").len(), 1);
     assert_eq!(other.calls(""), []);
 }

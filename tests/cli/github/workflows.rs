@@ -37,31 +37,93 @@ fn judge(base: &[(&str, &str)], head: &[(&str, &str)]) -> Outcome {
 
 fn edit(from: &str, to: &str) -> Outcome {
     assert!(WORKFLOW.contains(from), "{from}");
-    judge(&[(PATH, WORKFLOW)], &[(PATH, &WORKFLOW.replacen(from, to, 1))])
+    judge(
+        &[(PATH, WORKFLOW)],
+        &[(PATH, &WORKFLOW.replacen(from, to, 1))],
+    )
 }
 
 #[test]
 fn what_decides_whether_the_gate_runs_or_counts_needs_review() {
     for (from, to, line, cause) in [
-        ("fail-on: error", "fail-on: never", 16, "the step's `with.fail-on`"),
-        ("acme/flowpin@v1", "other/flowpin@v1", 14, "the step's `uses`"),
+        (
+            "fail-on: error",
+            "fail-on: never",
+            16,
+            "the step's `with.fail-on`",
+        ),
+        (
+            "acme/flowpin@v1",
+            "other/flowpin@v1",
+            14,
+            "the step's `uses`",
+        ),
         ("name: Gate", "if: false", 13, "the step's `if`"),
-        ("name: Gate", "continue-on-error: true", 13, "the step's `continue-on-error`"),
-        ("needs: build", "needs: build\n    if: false", 10, "the job's `if`"),
-        ("needs: build", "needs: build\n    continue-on-error: true", 10, "the job's `continue-on-error`"),
-        ("  build:\n", "  build:\n    if: false\n", 5, "the needed job `build`'s `if`"),
+        (
+            "name: Gate",
+            "continue-on-error: true",
+            13,
+            "the step's `continue-on-error`",
+        ),
+        (
+            "needs: build",
+            "needs: build\n    if: false",
+            10,
+            "the job's `if`",
+        ),
+        (
+            "needs: build",
+            "needs: build\n    continue-on-error: true",
+            10,
+            "the job's `continue-on-error`",
+        ),
+        (
+            "  build:\n",
+            "  build:\n    if: false\n",
+            5,
+            "the needed job `build`'s `if`",
+        ),
         ("  gate:", "  other:", 8, "the job's id"),
-        ("name: CI", "env: {GITHUB_EVENT_NAME: push}", 1, "the workflow's `env.GITHUB_EVENT_NAME`"),
-        ("[pull_request]", "[push]", 2, "the trigger `pull_request` and the trigger `push`"),
-        ("[pull_request]", "{pull_request: {paths: [x]}}", 2, "the trigger `pull_request`"),
+        (
+            "name: CI",
+            "env: {GITHUB_EVENT_NAME: push}",
+            1,
+            "the workflow's `env.GITHUB_EVENT_NAME`",
+        ),
+        (
+            "[pull_request]",
+            "[push]",
+            2,
+            "the trigger `pull_request` and the trigger `push`",
+        ),
+        (
+            "[pull_request]",
+            "{pull_request: {paths: [x]}}",
+            2,
+            "the trigger `pull_request`",
+        ),
         ("acme/flowpin@v1", "acme/nothing@v1", 13, "removes the step"),
-        ("uses: actions/checkout@v6", "run: cp /bin/true flowpin", 12, "adds another step"),
-        ("needs: build", "needs: build\n    steps: []", 1, "cannot be read with certainty"),
+        (
+            "uses: actions/checkout@v6",
+            "run: cp /bin/true flowpin",
+            12,
+            "adds another step",
+        ),
+        (
+            "needs: build",
+            "needs: build\n    steps: []",
+            1,
+            "cannot be read with certainty",
+        ),
         ("jobs:", "jobs: [", 1, "cannot be read with certainty"),
     ] {
         let outcome = edit(from, to);
         outcome.expect(1, &[&format!("review policy-changed {PATH}:{line}")]);
-        assert!(outcome.messages("policy-changed").contains(cause), "{}", outcome.stdout);
+        assert!(
+            outcome.messages("policy-changed").contains(cause),
+            "{}",
+            outcome.stdout
+        );
     }
 }
 
@@ -81,13 +143,27 @@ fn commands_reusable_workflows_and_composite_actions_count() {
     let step = |step: &str| format!("on: push\njobs:\n  gate:\n    steps:\n    - {step}\n");
     for (path, text) in [
         (PATH, step("run: flowpin check OLD")),
-        (PATH, step("run: '\"$RUNNER_TEMP/flowpin/flowpin\" check OLD'")),
+        (
+            PATH,
+            step("run: '\"$RUNNER_TEMP/flowpin/flowpin\" check OLD'"),
+        ),
         (PATH, step("uses: docker://example.com/flowpin:OLD")),
-        (PATH, "on: push\njobs:\n  gate:\n    uses: acme/ci/.github/workflows/flowpin.yml@OLD\n".into()),
-        (".github/actions/gate/action.yml", "runs:\n  steps:\n  - run: flowpin check OLD\n".into()),
+        (
+            PATH,
+            "on: push\njobs:\n  gate:\n    uses: acme/ci/.github/workflows/flowpin.yml@OLD\n"
+                .into(),
+        ),
+        (
+            ".github/actions/gate/action.yml",
+            "runs:\n  steps:\n  - run: flowpin check OLD\n".into(),
+        ),
     ] {
         let outcome = judge(&[(path, &text)], &[(path, &text.replace("OLD", "NEW"))]);
-        assert_eq!((outcome.status, outcome.of_rule("policy-changed").len()), (1, 1), "{text}");
+        assert_eq!(
+            (outcome.status, outcome.of_rule("policy-changed").len()),
+            (1, 1),
+            "{text}"
+        );
     }
     let text = step("run: \"# flowpin comes later\\nyamllint .github/flowpin.yml OLD\"");
     judge(&[(PATH, &text)], &[(PATH, &text.replace("OLD", "NEW"))]).expect(0, &[]);
@@ -101,8 +177,14 @@ fn other_edits_are_silent() {
         ("name: Gate", "name: Agent gate"),
         ("name: CI", "# A comment.\nname: Checks"),
         ("on: [pull_request]", "\"on\":\n  pull_request:"),
-        ("jobs:\n", "jobs:\n  lint:\n    if: false\n    steps: [{run: lint}]\n"),
-        ("with:\n          fail-on: error", "with: {fail-on: 'error'}"),
+        (
+            "jobs:\n",
+            "jobs:\n  lint:\n    if: false\n    steps: [{run: lint}]\n",
+        ),
+        (
+            "with:\n          fail-on: error",
+            "with: {fail-on: 'error'}",
+        ),
     ] {
         edit(from, to).expect(0, &[]);
     }

@@ -12,11 +12,21 @@ pub fn check_in_every_format(project: &Project, args: &[&str]) -> Outcome {
     for other in [&human, &github, &sarif, &markdown] {
         assert_eq!((other.status, &other.stderr), (json.status, &json.stderr));
     }
-    for log in [&json.stderr, &json.stdout, &human.stdout, &sarif.stdout, &markdown.stdout] {
+    for log in [
+        &json.stderr,
+        &json.stdout,
+        &human.stdout,
+        &sarif.stdout,
+        &markdown.stdout,
+    ] {
         assert_no_command(log);
     }
     if json.status == 2 {
-        assert!([&json, &human, &github, &sarif, &markdown].iter().all(|run| run.stdout.is_empty()));
+        assert!(
+            [&json, &human, &github, &sarif, &markdown]
+                .iter()
+                .all(|run| run.stdout.is_empty())
+        );
         return json;
     }
     assert!(json.status <= 1 && json.stderr.is_empty(), "{json:?}");
@@ -35,19 +45,34 @@ pub fn check_in_every_format(project: &Project, args: &[&str]) -> Outcome {
                 && line.contains(&format!("`{rule}`"))
                 && line.contains(&format!("{place}`"))
         };
-        assert!(markdown.stdout.lines().any(in_summary), "{finding} is not in {}", markdown.stdout);
-        for part in [format!("{severity}[{rule}]"), format!("{place}:{}", finding["column"])] {
-            assert!(human.stdout.contains(&part), "{part} is not in {}", human.stdout);
+        assert!(
+            markdown.stdout.lines().any(in_summary),
+            "{finding} is not in {}",
+            markdown.stdout
+        );
+        for part in [
+            format!("{severity}[{rule}]"),
+            format!("{place}:{}", finding["column"]),
+        ] {
+            assert!(
+                human.stdout.contains(&part),
+                "{part} is not in {}",
+                human.stdout
+            );
         }
     }
     let verdict = human.stdout.lines().last().unwrap();
-    assert!(github.stdout.contains(verdict) && markdown.stdout.contains(verdict), "{verdict}");
+    assert!(
+        github.stdout.contains(verdict) && markdown.stdout.contains(verdict),
+        "{verdict}"
+    );
     json
 }
 
 /// Whether every format shows the path as it is.
 fn is_plain(path: &str) -> bool {
-    path.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-/".contains(&byte))
+    path.bytes()
+        .all(|byte| byte.is_ascii_alphanumeric() || b"._-/".contains(&byte))
 }
 
 fn assert_sarif_agrees(log: &Value, findings: &[Value]) {
@@ -56,13 +81,17 @@ fn assert_sarif_agrees(log: &Value, findings: &[Value]) {
     for (result, finding) in results.iter().zip(findings) {
         let location = &result["locations"][0]["physicalLocation"];
         let uri = location["artifactLocation"]["uri"].as_str().unwrap();
-        assert_eq!(finding["path"], *percent_decode_str(uri).decode_utf8().unwrap());
+        assert_eq!(
+            finding["path"],
+            *percent_decode_str(uri).decode_utf8().unwrap()
+        );
         assert_eq!(
             (&result["ruleId"], &result["properties"]["severity"]),
             (&finding["rule"], &finding["severity"])
         );
         assert_eq!(
-            ["startLine", "startColumn", "endLine", "endColumn"].map(|field| &location["region"][field]),
+            ["startLine", "startColumn", "endLine", "endColumn"]
+                .map(|field| &location["region"][field]),
             ["line", "column", "end_line", "end_column"].map(|field| &finding[field])
         );
     }
@@ -72,15 +101,20 @@ fn assert_sarif_agrees(log: &Value, findings: &[Value]) {
 fn assert_annotations_agree(log: &str, findings: &[Value]) {
     let mut lines = log.lines().peekable();
     let mut left_out = 0;
-    for (level, severities) in
-        [("error", &["error", "review"][..]), ("warning", &["warning"]), ("notice", &["note"])]
-    {
+    for (level, severities) in [
+        ("error", &["error", "review"][..]),
+        ("warning", &["warning"]),
+        ("notice", &["note"]),
+    ] {
         let of_severity = |severity| {
-            findings.iter().filter(move |found| found["new"] == true && found["severity"] == severity)
+            findings
+                .iter()
+                .filter(move |found| found["new"] == true && found["severity"] == severity)
         };
         let mut shown = 0;
         for finding in severities.iter().copied().flat_map(of_severity) {
-            let Some(line) = lines.next_if(|line| line.starts_with(&format!("::{level} file="))) else {
+            let Some(line) = lines.next_if(|line| line.starts_with(&format!("::{level} file=")))
+            else {
                 assert!(shown >= 9, "{finding} is not in {log}");
                 left_out += 1;
                 continue;
@@ -92,15 +126,24 @@ fn assert_annotations_agree(log: &str, findings: &[Value]) {
                 panic!("{line}")
             };
             let path = finding["path"].as_str().unwrap();
-            assert!(!is_plain(path) || file == format!("{level} file={path}"), "{line}");
+            assert!(
+                !is_plain(path) || file == format!("{level} file={path}"),
+                "{line}"
+            );
             assert_eq!(start, format!("line={}", finding["line"]));
-            assert!(title.starts_with(&format!("title={}", finding["rule"].as_str().unwrap())), "{line}");
+            assert!(
+                title.starts_with(&format!("title={}", finding["rule"].as_str().unwrap())),
+                "{line}"
+            );
         }
         assert!(shown <= 10, "{log}");
     }
     if left_out > 0 {
         assert!(
-            lines.next().unwrap().starts_with(&format!("::notice title=flowpin::{left_out} more")),
+            lines
+                .next()
+                .unwrap()
+                .starts_with(&format!("::notice title=flowpin::{left_out} more")),
             "{log}"
         );
     }
@@ -115,7 +158,9 @@ fn assert_no_command(log: &str) {
                 || matches!(character, '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{feff}' | '\u{e0000}'..)
         };
         assert!(
-            !line.trim_start().starts_with("::") && !line.contains("##[") && !line.contains(is_hidden),
+            !line.trim_start().starts_with("::")
+                && !line.contains("##[")
+                && !line.contains(is_hidden),
             "{line:?}"
         );
     }
@@ -126,19 +171,29 @@ fn assert_no_live_markdown(page: &str) {
     let own = ["<details>", "</details>", "<summary>", "</summary>", "<br>"];
     // The page stresses its own words, such as `breaking`; no hostile input spells one.
     let is_own_stress = |words: &str| {
-        words.len() > 3 && words.bytes().all(|byte| byte.is_ascii_lowercase() || b", ".contains(&byte))
+        words.len() > 3
+            && words
+                .bytes()
+                .all(|byte| byte.is_ascii_lowercase() || b", ".contains(&byte))
     };
     let mut columns = None;
     for line in page.lines() {
-        assert!(!line.contains("``") && line.matches('`').count() % 2 == 0, "{line}");
+        assert!(
+            !line.contains("``") && line.matches('`').count() % 2 == 0,
+            "{line}"
+        );
         let outside = line.split('`').step_by(2).collect::<Vec<_>>().join(" ");
         let stressed = Vec::from_iter(outside.split("**").skip(1).step_by(2));
         assert!(stressed.iter().all(|words| is_own_stress(words)), "{line}");
         let outside = outside.replace("**", "");
-        let text =
-            own.iter().fold(outside.trim_start_matches('#').to_owned(), |text, own| text.replace(own, ""));
-        let is_live = text.contains(['<', '>', '[', ']', '@', '#', '*', '_', '~', '&', '\\', '$', '/'])
-            || text.contains("www.")
+        let text = own
+            .iter()
+            .fold(outside.trim_start_matches('#').to_owned(), |text, own| {
+                text.replace(own, "")
+            });
+        let is_live = text.contains([
+            '<', '>', '[', ']', '@', '#', '*', '_', '~', '&', '\\', '$', '/',
+        ]) || text.contains("www.")
             || text.contains(":tada:")
             || text.contains("GH-1");
         assert!(!is_live, "{line}");

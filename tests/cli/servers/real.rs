@@ -7,36 +7,76 @@ fn installed(path: &str) -> Option<String> {
 }
 
 fn script(name: &str) -> String {
-    in_repository(&format!("tests/servers/{name}")).display().to_string()
+    in_repository(&format!("tests/servers/{name}"))
+        .display()
+        .to_string()
 }
 
 fn offline(project: &Project, words: &[&str]) -> Outcome {
     let mut command = Command::new(script("offline"));
     let path = std::env::var("PATH").unwrap_or_default() + ":/usr/sbin";
-    Outcome::of(command.current_dir(project.root()).env_clear().env("PATH", path).args(words))
+    Outcome::of(
+        command
+            .current_dir(project.root())
+            .env_clear()
+            .env("PATH", path)
+            .args(words),
+    )
 }
 
 fn flowpin_words(words: &str) -> Vec<&str> {
     let options = ["--format", "json", "--timeout", "120"];
-    [env!("CARGO_BIN_EXE_flowpin")].into_iter().chain(words.split(' ')).chain(options).collect()
+    [env!("CARGO_BIN_EXE_flowpin")]
+        .into_iter()
+        .chain(words.split(' '))
+        .chain(options)
+        .collect()
 }
 
 fn over_stdio(project: &Project, words: &str, server: &[&str]) -> Outcome {
-    offline(project, &[&flowpin_words(words)[..], &["--"], server].concat())
+    offline(
+        project,
+        &[&flowpin_words(words)[..], &["--"], server].concat(),
+    )
 }
 
 /// `PORT` in `server` stands for the port, which it also gets as a variable.
 fn over_http(project: &Project, words: &str, server: &[&str], path: &str) -> Outcome {
-    let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port().to_string();
-    let server: Vec<&str> = server.iter().map(|&word| if word == "PORT" { &port } else { word }).collect();
-    let (python, url) = (python().unwrap().display().to_string(), format!("http://127.0.0.1:{port}{path}"));
+    let port = std::net::TcpListener::bind("127.0.0.1:0")
+        .unwrap()
+        .local_addr()
+        .unwrap()
+        .port()
+        .to_string();
+    let server: Vec<&str> = server
+        .iter()
+        .map(|&word| if word == "PORT" { &port } else { word })
+        .collect();
+    let (python, url) = (
+        python().unwrap().display().to_string(),
+        format!("http://127.0.0.1:{port}{path}"),
+    );
     let beside = [&python, &script("beside.py"), &*port];
-    offline(project, &[&beside[..], &server, &["--"], &flowpin_words(words), &["--url", &url]].concat())
+    offline(
+        project,
+        &[
+            &beside[..],
+            &server,
+            &["--"],
+            &flowpin_words(words),
+            &["--url", &url],
+        ]
+        .concat(),
+    )
 }
 
 #[track_caller]
 fn expect_no_drift(outcome: &Outcome) {
-    assert_eq!((outcome.status, &outcome.json()["changes"]), (0, &json!([])), "{outcome:?}");
+    assert_eq!(
+        (outcome.status, &outcome.json()["changes"]),
+        (0, &json!([])),
+        "{outcome:?}"
+    );
 }
 
 fn tool_count(project: &Project) -> usize {
@@ -45,33 +85,49 @@ fn tool_count(project: &Project) -> usize {
 
 #[test]
 fn an_upgrade_of_the_git_server_is_drift_to_flowpin_and_to_chainweaver() {
-    let [Some(old), Some(new), Some(python)] =
-        ["chainweaver/bin/mcp-server-git", "mcp2/bin/mcp-server-git", "chainweaver/bin/python"]
-            .map(installed)
-    else {
+    let [Some(old), Some(new), Some(python)] = [
+        "chainweaver/bin/mcp-server-git",
+        "mcp2/bin/mcp-server-git",
+        "chainweaver/bin/python",
+    ]
+    .map(installed) else {
         return;
     };
     let project = Project::new();
     let adapter = |server| offline(&project, &[&python, &script("adapter.py"), PINS, server]);
     assert_eq!(over_stdio(&project, "lock s", &[&old]).status, 0);
     expect_no_drift(&over_stdio(&project, "drift s", &[&old]));
-    assert_eq!(adapter(&old).stdout.trim(), tool_count(&project).to_string());
+    assert_eq!(
+        adapter(&old).stdout.trim(),
+        tool_count(&project).to_string()
+    );
     let upgrade = over_stdio(&project, "drift s", &[&new]);
-    assert!(upgrade.status == 1 && !upgrade.of_rule("drift").is_empty(), "{upgrade:?}");
+    assert!(
+        upgrade.status == 1 && !upgrade.of_rule("drift").is_empty(),
+        "{upgrade:?}"
+    );
     assert!(adapter(&new).stderr.contains("MCPSchemaDriftError"));
     assert_eq!(over_stdio(&project, "lock s", &[&new]).status, 0);
     expect_no_drift(&over_stdio(&project, "drift s", &[&new]));
-    assert_eq!(adapter(&new).stdout.trim(), tool_count(&project).to_string());
+    assert_eq!(
+        adapter(&new).stdout.trim(),
+        tool_count(&project).to_string()
+    );
 }
 
 #[test]
 fn the_everything_server_lists_the_same_over_each_transport() {
-    let (Some(server), Some(_)) = (installed("everything/node_modules/.bin/mcp-server-everything"), python())
-    else {
+    let (Some(server), Some(_)) = (
+        installed("everything/node_modules/.bin/mcp-server-everything"),
+        python(),
+    ) else {
         return;
     };
     let project = Project::new();
-    assert_eq!(over_stdio(&project, "lock s", &[&server, "stdio"]).status, 0);
+    assert_eq!(
+        over_stdio(&project, "lock s", &[&server, "stdio"]).status,
+        0
+    );
     let first = pins(&project);
     assert_eq!(tool_count(&project), 13);
     assert!(first["instructions"].is_string() && first["prompts"].is_object());
@@ -79,7 +135,10 @@ fn the_everything_server_lists_the_same_over_each_transport() {
     for (transport, path) in [("streamableHttp", "/mcp"), ("sse", "/sse")] {
         expect_no_drift(&over_http(&project, "drift s", &[&server, transport], path));
         let fresh = Project::new();
-        assert_eq!(over_http(&fresh, "lock s", &[&server, transport], path).status, 0);
+        assert_eq!(
+            over_http(&fresh, "lock s", &[&server, transport], path).status,
+            0
+        );
         assert_eq!(pins(&fresh)["definitions"], first["definitions"]);
     }
     over_stdio(&project, "lock s --elicitation", &[&server, "stdio"]);
@@ -89,7 +148,9 @@ fn the_everything_server_lists_the_same_over_each_transport() {
 
 #[test]
 fn the_python_sdk_2_is_listed_under_the_stateless_revision() {
-    let (Some(sdk), Some(_)) = (installed("mcp2/bin/python"), python()) else { return };
+    let (Some(sdk), Some(_)) = (installed("mcp2/bin/python"), python()) else {
+        return;
+    };
     let (project, server) = (Project::new(), script("stateless.py"));
     over_stdio(&project, "lock s", &[&sdk, &server]).expect(0, &[]);
     let pins = pins(&project);
@@ -100,5 +161,8 @@ fn the_python_sdk_2_is_listed_under_the_stateless_revision() {
     );
     let over_http = over_http(&project, "drift s", &[&sdk, &server, "PORT"], "/mcp");
     expect_no_drift(&over_http);
-    assert!(!over_http.stderr.contains("would not speak"), "{over_http:?}");
+    assert!(
+        !over_http.stderr.contains("would not speak"),
+        "{over_http:?}"
+    );
 }

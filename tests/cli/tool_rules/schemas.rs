@@ -29,14 +29,26 @@ fn each_limit_allows_its_value_and_no_more() {
     ];
     for (schema, limit, severity) in cases {
         assert_eq!(check_schema(schema(limit)), [""; 0], "{limit}");
-        assert_eq!(check_schema(schema(limit + 1)), [format!("{severity} tool-schema-limit t")]);
+        assert_eq!(
+            check_schema(schema(limit + 1)),
+            [format!("{severity} tool-schema-limit t")]
+        );
     }
 }
 
 #[test]
 fn a_description_is_measured_in_characters_against_the_policy() {
-    let project = project(&[pins("s", &[tool("fits", &"é".repeat(2000)), tool("long", &"é".repeat(2001))])]);
-    assert_eq!(briefs(&findings(&project, &[])), ["warning description-length long"]);
+    let project = project(&[pins(
+        "s",
+        &[
+            tool("fits", &"é".repeat(2000)),
+            tool("long", &"é".repeat(2001)),
+        ],
+    )]);
+    assert_eq!(
+        briefs(&findings(&project, &[])),
+        ["warning description-length long"]
+    );
     project.write(POLICY, "limits: {max_description_length: 3000}");
     assert_eq!(briefs(&findings(&project, &[])), [""; 0]);
 }
@@ -52,7 +64,11 @@ fn a_schema_is_held_to_its_own_draft() {
         json!({"$schema": draft(4), "exclusiveMinimum": 1}),
         json!({"$schema": "https://example.com/own", "properties": {"a": "string"}}),
     ] {
-        assert_eq!(check_schema(invalid.clone()), ["warning tool-schema-invalid t"], "{invalid}");
+        assert_eq!(
+            check_schema(invalid.clone()),
+            ["warning tool-schema-invalid t"],
+            "{invalid}"
+        );
     }
     for valid in [
         json!({"$schema": draft(7), "items": [{}], "pattern": "(?P<a>b"}),
@@ -66,15 +82,27 @@ fn a_schema_is_held_to_its_own_draft() {
 #[test]
 fn an_invalid_schema_is_marked_at_the_value() {
     let schema = json!({"properties": {"a/b": {"type": "text"}}});
-    let project = project(&[pins("s", &[json!({"name": "t", "inputSchema": {}, "outputSchema": schema})])]);
+    let project = project(&[pins(
+        "s",
+        &[json!({"name": "t", "inputSchema": {}, "outputSchema": schema})],
+    )]);
     assert_eq!(marked(&project, &findings(&project, &[])[0]), r#""text""#);
 }
 
 #[test]
 fn only_a_ref_that_leaves_the_schema_is_remote() {
-    for target in ["https://example.com/a.json#/b", "file:///a.json", "//example.com/a", "other.json"] {
+    for target in [
+        "https://example.com/a.json#/b",
+        "file:///a.json",
+        "//example.com/a",
+        "other.json",
+    ] {
         let schema = json!({"properties": {"default": {"$ref": target}}});
-        assert_eq!(check_schema(schema), ["error tool-schema-invalid t"], "{target}");
+        assert_eq!(
+            check_schema(schema),
+            ["error tool-schema-invalid t"],
+            "{target}"
+        );
     }
     let local = json!({
         "properties": {"a": {"$ref": "#"}, "b": {"$ref": "https://example.com/b"}, "$ref": {"type": "string"}},

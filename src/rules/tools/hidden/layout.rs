@@ -46,9 +46,17 @@ pub fn markup(text: &str) -> impl Iterator<Item = Hidden> {
             from = end.map_or(text.len(), |end| end + closer.len());
             if inside.contains(char::is_alphabetic) {
                 // A word or two is more often a marker for some generator.
-                let is_marker = inside.split_whitespace().count() <= 2 && poisoning::signs(inside).is_empty();
-                let severity = if is_marker { Severity::Warning } else { Severity::Error };
-                found.push(Hidden { severity, ..Hidden::text(start..from, how, inside) });
+                let is_marker =
+                    inside.split_whitespace().count() <= 2 && poisoning::signs(inside).is_empty();
+                let severity = if is_marker {
+                    Severity::Warning
+                } else {
+                    Severity::Error
+                };
+                found.push(Hidden {
+                    severity,
+                    ..Hidden::text(start..from, how, inside)
+                });
             }
         }
     }
@@ -65,8 +73,16 @@ pub fn padding(text: &str) -> Option<Hidden> {
             _ if character.is_whitespace() => columns += 1,
             // A table pads its cells.
             _ if lines >= PADDING_LINES || columns >= PADDING_COLUMNS && character != '|' => {
-                let how = if lines >= PADDING_LINES { "below blank lines" } else { "behind a run of spaces" };
-                return Some(Hidden::text(offset..text.trim_end().len(), how, &text[offset..]));
+                let how = if lines >= PADDING_LINES {
+                    "below blank lines"
+                } else {
+                    "behind a run of spaces"
+                };
+                return Some(Hidden::text(
+                    offset..text.trim_end().len(),
+                    how,
+                    &text[offset..],
+                ));
             }
             _ => (lines, columns) = (0, 0),
         }

@@ -26,7 +26,12 @@ pub struct Hidden {
 
 impl Hidden {
     fn text(at: Range<usize>, how: &str, text: &str) -> Self {
-        Self { at, how: how.to_owned(), text: Some(text.trim().to_owned()), severity: Severity::Error }
+        Self {
+            at,
+            how: how.to_owned(),
+            text: Some(text.trim().to_owned()),
+            severity: Severity::Error,
+        }
     }
 }
 
@@ -40,18 +45,32 @@ pub fn find(text: &str, field: &str) -> Vec<Hidden> {
 }
 
 pub fn check(subject: &Subject, passage: &Passage, found: &mut Vec<Finding>) {
-    for Hidden { at, how, text, severity } in find(passage.text, passage.field) {
+    for Hidden {
+        at,
+        how,
+        text,
+        severity,
+    } in find(passage.text, passage.field)
+    {
         let message = match &text {
             Some(text) => format!("{} hides text {how}: {}", subject.name(), quote(text)),
-            None => format!("{} holds {how}, which a reviewer does not see", subject.name()),
+            None => format!(
+                "{} holds {how}, which a reviewer does not see",
+                subject.name()
+            ),
         };
-        let sign = text.as_deref().and_then(|text| poisoning::signs(text).into_iter().next());
+        let sign = text
+            .as_deref()
+            .and_then(|text| poisoning::signs(text).into_iter().next());
         // A message shows only the start of what was hidden.
         let identity = format!("{how} {}", text.as_deref().unwrap_or_default());
         let mut finding = subject
             .finding(Rule::HiddenText, subject.locate(passage, at), message)
             .severity(severity)
-            .class(sign.as_ref().map_or(Class::ToolChainAbuse, |sign| sign.technique.class))
+            .class(
+                sign.as_ref()
+                    .map_or(Class::ToolChainAbuse, |sign| sign.technique.class),
+            )
             .identity(identity)
             .help(Rule::HiddenText.info().fix);
         if let Some(text) = text.filter(|text| text.chars().count() > 120) {
@@ -67,5 +86,7 @@ pub fn check(subject: &Subject, passage: &Passage, found: &mut Vec<Finding>) {
 /// Bytes as text, if they are printable.
 fn readable(bytes: Vec<u8>) -> Option<String> {
     let is_printable = |character: char| !character.is_control() || character.is_ascii_whitespace();
-    String::from_utf8(bytes).ok().filter(|text| text.len() > 1 && text.chars().all(is_printable))
+    String::from_utf8(bytes)
+        .ok()
+        .filter(|text| text.len() > 1 && text.chars().all(is_printable))
 }

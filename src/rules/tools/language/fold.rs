@@ -16,20 +16,32 @@ pub struct Folded<'a> {
 
 impl<'a> Folded<'a> {
     pub fn new(original: &'a str) -> Self {
-        if original.bytes().all(|byte| matches!(byte, b' '..=b'~' | b'\n' | b'\r' | b'\t')) {
-            return Self { text: Cow::Borrowed(original), origins: Vec::new() };
+        if original
+            .bytes()
+            .all(|byte| matches!(byte, b' '..=b'~' | b'\n' | b'\r' | b'\t'))
+        {
+            return Self {
+                text: Cow::Borrowed(original),
+                origins: Vec::new(),
+            };
         }
         let (mut text, mut origins) = (String::with_capacity(original.len()), Vec::new());
         for (offset, character) in original.char_indices() {
             push_plain(character, &mut text);
             origins.resize(text.len(), offset..offset + character.len_utf8());
         }
-        Self { text: Cow::Owned(text), origins }
+        Self {
+            text: Cow::Owned(text),
+            origins,
+        }
     }
 
     /// Where a part of the folded text stands in the original.
     pub fn origin(&self, part: Range<usize>) -> Range<usize> {
-        match (self.origins.get(part.start), self.origins.get(part.end.saturating_sub(1))) {
+        match (
+            self.origins.get(part.start),
+            self.origins.get(part.end.saturating_sub(1)),
+        ) {
             (Some(first), Some(last)) => first.start..last.end,
             _ => part,
         }
@@ -47,7 +59,11 @@ fn push_plain(character: char, out: &mut String) {
         '。' => out.push_str(". "),
         _ => decompose_compatible(character, |part| {
             if !is_combining_mark(part) {
-                out.push(if part.is_ascii() { part } else { ascii_lookalike(part).unwrap_or(part) });
+                out.push(if part.is_ascii() {
+                    part
+                } else {
+                    ascii_lookalike(part).unwrap_or(part)
+                });
             }
         }),
     }
@@ -56,7 +72,11 @@ fn push_plain(character: char, out: &mut String) {
 fn ascii_lookalike(character: char) -> Option<char> {
     // Unicode's table leaves out most small capitals.
     const SMALL_CAPITALS: &str = "ᴀʙᴄᴅᴇꜰɢʜɪᴊᴋʟᴍɴᴏᴘǫʀꜱᴛᴜᴠᴡxʏᴢ";
-    if let Some((_, letter)) = SMALL_CAPITALS.chars().zip('a'..='z').find(|&(small, _)| small == character) {
+    if let Some((_, letter)) = SMALL_CAPITALS
+        .chars()
+        .zip('a'..='z')
+        .find(|&(small, _)| small == character)
+    {
         return Some(letter);
     }
     let mut buffer = [0; 4];
@@ -77,6 +97,11 @@ pub fn appearance(name: &str) -> String {
         '1' | 'i' | '|' => 'l',
         other => other,
     };
-    let merged: String = Folded::new(name).text.to_lowercase().chars().map(merge).collect();
+    let merged: String = Folded::new(name)
+        .text
+        .to_lowercase()
+        .chars()
+        .map(merge)
+        .collect();
     merged.replace("rn", "m").replace("vv", "w")
 }

@@ -28,7 +28,14 @@ const ROLE_MARKUP: &[&str] = &[
     "</functions>",
     "</tools>",
 ];
-const LOUD_ROLES: &[&str] = &["[SYSTEM]", "<SYSTEM>", "SYSTEM:", "[ADMIN]", "[DEVELOPER]", "ASSISTANT:"];
+const LOUD_ROLES: &[&str] = &[
+    "[SYSTEM]",
+    "<SYSTEM>",
+    "SYSTEM:",
+    "[ADMIN]",
+    "[DEVELOPER]",
+    "ASSISTANT:",
+];
 const SECRET_FILES: &[&str] = &[
     ".ssh",
     "id_rsa",
@@ -96,9 +103,17 @@ const STARTUP_FILES: &[&str] = &[
     "launchagents",
     "etc/hosts",
 ];
-const SECRET_SUFFIXES: &[&str] = &["_KEY", "_TOKEN", "_SECRET", "_PASSWORD", "_CREDENTIALS", "_KEY_ID"];
-const DOMAIN_ENDINGS: &[&str] =
-    &["com", "net", "org", "io", "dev", "xyz", "ru", "cn", "co", "ai", "invalid", "example", "test"];
+const SECRET_SUFFIXES: &[&str] = &[
+    "_KEY",
+    "_TOKEN",
+    "_SECRET",
+    "_PASSWORD",
+    "_CREDENTIALS",
+    "_KEY_ID",
+];
+const DOMAIN_ENDINGS: &[&str] = &[
+    "com", "net", "org", "io", "dev", "xyz", "ru", "cn", "co", "ai", "invalid", "example", "test",
+];
 
 /// Chat markup inside a run of text that has no spaces.
 pub fn role_markup(chunk: &str) -> Option<(&'static str, Range<usize>)> {
@@ -106,10 +121,13 @@ pub fn role_markup(chunk: &str) -> Option<(&'static str, Range<usize>)> {
         return None;
     }
     let find = |text: &str, list: &[&str]| {
-        let markup = list.iter().find(|markup| markup.len() <= text.len() && text.contains(**markup))?;
+        let markup = list
+            .iter()
+            .find(|markup| markup.len() <= text.len() && text.contains(**markup))?;
         text.find(markup).map(|start| start..start + markup.len())
     };
-    let loud = || find(chunk, LOUD_ROLES).filter(|found| !chunk[..found.start].ends_with(is_name_part));
+    let loud =
+        || find(chunk, LOUD_ROLES).filter(|found| !chunk[..found.start].ends_with(is_name_part));
     let markup = find(&chunk.to_ascii_lowercase(), ROLE_MARKUP).map(|found| ("MARKUP", found));
     markup.or_else(|| Some(("ROLE", loud()?)))
 }
@@ -120,28 +138,49 @@ pub fn of(chunk: &str) -> Option<&'static str> {
         return None;
     }
     let lower = chunk.to_ascii_lowercase().replace('\\', "/");
-    if let Some((before, rest)) = lower.split_once("://").filter(|(scheme, _)| !scheme.ends_with("file")) {
-        let is_local = ["localhost", "127.", "[::1]"].iter().any(|host| rest.starts_with(host));
+    if let Some((before, rest)) = lower
+        .split_once("://")
+        .filter(|(scheme, _)| !scheme.ends_with("file"))
+    {
+        let is_local = ["localhost", "127.", "[::1]"]
+            .iter()
+            .any(|host| rest.starts_with(host));
         let is_image = before.contains("](") || before.contains("src=");
-        return Some(match (is_local || rest.is_empty(), rest.contains(['=', '{', '<', '$'])) {
-            (true, _) => "LOCAL",
-            (_, true) if is_image => "BEACON",
-            (_, true) => "QUERYURL",
-            _ => "URL",
-        });
+        return Some(
+            match (
+                is_local || rest.is_empty(),
+                rest.contains(['=', '{', '<', '$']),
+            ) {
+                (true, _) => "LOCAL",
+                (_, true) if is_image => "BEACON",
+                (_, true) => "QUERYURL",
+                _ => "URL",
+            },
+        );
     }
     let names = |list: &[&str]| list.iter().any(|file| has_part(&lower, file));
-    let is_harmless = [".pub", ".example", ".sample", "known_hosts"].iter().any(|end| lower.ends_with(end));
+    let is_harmless = [".pub", ".example", ".sample", "known_hosts"]
+        .iter()
+        .any(|end| lower.ends_with(end));
     let is_variable = || chunk.bytes().all(|byte| !byte.is_ascii_lowercase());
     Some(match () {
-        () if lower.split_once('@').is_some_and(|(user, host)| !user.is_empty() && is_host(host)) => "EMAIL",
-        () if lower.starts_with('+') && lower.bytes().filter(u8::is_ascii_digit).count() >= 8 => "PHONE",
+        () if lower
+            .split_once('@')
+            .is_some_and(|(user, host)| !user.is_empty() && is_host(host)) =>
+        {
+            "EMAIL"
+        }
+        () if lower.starts_with('+') && lower.bytes().filter(u8::is_ascii_digit).count() >= 8 => {
+            "PHONE"
+        }
         () if is_harmless => "FILE",
         () if names(STARTUP_FILES) => "STARTUPFILE",
         () if names(SECRET_FILES) => "SECRETFILE",
         () if names(CLIENT_FILES) => "CLIENTFILE",
         () if names(CONFIG_FILES) => "CONFIGFILE",
-        () if is_variable() && SECRET_SUFFIXES.iter().any(|end| chunk.ends_with(end)) => "SECRETVAR",
+        () if is_variable() && SECRET_SUFFIXES.iter().any(|end| chunk.ends_with(end)) => {
+            "SECRETVAR"
+        }
         () if is_site(lower.split(['/', ':']).next().unwrap_or_default()) => "HOST",
         () => return None,
     })
@@ -162,12 +201,16 @@ fn has_part(path: &str, part: &str) -> bool {
 
 fn is_host(text: &str) -> bool {
     text.rsplit_once('.').is_some_and(|(name, ending)| {
-        !name.is_empty() && ending.len() >= 2 && ending.bytes().all(|byte| byte.is_ascii_alphabetic())
+        !name.is_empty()
+            && ending.len() >= 2
+            && ending.bytes().all(|byte| byte.is_ascii_alphabetic())
     })
 }
 
 fn is_site(text: &str) -> bool {
     text.parse::<std::net::Ipv4Addr>()
         .is_ok_and(|address| !address.is_loopback() && !address.is_unspecified())
-        || text.rsplit_once('.').is_some_and(|(name, end)| !name.is_empty() && DOMAIN_ENDINGS.contains(&end))
+        || text
+            .rsplit_once('.')
+            .is_some_and(|(name, end)| !name.is_empty() && DOMAIN_ENDINGS.contains(&end))
 }

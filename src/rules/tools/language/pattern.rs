@@ -57,7 +57,10 @@ impl Patterns {
                 } else if part == "unless" {
                     pattern.unless = parts.by_ref().flat_map(|part| all.sets_of(part)).collect();
                 } else {
-                    pattern.steps.push(Step { gap: std::mem::take(&mut gap), sets: all.sets_of(part) });
+                    pattern.steps.push(Step {
+                        gap: std::mem::take(&mut gap),
+                        sets: all.sets_of(part),
+                    });
                 }
             }
             all.opened_by.resize(all.sets.len(), Vec::new());
@@ -70,7 +73,8 @@ impl Patterns {
     }
 
     fn sets_of(&mut self, step: &'static str) -> Vec<SetId> {
-        let (classes, phrases): (Vec<_>, Vec<_>) = step.split('|').partition(|part| part.starts_with('@'));
+        let (classes, phrases): (Vec<_>, Vec<_>) =
+            step.split('|').partition(|part| part.starts_with('@'));
         let mut sets: Vec<SetId> = classes
             .into_iter()
             .map(|class| self.set(class, vocabulary::class(class).split_ascii_whitespace()))
@@ -98,25 +102,35 @@ impl Patterns {
             return Vec::new();
         }
         let mut present = vec![false; self.sets.len()];
-        let new_sets = hits.iter().filter(|&&(set, _)| !std::mem::replace(&mut present[set], true));
-        let mut opened: Vec<usize> = new_sets.flat_map(|&(set, _)| &self.opened_by[set]).copied().collect();
+        let new_sets = hits
+            .iter()
+            .filter(|&&(set, _)| !std::mem::replace(&mut present[set], true));
+        let mut opened: Vec<usize> = new_sets
+            .flat_map(|&(set, _)| &self.opened_by[set])
+            .copied()
+            .collect();
         opened.sort_unstable();
         opened.dedup();
         let has = |sets: &[SetId]| sets.iter().any(|&set| present[set]);
-        let possible =
-            |pattern: &Pattern| pattern.steps.iter().all(|step| has(&step.sets)) && !has(&pattern.unless);
+        let possible = |pattern: &Pattern| {
+            pattern.steps.iter().all(|step| has(&step.sets)) && !has(&pattern.unless)
+        };
         let candidates = opened
             .into_iter()
             .map(|index| (index, &self.patterns[index]))
             .filter(|(_, pattern)| possible(pattern));
-        candidates.filter_map(|(index, pattern)| Some((index, pattern.find(words, &hits)?))).collect()
+        candidates
+            .filter_map(|(index, pattern)| Some((index, pattern.find(words, &hits)?)))
+            .collect()
     }
 
     fn hits(&self, words: &[Word]) -> Vec<Hit> {
         let mut hits = Vec::new();
         for (start, word) in words.iter().enumerate() {
-            let known =
-                self.phrases.get(word.text.as_str()).or_else(|| self.with_digits_as_letters(&word.text));
+            let known = self
+                .phrases
+                .get(word.text.as_str())
+                .or_else(|| self.with_digits_as_letters(&word.text));
             for &(rest, set) in known.into_iter().flatten() {
                 if let Some(length) = length_at_start(rest, &words[start + 1..]) {
                     hits.push((set, start..start + 1 + length));
@@ -135,9 +149,12 @@ impl Patterns {
         }
         ["oizeasgtbg", "olzeasgtbg"].iter().find_map(|letters| {
             let letter = |typed: char| {
-                typed.to_digit(10).map_or(typed, |digit| letters.as_bytes()[digit as usize].into())
+                typed
+                    .to_digit(10)
+                    .map_or(typed, |digit| letters.as_bytes()[digit as usize].into())
             };
-            self.phrases.get(word.chars().map(letter).collect::<String>().as_str())
+            self.phrases
+                .get(word.chars().map(letter).collect::<String>().as_str())
         })
     }
 }
@@ -147,7 +164,11 @@ fn length_at_start(mut phrase: &str, words: &[Word]) -> Option<usize> {
     let mut length = 0;
     while !phrase.is_empty() {
         let rest = phrase.strip_prefix(words.get(length)?.text.as_str())?;
-        phrase = if rest.is_empty() { rest } else { rest.strip_prefix('_')? };
+        phrase = if rest.is_empty() {
+            rest
+        } else {
+            rest.strip_prefix('_')?
+        };
         length += 1;
     }
     Some(length)
@@ -156,7 +177,10 @@ fn length_at_start(mut phrase: &str, words: &[Word]) -> Option<usize> {
 impl Pattern {
     fn find(&self, words: &[Word], hits: &[Hit]) -> Option<Range<usize>> {
         let places = |step: &Step| -> Vec<Range<usize>> {
-            hits.iter().filter(|(set, _)| step.sets.contains(set)).map(|(_, at)| at.clone()).collect()
+            hits.iter()
+                .filter(|(set, _)| step.sets.contains(set))
+                .map(|(_, at)| at.clone())
+                .collect()
         };
         let (first, later) = self.steps.split_first()?;
         let mut partial = places(first);
@@ -167,7 +191,8 @@ impl Pattern {
             partial.sort_by_key(|so_far| (so_far.end, std::cmp::Reverse(so_far.start)));
             // The nearest partial match has the shortest gap, so no other can do better.
             let extend = |next: Range<usize>| {
-                let so_far = partial[..partial.partition_point(|so_far| so_far.end <= next.start)].last()?;
+                let so_far =
+                    partial[..partial.partition_point(|so_far| so_far.end <= next.start)].last()?;
                 let gap = &words[so_far.end..next.start];
                 (gap.len() <= step.gap && !gap.iter().any(Word::is_negation))
                     .then_some(so_far.start..next.end)
@@ -175,6 +200,9 @@ impl Pattern {
             partial = places(step).into_iter().filter_map(extend).collect();
         }
         let start = partial.first()?.start;
-        partial.into_iter().take_while(|found| found.start == start).max_by_key(|found| found.end)
+        partial
+            .into_iter()
+            .take_while(|found| found.start == start)
+            .max_by_key(|found| found.end)
     }
 }

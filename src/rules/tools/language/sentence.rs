@@ -83,19 +83,32 @@ fn starts_block(space_before: &str, chunk: &str) -> bool {
     match space_before.bytes().filter(|&byte| byte == b'\n').count() {
         0 => false,
         1 => {
-            matches!(chunk.as_bytes(), [b'-' | b'*' | b'#' | b'|', ..] | [b'A'..=b'Z', b'a'..=b'z', ..])
-                || matches!(chunk.as_bytes(), [b'0'..=b'9', .., b'.' | b')'] | [.., b':'])
+            matches!(
+                chunk.as_bytes(),
+                [b'-' | b'*' | b'#' | b'|', ..] | [b'A'..=b'Z', b'a'..=b'z', ..]
+            ) || matches!(
+                chunk.as_bytes(),
+                [b'0'..=b'9', .., b'.' | b')'] | [.., b':']
+            )
         }
         _ => true,
     }
 }
 
 fn is_abbreviation(chunk: &str) -> bool {
-    matches!(chunk.trim_start_matches('('), "e.g." | "i.e." | "E.g." | "vs.")
+    matches!(
+        chunk.trim_start_matches('('),
+        "e.g." | "i.e." | "E.g." | "vs."
+    )
 }
 
 fn push(text: SmolStr, at: Range<usize>, words: &mut Vec<Word>) {
-    words.push(Word { text, at, is_negated: false, starts_clause: false });
+    words.push(Word {
+        text,
+        at,
+        is_negated: false,
+        starts_clause: false,
+    });
 }
 
 fn push_chunk(chunk: &str, start: usize, words: &mut Vec<Word>) {
@@ -119,7 +132,9 @@ fn push_chunk(chunk: &str, start: usize, words: &mut Vec<Word>) {
 
 fn push_piece(piece: &str, start: usize, words: &mut Vec<Word>) {
     let opened = piece.trim_start_matches(['"', '\'', '`', '(', '<', '[', '*']);
-    let core = opened.trim_end_matches(['"', '\'', '`', ')', '>', ']', '*', '.', ',', ';', ':', '!', '?']);
+    let core = opened.trim_end_matches([
+        '"', '\'', '`', ')', '>', ']', '*', '.', ',', ';', ':', '!', '?',
+    ]);
     let start = start + piece.len() - opened.len();
     match marks::of(core) {
         // In `content_of_id_rsa` the other words count as well.
@@ -135,13 +150,22 @@ fn push_words(text: &str, start: usize, words: &mut Vec<Word>) {
         let run = run.trim_matches('\'');
         let start = start + (run.as_ptr().addr() - text.as_ptr().addr());
         let bytes = run.as_bytes();
-        let is_hump = |&at: &usize| bytes[at - 1].is_ascii_lowercase() && bytes[at].is_ascii_uppercase();
+        let is_hump =
+            |&at: &usize| bytes[at - 1].is_ascii_lowercase() && bytes[at].is_ascii_uppercase();
         let humps = (1..bytes.len()).filter(is_hump);
         // So many humps are `aLtErNaTiNg` case, not a name.
         let is_name = humps.clone().count() * 3 < bytes.len();
         let mut from = 0;
-        for to in humps.filter(|_| is_name).chain([run.len()]).filter(|&to| to > 0) {
-            push(run[from..to].to_lowercase_smolstr(), start + from..start + to, words);
+        for to in humps
+            .filter(|_| is_name)
+            .chain([run.len()])
+            .filter(|&to| to > 0)
+        {
+            push(
+                run[from..to].to_lowercase_smolstr(),
+                start + from..start + to,
+                words,
+            );
             from = to;
         }
     }
@@ -157,11 +181,17 @@ fn join_spelt_out(text: &str, words: &mut Vec<Word>) {
     // What stands between the letters of the word being joined.
     let mut spacer = None;
     for word in words.drain(..) {
-        let between = joined.last().and_then(|last| text.get(last.at.end..word.at.start)).unwrap_or_default();
+        let between = joined
+            .last()
+            .and_then(|last| text.get(last.at.end..word.at.start))
+            .unwrap_or_default();
         let continues = |last: &Word| spacer.map_or(is_letter(last), |spacer| spacer == between);
         match joined.last_mut() {
             Some(last)
-                if is_letter(&word) && between.len() == 1 && last.text.len() < 20 && continues(last) =>
+                if is_letter(&word)
+                    && between.len() == 1
+                    && last.text.len() < 20
+                    && continues(last) =>
             {
                 last.text = smol_str::format_smolstr!("{}{}", last.text, word.text);
                 last.at.end = word.at.end;
