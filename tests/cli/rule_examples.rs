@@ -22,6 +22,7 @@ fn run_example(rule: &str, side: &str, format: &str) -> Outcome {
             .unwrap()
             .success()
     );
+    make_links(&copy.path().join(side));
     let base = example
         .join("base")
         .is_dir()
@@ -32,6 +33,16 @@ fn run_example(rule: &str, side: &str, format: &str) -> Outcome {
             .args(base.into_iter().flatten())
             .args(["--format", format]),
     )
+}
+
+/// A committed link can stop a runner from unpacking the action, so an example lists its links in
+/// the file `links`, as lines of `PATH -> TARGET`.
+fn make_links(project: &Path) {
+    let links = std::fs::read_to_string(project.join("links")).unwrap_or_default();
+    for line in links.lines() {
+        let (path, target) = line.split_once(" -> ").unwrap();
+        std::os::unix::fs::symlink(target, project.join(path)).unwrap();
+    }
 }
 
 /// The first finding of `rule` in a human report.
@@ -122,8 +133,10 @@ fn the_readme_shows_what_its_demo_prints() {
     let readme = std::fs::read_to_string(in_repository("README.md")).unwrap();
     let command = readme
         .lines()
-        .find_map(|line| line.strip_prefix("cargo run -q -- "))
+        .find_map(|line| line.strip_prefix("cargo run -- "))
         .unwrap();
+    let (command, remark) = command.split_once('#').unwrap();
+    assert!(remark.contains("status 1"), "{remark}");
     let outcome = Outcome::of(flowpin(&in_repository("")).args(command.split_whitespace()));
     let shown = readme
         .split("```text\n")

@@ -1,1 +1,0 @@
-/srv/flows/report.flow.yaml
