@@ -1,8 +1,12 @@
 //! The HTTP client that both network peers, MCP servers and GitHub, are reached with.
 
+mod resolver;
+
 use std::sync::Arc;
 
 use anyhow::Result;
+
+const IS_STATIC_GLIBC: bool = cfg!(all(target_env = "gnu", target_feature = "crt-static"));
 
 /// Honours the proxy variables. It trusts the bundled roots, since the image has no others, and
 /// also the system's or those in `SSL_CERT_FILE` and `SSL_CERT_DIR`.
@@ -20,7 +24,13 @@ pub fn client() -> Result<reqwest::ClientBuilder> {
         .with_safe_default_protocol_versions()?
         .with_root_certificates(roots)
         .with_no_client_auth();
-    Ok(reqwest::Client::builder()
+    let builder = reqwest::Client::builder()
         .tls_backend_preconfigured(tls)
-        .user_agent(concat!("flowpin/", env!("CARGO_PKG_VERSION"))))
+        .user_agent(concat!("flowpin/", env!("CARGO_PKG_VERSION")));
+    // The system's resolver is better where it works, as it knows of VPNs and mDNS.
+    Ok(if IS_STATIC_GLIBC {
+        builder.dns_resolver(resolver::BuiltIn)
+    } else {
+        builder
+    })
 }
