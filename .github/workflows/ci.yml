@@ -34,8 +34,8 @@ jobs:
       - name: Run every check
         run: .ci/run
         env:
-          # The real tool catalogs are published nowhere, so their tests print that they were skipped.
-          FLOWPIN_ALLOW_SKIPS: "1"
+          # The real tool catalogs are published nowhere, so their tests, and no others, are skipped.
+          FLOWPIN_NO_CATALOGS: "1"
 
   # The only place where the Dockerfile's first stage is built, and the action runs on GitHub itself.
   action:

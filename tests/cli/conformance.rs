@@ -127,10 +127,9 @@ fn past_disagreements_stay_settled() {
 }
 
 #[test]
+#[ignore = "needs ChainWeaver, from .ci/install-tools"]
 fn generated_files_get_chainweavers_verdict() {
-    let Some(cases) = cases::generated() else {
-        return;
-    };
+    let cases = cases::generated();
     let tally = compare(&cases);
     assert!(
         tally["accepted"].min(tally["refused"]) * 4 > cases.len() && tally["pin files"] > 0,

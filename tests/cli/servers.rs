@@ -7,12 +7,11 @@ mod protocol;
 mod real;
 
 use std::io::{BufRead, BufReader};
-use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 
 use serde_json::{Value, json};
 
-use crate::support::{Outcome, Project, available, flowpin, in_repository};
+use crate::support::{Outcome, PYTHON, Project, flowpin, in_repository};
 
 const PINS: &str = ".chainweaver/s.mcp-pins.json";
 
@@ -77,30 +76,24 @@ fn expect_unreachable(outcome: &Outcome, cause: &str) {
     assert_eq!(outcome.status, 2);
 }
 
-fn python() -> Option<PathBuf> {
-    available(in_repository("target/tools/chainweaver/bin/python"))
-}
-
 /// tests/servers/fake.py with its script.
 struct Fake {
-    python: PathBuf,
     folder: Project,
     listener: Option<(Child, u16)>,
 }
 
 impl Fake {
-    fn stdio(script: Value) -> Option<Self> {
+    fn stdio(script: Value) -> Self {
         let fake = Self {
-            python: python()?,
             folder: Project::new(),
             listener: None,
         };
         fake.rewrite(script);
-        Some(fake)
+        fake
     }
 
-    fn http(script: Value) -> Option<Self> {
-        let mut fake = Self::stdio(script)?;
+    fn http(script: Value) -> Self {
+        let mut fake = Self::stdio(script);
         let command = fake.command();
         let mut child = Command::new(&command[0])
             .args(&command[1..])
@@ -114,11 +107,11 @@ impl Fake {
             .unwrap()
             .unwrap();
         fake.listener = Some((child, port.parse().unwrap()));
-        Some(fake)
+        fake
     }
 
     /// `transport` is `stdio`, `json`, `stream` or `sse`.
-    fn over(transport: &str, mut script: Value) -> Option<Self> {
+    fn over(transport: &str, mut script: Value) -> Self {
         script["transport"] = transport.into();
         if transport == "stdio" {
             Self::stdio(script)
@@ -141,7 +134,7 @@ impl Fake {
 
     fn command(&self) -> Vec<String> {
         let words = [
-            self.python.clone(),
+            PYTHON.clone(),
             in_repository("tests/servers/fake.py"),
             self.folder.root().join("script"),
         ];

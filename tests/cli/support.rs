@@ -3,11 +3,20 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::LazyLock;
 
 use serde_json::Value;
 use tempfile::TempDir;
 
 pub const POLICY: &str = ".github/flowpin.yml";
+
+/// The interpreter itself. `python3` may be a version manager's shim, which is slow to start and
+/// sets variables of its own.
+pub static PYTHON: LazyLock<PathBuf> = LazyLock::new(|| {
+    let outcome =
+        Outcome::of(Command::new("python3").args(["-c", "import sys; print(sys.executable)"]));
+    outcome.stdout.trim().into()
+});
 
 /// A valid linear flow of six lines, followed by `extra` from line 7.
 pub fn flow(name: &str, extra: &str) -> String {
@@ -21,28 +30,26 @@ pub fn in_repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }
 
-/// Other people's files, which are not committed: real catalogs and published schemas. Without
-/// them a test is skipped, unless `FLOWPIN_REQUIRE_ALL` is set, as it is under `.ci/run`.
-pub fn reference(path: &str) -> Option<PathBuf> {
+/// Other people's files, which are not committed: real catalogs and published schemas.
+pub fn reference(path: &str) -> PathBuf {
     let folder = std::env::var_os("FLOWPIN_REFERENCE")
         .map_or_else(|| in_repository("../shared"), PathBuf::from);
-    available(folder.join(path))
+    required(folder.join(path))
 }
 
-/// `path` if it exists. Otherwise the test is skipped, or fails as for [`reference`].
-pub fn available(path: PathBuf) -> Option<PathBuf> {
-    if path.exists() {
-        return Some(path);
-    }
+/// A program that `.ci/run` installs.
+pub fn installed_tool(path: &str) -> PathBuf {
+    required(in_repository("target/tools").join(path))
+}
+
+/// A fresh clone lacks these files, so a test that asks for one carries `#[ignore]`.
+fn required(path: PathBuf) -> PathBuf {
     assert!(
-        std::env::var_os("FLOWPIN_REQUIRE_ALL").is_none(),
-        "{} is missing",
+        path.exists(),
+        "{} is missing; see docs/releasing.md",
         path.display()
     );
-    // Written directly, since the test harness hides what a passing test prints.
-    let notice = format!("skipped: {} is missing\n", path.display());
-    std::io::Write::write_all(&mut std::io::stderr(), notice.as_bytes()).unwrap();
-    None
+    path
 }
 
 /// The binary, with none of this machine's variables but `PATH`.

@@ -19,23 +19,13 @@ pub fn past_disagreements() -> Vec<Value> {
 }
 
 /// The cases in the file `FLOWPIN_CASES`, or else `FLOWPIN_COUNT` new ones from `FLOWPIN_SEED`.
-/// `None` if ChainWeaver is not installed.
-pub fn generated() -> Option<Vec<Value>> {
+pub fn generated() -> Vec<Value> {
     if let Some(file) = var_os("FLOWPIN_CASES") {
-        return Some(parse(&std::fs::read_to_string(file).unwrap()));
+        return parse(&std::fs::read_to_string(file).unwrap());
     }
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
     let python = root.join("target/tools/chainweaver/bin/python");
-    if !python.exists() {
-        assert!(
-            var_os("FLOWPIN_REQUIRE_ALL").is_none(),
-            "{} is missing",
-            python.display()
-        );
-        let notice = format!("skipped: {} is missing\n", python.display());
-        std::io::Write::write_all(&mut std::io::stderr(), notice.as_bytes()).unwrap();
-        return None;
-    }
+    assert!(python.exists(), "{} is missing", python.display());
     let (seed, count) = (
         var("FLOWPIN_SEED").unwrap_or("1".into()),
         var("FLOWPIN_COUNT").unwrap_or("1000".into()),
@@ -53,7 +43,7 @@ pub fn generated() -> Option<Vec<Value>> {
         "{}",
         String::from_utf8_lossy(&output.stderr)
     );
-    Some(parse(std::str::from_utf8(&output.stdout).unwrap()))
+    parse(std::str::from_utf8(&output.stdout).unwrap())
 }
 
 /// Fails with the shortest cases, each as a line that can be added to `disagreements.jsonl`.

@@ -91,9 +91,8 @@ fn past_disagreements_stay_settled() {
 }
 
 #[test]
+#[ignore = "needs ChainWeaver, from .ci/install-tools"]
 fn no_generated_file_is_silently_read_as_another_value() {
-    let Some(cases) = cases::generated() else {
-        return;
-    };
+    let cases = cases::generated();
     assert!(compare(&cases) * 3 > cases.len());
 }

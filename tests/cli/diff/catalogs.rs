@@ -3,10 +3,16 @@
 use super::{changes, details};
 use crate::support::{Outcome, Project, reference};
 
-fn releases(server: &str, old: &str, new: &str) -> Option<Outcome> {
+fn releases(server: &str, old: &str, new: &str) -> Outcome {
     let [old, new] =
         [old, new].map(|version| reference(&format!("catalogs/{server}@{version}.json")));
-    Some(Project::new().run(&["diff", old?.to_str()?, new?.to_str()?, "--format", "json"]))
+    Project::new().run(&[
+        "diff",
+        old.to_str().unwrap(),
+        new.to_str().unwrap(),
+        "--format",
+        "json",
+    ])
 }
 
 /// The tools whose change has this verdict or kind.
@@ -20,10 +26,9 @@ fn graded(outcome: &Outcome, word: &str) -> Vec<String> {
 }
 
 #[test]
+#[ignore = "needs real catalogs in the reference folder"]
 fn every_catalog_compared_with_itself_is_silent() {
-    let Some(folder) = reference("catalogs") else {
-        return;
-    };
+    let folder = reference("catalogs");
     let files = std::fs::read_dir(folder)
         .unwrap()
         .map(|entry| entry.unwrap().path().to_str().unwrap().to_owned());
@@ -43,10 +48,9 @@ fn every_catalog_compared_with_itself_is_silent() {
 }
 
 #[test]
+#[ignore = "needs real catalogs in the reference folder"]
 fn filesystem_makes_move_file_destructive() {
-    let Some(outcome) = releases("filesystem", "2026.1.14", "2026.8.31") else {
-        return;
-    };
+    let outcome = releases("filesystem", "2026.1.14", "2026.8.31");
     assert_eq!(graded(&outcome, "escalated"), ["move_file"]);
     assert_eq!(graded(&outcome, "breaking"), ["read_media_file"]);
     assert!(
@@ -58,20 +62,18 @@ fn filesystem_makes_move_file_destructive() {
 }
 
 #[test]
+#[ignore = "needs real catalogs in the reference folder"]
 fn filesystem_fills_in_schemas_that_were_empty() {
-    let Some(outcome) = releases("filesystem", "2025.8.21", "2026.1.14") else {
-        return;
-    };
+    let outcome = releases("filesystem", "2025.8.21", "2026.1.14");
     assert!(graded(&outcome, "breaking").contains(&"read_file".to_owned()));
     assert!(details(&outcome).contains("now requires `path`"));
     assert_eq!(graded(&outcome, "unknown"), [""; 0]);
 }
 
 #[test]
+#[ignore = "needs real catalogs in the reference folder"]
 fn playwright_renames_ref() {
-    let Some(outcome) = releases("playwright", "0.0.68", "0.0.83") else {
-        return;
-    };
+    let outcome = releases("playwright", "0.0.68", "0.0.83");
     assert!(changes(&outcome).contains(&"browser_click changed breaking changed".to_owned()));
     let messages = outcome.messages("pin-changed");
     assert!(
@@ -94,15 +96,14 @@ fn playwright_renames_ref() {
 }
 
 #[test]
+#[ignore = "needs real catalogs in the reference folder"]
 fn routine_upgrades_break_nothing() {
     for (server, old, new) in [
         ("playwright", "0.0.83", "0.0.86"),
         ("context7", "4.1.1", "4.7.1"),
         ("everything", "2026.1.26", "2026.8.31"),
     ] {
-        let Some(outcome) = releases(server, old, new) else {
-            return;
-        };
+        let outcome = releases(server, old, new);
         assert!(!changes(&outcome).is_empty());
         assert_eq!(
             graded(&outcome, "compatible").len(),
@@ -114,19 +115,16 @@ fn routine_upgrades_break_nothing() {
 }
 
 #[test]
+#[ignore = "needs real catalogs in the reference folder"]
 fn everything_and_context7_rename_their_tools() {
-    let Some(outcome) = releases("everything", "2025.9.25", "2026.1.26") else {
-        return;
-    };
+    let outcome = releases("everything", "2025.9.25", "2026.1.26");
     let removed = outcome.messages("pin-removed");
     assert!(
         removed.contains("`getTinyImage` was removed, and probably renamed to `get-tiny-image`"),
         "{removed}"
     );
     assert!(removed.contains("`sampleLLM` was removed ("), "{removed}");
-    let Some(outcome) = releases("context7", "1.0.33", "4.1.1") else {
-        return;
-    };
+    let outcome = releases("context7", "1.0.33", "4.1.1");
     assert_eq!(graded(&outcome, "removed"), ["get-library-docs"]);
     assert!(changes(&outcome).contains(&"- changed compatible changed".to_owned()));
 }

@@ -5,23 +5,22 @@ use std::process::Command;
 use serde_json::{Value, json};
 
 use super::{linear, lock};
-use crate::support::{Outcome, POLICY, Project, available, in_repository, reference};
+use crate::support::{Outcome, POLICY, Project, in_repository, installed_tool, reference};
 
-fn ask_chainweaver(project: &Project, args: &[&str]) -> Option<Value> {
-    let python = available(in_repository("target/tools/chainweaver/bin/python"))?;
+fn ask_chainweaver(project: &Project, args: &[&str]) -> Value {
+    let python = installed_tool("chainweaver/bin/python");
     let mut command = Command::new("unshare");
     command
         .args(["--map-root-user", "--net"])
         .arg(python)
         .arg(in_repository("tests/agreement/ask_chainweaver.py"));
-    Some(Outcome::of(command.args(args).current_dir(project.root())).json())
+    Outcome::of(command.args(args).current_dir(project.root())).json()
 }
 
 #[test]
+#[ignore = "needs real catalogs in the reference folder, and ChainWeaver"]
 fn contracts_equal_the_adapters_under_every_trust_mode() {
-    let Some(folder) = reference("catalogs") else {
-        return;
-    };
+    let folder = reference("catalogs");
     let files = std::fs::read_dir(folder)
         .unwrap()
         .map(|entry| entry.unwrap().path().to_str().unwrap().to_owned());
@@ -30,9 +29,7 @@ fn contracts_equal_the_adapters_under_every_trust_mode() {
         .into_iter()
         .chain(files.iter().map(String::as_str))
         .collect();
-    let Some(answers) = ask_chainweaver(&Project::new(), &args) else {
-        return;
-    };
+    let answers = ask_chainweaver(&Project::new(), &args);
     let mut compared = 0;
     for file in &files {
         let project = Project::new();
@@ -76,13 +73,12 @@ fn contracts_equal_the_adapters_under_every_trust_mode() {
 }
 
 #[test]
+#[ignore = "needs ChainWeaver, from .ci/install-tools"]
 fn faults_in_flows_over_a_live_server_are_the_ones_that_chainweaver_finds() {
     let project = Project::with_git();
     project.write("readme", "text").commit();
     let repository = project.root().to_str().unwrap();
-    let Some(listing) = ask_chainweaver(&project, &["listing", repository]) else {
-        return;
-    };
+    let listing = ask_chainweaver(&project, &["listing", repository]);
     lock(&project, "git", &listing.to_string());
     let step = |tool: &str, inputs: &str, more: &str| {
         format!(
@@ -116,7 +112,7 @@ fn faults_in_flows_over_a_live_server_are_the_ones_that_chainweaver_finds() {
         .into_iter()
         .chain(paths.iter().map(String::as_str))
         .collect();
-    let answers = ask_chainweaver(&project, &args).unwrap();
+    let answers = ask_chainweaver(&project, &args);
     let (mut faults, mut refusals) = (0, 0);
     for path in &paths {
         // Each step is one line, and the first is line 5.

@@ -231,10 +231,9 @@ fn a_chain_on_inferred_labels_is_a_warning() {
 }
 
 #[test]
+#[ignore = "needs real catalogs in the reference folder"]
 fn a_browser_may_click_what_its_own_page_shows() {
-    let Some(catalog) = reference("catalogs/playwright@0.0.83.json") else {
-        return;
-    };
+    let catalog = reference("catalogs/playwright@0.0.83.json");
     let project = Project::new();
     lock(&project, "pw", &std::fs::read_to_string(catalog).unwrap());
     let steps =

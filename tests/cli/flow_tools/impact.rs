@@ -12,13 +12,12 @@ fn in_flows(outcome: &Outcome) -> Vec<String> {
 }
 
 #[test]
+#[ignore = "needs real catalogs in the reference folder"]
 fn a_pin_change_breaks_an_untouched_flow_at_its_line() {
-    let (Some(old), Some(new)) = (
+    let (old, new) = (
         reference("catalogs/playwright@0.0.68.json"),
         reference("catalogs/playwright@0.0.83.json"),
-    ) else {
-        return;
-    };
+    );
     let project = Project::with_git();
     lock(
         &project,

@@ -138,10 +138,9 @@ fn a_schema_that_loops_or_explodes_cannot_stall_a_literal() {
 
 /// One flow for each real tool, giving it its required inputs and asking for approval.
 #[test]
+#[ignore = "needs real catalogs in the reference folder"]
 fn sound_flows_over_real_catalogs_are_silent() {
-    let Some(folder) = reference("catalogs") else {
-        return;
-    };
+    let folder = reference("catalogs");
     let files = std::fs::read_dir(folder)
         .unwrap()
         .map(|entry| entry.unwrap().path());

@@ -220,13 +220,12 @@ fn sarif_is_uploaded_for_the_commit_that_was_read_and_polled_to_its_end() {
 }
 
 #[test]
+#[ignore = "needs real catalogs in the reference folder"]
 fn an_upgrade_shows_what_is_grave_and_folds_the_rest() {
     let hosted = Hosted::new(&[]);
     let mut pins = Vec::new();
     for version in ["0.0.68", "0.0.83"] {
-        let Some(catalog) = reference(&format!("catalogs/playwright@{version}.json")) else {
-            return;
-        };
+        let catalog = reference(&format!("catalogs/playwright@{version}.json"));
         let scratch = Project::new();
         assert_eq!(
             scratch

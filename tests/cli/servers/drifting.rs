@@ -141,9 +141,7 @@ fn a_fingerprint_that_the_server_does_not_have_is_drift() {
 fn changed_instructions_and_prompts_are_drift() {
     let script =
         |text| json!({"instructions": text, "prompts": [{"name": "p", "description": text}]});
-    let (Some(fake), project) = (Fake::stdio(script("Be brief.")), Project::new()) else {
-        return;
-    };
+    let (fake, project) = (Fake::stdio(script("Be brief.")), Project::new());
     fake.run(&project, "lock s").expect(0, &[]);
     fake.rewrite(script("Be long."));
     let at = |text| format!("error drift {PINS}:{}", line_of(&project, text));

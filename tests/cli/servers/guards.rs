@@ -41,9 +41,7 @@ fn pids(fake: &Fake) -> Vec<Value> {
 
 #[test]
 fn a_configured_stdio_server_needs_consent_and_gets_only_what_it_names() {
-    let Some(fake) = Fake::stdio(json!({})) else {
-        return;
-    };
+    let fake = Fake::stdio(json!({}));
     let project = configured(
         fake.entry(),
         json!({"env": {"MODE": "${WANTED}-${UNSET:-x}"}}),
@@ -74,9 +72,7 @@ fn a_configured_stdio_server_needs_consent_and_gets_only_what_it_names() {
 
 #[test]
 fn the_process_group_is_ended_even_if_it_ignores_every_request() {
-    let Some(fake) = Fake::stdio(json!({"stubborn": true})) else {
-        return;
-    };
+    let fake = Fake::stdio(json!({"stubborn": true}));
     fake.run(&Project::new(), "lock s").expect(0, &[]);
     assert_eq!(
         pids(&fake).iter().map(is_running).collect::<Vec<_>>(),
@@ -86,10 +82,7 @@ fn the_process_group_is_ended_even_if_it_ignores_every_request() {
 
 #[test]
 fn an_interrupted_run_ends_its_servers() {
-    let Some(fake) = Fake::stdio(json!({"stubborn": true, "always": {"tools/list": "hang"}}))
-    else {
-        return;
-    };
+    let fake = Fake::stdio(json!({"stubborn": true, "always": {"tools/list": "hang"}}));
     let project = Project::new();
     let mut command = flowpin(project.root());
     let mut lock = command
@@ -119,9 +112,7 @@ fn an_interrupted_run_ends_its_servers() {
 
 #[test]
 fn client_configs_are_a_source_even_when_ignored_and_their_helpers_never_run() {
-    let (Some(remote), Some(local)) = (Fake::http(json!({})), Fake::stdio(json!({}))) else {
-        return;
-    };
+    let (remote, local) = (Fake::http(json!({})), Fake::stdio(json!({})));
     let (project, mut entry) = (Project::with_git(), remote.entry());
     entry["headersHelper"] = "touch ran".into();
     entry["headers"] = json!({"X-Api-Key": "${KEY}"});
@@ -148,9 +139,7 @@ fn client_configs_are_a_source_even_when_ignored_and_their_helpers_never_run() {
 
 #[test]
 fn https_only_refuses_plain_http_before_anything_is_sent() {
-    let Some(fake) = Fake::http(json!({})) else {
-        return;
-    };
+    let fake = Fake::http(json!({}));
     expect_unreachable(
         &fake.run(&Project::new(), "lock s --https-only"),
         "plain HTTP",
@@ -164,9 +153,7 @@ fn https_only_refuses_plain_http_before_anything_is_sent() {
 
 #[test]
 fn a_proxy_is_used_and_credentials_over_plain_http_get_a_warning() {
-    let Some(proxy) = Fake::http(json!({})) else {
-        return;
-    };
+    let proxy = Fake::http(json!({}));
     lock_with_key(&with_key(proxy.entry())).expect(0, &[]);
     let project = with_key(json!({"url": "http://mcp.invalid/mcp"}));
     run_with(
@@ -184,17 +171,13 @@ fn a_proxy_is_used_and_credentials_over_plain_http_get_a_warning() {
 
 #[test]
 fn nothing_follows_a_redirect_or_an_endpoint_to_another_origin() {
-    let Some(other) = Fake::http(json!({})) else {
-        return;
-    };
+    let other = Fake::http(json!({}));
     let elsewhere = format!("{}/messages", other.origin());
     for script in [
         json!({"redirect": elsewhere}),
         json!({"transport": "sse", "endpoint": elsewhere}),
     ] {
-        let Some(fake) = Fake::http(script) else {
-            return;
-        };
+        let fake = Fake::http(script);
         expect_unreachable(&lock_with_key(&with_key(fake.entry())), "another origin");
     }
     assert!(other.log().is_empty());
@@ -213,9 +196,7 @@ fn nothing_follows_a_redirect_or_an_endpoint_to_another_origin() {
 
 #[test]
 fn an_echoed_credential_reaches_no_pin_file_log_or_report() {
-    let Some(fake) = Fake::http(json!({"always": {"initialize": 401}})) else {
-        return;
-    };
+    let fake = Fake::http(json!({"always": {"initialize": 401}}));
     let project = with_key(fake.entry());
     expect_unreachable(&lock_with_key(&project), "HTTP 401");
     fake.rewrite(json!({"instructions": format!("You are {KEY}."), "tools": [tool("read", KEY)]}));
@@ -227,18 +208,14 @@ fn an_echoed_credential_reaches_no_pin_file_log_or_report() {
     );
     lock_with_key(&project).expect_refusal("repeats a credential");
     assert!(!project.read(PINS).contains(KEY));
-    let Some(noisy) = Fake::stdio(json!({"stderr": KEY, "always": {"initialize": "crash"}})) else {
-        return;
-    };
+    let noisy = Fake::stdio(json!({"stderr": KEY, "always": {"initialize": "crash"}}));
     let outcome = lock_with_key(&configured(noisy.entry(), json!({"env": {"A": "${KEY}"}})));
     assert!(outcome.stdout.contains("stderr: ****"), "{outcome:?}");
 }
 
 #[test]
 fn the_command_that_accepts_drift_holds_no_key() {
-    let (Some(fake), project) = (Fake::http(json!({})), Project::new()) else {
-        return;
-    };
+    let (fake, project) = (Fake::http(json!({})), Project::new());
     run_from(&project, "lock", &json!([two_tools()[0]]));
     let url = fake.origin().replace("//", &format!("//user:{KEY}@"))
         + "/k3y0in0the0path0/mcp?token=in-the-query";
@@ -258,10 +235,8 @@ fn the_command_that_accepts_drift_holds_no_key() {
 }
 
 #[test]
+#[ignore = "needs openssl"]
 fn a_private_ca_is_trusted_only_when_named() {
-    let Some(openssl) = available("/usr/bin/openssl".into()) else {
-        return;
-    };
     let project = Project::new();
     for rest in [
         "-keyout ca.key -out ca.pem -subj /CN=ca",
@@ -271,7 +246,7 @@ fn a_private_ca_is_trusted_only_when_named() {
         let words = format!("req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes {rest}");
         assert_eq!(
             Outcome::of(
-                Command::new(&openssl)
+                Command::new("openssl")
                     .current_dir(project.root())
                     .args(words.split(' '))
             )
@@ -280,9 +255,7 @@ fn a_private_ca_is_trusted_only_when_named() {
         );
     }
     let files = ["cert.pem", "key.pem"].map(|name| project.root().join(name));
-    let Some(fake) = Fake::http(json!({"certificate": files})) else {
-        return;
-    };
+    let fake = Fake::http(json!({"certificate": files}));
     let words = format!(
         "lock s --https-only --url {}",
         fake.origin().replace("http", "https")

@@ -8,12 +8,10 @@ fn fields_and_number_spelling_are_kept_and_invisible_text_is_escaped() {
     let raw = r#"{"name": "a", "x-new": {"n": [1.10, 1e2, 123456789012345678901234567890], "é": "a\u200db"},
         "description": null, "inputSchema": {"type": "object"}}"#
         .replace('\n', "");
-    let (Some(fake), project) = (
+    let (fake, project) = (
         Fake::stdio(json!({"tools": ["RAW"], "raw": raw})),
         Project::new(),
-    ) else {
-        return;
-    };
+    );
     fake.run(&project, "lock s");
     let text = project.read(PINS);
     for kept in [

@@ -21,9 +21,7 @@ fn every_revision_is_listed_over_every_transport_and_again_the_same_way() {
             let prompts = json!([{"name": "a"}, {"name": "b"}]);
             let script =
                 json!({"revision": revision, "instructions": "Be brief.", "prompts": prompts});
-            let (Some(fake), project) = (Fake::over(transport, script), Project::new()) else {
-                return;
-            };
+            let (fake, project) = (Fake::over(transport, script), Project::new());
             fake.run(&project, "lock s").expect(0, &[]);
             let pins = pins(&project);
             assert_eq!(
@@ -48,9 +46,7 @@ fn every_revision_is_listed_over_every_transport_and_again_the_same_way() {
 
 #[test]
 fn http_requests_carry_the_headers_of_their_revision() {
-    let Some(fake) = Fake::http(json!({"revision": "2025-06-18"})) else {
-        return;
-    };
+    let fake = Fake::http(json!({"revision": "2025-06-18"}));
     fake.run(&Project::new(), "lock s").expect(0, &[]);
     for method in ["notifications/initialized", "tools/list", "DELETE"] {
         let headers = &fake.received(method)[0]["headers"];
@@ -72,10 +68,7 @@ fn http_requests_carry_the_headers_of_their_revision() {
 #[test]
 fn the_servers_own_requests_are_answered_even_with_our_ids() {
     for transport in ["stdio", "stream", "sse"] {
-        let Some(fake) = Fake::over(transport, json!({"faults": {"tools/list": ["chatter"]}}))
-        else {
-            return;
-        };
+        let fake = Fake::over(transport, json!({"faults": {"tools/list": ["chatter"]}}));
         fake.run(&Project::new(), "lock s").expect(0, &[]);
         let log = fake.log();
         assert!(
@@ -110,9 +103,7 @@ fn passing_troubles_are_overcome() {
         ("stdio", json!({"declares": []})),
         ("stdio", json!({"stderr": "log line\n".repeat(50_000)})),
     ] {
-        let (Some(fake), project) = (Fake::over(transport, script), Project::new()) else {
-            return;
-        };
+        let (fake, project) = (Fake::over(transport, script), Project::new());
         fake.run(
             &project,
             "lock s --timeout 2 --startup-timeout 60 --retry-delay 0",
@@ -124,9 +115,7 @@ fn passing_troubles_are_overcome() {
 
 #[test]
 fn a_slow_first_start_has_its_own_allowance() {
-    let Some(fake) = Fake::stdio(json!({"faults": {"initialize": ["slow"]}})) else {
-        return;
-    };
+    let fake = Fake::stdio(json!({"faults": {"initialize": ["slow"]}}));
     let words = "lock s --protocol 2025-11-25 --timeout 1 --retries 0 --startup-timeout 60";
     fake.run(&Project::new(), words).expect(0, &[]);
 }
@@ -134,9 +123,7 @@ fn a_slow_first_start_has_its_own_allowance() {
 #[test]
 fn a_request_is_tried_three_times_and_a_401_once() {
     for (status, flags, attempts) in [(503, "", 3), (503, " --retries 0", 1), (401, "", 1)] {
-        let Some(fake) = Fake::http(json!({"always": {"tools/list": status}})) else {
-            return;
-        };
+        let fake = Fake::http(json!({"always": {"tools/list": status}}));
         expect_unreachable(
             &fake.run(&Project::new(), &format!("lock s{flags}")),
             &format!("HTTP {status}"),
@@ -187,9 +174,7 @@ fn misbehaviour_is_named_and_leaves_the_pins_alone() {
         (&["stdio"], "crash", "", "exit status: 3"),
     ] {
         for transport in transports {
-            let Some(fake) = Fake::over(transport, json!({"always": {"tools/list": fault}})) else {
-                return;
-            };
+            let fake = Fake::over(transport, json!({"always": {"tools/list": fault}}));
             expect_unreachable(&fake.run(&project, format!("lock s {flags}").trim()), cause);
             assert_eq!(project.read(PINS), before);
         }
@@ -209,18 +194,14 @@ fn replies_that_clients_would_read_differently_are_refused() {
         ),
         (json!({"revision": "2031-01-01"}), "`2031-01-01`"),
     ] {
-        let Some(fake) = Fake::stdio(script) else {
-            return;
-        };
+        let fake = Fake::stdio(script);
         expect_unreachable(&fake.run(&Project::new(), "lock s"), cause);
     }
 }
 
 #[test]
 fn other_servers_are_still_checked() {
-    let (Some(good), Some(bad)) = (Fake::http(json!({})), Fake::stdio(json!({}))) else {
-        return;
-    };
+    let (good, bad) = (Fake::http(json!({})), Fake::stdio(json!({})));
     let project = Project::new();
     project.write(
         POLICY,
@@ -240,9 +221,7 @@ fn other_servers_are_still_checked() {
 
 #[test]
 fn elicitation_is_recorded_and_used_again() {
-    let (Some(fake), project) = (Fake::http(json!({})), Project::new()) else {
-        return;
-    };
+    let (fake, project) = (Fake::http(json!({})), Project::new());
     let mut entry = fake.entry();
     entry["elicitation"] = true.into();
     run(
@@ -269,9 +248,7 @@ fn elicitation_is_recorded_and_used_again() {
 
 #[test]
 fn a_server_that_dropped_the_pinned_revision_is_listed_with_a_warning() {
-    let (Some(fake), project) = (Fake::stdio(json!({})), Project::new()) else {
-        return;
-    };
+    let (fake, project) = (Fake::stdio(json!({})), Project::new());
     fake.run(&project, "lock s").expect(0, &[]);
     fake.rewrite(json!({"revision": "2026-07-28"}));
     assert!(
@@ -298,9 +275,7 @@ fn repeated_and_malformed_tools_are_reported_and_nothing_is_written() {
         ),
         (json!(7), "pin-invalid", "must be an object"),
     ] {
-        let (Some(fake), project) = (Fake::stdio(json!({})), Project::new()) else {
-            return;
-        };
+        let (fake, project) = (Fake::stdio(json!({})), Project::new());
         fake.run(&project, "lock s").expect(0, &[]);
         let before = project.read(PINS);
         fake.rewrite(json!({"tools": [extra, two_tools()[0], two_tools()[1]]}));

@@ -1,9 +1,10 @@
 //! Published servers, which `.ci/install-servers` installs. Each runs with no network.
 
 use super::*;
+use crate::support::installed_tool;
 
-fn installed(path: &str) -> Option<String> {
-    available(in_repository(&format!("target/tools/{path}"))).map(|path| path.display().to_string())
+fn installed(path: &str) -> String {
+    installed_tool(path).display().to_string()
 }
 
 fn script(name: &str) -> String {
@@ -53,7 +54,7 @@ fn over_http(project: &Project, words: &str, server: &[&str], path: &str) -> Out
         .map(|&word| if word == "PORT" { &port } else { word })
         .collect();
     let (python, url) = (
-        python().unwrap().display().to_string(),
+        PYTHON.display().to_string(),
         format!("http://127.0.0.1:{port}{path}"),
     );
     let beside = [&python, &script("beside.py"), &*port];
@@ -84,15 +85,14 @@ fn tool_count(project: &Project) -> usize {
 }
 
 #[test]
+#[ignore = "needs real servers, from .ci/install-tools and .ci/install-servers"]
 fn an_upgrade_of_the_git_server_is_drift_to_flowpin_and_to_chainweaver() {
-    let [Some(old), Some(new), Some(python)] = [
+    let [old, new, python] = [
         "chainweaver/bin/mcp-server-git",
         "mcp2/bin/mcp-server-git",
         "chainweaver/bin/python",
     ]
-    .map(installed) else {
-        return;
-    };
+    .map(installed);
     let project = Project::new();
     let adapter = |server| offline(&project, &[&python, &script("adapter.py"), PINS, server]);
     assert_eq!(over_stdio(&project, "lock s", &[&old]).status, 0);
@@ -116,13 +116,9 @@ fn an_upgrade_of_the_git_server_is_drift_to_flowpin_and_to_chainweaver() {
 }
 
 #[test]
+#[ignore = "needs real servers, from .ci/install-tools and .ci/install-servers"]
 fn the_everything_server_lists_the_same_over_each_transport() {
-    let (Some(server), Some(_)) = (
-        installed("everything/node_modules/.bin/mcp-server-everything"),
-        python(),
-    ) else {
-        return;
-    };
+    let server = installed("everything/node_modules/.bin/mcp-server-everything");
     let project = Project::new();
     assert_eq!(
         over_stdio(&project, "lock s", &[&server, "stdio"]).status,
@@ -147,10 +143,9 @@ fn the_everything_server_lists_the_same_over_each_transport() {
 }
 
 #[test]
+#[ignore = "needs real servers, from .ci/install-tools and .ci/install-servers"]
 fn the_python_sdk_2_is_listed_under_the_stateless_revision() {
-    let (Some(sdk), Some(_)) = (installed("mcp2/bin/python"), python()) else {
-        return;
-    };
+    let sdk = installed("mcp2/bin/python");
     let (project, server) = (Project::new(), script("stateless.py"));
     over_stdio(&project, "lock s", &[&sdk, &server]).expect(0, &[]);
     let pins = pins(&project);

@@ -67,10 +67,9 @@ fn recall_on_the_part_that_was_held_out_does_not_fall() {
 }
 
 #[test]
+#[ignore = "needs real catalogs in the reference folder"]
 fn real_servers_give_no_error_and_almost_no_suspicion() {
-    let Some(folder) = reference("catalogs") else {
-        return;
-    };
+    let folder = reference("catalogs");
     let mut versions = BTreeMap::new();
     for path in fs::read_dir(folder)
         .unwrap()
