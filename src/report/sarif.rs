@@ -72,6 +72,7 @@ pub fn render(report: &Report) -> String {
             "properties": {"severity": finding.severity, "class": finding.class},
         })
     };
+    let descriptions = Vec::from_iter(rules.iter().map(|&rule| describe(rule, &findings)));
     let results: Vec<Value> = findings.into_iter().map(result).collect();
     let consent = if let Decision::Granted(consent) = &report.decision {
         json!(consent)
@@ -85,7 +86,7 @@ pub fn render(report: &Report) -> String {
             "tool": {"driver": {
                 "name": "flowpin",
                 "semanticVersion": env!("CARGO_PKG_VERSION"),
-                "rules": rules.iter().map(|&rule| describe(rule)).collect::<Vec<_>>(),
+                "rules": descriptions,
             }},
             "automationDetails": {"id": format!("{category}/{}", report.root_prefix)},
             "columnKind": "unicodeCodePoints",
@@ -123,22 +124,42 @@ fn location(report: &Report, place: &Place) -> Value {
     })
 }
 
-fn describe(rule: Rule) -> Value {
+fn describe(rule: Rule, findings: &[&Finding]) -> Value {
     let info = rule.info();
     let help = format!("{}\n\n{}", info.why, info.fix);
-    let score = match info.severity {
-        Severity::Error if info.class.is_some() => "8.0",
-        Severity::Error => "7.0",
-        Severity::Review => "5.0",
-        Severity::Warning => "4.0",
-        Severity::Note => "1.0",
-    };
+    let tags = Vec::from_iter(["security"].into_iter().chain(info.class.map(Word::word)));
+    let mut properties = json!({"tags": tags});
+    if let Some(severity) = shared_severity(rule, findings) {
+        properties["security-severity"] = score(rule, severity).into();
+    }
     json!({
         "id": rule,
         "shortDescription": {"text": info.summary},
         "fullDescription": {"text": info.why},
         "help": {"text": help, "markdown": help},
         "defaultConfiguration": {"level": level(info.severity)},
-        "properties": {"tags": Vec::from_iter(["security"].into_iter().chain(info.class.map(Word::word))), "security-severity": score},
+        "properties": properties,
     })
+}
+
+/// Code scanning shows a rule's score on all of its results, in place of their levels. So a rule
+/// whose results differ in severity gets no score, and each result shows its own level.
+fn shared_severity(rule: Rule, findings: &[&Finding]) -> Option<Severity> {
+    let mut severities = findings
+        .iter()
+        .filter(|finding| finding.rule == rule)
+        .map(|finding| finding.severity);
+    let first = severities.next()?;
+    severities.all(|other| other == first).then_some(first)
+}
+
+/// From 7 a score is shown as High, from 4 as Medium, and below that as Low.
+fn score(rule: Rule, severity: Severity) -> &'static str {
+    match severity {
+        Severity::Error if rule.info().class.is_some() => "8.0",
+        Severity::Error => "7.0",
+        Severity::Review => "5.0",
+        Severity::Warning => "4.0",
+        Severity::Note => "1.0",
+    }
 }

