@@ -53,6 +53,9 @@ inputs:
   https-only:
     description: For `drift`, refuse servers that do not use HTTPS
     default: "false"
+  allow-stdio:
+    description: For `drift`, start stdio servers, which runs their code. The container has no Node or Python, so this is for the native action
+    default: "false"
   timeout:
     description: Seconds to wait for a server, or for one reply from GitHub
     default: ""
@@ -69,11 +72,13 @@ outputs:
   notes:
     description: The number of new `note` findings
   sarif-file:
-    description: The SARIF report's path, if one was written
+    description: The SARIF report's path, if one was written where a later step can open it
   binary:
     description: For `install`, the binary's path as the container sees it. Later steps run "$RUNNER_TEMP/flowpin/flowpin"
 
 runs:
   using: docker
   image: Dockerfile
-  args: [action]
+  args:
+    - action
+    - --sarif-file-on-runner=${{ inputs.sarif-file }}

@@ -1,10 +1,11 @@
 //! `flowpin action`: runs the mode that the inputs name, and tells the runner and GitHub the result.
 
 mod inputs;
+mod install;
+mod outputs;
 mod publish;
 
-use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow};
@@ -12,8 +13,9 @@ use clap::Parser;
 use gix::ObjectId;
 
 use self::inputs::{Inputs, Mode};
+use self::outputs::Outputs;
 use super::drift;
-use super::output::{append_to_runner_file, log_error, speak_as_action, write_atomically};
+use super::output::{append_to_runner_file, log_error, speak_as_action};
 use crate::github::api::Api;
 use crate::github::checkout::Checkout;
 use crate::github::event::{Event, Trigger};
@@ -24,13 +26,11 @@ use crate::report::{Counts, Report};
 use crate::scan;
 
 #[derive(clap::Args)]
-pub struct Args {}
-
-#[derive(Default)]
-struct Outputs {
-    counts: Counts,
-    sarif_file: Option<PathBuf>,
-    binary: Option<PathBuf>,
+pub struct Args {
+    /// The input `sarif-file` as the workflow gives it. In a container's variables the runner
+    /// rewrites its own paths, and in arguments it does not.
+    #[arg(long, value_name = "FILE", hide = true)]
+    sarif_file_on_runner: Option<String>,
 }
 
 /// A finished scan.
@@ -42,10 +42,10 @@ struct Scanned {
     is_relevant: bool,
 }
 
-pub fn run(_args: &Args) -> Result<u8> {
+pub fn run(args: &Args) -> Result<u8> {
     speak_as_action();
     let mut outputs = Outputs::default();
-    let status = run_mode(&mut outputs).unwrap_or_else(|error| {
+    let status = run_mode(args, &mut outputs).unwrap_or_else(|error| {
         log_error(&error);
         2
     });
@@ -53,14 +53,14 @@ pub fn run(_args: &Args) -> Result<u8> {
     Ok(status)
 }
 
-fn run_mode(outputs: &mut Outputs) -> Result<u8> {
+fn run_mode(args: &Args, outputs: &mut Outputs) -> Result<u8> {
     let inputs = Inputs::read()?;
     enter_workspace()?;
     let scan = match inputs.mode {
         Mode::Check => check,
         Mode::Drift => drift,
         Mode::Install => {
-            outputs.binary = Some(install()?);
+            outputs.binary = Some(install::run()?);
             return Ok(0);
         }
     };
@@ -78,7 +78,9 @@ fn run_mode(outputs: &mut Outputs) -> Result<u8> {
         .output
         .deliver(&mut scanned.report)
         .inspect_err(|error| audience.tell_failure(error))?;
-    outputs.sarif_file.clone_from(&inputs.output.sarif);
+    if let Some(file) = &inputs.output.sarif {
+        outputs.sarif_file = outputs::for_later_steps(file, args.sarif_file_on_runner.as_deref());
+    }
     audience.tell(&scanned);
     Ok(status)
 }
@@ -161,44 +163,4 @@ fn drift(inputs: &Inputs, event: &Event, _: &Arc<Api>) -> Result<Scanned> {
         commit: event.commit,
         is_relevant: true,
     })
-}
-
-fn install() -> Result<PathBuf> {
-    let folder =
-        Path::new(&variable("RUNNER_TEMP").context("RUNNER_TEMP is not set")?).join("flowpin");
-    // Without /proc, the entry point's own path still names the binary.
-    let own = std::env::current_exe()
-        .ok()
-        .or_else(|| std::env::args_os().next().map(PathBuf::from));
-    let bytes = std::fs::read(own.unwrap_or_default()).context("cannot read the running binary")?;
-    let binary = folder.join("flowpin");
-    write_atomically(&binary, &bytes)?;
-    // The container's user is root, and later steps run as another.
-    for path in [&folder, &binary] {
-        std::fs::set_permissions(path, PermissionsExt::from_mode(0o755))
-            .with_context(|| format!("cannot make {} executable", path.display()))?;
-    }
-    Ok(binary)
-}
-
-impl Outputs {
-    fn lines(&self, status: u8) -> String {
-        let Counts {
-            error,
-            review,
-            warning,
-            note,
-        } = self.counts;
-        // A line break in a value would start another output.
-        let path = |path: &Option<PathBuf>| {
-            path.as_ref()
-                .map(|path| path.to_string_lossy().replace(['\r', '\n'], " "))
-                .unwrap_or_default()
-        };
-        format!(
-            "exit-code={status}\nerrors={error}\nreviews={review}\nwarnings={warning}\nnotes={note}\nsarif-file={}\nbinary={}\n",
-            path(&self.sarif_file),
-            path(&self.binary)
-        )
-    }
 }

@@ -1,18 +1,19 @@
 //! `flowpin init`: a starter policy and workflows that fit the project as it stands.
 
+mod secrets;
 mod templates;
 
 use std::collections::BTreeSet;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
+use self::secrets::Secret;
 use self::templates::{Action, DEFAULT_ACTION};
+use super::files::create_atomically;
 use super::output::{log, print};
-use crate::model::client::variables::{Origin, Variables};
 use crate::model::flow::Flow;
-use crate::model::server::Server;
+use crate::model::server::{Launch, Server};
 use crate::policy::{self, DEFAULT_PATH, Policy};
 use crate::report::escape::Escaper;
 use crate::revision::git::Repository;
@@ -31,9 +32,15 @@ pub struct Args {
     /// The action that the workflows use; a commit as REF is safest
     #[arg(long, value_name = "OWNER/REPO@REF", default_value = DEFAULT_ACTION)]
     action: Action,
+    /// Use the action that needs no container, as for macOS or `ubuntu-slim` runners
+    #[arg(long)]
+    native: bool,
 }
 
-pub fn run(Args { action }: &Args) -> Result<u8> {
+pub fn run(args: &Args) -> Result<u8> {
+    let mut action = args.action.clone();
+    action.is_native |= args.native;
+    let action = &action;
     let root = find_root()?;
     let request = Selection {
         paths: vec![root.clone()],
@@ -49,8 +56,10 @@ pub fn run(Args { action }: &Args) -> Result<u8> {
     let snapshot = Snapshot::load(&request.head, &policy, None)?;
     let project = snapshot.project();
     let configured = project.configs.iter().flat_map(|config| &config.servers);
-    let servers = Vec::from_iter(policy.servers.iter().chain(configured));
-    let (modules, secrets) = (allowlist(&project.flows), secret_names(&servers));
+    let mut servers = Vec::from_iter(policy.servers.iter().chain(configured));
+    servers.retain(|server| !server.disabled);
+    let modules = allowlist(&project.flows);
+    let secrets = secrets::needed_by(&servers);
 
     let mut next = Vec::new();
     if create(&root, DEFAULT_PATH, || starter_policy(action, &modules))? && !modules.is_empty() {
@@ -72,13 +81,10 @@ pub fn run(Args { action }: &Args) -> Result<u8> {
         );
     }
     if wrote_drift && !secrets.is_empty() {
-        next.push(format!(
-            "set {} in the repository's secrets, for the drift scan",
-            quote_all(&secrets, "and")
-        ));
+        next.extend(secret_steps(&secrets));
     }
     if !servers.is_empty() && project.catalogs.is_empty() {
-        next.push("run `flowpin lock` to pin the servers' tools".to_owned());
+        next.push(lock_step(&servers, &secrets));
     }
     if wrote_gate {
         next.push(
@@ -137,32 +143,37 @@ fn allowlist<'a>(flows: &[&'a Flow]) -> Vec<&'a str> {
     outermost
 }
 
-/// The variables that the servers' headers and environments need, and that a runner does not set.
-fn secret_names<'a>(servers: &[&'a Server]) -> BTreeSet<&'a str> {
-    let is_secret = |name: &&str| {
-        name.starts_with(|first: char| first.is_ascii_uppercase())
-            && name
-                .bytes()
-                .all(|byte| matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'_'))
-            && !["HOME", "PATH", "PWD", "USER", "LANG", "SHELL", "CI"].contains(name)
-            && !["GITHUB_", "RUNNER_", "ACTIONS_", "INPUT_"]
-                .iter()
-                .any(|prefix| name.starts_with(prefix))
-    };
-    let mut names = BTreeSet::new();
-    for &server in servers {
-        for (_, value) in server.headers.iter().chain(&server.env) {
-            // A variable that a client passes by name is held as `${NAME}`, whatever the file's syntax.
-            let references = server
-                .variables
-                .references(value)
-                .chain(Variables::Shell.references(value));
-            let needed = references
-                .filter(|found| found.origin == Origin::Environment && found.default.is_none());
-            names.extend(needed.map(|found| found.name).filter(is_secret));
+fn secret_steps(secrets: &[Secret]) -> Vec<String> {
+    let names = quote_all(secrets.iter().map(|secret| &secret.name), "and");
+    let mut steps = vec![format!(
+        "set {names} in the repository's secrets, for the drift scan"
+    )];
+    for Secret { variable, name } in secrets {
+        if variable != name {
+            steps.push(format!(
+                "give {} the value of {}, which GitHub does not take as a secret's name",
+                quote(name),
+                quote(variable)
+            ));
         }
     }
-    names
+    steps
+}
+
+fn lock_step(servers: &[&Server], secrets: &[Secret]) -> String {
+    let has_process = servers
+        .iter()
+        .any(|server| matches!(server.launch, Launch::Stdio { .. }));
+    let step = if has_process {
+        "run `flowpin lock --allow-stdio` to pin the servers' tools; it starts the local servers"
+    } else {
+        "run `flowpin lock` to pin the servers' tools"
+    };
+    if secrets.is_empty() {
+        return step.to_owned();
+    }
+    let variables = quote_all(secrets.iter().map(|secret| &secret.variable), "and");
+    format!("with {variables} in your environment, {step}")
 }
 
 fn starter_policy(action: &Action, modules: &[&str]) -> Result<String> {
@@ -201,9 +212,7 @@ fn create(root: &Path, path: &str, text: impl FnOnce() -> Result<String>) -> Res
             link.display()
         );
     }
-    let text = text()?;
-    std::fs::create_dir_all(root.join(folder))
-        .and_then(|()| std::fs::File::create_new(root.join(path))?.write_all(text.as_bytes()))
+    create_atomically(&root.join(path), text()?.as_bytes())
         .with_context(|| format!("cannot write {path}"))?;
     print(&format!("wrote {path}\n"))?;
     Ok(true)

@@ -5,6 +5,7 @@ mod check;
 mod diff;
 mod drift;
 mod explain;
+mod files;
 mod init;
 mod lock;
 pub mod output;

@@ -1,12 +1,12 @@
 //! Where results go: reports to stdout and files, logs to stderr.
 
 use std::io::{ErrorKind, IsTerminal, Write};
-use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result};
 
+use super::files::write_atomically;
 use crate::report::escape::Escaper;
 use crate::report::{FailOn, Format, Report, annotations, markdown};
 
@@ -129,33 +129,4 @@ fn annotate(level: &str, message: &str) {
     } else {
         let _ = std::io::stderr().write_all(command.as_bytes());
     }
-}
-
-/// Leaves the old file or the whole new one, never a part. A link at `path` is replaced, not
-/// followed, since a change could have planted it.
-pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
-    let write = || -> std::io::Result<()> {
-        let existing = path.symlink_metadata().ok();
-        if path.starts_with("/dev") && !path.starts_with("/dev/shm") {
-            return std::fs::write(path, bytes);
-        }
-        let folder = path
-            .parent()
-            .filter(|folder| !folder.as_os_str().is_empty())
-            .unwrap_or(Path::new("."));
-        std::fs::create_dir_all(folder)?;
-        let kept = existing
-            .filter(std::fs::Metadata::is_file)
-            .map(|metadata| metadata.permissions());
-        let permissions = kept.unwrap_or_else(|| PermissionsExt::from_mode(0o666));
-        let mut file = tempfile::Builder::new()
-            .prefix(".flowpin-")
-            .permissions(permissions)
-            .tempfile_in(folder)?;
-        file.write_all(bytes)?;
-        file.as_file().sync_all()?;
-        file.persist(path)?;
-        Ok(())
-    };
-    write().with_context(|| format!("cannot write {}", path.display()))
 }

@@ -158,6 +158,13 @@ impl Api {
             .parse(path)
     }
 
+    /// A `POST` with no parameters, whose reply says nothing.
+    pub fn start(&self, path: &str) -> Result<()> {
+        let nothing = Value::Object(serde_json::Map::new());
+        self.request(&Method::POST, path, Some(&nothing), MAX_REPLY_BYTES)
+            .map(drop)
+    }
+
     pub fn patch(&self, path: &str, body: &Value) -> Result<()> {
         self.request(&Method::PATCH, path, Some(body), MAX_REPLY_BYTES)
             .map(drop)

@@ -50,9 +50,10 @@ pub fn of(event: &Event, named_base: Option<&str>, objects: &Objects) -> Result<
             .map(|merge| merge.head)
             .or(event.subject())
             .or_else(checked_out);
-        head.context(
-            "there is no commit to check: GITHUB_SHA is not set, and nothing is checked out",
-        )
+        head.with_context(|| {
+            let cause = Event::why_no_commit();
+            format!("there is no commit to check: {cause}")
+        })
     };
     let base = match (named_base, &event.trigger) {
         _ if event.is_deletion() => Some(Base::at(head()?)),

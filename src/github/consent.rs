@@ -5,6 +5,7 @@ use serde::Deserialize;
 
 use super::api::{Api, in_path, is_absent, is_forbidden};
 use super::event::{Object, PullRequest, User};
+use super::rerun;
 use crate::policy::consent::{Channel, Consent, Decision};
 use crate::words::{quote, quote_all};
 
@@ -186,12 +187,25 @@ fn has_write_access(api: &Api, user: &User) -> Result<bool> {
 fn how_to_unblock(pull: &PullRequest, channels: &[Channel]) -> String {
     if channels.contains(&Channel::Review) {
         format!(
-            "To unblock the `review` findings, a person with write access, other than the author, must approve commit {} in a review; then re-run this job.",
-            short(&pull.head.sha.0.to_string())
+            "To unblock the `review` findings, a person with write access, other than the author, must approve commit {} in a review. {}",
+            short(&pull.head.sha.0.to_string()),
+            how_to_run_again(pull)
         )
     } else {
         "The policy does not take reviews as consent. To unblock the `review` findings, a person with write access must open the change from a branch of this repository.".to_owned()
     }
+}
+
+/// The approval's own run does this if its token may, which a fork's or Dependabot's never does.
+fn how_to_run_again(pull: &PullRequest) -> String {
+    let is_read_only = pull.is_from_fork() || pull.user.as_ref().is_some_and(User::is_dependabot);
+    let when = if is_read_only {
+        "Then they must"
+    } else {
+        "If this check then stays red,"
+    };
+    let page = rerun::own_page().unwrap_or_else(|| "this run's page".to_owned());
+    format!("{when} open {page} and {}.", rerun::CLICKS)
 }
 
 fn short(commit: &str) -> String {

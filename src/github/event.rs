@@ -6,6 +6,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use super::variable;
+use crate::revision::git::SHA256_IS_UNSUPPORTED;
 
 pub struct Event {
     pub trigger: Trigger,
@@ -35,10 +36,17 @@ impl TryFrom<String> for Sha {
     type Error = &'static str;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
+        if is_sha256(&text) {
+            return Err(SHA256_IS_UNSUPPORTED);
+        }
         ObjectId::from_hex(text.as_bytes())
             .map(Self)
             .map_err(|_| "a git id is not 40 hex digits")
     }
+}
+
+fn is_sha256(id: &str) -> bool {
+    id.len() == 64 && id.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
 /// A reply, or part of one, that names a git object.
@@ -101,6 +109,10 @@ impl User {
         self.kind.as_deref() == Some("Bot") || self.login.ends_with("[bot]")
     }
 
+    pub fn is_dependabot(&self) -> bool {
+        self.login == "dependabot[bot]"
+    }
+
     pub fn is(&self, other: &User) -> bool {
         self.login.eq_ignore_ascii_case(&other.login)
     }
@@ -159,6 +171,14 @@ impl Event {
             commit,
             default_branch: repository.and_then(|found| found.default_branch),
         })
+    }
+
+    /// Why `commit` is absent.
+    pub fn why_no_commit() -> &'static str {
+        match variable("GITHUB_SHA").map(Sha::try_from) {
+            Some(Err(cause)) => cause,
+            _ => "GITHUB_SHA is not set",
+        }
     }
 
     pub fn pull_request(&self) -> Option<&PullRequest> {

@@ -12,6 +12,7 @@ pub mod issues;
 pub mod objects;
 pub mod posts;
 pub mod relevance;
+pub mod rerun;
 
 /// An environment variable, unless it is unset or blank.
 pub fn variable(name: &str) -> Option<String> {

@@ -12,11 +12,22 @@ use super::{Contents, Entry, FileType, Location, Store};
 /// Trees can share subtrees, so a tiny commit can hold billions of paths.
 pub const MAX_LISTING_BYTES: usize = 512 << 20;
 
+pub const SHA256_IS_UNSUPPORTED: &str =
+    "this repository uses SHA-256 object ids, and flowpin can read only SHA-1 commits";
+
 #[derive(Clone)]
 pub struct Repository {
     shared: gix::ThreadSafeRepository,
     /// The top of the working tree.
     pub top: PathBuf,
+}
+
+fn uses_sha256(top: &Path) -> bool {
+    let config = std::fs::read_to_string(top.join(".git/config")).unwrap_or_default();
+    config.lines().any(|line| {
+        line.replace([' ', '\t'], "")
+            .eq_ignore_ascii_case("objectformat=sha256")
+    })
 }
 
 impl Repository {
@@ -29,8 +40,13 @@ impl Repository {
 
     pub fn open(top: &Path) -> Result<Self> {
         let shared = gix::ThreadSafeRepository::open(top).map_err(|error| {
+            let cause = if uses_sha256(top) {
+                SHA256_IS_UNSUPPORTED.to_owned()
+            } else {
+                error.to_string()
+            };
             anyhow!(
-                "cannot open the git repository at {}: {error}",
+                "cannot open the git repository at {}: {cause}",
                 top.display()
             )
         })?;

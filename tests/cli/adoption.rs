@@ -2,7 +2,9 @@
 
 mod schema;
 
-use crate::support::{Outcome, POLICY, Project, flow, flowpin};
+use serde_json::json;
+
+use crate::support::{Outcome, POLICY, PYTHON, Project, flow, flowpin, in_repository};
 
 const GATE: &str = ".github/workflows/flowpin.yml";
 const DRIFT: &str = ".github/workflows/flowpin-drift.yml";
@@ -194,7 +196,7 @@ fn from_a_subfolder_it_sets_up_the_whole_repository() {
 }
 
 #[test]
-fn the_gate_runs_on_every_pull_request_and_can_only_read() {
+fn the_gate_runs_on_every_pull_request_and_is_never_cancelled() {
     let project = Project::new();
     init(&project, &[]);
     let gate = project.read(GATE);
@@ -206,9 +208,11 @@ fn the_gate_runs_on_every_pull_request_and_can_only_read() {
     ] {
         assert!(gate.lines().any(|line| line == wanted), "{wanted}");
     }
-    for unwanted in ["paths", ": write", "pull_request_target"] {
+    for unwanted in ["paths", "concurrency:", "pull_request_target"] {
         assert!(!gate.contains(unwanted), "{unwanted}");
     }
+    let writes = Vec::from_iter(gate.lines().filter_map(|line| line.split_once(": write")));
+    assert!(matches!(writes[..], [("      actions", _)]), "{writes:?}");
 }
 
 #[test]
@@ -309,5 +313,92 @@ fn the_action_can_be_named() {
         Project::new()
             .run(&["init", "--action", bad])
             .expect_refusal("expected OWNER/REPO@REF");
+    }
+}
+
+#[test]
+fn every_variable_gets_a_secret_with_a_legal_name_or_a_warning() {
+    let project = Project::new();
+    let config = r#"{"mcpServers": {
+        "a": {"command": "./serve", "args": ["${db_url}"], "env": {
+            "A": "${GITHUB_PERSONAL_ACCESS_TOKEN}", "B": "${GITHUB_TOKEN} ${MCP_GITHUB_TOKEN}",
+            "C": "${ACTIONS_RUNTIME_TOKEN} ${RUNNER_TEMP} ${GITHUB_WORKSPACE}"}},
+        "b": {"url": "https://example.com/${TENANT}"}}}"#;
+    let editor = r#"{"servers": {"c": {"url": "https://example.com", "headers": {"K": "${input:api-key}"}}}}"#;
+    project
+        .write(".mcp.json", config)
+        .write(".vscode/mcp.json", editor);
+    let outcome = init(&project, &[]);
+    let drift = project.read(DRIFT);
+    let (_, environment) = drift.split_once("env:\n").unwrap();
+    assert_eq!(
+        Vec::from_iter(environment.lines().map(str::trim)),
+        [
+            "INPUT_TOKEN: ${{ github.token }}",
+            "GITHUB_PERSONAL_ACCESS_TOKEN: ${{ secrets.MCP_GITHUB_PERSONAL_ACCESS_TOKEN }}",
+            "GITHUB_TOKEN: ${{ secrets.MCP_GITHUB_TOKEN_ }}",
+            "MCP_GITHUB_TOKEN: ${{ secrets.MCP_GITHUB_TOKEN }}",
+            "TENANT: ${{ secrets.TENANT }}",
+            "api-key: ${{ secrets.API_KEY }}",
+            "db_url: ${{ secrets.DB_URL }}",
+        ]
+    );
+    let renamed = "`MCP_GITHUB_PERSONAL_ACCESS_TOKEN` the value of `GITHUB_PERSONAL_ACCESS_TOKEN`";
+    assert!(outcome.stdout.contains(renamed), "{outcome:?}");
+    assert!(
+        outcome
+            .stderr
+            .contains("`ACTIONS_RUNTIME_TOKEN`; rename it"),
+        "{outcome:?}"
+    );
+}
+
+#[test]
+fn the_suggested_commands_work_as_printed_with_a_stdio_server() {
+    let project = Project::new();
+    let tools =
+        json!([{"name": "read", "description": "Reads.", "inputSchema": {"type": "object"}}]);
+    let server = json!({"command": PYTHON.as_path(), "args": [in_repository("tests/servers/fake.py"), "script"]});
+    project
+        .write("script", json!({"tools": tools}).to_string())
+        .write(
+            ".mcp.json",
+            json!({"mcpServers": {"notes": server}}).to_string(),
+        );
+    let advice = init(&project, &[]).stdout;
+    let commands = Vec::from_iter(
+        advice
+            .split('`')
+            .filter_map(|part| part.strip_prefix("flowpin ")),
+    );
+    assert_eq!(commands.len(), 2, "{advice}");
+    for command in commands {
+        let outcome = project.run(&Vec::from_iter(command.split(' ')));
+        assert_eq!(outcome.status, 0, "{command}: {outcome:?}");
+    }
+    assert!(
+        project
+            .read(".chainweaver/notes.mcp-pins.json")
+            .contains("Reads.")
+    );
+}
+
+#[test]
+fn the_native_action_can_be_chosen_and_starts_stdio_servers_itself() {
+    for args in [
+        &["--action", "acme/flowpin@v1", "--native"][..],
+        &["--action", "acme/flowpin/native@v1"],
+    ] {
+        let project = Project::new();
+        project.write(
+            ".mcp.json",
+            r#"{"mcpServers": {"a": {"command": "./serve"}}}"#,
+        );
+        init(&project, args);
+        for path in [GATE, DRIFT] {
+            assert!(project.read(path).contains("uses: acme/flowpin/native@v1 "));
+        }
+        assert!(project.read(DRIFT).ends_with("allow-stdio: true\n"));
+        assert!(project.read(POLICY).contains("/acme/flowpin/v1/schema/"));
     }
 }

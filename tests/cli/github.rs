@@ -8,6 +8,7 @@ mod job;
 mod mock;
 mod reading;
 mod reporting;
+mod rerun;
 mod workflows;
 
 const ALLOWLIST: &str = "schema_refs:\n  allow: [myapp]\n";

@@ -89,7 +89,7 @@ fn drift_arguments() -> Result<Vec<String>> {
     for name in ["config", "shard", "on-drift", "timeout", "fail-on"] {
         arguments.extend(text(name).map(|value| format!("--{name}={value}")));
     }
-    for name in ["issue", "https-only"] {
+    for name in ["issue", "https-only", "allow-stdio"] {
         arguments.extend(switch(name)?.then(|| format!("--{name}")));
     }
     for server in list("servers") {

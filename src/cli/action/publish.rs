@@ -7,7 +7,8 @@ use super::inputs::Inputs;
 use crate::github::api::Api;
 use crate::github::event::{Event, Trigger};
 use crate::github::posts::{BODY_BYTES, warn_on_failure};
-use crate::github::{check_run, code_scanning, comment, variable};
+use crate::github::{check_run, code_scanning, comment, rerun, variable};
+use crate::policy::consent::Decision;
 use crate::report::{Report, markdown};
 
 pub struct Audience<'a> {
@@ -30,10 +31,16 @@ impl Audience<'_> {
             self.post(report, &markdown::render(report, BODY_BYTES), *is_relevant);
         }
         if self.inputs.upload_sarif {
-            let commit = commit.context("GITHUB_SHA is not set");
+            let commit = commit.with_context(Event::why_no_commit);
             let outcome = commit
                 .and_then(|commit| code_scanning::upload(self.api, self.event, commit, report));
             warn_on_failure("upload the SARIF report", "security-events", outcome);
+        }
+        if let Some(pull) = self.event.pull_request()
+            && matches!(report.decision, Decision::Granted(_))
+            && report.exit_code() == 0
+        {
+            rerun::after_approval(self.api, pull);
         }
     }
 
@@ -66,7 +73,7 @@ impl Audience<'_> {
                     )
                 }
             };
-            let commit = self.event.subject().context("GITHUB_SHA is not set");
+            let commit = self.event.subject().with_context(Event::why_no_commit);
             let outcome = commit
                 .and_then(|commit| check_run::create(self.api, &name, commit, report, markdown));
             warn_on_failure("create the check run", "checks", outcome);

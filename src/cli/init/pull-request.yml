@@ -1,7 +1,8 @@
 name: flowpin
 
 # Make the job `flowpin` a required status check. Add no path filter: a required check that is
-# skipped blocks the merge, and flowpin passes at once when nothing relevant changed.
+# skipped blocks the merge, and flowpin passes at once when nothing relevant changed. Add no
+# concurrency group either: a run that it cancels blocks the merge too.
 on:
   pull_request:
     # An edit can change the base branch.
@@ -13,16 +14,13 @@ on:
 
 permissions: {}
 
-concurrency:
-  group: flowpin-${{ github.event_name }}-${{ github.event.pull_request.number || github.ref }}
-  cancel-in-progress: true
-
 jobs:
   flowpin:
     name: flowpin
     runs-on: ubuntu-latest
     timeout-minutes: 20
     permissions:
+      actions: write # after an approval, to run again the check that failed before it
       contents: read
       pull-requests: read # to find a maintainer's approval; `comment: true` needs write
     steps:

@@ -1,8 +1,8 @@
 //! The text of the files that `init` writes.
 
-use std::collections::BTreeSet;
 use std::str::FromStr;
 
+use super::secrets::Secret;
 use crate::model::file_name;
 use crate::model::server::{Launch, Server};
 
@@ -19,29 +19,37 @@ const CHECKOUT: &str = "actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b
 pub struct Action {
     repository: String,
     revision: String,
+    /// Whether to use the composite action in `native/`, and not the container.
+    pub is_native: bool,
 }
 
 impl FromStr for Action {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let is_name = |name: &str| {
-            !name.is_empty()
-                && name
-                    .bytes()
-                    .all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte))
-        };
-        let (repository, revision) = text.split_once('@').unwrap_or_default();
+        let (path, revision) = text.split_once('@').unwrap_or_default();
+        let repository = path
+            .strip_suffix("/native")
+            .filter(|repository| repository.contains('/'))
+            .unwrap_or(path);
         let (owner, name) = repository.split_once('/').unwrap_or_default();
         if is_name(owner) && is_name(name) && revision.split('/').all(is_name) {
             Ok(Self {
                 repository: repository.to_owned(),
                 revision: revision.to_owned(),
+                is_native: repository != path,
             })
         } else {
             Err("expected OWNER/REPO@REF, where REF is a commit or a tag")
         }
     }
+}
+
+fn is_name(name: &str) -> bool {
+    !name.is_empty()
+        && name
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte))
 }
 
 impl Action {
@@ -50,14 +58,15 @@ impl Action {
     }
 
     fn uses(&self) -> String {
-        let is_commit =
-            self.revision.len() == 40 && self.revision.bytes().all(|byte| byte.is_ascii_hexdigit());
+        let is_commit = matches!(self.revision.len(), 40 | 64)
+            && self.revision.bytes().all(|byte| byte.is_ascii_hexdigit());
         let remark = if is_commit {
             ""
         } else {
             " # zizmor: ignore[unpinned-uses] until pinned to a commit"
         };
-        format!("{}@{}{remark}", self.repository, self.revision)
+        let folder = if self.is_native { "/native" } else { "" };
+        format!("{}{folder}@{}{remark}", self.repository, self.revision)
     }
 
     fn fill(&self, template: &str) -> String {
@@ -89,40 +98,39 @@ pub fn pull_request_workflow(action: &Action) -> String {
     action.fill(include_str!("pull-request.yml"))
 }
 
-pub fn drift_workflow(action: &Action, servers: &[&Server], secrets: &BTreeSet<&str>) -> String {
+pub fn drift_workflow(action: &Action, servers: &[&Server], secrets: &[Secret]) -> String {
     let programs = Vec::from_iter(servers.iter().filter_map(|server| match &server.launch {
         Launch::Stdio { command, .. } => Some(file_name(command)),
         Launch::Remote { .. } => None,
     }));
-    let mut variables = Vec::from_iter(
-        secrets
-            .iter()
-            .map(|name| (*name, format!("secrets.{name}"))),
-    );
     let mut workflow = include_str!("drift.yml").to_owned();
+    let mut environment = String::new();
+    // GitHub's runners have Node, Python and Docker, but no uv.
+    if programs.contains(&"uv") || programs.contains(&"uvx") {
+        workflow += include_str!("drift-uv.yml");
+    }
     if programs.is_empty() {
         workflow += include_str!("drift-remote.yml");
-        if servers.is_empty() {
-            workflow += include_str!("drift-unpinned.yml");
-        }
+    } else if action.is_native {
+        workflow += include_str!("drift-native.yml");
     } else {
-        // GitHub's runners have Node, Python and Docker, but no uv.
-        if programs
-            .iter()
-            .any(|&program| program == "uv" || program == "uvx")
-        {
-            workflow += include_str!("drift-uv.yml");
-        }
         workflow += include_str!("drift-stdio.yml");
-        variables.insert(0, ("GITHUB_TOKEN", "github.token".to_owned()));
+        // flowpin looks here first, and GITHUB_TOKEN may be a server's.
+        environment += &assignment("INPUT_TOKEN", "github.token");
     }
-    if !variables.is_empty() {
+    if servers.is_empty() {
+        workflow += include_str!("drift-unpinned.yml");
+    }
+    for Secret { variable, name } in secrets {
+        environment += &assignment(variable, &format!("secrets.{name}"));
+    }
+    if !environment.is_empty() {
         workflow += "        env:\n";
-        workflow.extend(
-            variables
-                .iter()
-                .map(|(name, value)| format!("          {name}: ${{{{ {value} }}}}\n")),
-        );
+        workflow += &environment;
     }
     action.fill(&workflow)
+}
+
+fn assignment(variable: &str, expression: &str) -> String {
+    format!("          {variable}: ${{{{ {expression} }}}}\n")
 }

@@ -10,14 +10,14 @@ use super::mock::{REPOSITORY, refusal, user};
 use super::{ALLOWLIST, WIDER, denied};
 use crate::support::POLICY;
 
-const WAITING: &[&str] = &[
+pub const WAITING: &[&str] = &[
     "error schema-ref-denied a.flow.yaml:7",
     "error policy-changed .github/flowpin.yml:2",
 ];
-const CONSENTED: &[&str] = &["notice policy-changed .github/flowpin.yml:2"];
+pub const CONSENTED: &[&str] = &["notice policy-changed .github/flowpin.yml:2"];
 
 /// It widens the allowlist and uses the new entry. `settings` is in both policies.
-fn widening(settings: &str) -> (Hosted, Pull) {
+pub fn widening(settings: &str) -> (Hosted, Pull) {
     let hosted = Hosted::new(&[(POLICY, &format!("{ALLOWLIST}{settings}"))]);
     let pull = hosted.propose(&[
         (POLICY, &format!("{WIDER}{settings}")),
@@ -26,11 +26,11 @@ fn widening(settings: &str) -> (Hosted, Pull) {
     (hosted, pull)
 }
 
-fn review(login: &str, state: &str, commit: &str) -> Value {
+pub fn review(login: &str, state: &str, commit: &str) -> Value {
     json!({"id": 1, "user": user(login), "state": state, "commit_id": commit, "author_association": "MEMBER"})
 }
 
-fn set_author(hosted: &Hosted, login: &str, home: Value) {
+pub fn set_author(hosted: &Hosted, login: &str, home: Value) {
     let pull = &mut hosted.github.state().pull;
     (pull["user"], pull["head"]["repo"]) = (user(login), home);
 }

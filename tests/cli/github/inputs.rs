@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::job::Hosted;
 use super::{ALLOWLIST, WIDER, denied};
-use crate::support::{Outcome, in_repository};
+use crate::support::{Outcome, Project, in_repository};
 
 #[test]
 fn inputs_narrow_loosen_or_redirect_the_check() {
@@ -163,4 +163,57 @@ fn outside_the_container_commands_annotate_by_themselves() {
     let run = job.run_command(&["check", "--base", "nowhere", "--format", "json"]);
     run.annotates("error", "the base is missing");
     assert_eq!(run.outcome.stdout, "");
+}
+
+#[test]
+fn install_fails_where_the_runners_temp_folder_is_not_mounted() {
+    let hosted = Hosted::new(&[]);
+    let job = hosted
+        .job("schedule", "", json!({}))
+        .input("mode", "install");
+    let temp = job.runner.root().join("temp");
+    std::fs::remove_dir(&temp).unwrap();
+    job.run().expect_refusal("is not mounted");
+    assert!(!temp.exists());
+}
+
+#[test]
+fn the_sarif_output_starts_at_the_workspace_or_else_is_absolute() {
+    let hosted = Hosted::new(&[]);
+    let job = hosted.pull_job(&hosted.propose(&[]));
+    let inside = job.workspace.root().join("out/a.sarif");
+    let outside = job
+        .runner
+        .root()
+        .canonicalize()
+        .unwrap()
+        .join("temp/a.sarif");
+    let job = job.input("sarif-file", inside.to_str().unwrap());
+    assert!(job.run().outputs.contains("sarif-file=out/a.sarif\n"));
+    let job = job.input("sarif-file", outside.to_str().unwrap());
+    let expected = format!("sarif-file={}\n", outside.display());
+    assert!(job.run().outputs.contains(&expected) && outside.is_file());
+}
+
+#[test]
+fn a_sha256_repository_is_named_as_the_cause() {
+    let hosted = Hosted::new(&[]);
+    let project = Project::new();
+    project.git(&["init", "-q", "--object-format=sha256"]);
+    let id = project.commit();
+    let cause = "uses SHA-256 object ids";
+    project.check(&["--base", "HEAD"]).expect_refusal(cause);
+    hosted.github.state().pull = json!({"number": 7, "head": {"sha": id}, "base": {"sha": id}});
+    for (event, payload) in [
+        ("pull_request", json!({})),
+        ("push", json!({"before": id, "after": id})),
+        (
+            "merge_group",
+            json!({"merge_group": {"base_sha": id, "head_sha": id}}),
+        ),
+    ] {
+        hosted.job(event, &id, payload).run().expect_refusal(cause);
+    }
+    let manual = hosted.job("workflow_dispatch", &id, json!({}));
+    manual.input("base", "main").run().expect_refusal(cause);
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use super::ALLOWLIST;
-use super::mock::{GitHub, REPOSITORY, TOKEN, user};
+use super::mock::{GitHub, REPOSITORY, RUN_ID, TOKEN, user};
 use crate::support::{Outcome, POLICY, Project, flow, flowpin};
 
 pub struct Hosted {
@@ -76,6 +76,7 @@ impl Hosted {
         }
         let (workspace, runner) = (Project::new(), Project::new());
         runner.write("event.json", payload.to_string());
+        std::fs::create_dir(runner.root().join("temp")).unwrap();
         let in_runner = |name| runner.root().join(name).to_str().unwrap().to_owned();
         let variables = [
             ("GITHUB_ACTIONS", "true".into()),
@@ -85,6 +86,8 @@ impl Hosted {
             ("GITHUB_OUTPUT", in_runner("output")),
             ("GITHUB_REF", "refs/heads/main".into()),
             ("GITHUB_REPOSITORY", REPOSITORY.into()),
+            ("GITHUB_RUN_ID", RUN_ID.to_string()),
+            ("GITHUB_SERVER_URL", "https://github.example".into()),
             ("GITHUB_SHA", commit.into()),
             ("GITHUB_STEP_SUMMARY", in_runner("summary")),
             (
@@ -142,9 +145,12 @@ impl Job<'_> {
         self
     }
 
-    pub fn input(mut self, name: &str, value: &str) -> Self {
-        self.variables
-            .insert(format!("INPUT_{}", name.to_uppercase()), value.to_owned());
+    pub fn input(self, name: &str, value: &str) -> Self {
+        self.variable(&format!("INPUT_{}", name.to_uppercase()), value)
+    }
+
+    pub fn variable(mut self, name: &str, value: &str) -> Self {
+        self.variables.insert(name.to_owned(), value.to_owned());
         self
     }
 

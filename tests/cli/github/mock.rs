@@ -12,6 +12,8 @@ use wiremock::{Mock, MockServer, Request, ResponseTemplate};
 pub const REPOSITORY: &str = "acme/agents";
 pub const TOKEN: &str = "token-for-tests";
 pub const BOT: &str = "github-actions[bot]";
+/// The run that a job is part of. It belongs to the workflow 5.
+pub const RUN_ID: u64 = 900;
 
 #[derive(Default)]
 pub struct State {
@@ -20,6 +22,8 @@ pub struct State {
     pub reviews: Vec<Value>,
     pub comments: Vec<Value>,
     pub issues: Vec<Value>,
+    /// The runs of every workflow.
+    pub runs: Vec<Value>,
     /// The token's owner, if it is a person's.
     pub identity: Option<&'static str>,
     /// A list of a tree with more entries is truncated.
@@ -244,6 +248,22 @@ impl State {
                         .find(|issue| has(issue, "number", number))?,
                     body,
                 ),
+                ("GET", ["actions", "runs", id]) => reply(
+                    200,
+                    json!({"id": id.parse::<u64>().ok()?, "workflow_id": 5, "event": "pull_request_review", "conclusion": null}),
+                ),
+                ("GET", ["actions", "workflows", id, "runs"]) => {
+                    let (_, commit) = request
+                        .url
+                        .query_pairs()
+                        .find(|(key, _)| key == "head_sha")?;
+                    let runs = self
+                        .runs
+                        .iter()
+                        .filter(|run| has(run, "workflow_id", id) && run["head_sha"] == *commit);
+                    reply(200, json!({"workflow_runs": Vec::from_iter(runs)}))
+                }
+                ("POST", ["actions", "runs", _, "rerun-failed-jobs"]) => ResponseTemplate::new(201),
                 ("POST", ["check-runs"]) => reply(201, json!({"id": 4})),
                 ("PATCH", ["check-runs", "4"]) => reply(200, json!({"id": 4})),
                 ("POST", ["code-scanning", "sarifs"]) => reply(202, json!({"id": "upload-1"})),

@@ -1,0 +1,96 @@
+//! Runs again what failed before an approval. The approval starts a run of its own, and the failed
+//! one beside it goes on blocking the merge.
+
+use anyhow::{Context, Result};
+use serde::Deserialize;
+
+use super::api::{Api, is_forbidden};
+use super::event::PullRequest;
+use super::variable;
+use crate::cli::output::{log, warn};
+
+/// What a person does where the token may not.
+pub const CLICKS: &str = "click \"Re-run jobs\", then \"Re-run failed jobs\"";
+
+#[derive(Deserialize)]
+struct Run {
+    id: u64,
+    workflow_id: u64,
+    event: String,
+    /// Null until the run ends.
+    conclusion: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Runs {
+    workflow_runs: Vec<Run>,
+}
+
+/// The page of the run that this job is part of.
+pub fn own_page() -> Option<String> {
+    page(own_id()?)
+}
+
+fn own_id() -> Option<u64> {
+    variable("GITHUB_RUN_ID")?.parse().ok()
+}
+
+fn page(run: u64) -> Option<String> {
+    let server = variable("GITHUB_SERVER_URL")?;
+    let repository = variable("GITHUB_REPOSITORY")?;
+    Some(format!("{server}/{repository}/actions/runs/{run}"))
+}
+
+/// For a job that has passed with consent. Each run that starts again reaches its own verdict, so
+/// this can pass nothing by itself.
+pub fn after_approval(api: &Api, pull: &PullRequest) {
+    let is_review = variable("GITHUB_EVENT_NAME").is_some_and(|name| name == "pull_request_review");
+    // Two runs that fail in a later step would otherwise start each other for ever.
+    let is_repeat = variable("GITHUB_RUN_ATTEMPT").is_some_and(|attempt| attempt != "1");
+    let Some(own_id) = own_id().filter(|_| is_review && !is_repeat) else {
+        return;
+    };
+    let failed = match failed_runs(api, pull, own_id) {
+        Ok(failed) => failed,
+        Err(error) => return ask_a_person(None, &error),
+    };
+    for id in failed {
+        match api.start(&format!("actions/runs/{id}/rerun-failed-jobs")) {
+            Ok(()) => log(
+                "note",
+                &format!("started run {id} again, as it failed before the approval"),
+            ),
+            Err(error) => ask_a_person(page(id), &error),
+        }
+    }
+}
+
+/// This workflow's other runs for the pull request's head commit that did not pass.
+fn failed_runs(api: &Api, pull: &PullRequest, own_id: u64) -> Result<Vec<u64>> {
+    let own: Run = api.get(&format!("actions/runs/{own_id}"))?;
+    let runs: Runs = api
+        .get(&format!(
+            "actions/workflows/{}/runs?head_sha={}&per_page=100",
+            own.workflow_id, pull.head.sha.0
+        ))
+        .context("cannot list the workflow's runs")?;
+    let failed = runs.workflow_runs.into_iter().filter(|run| {
+        run.id != own_id
+            && run.event.starts_with("pull_request")
+            && matches!(run.conclusion.as_deref(), Some("failure" | "cancelled"))
+    });
+    Ok(failed.map(|run| run.id).collect())
+}
+
+fn ask_a_person(page: Option<String>, error: &anyhow::Error) {
+    let page = page.unwrap_or_else(|| "it from the pull request's \"Checks\" tab".to_owned());
+    let advice = if is_forbidden(error) {
+        "; the token needs `actions: write`, and is read-only for forks and Dependabot"
+    } else {
+        ""
+    };
+    warn(&format!(
+        "a run that failed before the approval can still block the merge: open {page} and {CLICKS}. \
+         flowpin could not do that: {error:#}{advice}"
+    ));
+}
