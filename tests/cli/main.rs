@@ -15,5 +15,6 @@ mod reading;
 mod reports;
 mod rule_examples;
 mod servers;
+mod snapshots;
 mod support;
 mod tool_rules;

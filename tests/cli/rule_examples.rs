@@ -7,7 +7,7 @@ use std::path::Path;
 use crate::support::{Outcome, flowpin, in_repository};
 
 /// Runs the rule's example in `fail` or `pass`.
-fn run_example(rule: &str, side: &str, format: &str) -> Outcome {
+pub fn run_example(rule: &str, side: &str, format: &str) -> Outcome {
     let example = in_repository("corpus/rules").join(rule);
     let command =
         std::fs::read_to_string(example.join("command")).unwrap_or_else(|_| "check".to_owned());
