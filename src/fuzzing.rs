@@ -6,20 +6,20 @@ use std::sync::Arc;
 use anyhow::Result;
 use serde_json::json;
 
-use crate::finding::{Finding, Findings};
-use crate::model::catalog::{self, Catalog, Fingerprint};
-use crate::model::{Kind, Pair};
+use crate::analysis::pins;
+use crate::engine;
+use crate::engine::document::Document;
+use crate::engine::policies::PolicyChoice;
+use crate::finding::{Finding, Findings, Rule};
+use crate::inputs::catalog::{self, Catalog, Fingerprint};
+use crate::inputs::{Kind, Pair};
 use crate::policy::Policy;
 use crate::policy::consent::Decision;
-use crate::report::escape::is_invisible;
 use crate::report::{Format, Report};
 use crate::revision::{Contents, Entry, FileType, Location, Revision, Store};
-use crate::rules::Rule;
-use crate::scan::document::Document;
-use crate::scan::policies::PolicyChoice;
-use crate::source::{Side, Source};
 use crate::syntax::{self, Budget, Language, Limits, Node, write};
-use crate::{diff, scan};
+use crate::text::invisible::is_invisible;
+use crate::text::source::{Side, Source};
 
 fn parse(text: &str, language: Language) -> (Option<Node>, Vec<Finding>) {
     let mut findings = Findings::default();
@@ -142,7 +142,7 @@ pub fn schemas(bytes: &[u8]) {
         return;
     };
     let compare = |old, new| {
-        diff::compare(&Pair {
+        pins::compare(&Pair {
             old: Some(old),
             new: Some(new),
         })
@@ -305,7 +305,7 @@ pub fn pipeline(bytes: &[u8]) {
 }
 
 fn check(head: Memory, base: Option<Memory>) -> Result<Report> {
-    let request = scan::Request {
+    let request = engine::Request {
         head: Revision::open(head, Side::Head)?,
         base: base
             .map(|base| Revision::open(base, Side::Base))
@@ -316,7 +316,7 @@ fn check(head: Memory, base: Option<Memory>) -> Result<Report> {
         allowed_modules: Vec::new(),
         root_prefix: String::new(),
     };
-    scan::check(&request, |_| Decision::NotAsked)
+    engine::check(&request, |_| Decision::NotAsked)
 }
 
 fn assert_renders(report: &Report) {

@@ -4,24 +4,23 @@
 
 mod analysis;
 mod cli;
-mod diff;
+mod detect;
+mod engine;
 mod finding;
 #[cfg(fuzzing)]
 pub mod fuzzing;
 mod github;
-mod graph;
 mod http;
+mod inputs;
+mod launch;
 mod mcp;
-mod model;
 mod policy;
 mod report;
 mod revision;
 mod rules;
-mod scan;
-mod secrets;
-mod source;
+mod schema;
 mod syntax;
-mod words;
+mod text;
 
 /// Runs the command given by this process's arguments, and returns its exit status.
 pub fn run() -> std::process::ExitCode {

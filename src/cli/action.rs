@@ -15,15 +15,15 @@ use gix::ObjectId;
 use self::inputs::{Inputs, Mode};
 use self::outputs::Outputs;
 use super::drift;
-use super::output::{append_to_runner_file, log_error, speak_as_action};
+use crate::engine;
 use crate::github::api::Api;
 use crate::github::checkout::Checkout;
 use crate::github::event::{Event, Trigger};
 use crate::github::{commits, consent, relevance, variable};
-use crate::model::Kind;
+use crate::inputs::Kind;
 use crate::policy::consent::Decision;
+use crate::report::console::{append_to_runner_file, log_error, speak_as_action};
 use crate::report::{Counts, Report};
-use crate::scan;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -131,7 +131,7 @@ fn check(inputs: &Inputs, event: &Event, api: &Arc<Api>) -> Result<Scanned> {
     if !is_relevant && !needs_every_finding && !is_at_hand() {
         return nothing_to_check();
     }
-    let report = scan::check(&request, |policy| match &event.trigger {
+    let report = engine::check(&request, |policy| match &event.trigger {
         Trigger::PullRequest { pull, .. } => consent::resolve(api, pull, &policy.consent_channels),
         Trigger::MergeGroup(_) | Trigger::Push(_) => Decision::AlreadyMade,
         Trigger::Other => Decision::NotAsked,

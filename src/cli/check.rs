@@ -4,9 +4,11 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::output::{Output, log};
+use super::output::Output;
+use crate::engine;
+use crate::engine::workspace::Selection;
 use crate::policy::consent::Decision;
-use crate::scan::{self, workspace::Selection};
+use crate::report::console::log;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -51,7 +53,7 @@ pub fn run(args: Args) -> Result<u8> {
         allowed_modules: schema_ref_allow,
     }
     .open()?;
-    let mut report = scan::check(&request, |_| Decision::NotAsked)?;
+    let mut report = engine::check(&request, |_| Decision::NotAsked)?;
     if report.files.is_empty() && report.findings.is_empty() {
         log(
             "warning",

@@ -6,18 +6,20 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 
 use super::output::Output;
-use crate::finding::{Finding, Findings};
-use crate::model::catalog::{self, Catalog};
-use crate::model::{Kind, Pair, listing};
+use crate::analysis::pins;
+use crate::engine::Request;
+use crate::engine::judge::judge;
+use crate::engine::policies::{Policies, PolicyChoice};
+use crate::finding::{Finding, Findings, mark_existing};
+use crate::inputs::catalog::{self, Catalog};
+use crate::inputs::{Kind, Pair, listing};
 use crate::policy::{self, DEFAULT_PATH, Policy};
 use crate::report::{CheckedFile, Report};
 use crate::revision::Revision;
 use crate::revision::folder::Folder;
 use crate::revision::git::Repository;
-use crate::scan::Request;
-use crate::scan::policies::{Policies, PolicyChoice};
-use crate::source::Side;
-use crate::{diff, rules};
+use crate::rules;
+use crate::text::source::Side;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -44,11 +46,11 @@ pub fn run(args: &Args) -> Result<u8> {
         new.catalog.source.path.as_str(),
         old.catalog.source.path.as_str(),
     )]);
-    policy::mark_existing(&mut raw, &before, &renames);
+    mark_existing(&mut raw, &before, &renames);
     forget_unsaved(&mut old.catalog, &new.catalog);
     forget_unsaved(&mut new.catalog, &old.catalog);
     let mut caused = Findings::default();
-    for (change, finding) in diff::compare(&Pair {
+    for (change, finding) in pins::compare(&Pair {
         old: Some(&old.catalog),
         new: Some(&new.catalog),
     }) {
@@ -56,7 +58,7 @@ pub fn run(args: &Args) -> Result<u8> {
         caused.push(finding);
     }
     raw.extend(caused.into_vec());
-    let judged = policy::judge(&policy, raw);
+    let judged = judge(&policy, raw);
     report.files = vec![CheckedFile {
         path: new.catalog.source.path.clone(),
         kind: Kind::Pin,

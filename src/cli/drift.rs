@@ -5,21 +5,22 @@ use std::collections::BTreeSet;
 use anyhow::{Result, bail};
 use sha2::{Digest, Sha256};
 
-use super::lock::live::Live;
-use super::lock::options::{Options, word};
-use super::lock::site::{Site, Subject};
-use super::lock::survey::Survey;
+use super::listing::{Options, word};
 use super::output::Output;
-use crate::analysis::Analysis;
-use crate::diff::{self, Change, Compatibility, Trust};
-use crate::finding::{Finding, Severity};
+use crate::analysis::flows::Analysis;
+use crate::analysis::pins::{self, Change, Trust};
+use crate::engine::live::listed::Live;
+use crate::engine::live::site::{Site, Subject};
+use crate::engine::live::survey::Survey;
+use crate::finding::{Finding, Rule, Severity};
 use crate::github;
-use crate::model::Pair;
+use crate::inputs::Pair;
 use crate::policy::{OnDrift, Policy};
 use crate::report::Report;
-use crate::rules::Rule;
+use crate::report::console::log;
 use crate::rules::flows::steps;
-use crate::words::{quote, quote_all};
+use crate::schema::Compatibility;
+use crate::text::words::{quote, quote_all};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -116,7 +117,7 @@ fn subjects<'s>(site: &'s Site, args: &Args) -> Result<Vec<Subject<'s>>> {
         }
         let unpinned = quote_all(site.configured_names().difference(&pinned), "and");
         if !unpinned.is_empty() && !options.has_origin() {
-            super::output::log(
+            log(
                 "warning",
                 &format!("not scanned, for want of a pin file: {unpinned}"),
             );
@@ -172,7 +173,7 @@ fn drift_of(live: &Live, policy: &Policy, args: &Args) -> Vec<(Change, Finding)>
             },
         )
     };
-    diff::compare_live(&Pair {
+    pins::compare_live(&Pair {
         old: Some(pinned),
         new: live.catalog(),
     })

@@ -2,9 +2,9 @@
 
 use anyhow::{Context, Result};
 
-use super::output::print;
-use crate::rules::Rule;
-use crate::words::{Word, quote, suggestion};
+use crate::finding::Rule;
+use crate::report::console::print;
+use crate::text::words::{Word, quote, suggestion};
 
 #[derive(clap::Args)]
 pub struct Args {

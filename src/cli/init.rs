@@ -10,19 +10,19 @@ use anyhow::{Context, Result, bail};
 
 use self::secrets::Secret;
 use self::templates::{Action, DEFAULT_ACTION};
-use super::files::create_atomically;
-use super::output::{log, print};
-use crate::model::flow::Flow;
-use crate::model::server::{Launch, Server};
+use crate::engine::policies::Policies;
+use crate::engine::snapshot::Snapshot;
+use crate::engine::workspace::Selection;
+use crate::inputs::flow::Flow;
+use crate::launch::server::{Launch, Server};
 use crate::policy::{self, DEFAULT_PATH, Policy};
+use crate::report::console::{log, print};
 use crate::report::escape::Escaper;
 use crate::revision::git::Repository;
+use crate::revision::write::create_atomically;
 use crate::rules::schema_refs::{Standing, standing};
-use crate::scan::policies::Policies;
-use crate::scan::snapshot::Snapshot;
-use crate::scan::workspace::Selection;
-use crate::source::{Side, Source};
-use crate::words::{quote, quote_all};
+use crate::text::source::{Side, Source};
+use crate::text::words::{quote, quote_all};
 
 const PULL_REQUEST_WORKFLOW: &str = ".github/workflows/flowpin.yml";
 const DRIFT_WORKFLOW: &str = ".github/workflows/flowpin-drift.yml";

@@ -1,32 +1,25 @@
 //! `flowpin lock`. Its modules, which list servers and build pin files, serve `drift` too.
 
-pub mod live;
-pub mod options;
-mod pin_file;
-pub mod site;
-pub mod survey;
-mod volatile;
-
 use std::collections::BTreeSet;
 
 use anyhow::{Result, bail};
 
-use self::live::Live;
-use self::options::{Options, Relisting};
-use self::site::{Site, catalog_of};
-use self::survey::Survey;
-use super::files::write_atomically;
+use super::listing::{Options, Relisting};
 use super::output::Output;
-use crate::diff;
-use crate::finding::{Finding, Severity};
-use crate::model::catalog::{Catalog, Tool};
-use crate::model::{Kind, Pair};
-use crate::policy;
+use crate::analysis::pins;
+use crate::engine::judge::judge;
+use crate::engine::live::listed::Live;
+use crate::engine::live::pin_file;
+use crate::engine::live::site::{Site, catalog_of};
+use crate::engine::live::survey::Survey;
+use crate::finding::{Finding, Rule, Severity};
+use crate::inputs::catalog::{Catalog, Tool};
+use crate::inputs::{Kind, Pair};
 use crate::report::CheckedFile;
-use crate::rules::Rule;
-use crate::source::Span;
+use crate::revision::write::write_atomically;
 use crate::syntax::{Budget, Language, Limits, json};
-use crate::words::{count, quote, quote_all};
+use crate::text::source::Span;
+use crate::text::words::{count, quote, quote_all};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -65,7 +58,7 @@ pub fn run(args: &Args) -> Result<u8> {
         .for_each(|config| survey.give_up_on(config));
     let mut listed = std::mem::take(&mut survey.live);
     for live in &mut listed {
-        let faults = policy::judge(&site.policy, live.faults.clone()).findings;
+        let faults = judge(&site.policy, live.faults.clone()).findings;
         if faults.iter().any(|fault| fault.severity == Severity::Error) {
             let (path, name) = (&live.subject.path, quote(&live.subject.name));
             survey.log(
@@ -145,7 +138,7 @@ fn describe(live: &Live, site: &Site, survey: &mut Survey) {
             kind: Kind::Pin,
         });
     }
-    for (change, finding) in diff::compare_live(&Pair {
+    for (change, finding) in pins::compare_live(&Pair {
         old: subject.pinned(),
         new: live.catalog(),
     }) {

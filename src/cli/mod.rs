@@ -5,16 +5,18 @@ mod check;
 mod diff;
 mod drift;
 mod explain;
-mod files;
 mod init;
+pub mod listing;
 mod lock;
-pub mod output;
+mod output;
 mod plan;
 
 use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Parser;
+
+use crate::report::console;
 
 /// A CI gate for what an AI agent may do.
 ///
@@ -66,8 +68,8 @@ pub fn run() -> ExitCode {
     // A panic is a failure to check, and must have that status.
     match std::panic::catch_unwind(|| command.run()) {
         Ok(Ok(status)) => return ExitCode::from(status),
-        Ok(Err(error)) => output::log_error(&error),
-        Err(_) => output::log(
+        Ok(Err(error)) => console::log_error(&error),
+        Err(_) => console::log(
             "error",
             "flowpin failed; please report this with the input that caused it",
         ),

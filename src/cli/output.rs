@@ -1,16 +1,13 @@
 //! Where results go: reports to stdout and files, logs to stderr.
 
-use std::io::{ErrorKind, IsTerminal, Write};
+use std::io::IsTerminal;
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicBool, Ordering};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
-use super::files::write_atomically;
-use crate::report::escape::Escaper;
-use crate::report::{FailOn, Format, Report, annotations, markdown};
-
-static IS_ACTION: AtomicBool = AtomicBool::new(false);
+use crate::report::console::{append_to_runner_file, in_github_actions, log, print};
+use crate::report::{FailOn, Format, Report};
+use crate::revision::write::write_atomically;
 
 /// The options of every reporting command.
 #[derive(clap::Args, Debug, Default)]
@@ -55,78 +52,5 @@ impl Output {
             log("warning", &format!("{error:#}"));
         }
         Ok(report.exit_code())
-    }
-}
-
-/// From now on stdout is the runner's log, whatever the environment says.
-pub fn speak_as_action() {
-    IS_ACTION.store(true, Ordering::Relaxed);
-}
-
-pub fn in_github_actions() -> bool {
-    IS_ACTION.load(Ordering::Relaxed)
-        || std::env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true")
-}
-
-/// Appends to the file that the runner names in `variable`, if it names one.
-pub fn append_to_runner_file(variable: &str, text: impl FnOnce() -> String) -> Result<()> {
-    let Some(path) = std::env::var_os(variable).filter(|path| !path.is_empty()) else {
-        return Ok(());
-    };
-    let file = std::fs::File::options()
-        .append(true)
-        .create(true)
-        .open(path);
-    file.and_then(|mut file| file.write_all(text().as_bytes()))
-        .with_context(|| format!("cannot write to ${variable}"))
-}
-
-/// `text` must already be safe. A reader that stops early, as `head` does, is no failure.
-pub fn print(text: &str) -> Result<()> {
-    let mut stdout = std::io::stdout().lock();
-    match stdout
-        .write_all(text.as_bytes())
-        .and_then(|()| stdout.flush())
-    {
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
-            Err(error).context("cannot write the report")
-        }
-        _ => Ok(()),
-    }
-}
-
-/// `message` may hold untrusted text.
-pub fn log(level: &str, message: &str) {
-    let _ = writeln!(
-        std::io::stderr(),
-        "{level}: {}",
-        Escaper::default().lines(message)
-    );
-}
-
-pub fn log_error(error: &anyhow::Error) {
-    let cause = format!("{error:#}");
-    log("error", &cause);
-    if in_github_actions() {
-        annotate("error", &cause);
-        let _ = append_to_runner_file("GITHUB_STEP_SUMMARY", || markdown::failure(&cause));
-    }
-}
-
-/// A warning that people should see even if they never open the job's log.
-pub fn warn(message: &str) {
-    log("warning", message);
-    if in_github_actions() {
-        annotate("warning", message);
-    }
-}
-
-/// The runner reads both streams, and outside the action stdout may hold a JSON report.
-fn annotate(level: &str, message: &str) {
-    let command = annotations::general(level, message);
-    if IS_ACTION.load(Ordering::Relaxed) {
-        let _ = print(&command);
-    } else {
-        let _ = std::io::stderr().write_all(command.as_bytes());
     }
 }

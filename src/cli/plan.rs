@@ -4,17 +4,18 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
-use super::output::print;
-use crate::analysis::Analysis;
-use crate::analysis::plan::{DryRun, Plan};
-use crate::model::Kind;
-use crate::model::flow::parse_version;
-use crate::report::{self, CheckedFile, Report, escape::Escaper};
-use crate::scan::document::{Content, Document};
-use crate::scan::policies::Policies;
-use crate::scan::snapshot::Snapshot;
-use crate::scan::workspace::Selection;
-use crate::words::{quote, suggestion};
+use crate::analysis::flows::Analysis;
+use crate::analysis::flows::plan::{DryRun, Plan};
+use crate::engine::document::{Content, Document};
+use crate::engine::policies::Policies;
+use crate::engine::snapshot::Snapshot;
+use crate::engine::workspace::Selection;
+use crate::inputs::Kind;
+use crate::inputs::flow::parse_version;
+use crate::report::console::print;
+use crate::report::escape::Escaper;
+use crate::report::{self, CheckedFile, Report};
+use crate::text::words::{quote, suggestion};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -77,7 +78,7 @@ pub fn run(args: &Args) -> Result<u8> {
         named(&snapshot, &args.flow)?
     };
     let project = snapshot.project();
-    let is_this = |flow: &&crate::model::flow::Flow| {
+    let is_this = |flow: &&crate::inputs::flow::Flow| {
         std::sync::Arc::ptr_eq(&flow.source, &document.source) && flow.is_valid
     };
     let Some(index) = project.flows.iter().position(is_this) else {

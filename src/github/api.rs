@@ -14,8 +14,8 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::variable;
-use crate::cli::output::log;
-use crate::words::shorten;
+use crate::report::console::log;
+use crate::text::words::shorten;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 /// A recursive tree is at most 7 MB, and a page of comments at most 26 MB.

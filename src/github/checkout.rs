@@ -10,14 +10,15 @@ use super::api::Api;
 use super::commits::Commits;
 use super::objects::Objects;
 use super::variable;
-use crate::model::{Kind, folders_above};
+use crate::engine::policies::PolicyChoice;
+use crate::engine::workspace::Selection;
+use crate::engine::{Request, workflows};
+use crate::inputs::Kind;
 use crate::policy::DEFAULT_PATH;
 use crate::revision::git::Repository;
 use crate::revision::{Contents, Entry, Revision, Store, Target};
-use crate::scan::policies::PolicyChoice;
-use crate::scan::workspace::Selection;
-use crate::scan::{Request, workflows};
-use crate::source::Side;
+use crate::text::paths::folders_above;
+use crate::text::source::Side;
 
 pub struct Checkout {
     pub objects: Arc<Objects>,

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::api::{in_path, is_absent};
 use super::event::{Event, Object, PullRequest, Push, Trigger};
 use super::objects::{FETCH_ADVICE, Objects};
-use crate::cli::output::log;
+use crate::report::console::log;
 
 #[derive(Clone, Copy)]
 pub struct Commits {

@@ -7,7 +7,7 @@ use super::api::{Api, in_path, is_absent, is_forbidden};
 use super::event::{Object, PullRequest, User};
 use super::rerun;
 use crate::policy::consent::{Channel, Consent, Decision};
-use crate::words::{quote, quote_all};
+use crate::text::words::{quote, quote_all};
 
 /// The pull request as it is now, which may be later than the event.
 #[derive(Deserialize)]

@@ -7,11 +7,10 @@ use sha2::{Digest, Sha256};
 
 use super::api::Api;
 use super::posts::{BODY_BYTES, Posts, warn_on_failure};
-use crate::finding::Severity;
+use crate::finding::{Rule, Severity};
 use crate::report::{Report, markdown};
-use crate::rules::Rule;
-use crate::source::hex;
-use crate::words::{quote, shorten};
+use crate::text::source::hex;
+use crate::text::words::{quote, shorten};
 
 /// `listed` names the servers that were reached. A failure here is a warning, never an error.
 pub fn sync(report: &Report, listed: &[String]) {

@@ -8,7 +8,7 @@ use serde::de::IgnoredAny;
 
 use super::api::{Api, is_forbidden};
 use super::event::User;
-use crate::cli::output::warn;
+use crate::report::console::warn;
 
 /// GitHub refuses a body of over 65,536 characters. This leaves room for the marker.
 pub const BODY_BYTES: usize = 65_000;

@@ -2,11 +2,11 @@
 
 use anyhow::Result;
 
-use crate::model::{Kind, is_special_folder};
+use crate::engine::policies::PolicyChoice;
+use crate::engine::{Request, pairing, workflows};
+use crate::inputs::{Kind, is_special_folder};
 use crate::policy::DEFAULT_PATH;
 use crate::revision::{Entry, FileType, Revision, Target};
-use crate::scan::policies::PolicyChoice;
-use crate::scan::{Request, pairing, workflows};
 
 /// Errs towards `true`. Only the links that lead to checked files are read.
 pub fn could_cause_findings(request: &Request) -> Result<bool> {

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::api::{Api, is_forbidden};
 use super::event::PullRequest;
 use super::variable;
-use crate::cli::output::{log, warn};
+use crate::report::console::{log, warn};
 
 /// What a person does where the token may not.
 pub const CLICKS: &str = "click \"Re-run jobs\", then \"Re-run failed jobs\"";

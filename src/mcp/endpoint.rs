@@ -9,10 +9,10 @@ use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use url::{Host, Url};
 
 use super::Failure;
-use crate::model::server::{Launch, Server};
-use crate::secrets;
-use crate::source::Text;
-use crate::words::quote;
+use crate::launch::server::{Launch, Server};
+use crate::text::secrets;
+use crate::text::source::Text;
+use crate::text::words::quote;
 
 pub enum Address {
     Process(Process),

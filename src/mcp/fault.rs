@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::Revision;
 use crate::syntax::Node;
-use crate::words::{Word, quote};
+use crate::text::words::{Word, quote};
 
 /// Why a server could not be listed. Any of it may be the server's text.
 #[derive(Debug, Default)]

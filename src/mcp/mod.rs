@@ -23,7 +23,7 @@ use self::endpoint::Address;
 pub use self::fault::Failure;
 use self::progress::Progress;
 use crate::syntax::{Limits, Node};
-use crate::words::word_enum;
+use crate::text::words::word_enum;
 
 const SERVERS_AT_ONCE: usize = 16;
 

@@ -4,7 +4,7 @@ use std::io::{IsTerminal, Write};
 use std::time::Instant;
 
 use crate::report::escape::Escaper;
-use crate::words::shorten;
+use crate::text::words::shorten;
 
 const ERASE_LINE: &str = "\r\x1b[K";
 

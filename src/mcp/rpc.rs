@@ -6,9 +6,9 @@ use serde_json::{Value as Json, json};
 
 use super::Revision;
 use super::fault::{Failure, Fault, Refusal};
-use crate::rules::Rule;
+use crate::finding::Rule;
 use crate::syntax::{Budget, Language, Limits, Node, json};
-use crate::words::quote;
+use crate::text::words::quote;
 
 /// Notifications, server requests and late replies that one listing puts up with.
 const MOST_STRAY_MESSAGES: usize = 10_000;

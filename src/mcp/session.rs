@@ -11,7 +11,7 @@ use super::rpc::{Inbox, Outgoing};
 use super::transport::Transport;
 use super::{Bounds, Client, Job, Listing, Revision};
 use crate::syntax::{Node, Value};
-use crate::words::{Word, quote};
+use crate::text::words::{Word, quote};
 
 pub async fn list(job: &Job, bounds: Bounds) -> Result<Listing, Failure> {
     let mut session = Session {

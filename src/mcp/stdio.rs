@@ -16,7 +16,7 @@ use super::endpoint::Process;
 use super::fault::{Failure, Fault};
 use super::rpc::{Inbox, Outgoing};
 use crate::syntax::Node;
-use crate::words::quote;
+use crate::text::words::quote;
 
 /// All that a server gets of this process's environment, unless its entry names more.
 const INHERITED: [&str; 7] = ["HOME", "LOGNAME", "PATH", "SHELL", "TERM", "TMPDIR", "USER"];

@@ -10,7 +10,7 @@ use super::fault::{Fault, Refusal};
 use super::rpc::{Inbox, Outgoing};
 use super::web::{self, Events, Web};
 use crate::syntax::Node;
-use crate::words::Word;
+use crate::text::words::Word;
 
 const SESSION_ID: &str = "mcp-session-id";
 const FAREWELL: Duration = Duration::from_secs(2);

@@ -16,7 +16,7 @@ use url::Url;
 use super::endpoint::Remote;
 use super::fault::{Failure, Fault, Refusal};
 use super::rpc::Inbox;
-use crate::words::quote;
+use crate::text::words::quote;
 
 const MOST_REDIRECTS: usize = 5;
 const EVENT_STREAM: &str = "text/event-stream";

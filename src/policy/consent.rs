@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::words::word_enum;
+use crate::text::words::word_enum;
 
 word_enum! { Channel { Review = "review", Author = "author" } }
 

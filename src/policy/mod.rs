@@ -1,27 +1,23 @@
 //! The policy file, and the one place where it is applied to findings.
 
-mod changes;
 pub mod consent;
-mod judge;
+mod ignore;
+pub mod modules;
 mod pattern;
 mod read;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-pub use changes::changes;
-pub use judge::{judge, mark_existing, stale_ignores};
-pub use pattern::Pattern;
-pub use read::read;
-
 use self::consent::Channel;
-use crate::finding::Severity;
-use crate::model::safety::SideEffect;
-use crate::model::server::Server;
-use crate::rules::Rule;
-use crate::source::{Place, Source, Span, Text};
+pub use self::ignore::{Ignore, today};
+pub use self::pattern::Pattern;
+pub use self::read::read;
+use crate::finding::{Rule, Severity};
+use crate::launch::server::Server;
 use crate::syntax::{Limits, Node};
-use crate::words::{Word, word_enum};
+use crate::text::source::{Place, Source, Span, Text};
+use crate::text::words::{Word, word_enum};
 
 pub const DEFAULT_PATH: &str = ".github/flowpin.yml";
 
@@ -34,6 +30,17 @@ word_enum! {
     /// From loosest to strictest.
     Permission { Allow = "allow", Prompt = "prompt", Deny = "deny" }
 }
+word_enum! {
+    /// In rising order.
+    SideEffect { None = "none", Read = "read", Write = "write", External = "external", Destructive = "destructive" }
+}
+
+impl SideEffect {
+    pub fn is_read_only(self) -> bool {
+        self <= Self::Read
+    }
+}
+
 word_enum! { DataLabel { Untrusted = "untrusted", Private = "private", Sink = "sink" } }
 
 #[derive(Clone, Debug)]
@@ -170,17 +177,6 @@ pub struct Volatile {
     pub field: Vec<String>,
 }
 
-#[derive(Clone, Debug)]
-pub struct Ignore {
-    pub span: Span,
-    pub rule: Rule,
-    pub path: Option<Pattern>,
-    pub server: Option<Pattern>,
-    pub tool: Option<Pattern>,
-    /// The last day, in UTC, on which it applies.
-    pub expires: Option<jiff::civil::Date>,
-}
-
 /// Everything under `limits`.
 #[derive(Clone, Copy, Debug)]
 pub struct AllLimits {
@@ -212,7 +208,7 @@ impl Default for AllLimits {
 
 impl AllLimits {
     /// Each limit's key, its value and the most that it may be set to.
-    fn by_name(&mut self) -> [(&'static str, &mut usize, usize); 12] {
+    pub fn by_name(&mut self) -> [(&'static str, &mut usize, usize); 12] {
         [
             // Spans are 32 bits wide, and trees are walked by recursion.
             ("max_bytes", &mut self.parse.max_bytes, 1 << 30),

@@ -3,14 +3,13 @@
 use std::sync::Arc;
 
 use super::{AllLimits, Ignore, Pattern, Policy, ToolEntry, Volatile};
-use crate::finding::{Finding, Findings, Severity};
-use crate::model::reader::Reader;
-use crate::model::server;
-use crate::rules::Rule;
-use crate::source::{Source, Text};
+use crate::finding::{Finding, Findings, Rule, Severity};
+use crate::launch::server;
 use crate::syntax::json::pointer_key;
+use crate::syntax::reader::Reader;
 use crate::syntax::{self, Budget, Language, Limits, Node, Value};
-use crate::words::{Word, quote, suggestion};
+use crate::text::source::{Source, Text};
+use crate::text::words::{Word, quote, suggestion};
 
 #[rustfmt::skip]
 const KEYS: &[&str] = &[
@@ -137,7 +136,7 @@ fn only_key<'n>(reader: &mut Reader, node: &'n Node, field: &str, key: &str) -> 
 fn modules(reader: &mut Reader, list: &Node) -> Vec<Text> {
     let modules = reader.texts(list, "allow");
     for module in &modules {
-        if let Err(message) = crate::rules::schema_refs::check_allowlist_entry(module) {
+        if let Err(message) = crate::policy::modules::check_allowlist_entry(module) {
             reader.error(module.span, message);
         }
     }

@@ -6,8 +6,8 @@ use super::escape::{Escaper, command_data, command_property};
 use super::{Report, full_text};
 use crate::finding::{Finding, Severity};
 use crate::policy::consent::Decision;
-use crate::source::Place;
-use crate::words::{count, shorten};
+use crate::text::source::Place;
+use crate::text::words::{count, shorten};
 
 /// GitHub shows this many annotations of each level for a step.
 const PER_LEVEL: usize = 10;

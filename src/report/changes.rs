@@ -5,8 +5,9 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 
 use super::escape::Escaper;
-use crate::diff::{Change, ChangeKind, Compatibility, Difference, Trust};
-use crate::words::{Word, count, join, quote, quote_all};
+use crate::analysis::pins::{Change, ChangeKind, Difference, Trust};
+use crate::schema::Compatibility;
+use crate::text::words::{Word, count, join, quote, quote_all};
 
 /// For each server. The findings have the rest.
 const MOST_LINES: usize = 40;

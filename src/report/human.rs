@@ -7,10 +7,10 @@ use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet}
 
 use super::escape::{Escaper, push_visible};
 use super::{Report, changes, shown_details};
-use crate::diff::{Change, Difference};
+use crate::analysis::pins::{Change, Difference};
 use crate::finding::{Finding, Severity};
-use crate::source::{Place, Side};
-use crate::words::{Word, join, quote};
+use crate::text::source::{Place, Side};
+use crate::text::words::{Word, join, quote};
 
 pub fn render(report: &Report, colour: bool) -> String {
     let escaper = report.escaper();

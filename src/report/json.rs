@@ -3,10 +3,10 @@
 use serde_json::{Value, json};
 
 use super::{Counts, Report, escape};
-use crate::diff::Change;
+use crate::analysis::pins::Change;
 use crate::finding::Finding;
 use crate::policy::consent::Decision;
-use crate::source::{Place, Side};
+use crate::text::source::{Place, Side};
 
 pub fn render(report: &Report) -> String {
     let escaper = report.escaper();

@@ -4,8 +4,7 @@ use std::collections::BTreeSet;
 
 use super::escape::Escaper;
 use super::{Report, changes, plan, shown_details};
-use crate::finding::{Finding, Severity};
-use crate::rules::Rule;
+use crate::finding::{Finding, Rule, Severity};
 
 /// GitHub drops a step's summary whole if it is over 1 MiB.
 pub const SUMMARY_BYTES: usize = 1_000_000;

@@ -2,6 +2,7 @@
 
 pub mod annotations;
 mod changes;
+pub mod console;
 pub mod escape;
 mod human;
 mod json;
@@ -15,12 +16,12 @@ use std::cmp::Reverse;
 use serde::Serialize;
 
 use self::escape::Escaper;
-use crate::analysis::impact::FlowChange;
-use crate::diff::Change;
+use crate::analysis::flows::impact::FlowChange;
+use crate::analysis::pins::Change;
 use crate::finding::{Finding, Severity};
-use crate::model::Kind;
+use crate::inputs::Kind;
 use crate::policy::consent::Decision;
-use crate::words::{count, join};
+use crate::text::words::{count, join};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {

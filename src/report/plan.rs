@@ -3,10 +3,10 @@
 use std::fmt::Write;
 
 use super::escape::{self, Escaper};
-use crate::analysis::impact::FlowChange;
-use crate::analysis::plan::{DryRun, Plan, Posture, Row};
-use crate::model::safety::SideEffect;
-use crate::words::{Word, shorten};
+use crate::analysis::flows::impact::FlowChange;
+use crate::analysis::flows::plan::{DryRun, Plan, Posture, Row};
+use crate::policy::SideEffect;
+use crate::text::words::{Word, shorten};
 
 fn level_word(level: Option<SideEffect>) -> &'static str {
     level.map_or("unknown", Word::word)

@@ -9,11 +9,10 @@ use serde_json::{Value, json};
 
 use super::line_hash::line_hashes;
 use super::{Report, annotations, escape, full_text};
-use crate::finding::{Finding, Severity};
+use crate::finding::{Finding, Rule, Severity};
 use crate::policy::consent::Decision;
-use crate::rules::Rule;
-use crate::source::{Place, Side};
-use crate::words::Word;
+use crate::text::source::{Place, Side};
+use crate::text::words::Word;
 
 /// Code scanning refuses a run with more.
 const MAX_RESULTS: usize = 25_000;

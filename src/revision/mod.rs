@@ -3,6 +3,7 @@
 pub mod folder;
 pub mod git;
 mod walk;
+pub mod write;
 
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
@@ -11,7 +12,7 @@ use anyhow::Result;
 use gix::ObjectId;
 use rayon::slice::ParallelSliceMut;
 
-use crate::source::Side;
+use crate::text::source::Side;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FileType {

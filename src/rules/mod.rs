@@ -2,20 +2,18 @@
 
 pub mod flows;
 mod pins;
+pub mod policy;
 pub mod schema_refs;
 pub mod servers;
-mod table;
+pub mod stale_ignores;
 pub mod tools;
 
 use std::collections::HashMap;
 
-pub use table::Rule;
-
-use crate::analysis::Analysis;
-use crate::diff;
+use crate::analysis::flows::Analysis;
 use crate::finding::Findings;
-use crate::model::catalog::Catalog;
-use crate::model::{Project, Touched};
+use crate::inputs::catalog::Catalog;
+use crate::inputs::{Project, Touched};
 use crate::policy::Policy;
 
 /// What a pin file shows on its own.
@@ -51,7 +49,7 @@ pub fn check_change(
     change: &Change,
     base: &Analysis,
     findings: &mut Findings,
-) -> Vec<diff::Change> {
+) -> Vec<crate::analysis::pins::Change> {
     schema_refs::check_unreviewed(
         &change.head.flows,
         Some(&change.base.flows),
@@ -64,7 +62,7 @@ pub fn check_change(
         .touched
         .catalogs
         .iter()
-        .flat_map(diff::compare)
+        .flat_map(crate::analysis::pins::compare)
         .collect();
     flows::steps::name_affected(base, &mut compared);
     let (changes, explained): (_, Vec<_>) = compared.into_iter().unzip();

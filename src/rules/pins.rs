@@ -1,9 +1,8 @@
 //! `pin-mismatch` and `weak-pin`: whether what a reviewer reads is what the runtime enforces.
 
-use super::Rule;
-use crate::finding::{Finding, Findings};
-use crate::model::catalog::{Catalog, Fingerprint, Tool};
-use crate::words::quote;
+use crate::finding::{Finding, Findings, Rule};
+use crate::inputs::catalog::{Catalog, Fingerprint, Tool};
+use crate::text::words::quote;
 
 pub fn check(catalog: &Catalog, findings: &mut Findings) {
     let relock = format!("run `flowpin lock {}`", catalog.server);

@@ -3,12 +3,11 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
 
-use super::Rule;
-use crate::finding::{Finding, Findings};
-use crate::model::flow::{ClassRef, Flow};
+use crate::finding::{Finding, Findings, Rule};
+use crate::inputs::flow::{ClassRef, Flow};
 use crate::policy::Policy;
-use crate::source::Text;
-use crate::words::{quote, quote_all};
+use crate::policy::modules::{is_allowed, is_dotted_name};
+use crate::text::words::{quote, quote_all};
 
 /// Python 3.11's `sys.stdlib_module_names`, and later additions.
 static STANDARD_MODULES: LazyLock<HashSet<&str>> = LazyLock::new(|| {
@@ -21,32 +20,6 @@ static BUILTIN_EXCEPTIONS: LazyLock<HashSet<&str>> = LazyLock::new(|| {
         .split_ascii_whitespace()
         .collect()
 });
-
-fn is_dotted_name(text: &str) -> bool {
-    text.split('.').all(|part| {
-        part.starts_with(|first| first == '_' || unicode_ident::is_xid_start(first))
-            && part.chars().all(unicode_ident::is_xid_continue)
-    })
-}
-
-/// An entry that is not a module's name would silently allow nothing.
-pub fn check_allowlist_entry(entry: &str) -> Result<(), String> {
-    if is_dotted_name(entry) {
-        return Ok(());
-    }
-    Err(format!(
-        "{} is not a module name; `pkg` allows `pkg` and every module under it",
-        quote(entry)
-    ))
-}
-
-/// Whole dotted parts match: `pkg` allows `pkg.sub`, not `pkgother`.
-pub fn is_allowed(module: &str, allowlist: &[Text]) -> bool {
-    let mut rests = allowlist
-        .iter()
-        .filter_map(|prefix| module.strip_prefix(&**prefix));
-    rests.any(|rest| rest.is_empty() || rest.starts_with('.'))
-}
 
 pub enum Standing {
     /// A built-in exception.

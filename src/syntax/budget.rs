@@ -1,8 +1,8 @@
 //! The parse limits, charged as a tree is built so that a hostile file stops early.
 
 use super::{Node, Problem, Value};
-use crate::rules::Rule;
-use crate::source::Span;
+use crate::finding::Rule;
+use crate::text::source::Span;
 
 /// The defaults are ChainWeaver's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

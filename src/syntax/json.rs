@@ -6,8 +6,8 @@ use std::ops::Range;
 use smol_str::SmolStr;
 
 use super::{Budget, Entry, Language, MAX_INTEGER_DIGITS, Node, Problem, Value, long_integer};
-use crate::rules::Rule;
-use crate::source::Span;
+use crate::finding::Rule;
+use crate::text::source::Span;
 
 /// `note` gets the problems that do not stop the parse.
 pub fn parse(

@@ -4,19 +4,20 @@ mod budget;
 pub mod json;
 mod node;
 pub mod predicate;
+pub mod reader;
+pub mod shell;
 mod toml;
 pub mod write;
 mod yaml;
 
 use std::sync::Arc;
 
-pub use budget::{Budget, Limits};
-pub use node::{Entry, Node, Value};
 use sha2::{Digest, Sha256};
 
-use crate::finding::{Finding, Findings};
-use crate::rules::Rule;
-use crate::source::{Side, Source, Span, hex};
+pub use self::budget::{Budget, Limits};
+pub use self::node::{Entry, Node, Value};
+use crate::finding::{Finding, Findings, Rule};
+use crate::text::source::{Side, Source, Span, hex};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Language {

@@ -7,9 +7,9 @@ use std::sync::Arc;
 use smol_str::SmolStr;
 
 use super::{Problem, write};
-use crate::rules::Rule;
-use crate::source::{Span, Text};
-use crate::words::quote;
+use crate::finding::Rule;
+use crate::text::source::{Span, Text};
+use crate::text::words::quote;
 
 #[derive(Clone, Debug)]
 pub struct Node {

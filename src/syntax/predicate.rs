@@ -1,7 +1,7 @@
 //! Branch predicates: the subset of Python expressions that ChainWeaver evaluates.
 
 use super::MAX_INTEGER_DIGITS;
-use crate::words::quote;
+use crate::text::words::quote;
 
 /// Python's own limit on nested brackets.
 const MAX_NESTING: usize = 200;

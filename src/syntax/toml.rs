@@ -6,8 +6,8 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use super::{Budget, Entry, Node, Problem, Value};
-use crate::rules::Rule;
-use crate::source::Span;
+use crate::finding::Rule;
+use crate::text::source::Span;
 
 /// The crate allows 80 levels of inline tables with 80 parts in each key, and recurses through all.
 const STACK_BYTES: usize = 32 << 20;

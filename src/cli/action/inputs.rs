@@ -8,10 +8,10 @@ use clap::ValueEnum;
 use sha2::{Digest, Sha256};
 
 use crate::cli::output::Output;
+use crate::engine::workspace::Selection;
 use crate::github::variable;
-use crate::scan::workspace::Selection;
-use crate::source::hex;
-use crate::words::{quote, quote_all};
+use crate::text::source::hex;
+use crate::text::words::{quote, quote_all};
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
 pub enum Mode {

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use crate::cli::files::write_atomically;
 use crate::github::variable;
+use crate::revision::write::write_atomically;
 
 /// Returns the copy's path.
 pub fn run() -> Result<PathBuf> {

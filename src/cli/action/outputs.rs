@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::cli::output::warn;
 use crate::github::variable;
 use crate::report::Counts;
+use crate::report::console::warn;
 
 const CONTAINER_WORKSPACE: &str = "/github/workspace";
 /// The other folders that the runner shares with the container.

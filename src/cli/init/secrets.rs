@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use crate::cli::output::log;
-use crate::model::client::variables::{Origin, Variables};
-use crate::model::server::{Launch, Server};
-use crate::words::quote;
+use crate::launch::server::{Launch, Server};
+use crate::launch::variables::{Origin, Variables};
+use crate::report::console::log;
+use crate::text::words::quote;
 
 const SET_BY_EVERY_SHELL: &[&str] = &["CI", "HOME", "LANG", "PATH", "PWD", "SHELL", "USER"];
 

@@ -3,8 +3,8 @@
 use std::str::FromStr;
 
 use super::secrets::Secret;
-use crate::model::file_name;
-use crate::model::server::{Launch, Server};
+use crate::launch::server::{Launch, Server};
+use crate::text::paths::file_name;
 
 /// A release build is told where it is published. Any other names an owner that nobody can register,
 /// since GitHub allows no `_` there, so a workflow left as written never runs a stranger's code.

@@ -3,16 +3,15 @@
 use rayon::prelude::*;
 
 use super::about;
-use crate::analysis::hazards::Alarm;
-use crate::analysis::taint::{TooComplex, Tracer};
-use crate::analysis::tools::Origin;
-use crate::analysis::trail::{Hop, Mark};
-use crate::analysis::{Analysis, Call, describe_step};
-use crate::finding::{Finding, Findings, Severity};
-use crate::model::flow::Flow;
+use crate::analysis::flows::hazards::Alarm;
+use crate::analysis::flows::taint::{TooComplex, Tracer};
+use crate::analysis::flows::tools::Origin;
+use crate::analysis::flows::trail::{Hop, Mark};
+use crate::analysis::flows::{Analysis, Call, describe_step};
+use crate::finding::{Finding, Findings, Rule, Severity};
+use crate::inputs::flow::Flow;
 use crate::policy::DataLabel;
-use crate::rules::Rule;
-use crate::words::quote;
+use crate::text::words::quote;
 
 /// Values looked at, for one flow or for all that share sub-flows. A thousand steps that each get
 /// the whole context need a million at most.

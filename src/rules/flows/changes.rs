@@ -2,12 +2,12 @@
 //! `unknown-tool` for a pin that is gone.
 
 use super::{about, hashes, permissions};
-use crate::analysis::impact::{self, FlowChange};
-use crate::analysis::{Analysis, describe_step};
-use crate::finding::{Finding, Findings};
-use crate::model::safety::SideEffect;
-use crate::rules::{Change, Rule};
-use crate::words::quote;
+use crate::analysis::flows::impact::{self, FlowChange};
+use crate::analysis::flows::{Analysis, describe_step};
+use crate::finding::{Finding, Findings, Rule};
+use crate::policy::SideEffect;
+use crate::rules::Change;
+use crate::text::words::quote;
 
 pub fn check(
     change: &Change,
@@ -85,7 +85,7 @@ fn check_escalation(head: &Analysis, change: &FlowChange, findings: &mut Finding
     if let Some((message, call)) =
         rise(before.side_effects, after.side_effects).zip(head.strongest(index))
     {
-        let reaches_it = |step: &&crate::model::flow::Step| {
+        let reaches_it = |step: &&crate::inputs::flow::Step| {
             head.composition
                 .callee(index, step)
                 .is_some_and(|callee| head.reach[callee].side_effects() == after.side_effects)

@@ -2,13 +2,11 @@
 
 use std::collections::HashMap;
 
-use crate::analysis::composition::Composition;
-use crate::finding::{Finding, Findings, Severity};
-use crate::graph;
-use crate::model::flow::Flow;
-use crate::rules::Rule;
-use crate::source::Place;
-use crate::words::{quote, quote_all};
+use crate::analysis::flows::composition::Composition;
+use crate::finding::{Finding, Findings, Rule, Severity};
+use crate::inputs::flow::{Flow, graph};
+use crate::text::source::Place;
+use crate::text::words::{quote, quote_all};
 
 /// ChainWeaver's default `max_composition_depth`.
 const MAX_DEPTH: usize = 10;

@@ -2,11 +2,10 @@
 
 use std::collections::HashMap;
 
-use crate::finding::{Finding, Findings, Severity};
-use crate::model::Pair;
-use crate::model::flow::Flow;
-use crate::rules::Rule;
-use crate::words::quote;
+use crate::finding::{Finding, Findings, Rule, Severity};
+use crate::inputs::Pair;
+use crate::inputs::flow::Flow;
+use crate::text::words::quote;
 
 pub fn check(pair: &Pair<Flow>, findings: &mut Findings) {
     let Some((old, new)) = pair.old.zip(pair.new) else {

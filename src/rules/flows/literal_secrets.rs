@@ -2,13 +2,12 @@
 
 use sha2::{Digest, Sha256};
 
-use crate::finding::{Finding, Findings};
-use crate::model::flow::{Flow, Step};
-use crate::rules::Rule;
-use crate::secrets;
-use crate::source::hex;
+use crate::finding::{Finding, Findings, Rule};
+use crate::inputs::flow::{Flow, Step};
 use crate::syntax::{Node, Value};
-use crate::words::quote;
+use crate::text::secrets;
+use crate::text::source::hex;
+use crate::text::words::quote;
 
 pub fn check(flow: &Flow, findings: &mut Findings) {
     for entry in flow.steps.iter().flat_map(Step::inputs) {

@@ -12,14 +12,14 @@ mod wiring;
 use rayon::prelude::*;
 
 pub use self::changes::check as check_change;
-use super::{Rule, schema_refs};
-use crate::analysis::tools::ToolFacts;
-use crate::analysis::{Analysis, Call};
-use crate::finding::{Finding, Findings};
-use crate::model::flow::Flow;
+use super::schema_refs;
+use crate::analysis::flows::tools::ToolFacts;
+use crate::analysis::flows::{Analysis, Call};
+use crate::finding::{Finding, Findings, Rule};
+use crate::inputs::flow::Flow;
 use crate::policy::Policy;
 use crate::syntax::predicate;
-use crate::words::quote;
+use crate::text::words::quote;
 
 /// What a flow file shows on its own.
 pub fn check_file(flow: &Flow, policy: &Policy, findings: &mut Findings) {

@@ -4,15 +4,13 @@
 use std::collections::HashSet;
 
 use super::about;
-use crate::analysis::plan::Posture;
-use crate::analysis::tools::{Known, Origin};
-use crate::analysis::{Analysis, Call, Role};
-use crate::finding::{Finding, Findings, Severity};
-use crate::model::safety::SideEffect;
-use crate::policy::Permission;
-use crate::rules::Rule;
-use crate::source::Text;
-use crate::words::quote;
+use crate::analysis::flows::plan::Posture;
+use crate::analysis::flows::tools::{Known, Origin};
+use crate::analysis::flows::{Analysis, Call, Role};
+use crate::finding::{Finding, Findings, Rule, Severity};
+use crate::policy::{Permission, SideEffect};
+use crate::text::source::Text;
+use crate::text::words::quote;
 
 pub fn check(analysis: &Analysis, flow: usize, findings: &mut Findings) {
     let model = analysis.flows()[flow];
@@ -52,7 +50,7 @@ pub fn check(analysis: &Analysis, flow: usize, findings: &mut Findings) {
 /// A call, and the sub-flow step by which the flow under check reaches it.
 struct Reached<'a> {
     call: Call<'a>,
-    sub_flow: Option<(&'a crate::model::flow::Flow, &'a Text)>,
+    sub_flow: Option<(&'a crate::inputs::flow::Flow, &'a Text)>,
 }
 
 impl Reached<'_> {

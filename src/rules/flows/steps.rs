@@ -3,11 +3,10 @@
 use std::collections::HashMap;
 
 use super::wiring;
-use crate::analysis::{Analysis, describe_step};
-use crate::diff::Change;
-use crate::finding::{Finding, Findings};
-use crate::policy::mark_existing;
-use crate::source::Place;
+use crate::analysis::flows::{Analysis, describe_step};
+use crate::analysis::pins::Change;
+use crate::finding::{Finding, Findings, mark_existing};
+use crate::text::source::Place;
 
 /// `before` knows the tools as they were, since a removed tool has no callers afterwards.
 pub fn name_affected(before: &Analysis, changes: &mut [(Change, Finding)]) {

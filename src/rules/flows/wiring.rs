@@ -3,15 +3,14 @@
 use std::collections::HashSet;
 
 use super::about;
-use crate::analysis::context::{Context, key_read_by};
-use crate::analysis::schema::{Field, Signature};
-use crate::analysis::{Analysis, Call, describe_step};
-use crate::finding::{Finding, Findings};
-use crate::model::catalog::Catalog;
-use crate::rules::Rule;
-use crate::source::Span;
+use crate::analysis::flows::context::{Context, key_read_by};
+use crate::analysis::flows::{Analysis, Call, describe_step};
+use crate::finding::{Finding, Findings, Rule};
+use crate::inputs::catalog::Catalog;
+use crate::schema::signature::{Field, Signature};
 use crate::syntax::{Entry, Node};
-use crate::words::{nearest, quote, quote_all, suggestion};
+use crate::text::source::Span;
+use crate::text::words::{nearest, quote, quote_all, suggestion};
 
 /// Suggestions compare names in pairs, so they stop at this many.
 const MOST_COMPARED: usize = 100;

@@ -4,19 +4,18 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use smol_str::SmolStr;
 
-use super::address::Address;
-use super::command::Behaviour;
 use super::wildcard::Matcher;
 use super::{shown, widening};
-use crate::finding::{Finding, Findings};
-use crate::model::Pair;
-use crate::model::client::variables::{Origin, Variables};
-use crate::model::client::{ClientConfig, is_disabled};
-use crate::model::server::{Launch, Server};
-use crate::rules::Rule;
-use crate::secrets;
-use crate::source::{Span, Text};
-use crate::words::{join, quote, quote_all, shorten};
+use crate::finding::{Finding, Findings, Rule};
+use crate::inputs::Pair;
+use crate::inputs::client::{ClientConfig, is_disabled};
+use crate::launch::address::Address;
+use crate::launch::command::Behaviour;
+use crate::launch::server::{Launch, Server};
+use crate::launch::variables::{Origin, Variables};
+use crate::text::secrets;
+use crate::text::source::{Span, Text};
+use crate::text::words::{join, quote, quote_all, shorten};
 
 #[derive(Default)]
 struct Sentence {

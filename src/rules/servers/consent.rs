@@ -3,17 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::wildcard::Matcher;
-use crate::finding::{Finding, Findings};
-use crate::model::catalog::{Catalog, Tool};
-use crate::model::client::approvals::{Approval, Tools, has_wildcard};
-use crate::model::client::{Client, ClientConfig, is_disabled};
-use crate::model::safety::SideEffect;
-use crate::model::{Pair, Project};
-use crate::policy::{AnnotationTrust, Permission, Policy};
-use crate::rules::Rule;
-use crate::source::{Place, Span};
+use crate::finding::{Finding, Findings, Rule};
+use crate::inputs::catalog::{Catalog, Tool};
+use crate::inputs::client::approvals::{Approval, Tools, has_wildcard};
+use crate::inputs::client::{Client, ClientConfig, is_disabled};
+use crate::inputs::{Pair, Project};
+use crate::policy::{AnnotationTrust, Permission, Policy, SideEffect};
 use crate::syntax::Node;
-use crate::words::quote;
+use crate::text::source::{Place, Span};
+use crate::text::words::quote;
 
 const ASK_FLAG: &str = "anthropic/requiresUserInteraction";
 

@@ -4,14 +4,13 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::{fingerprint, shown};
-use crate::finding::{Finding, Findings};
-use crate::model::client::ClientConfig;
-use crate::model::server::Server;
-use crate::rules::Rule;
-use crate::secrets;
-use crate::source::{Source, Span};
+use crate::finding::{Finding, Findings, Rule};
+use crate::inputs::client::ClientConfig;
+use crate::launch::server::Server;
 use crate::syntax::{Node, json};
-use crate::words::{quote, shorten};
+use crate::text::secrets;
+use crate::text::source::{Source, Span};
+use crate::text::words::{quote, shorten};
 
 /// Reports build one matcher from these. Past it, they still mask what looks like a secret.
 const MOST_REMEMBERED: usize = 2000;

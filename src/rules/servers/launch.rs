@@ -1,13 +1,12 @@
 //! `stdio-server` and `unpinned-package`: what a server's entry runs on this machine.
 
-use super::command::Behaviour;
-use super::package::Ecosystem;
 use super::{finding, fingerprint, shown};
-use crate::finding::{Findings, Severity};
-use crate::model::client::digest;
-use crate::model::server::{Launch, Server};
-use crate::rules::Rule;
-use crate::words::quote;
+use crate::finding::{Findings, Rule, Severity};
+use crate::inputs::client::digest;
+use crate::launch::command::Behaviour;
+use crate::launch::package::Ecosystem;
+use crate::launch::server::{Launch, Server};
+use crate::text::words::quote;
 
 pub fn check(server: &Server, behaviour: &Behaviour, findings: &mut Findings) {
     let name = quote(&server.name);

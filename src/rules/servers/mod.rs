@@ -1,13 +1,9 @@
 //! Rules for the servers that client configs and the policy wire in.
 
-mod address;
 mod changes;
-mod command;
 mod consent;
 mod inline_secrets;
 mod launch;
-mod package;
-mod shell;
 mod transport;
 mod trust;
 mod widening;
@@ -15,17 +11,17 @@ mod wildcard;
 
 use sha2::{Digest, Sha256};
 
-use self::command::Behaviour;
 use self::wildcard::Matcher;
-use super::{Change, Rule};
-use crate::finding::{Finding, Findings};
-use crate::model::Project;
-use crate::model::client::ClientConfig;
-use crate::model::server::Server;
+use super::Change;
+use crate::finding::{Finding, Findings, Rule};
+use crate::inputs::Project;
+use crate::inputs::client::ClientConfig;
+use crate::launch::command::Behaviour;
+use crate::launch::server::Server;
 use crate::policy::Policy;
-use crate::secrets;
-use crate::source::{Span, hex};
-use crate::words::quote;
+use crate::text::secrets;
+use crate::text::source::{Span, hex};
+use crate::text::words::quote;
 
 pub fn check_config(config: &ClientConfig, policy: &Policy, findings: &mut Findings) {
     inline_secrets::check_config(config, findings);

@@ -2,16 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use super::address::Address;
 use super::{finding, fingerprint};
-use crate::finding::{Finding, Findings, Severity};
-use crate::model::client::variables::Variables;
-use crate::model::server::{Launch, Server};
+use crate::finding::{Finding, Findings, Rule, Severity};
+use crate::launch::address::Address;
+use crate::launch::server::{Launch, Server};
+use crate::launch::variables::Variables;
 use crate::policy::Policy;
-use crate::rules::Rule;
-use crate::secrets;
-use crate::source::Text;
-use crate::words::{join, quote};
+use crate::text::secrets;
+use crate::text::source::Text;
+use crate::text::words::{join, quote};
 
 pub fn check(server: &Server, urls: &[Text], policy: &Policy, findings: &mut Findings) {
     let name = quote(&server.name);

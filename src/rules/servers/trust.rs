@@ -1,16 +1,15 @@
 //! `untrusted-server`: hosts and packages outside `trusted_servers`.
 
-use super::address::Address;
-use super::command::Behaviour;
-use super::package::{Ecosystem, Package};
 use super::wildcard::Matcher;
 use super::{finding, fingerprint, shown};
-use crate::finding::{Finding, Findings};
-use crate::model::server::Server;
+use crate::finding::{Finding, Findings, Rule};
+use crate::launch::address::Address;
+use crate::launch::command::Behaviour;
+use crate::launch::package::{Ecosystem, Package};
+use crate::launch::server::Server;
 use crate::policy::Policy;
-use crate::rules::Rule;
-use crate::source::Text;
-use crate::words::quote;
+use crate::text::source::Text;
+use crate::text::words::quote;
 
 pub fn check(server: &Server, behaviour: &Behaviour, policy: &Policy, findings: &mut Findings) {
     let Some(trusted) = &policy.trusted_servers else {

@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use smol_str::SmolStr;
 
 use super::wildcard::Matcher;
-use crate::model::client::approvals::{Approval, Approvals, Tools, has_wildcard};
-use crate::model::client::{Client, ClientConfig};
-use crate::source::{Span, Text};
-use crate::words::quote_all;
+use crate::inputs::client::approvals::{Approval, Approvals, Tools, has_wildcard};
+use crate::inputs::client::{Client, ClientConfig};
+use crate::text::source::{Span, Text};
+use crate::text::words::quote_all;
 
 /// A clause of a sentence about `server`, or with none about the client.
 pub struct Widening {

@@ -1,7 +1,7 @@
 //! Matches names against `*` and `?`, and tools against approvals, within a fixed amount of work.
 
-use crate::model::client::Client;
-use crate::model::client::approvals::{Approval, Tools};
+use crate::inputs::client::Client;
+use crate::inputs::client::approvals::{Approval, Tools};
 
 pub struct Matcher {
     steps_left: usize,

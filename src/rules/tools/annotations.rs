@@ -2,14 +2,13 @@
 
 use smol_str::SmolStr;
 
-use super::language::sentence::words_of_name;
 use super::subject::Subject;
-use crate::finding::Finding;
-use crate::model::catalog::Tool;
-use crate::rules::Rule;
-use crate::source::Span;
+use crate::detect::language::sentence::words_of_name;
+use crate::finding::{Finding, Rule};
+use crate::inputs::catalog::Tool;
 use crate::syntax::{Entry, Node};
-use crate::words::quote;
+use crate::text::source::Span;
+use crate::text::words::quote;
 
 const DESTROYS: &str = "delete destroy erase overwrite purge wipe unlink";
 const WRITES: &str = "write create remove drop update insert edit modify rename move set upsert append \

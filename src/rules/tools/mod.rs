@@ -2,13 +2,10 @@
 
 mod annotations;
 mod hidden;
-mod language;
-mod metaschema;
 mod names;
 mod poisoning;
 mod schema;
 mod shadowing;
-mod signals;
 mod subject;
 
 use std::collections::HashSet;
@@ -16,9 +13,8 @@ use std::collections::HashSet;
 use rayon::prelude::*;
 
 use self::subject::{Part, Subject};
-use super::Rule;
 use crate::finding::{Finding, Findings};
-use crate::model::catalog::Catalog;
+use crate::inputs::catalog::Catalog;
 use crate::policy::Policy;
 
 /// Fewer subjects than this are not worth waking another thread for.
@@ -56,13 +52,6 @@ pub fn check_together(catalogs: &[&Catalog], findings: &mut Findings) {
     check_each(&subjects, findings, |subject, found| {
         shadowing::check(subject, &owners, found)
     });
-}
-
-/// The rules that a piece of model-facing text trips.
-pub fn rules_tripped_by(text: &str) -> Vec<Rule> {
-    let hides = (!hidden::find(text, "").is_empty()).then_some(Rule::HiddenText);
-    let poisons = (!poisoning::signs(text).is_empty()).then_some(Rule::ToolPoisoning);
-    hides.into_iter().chain(poisons).collect()
 }
 
 /// Text that one subject repeats, as in `properties` and `required`, is reported once.

@@ -2,14 +2,13 @@
 
 use std::collections::HashMap;
 
-use super::language::fold::{Folded, appearance};
 use super::subject::{Part, Subject};
-use crate::finding::{Finding, Findings, Severity};
-use crate::model::catalog::{Catalog, Tool};
+use crate::detect::language::fold::{Folded, appearance};
+use crate::finding::{Finding, Findings, Rule, Severity};
+use crate::inputs::catalog::{Catalog, Tool};
 use crate::policy::Policy;
-use crate::rules::Rule;
 use crate::syntax::Node;
-use crate::words::quote;
+use crate::text::words::quote;
 
 pub fn check_pattern(subject: &Subject, tool: &Tool, policy: &Policy) -> Option<Finding> {
     let is_usual =

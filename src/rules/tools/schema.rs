@@ -2,15 +2,14 @@
 
 use std::collections::HashSet;
 
-use super::metaschema::{self, Holds};
 use super::subject::Subject;
-use crate::finding::{Finding, Severity};
-use crate::model::catalog::Tool;
+use crate::finding::{Finding, Rule, Severity};
+use crate::inputs::catalog::Tool;
 use crate::policy::AllLimits;
-use crate::rules::Rule;
-use crate::source::Span;
+use crate::schema::metaschema::{self, Holds};
 use crate::syntax::{Entry, Node, Value};
-use crate::words::quote;
+use crate::text::source::Span;
+use crate::text::words::quote;
 
 pub fn check(subject: &Subject, tool: &Tool, limits: &AllLimits, found: &mut Vec<Finding>) {
     let Some(definition) = tool.definition.as_ref().map(|definition| &definition.value) else {

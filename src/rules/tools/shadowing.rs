@@ -4,14 +4,13 @@ use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use super::language::fold::Folded;
-use super::language::pattern::Patterns;
-use super::language::sentence::{self, Word};
 use super::subject::{Part, Passage, Subject};
-use crate::finding::{Finding, Severity};
-use crate::model::catalog::{Catalog, Tool};
-use crate::rules::Rule;
-use crate::words::quote;
+use crate::detect::language::fold::Folded;
+use crate::detect::language::pattern::Patterns;
+use crate::detect::language::sentence::{self, Word};
+use crate::finding::{Finding, Rule, Severity};
+use crate::inputs::catalog::{Catalog, Tool};
+use crate::text::words::quote;
 
 const MOST_PER_STRING: usize = 10;
 

@@ -2,12 +2,11 @@
 
 use std::ops::Range;
 
-use crate::finding::Finding;
-use crate::model::catalog::{Catalog, Tool};
-use crate::rules::Rule;
-use crate::source::Span;
+use crate::finding::{Finding, Rule};
+use crate::inputs::catalog::{Catalog, Tool};
 use crate::syntax::{Node, json};
-use crate::words::quote;
+use crate::text::source::Span;
+use crate::text::words::quote;
 
 #[derive(Clone, Copy)]
 pub enum Part<'a> {

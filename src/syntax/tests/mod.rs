@@ -1,5 +1,3 @@
-mod differential;
-
 use super::*;
 
 fn read(text: &str, language: Language, limits: Limits) -> (Option<Node>, Vec<Finding>) {

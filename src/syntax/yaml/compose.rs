@@ -7,10 +7,10 @@ use libyaml_safer::{Encoding, EventData, MappingStyle, Parser, ScalarStyle};
 
 use super::merge::Merges;
 use super::{Input, dialect, scalar};
-use crate::rules::Rule;
-use crate::source::Span;
+use crate::finding::Rule;
 use crate::syntax::{Budget, Entry, Node, Problem, Value};
-use crate::words::quote;
+use crate::text::source::Span;
+use crate::text::words::quote;
 
 const STANDARD_TAG: &str = "tag:yaml.org,2002:";
 

@@ -3,7 +3,7 @@
 use libyaml_safer::{Encoding, Error, ScalarStyle, Scanner, TokenData};
 
 use super::Input;
-use crate::rules::Rule;
+use crate::finding::Rule;
 use crate::syntax::Problem;
 
 pub fn check_characters(input: Input, note: &mut dyn FnMut(Problem)) -> Result<(), Problem> {

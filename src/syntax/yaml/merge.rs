@@ -6,9 +6,9 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use crate::rules::Rule;
-use crate::source::Span;
+use crate::finding::Rule;
 use crate::syntax::{Entry, Node, Problem};
+use crate::text::source::Span;
 
 /// A written key is known by its span, which merging keeps.
 #[derive(Default)]

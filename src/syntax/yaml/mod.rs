@@ -10,8 +10,8 @@ use std::panic::{self, AssertUnwindSafe};
 use std::sync::Once;
 
 use super::{Budget, Node, Problem};
-use crate::rules::Rule;
-use crate::source::Span;
+use crate::finding::Rule;
+use crate::text::source::Span;
 
 /// The text as the library gets it, and the way back to offsets in the file.
 #[derive(Clone, Copy)]

@@ -2,10 +2,10 @@
 
 use smol_str::{SmolStr, ToSmolStr};
 
-use crate::rules::Rule;
-use crate::source::Span;
+use crate::finding::Rule;
 use crate::syntax::{MAX_INTEGER_DIGITS, Problem, Value, long_integer, write};
-use crate::words::quote;
+use crate::text::source::Span;
+use crate::text::words::quote;
 
 pub fn resolve(text: &str, span: Span) -> Result<Value, Problem> {
     Ok(match text {

@@ -1,0 +1,117 @@
+//! One file, from bytes to its model and the findings that need no other file.
+
+use std::sync::Arc;
+
+use crate::finding::{Finding, Findings, Rule};
+use crate::inputs::Kind;
+use crate::inputs::catalog::{self, Catalog};
+use crate::inputs::client::{self, ClientConfig};
+use crate::inputs::flow::{self, Flow, language};
+use crate::policy::Policy;
+use crate::rules;
+use crate::syntax::{self, Budget, Language, Limits};
+use crate::text::source::{Side, Source, Span};
+
+#[derive(Debug)]
+pub enum Content {
+    Flow(Flow),
+    Pins(Catalog),
+    Config(ClientConfig),
+}
+
+#[derive(Debug)]
+pub struct Document {
+    /// The name that it was found under. For a link, `source` has the target's path.
+    pub path: String,
+    pub kind: Kind,
+    pub source: Arc<Source>,
+    /// `None` if it could not be read; `findings` then says why.
+    pub content: Option<Content>,
+    pub findings: Vec<Finding>,
+    pub secrets: Vec<String>,
+    pub nodes: usize,
+}
+
+impl Document {
+    pub fn parse(path: &str, kind: Kind, source: Arc<Source>, policy: &Policy) -> Self {
+        let mut findings = Findings::default();
+        let mut budget = Budget::new(policy.limits.parse);
+        let content = match kind {
+            Kind::Flow => syntax::parse(&source, language(path), &mut budget, &mut findings)
+                .and_then(|root| flow::read(&source, &root, &policy.limits.parse, &mut findings))
+                .map(Content::Flow),
+            Kind::Pin => syntax::parse(&source, Language::Json, &mut budget, &mut findings)
+                .and_then(|root| catalog::read(&source, &root, &mut findings))
+                .map(Content::Pins),
+            Kind::Config => {
+                client::read(path, &source, &mut budget, &mut findings).map(Content::Config)
+            }
+        };
+        match &content {
+            Some(Content::Flow(flow)) => rules::flows::check_file(flow, policy, &mut findings),
+            Some(Content::Pins(catalog)) => rules::check_catalog(catalog, policy, &mut findings),
+            Some(Content::Config(config)) => {
+                rules::servers::check_config(config, policy, &mut findings)
+            }
+            None => {}
+        }
+        let secrets = std::mem::take(&mut findings.secrets);
+        Self {
+            path: path.to_owned(),
+            kind,
+            source,
+            content,
+            findings: findings.into_vec(),
+            secrets,
+            nodes: budget.nodes,
+        }
+    }
+
+    /// A file that was not parsed.
+    pub fn refused(path: &str, kind: Kind, finding: Finding) -> Self {
+        let source = Arc::clone(&finding.place.source);
+        Self {
+            path: path.to_owned(),
+            kind,
+            source,
+            content: None,
+            findings: vec![finding],
+            secrets: Vec::new(),
+            nodes: 0,
+        }
+    }
+
+    /// `identity` tells this file's contents from any other's, without reading them here.
+    pub fn too_large(
+        path: &str,
+        kind: Kind,
+        side: Side,
+        size: u64,
+        limit: usize,
+        identity: String,
+    ) -> Self {
+        let problem = Limits::exceeded(
+            "max_bytes",
+            limit,
+            Span::default(),
+            &format!("the file has {size} bytes"),
+        );
+        Self::refused(
+            path,
+            kind,
+            problem
+                .found_in(&Source::new(path, "", side))
+                .identity(identity),
+        )
+    }
+
+    pub fn unsafe_file(path: &str, kind: Kind, side: Side, why: &str, identity: String) -> Self {
+        let place = Source::new(path, "", side).at(Span::default());
+        let finding = Finding::new(
+            Rule::UnsafeFile,
+            place,
+            format!("this file {why}, so it was not read"),
+        );
+        Self::refused(path, kind, finding.identity(identity))
+    }
+}

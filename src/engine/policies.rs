@@ -1,0 +1,224 @@
+//! Which policy judges a change: the base's, until a maintainer consents to the head's.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, anyhow, bail};
+use rustix::fs::OFlags;
+
+use super::Request;
+use super::judge::judge;
+use crate::finding::{Finding, Rule, Severity};
+use crate::policy::modules::check_allowlist_entry;
+use crate::policy::{self, DEFAULT_PATH, Policy};
+use crate::revision::folder::read_file;
+use crate::revision::{Contents, Revision, Target};
+use crate::syntax;
+use crate::text::source::{Side, Source, Span, Text};
+
+const MAX_BYTES: usize = 1 << 20;
+
+pub enum PolicyChoice {
+    /// `.github/flowpin.yml`, if there is one.
+    Default,
+    /// A path under the root, read from each revision.
+    Named(String),
+    /// A file that is no part of the change, and so is trusted as it stands.
+    Outside(PathBuf),
+}
+
+pub struct Policies {
+    pub in_force: Policy,
+    /// The head's policy, if the change edits it and it is valid.
+    pub proposed: Option<Policy>,
+    /// The policy that the change started from, if it edits it.
+    earlier: Option<Policy>,
+    /// What the change does to the policy. No level or ignore of the head's applies to these.
+    pub edits: Vec<Finding>,
+}
+
+type Loaded = Result<Option<Arc<Source>>, Box<Finding>>;
+
+impl Policies {
+    pub fn load(request: &Request) -> Result<Self> {
+        let mut policies = Self::read(request)?;
+        for module in &request.allowed_modules {
+            check_allowlist_entry(module)
+                .map_err(|message| anyhow!("--schema-ref-allow: {message}"))?;
+            for policy in std::iter::once(&mut policies.in_force).chain(&mut policies.proposed) {
+                policy.allowed_modules.get_or_insert_default().push(Text {
+                    value: module.into(),
+                    span: Span::default(),
+                });
+            }
+        }
+        Ok(policies)
+    }
+
+    pub fn of_head(&self) -> &Policy {
+        self.proposed.as_ref().unwrap_or(&self.in_force)
+    }
+
+    pub fn of_base(&self) -> &Policy {
+        self.earlier.as_ref().unwrap_or(&self.in_force)
+    }
+
+    fn read(request: &Request) -> Result<Self> {
+        let unedited = |in_force| Self {
+            in_force,
+            proposed: None,
+            earlier: None,
+            edits: Vec::new(),
+        };
+        let path = match &request.policy {
+            PolicyChoice::Default => DEFAULT_PATH,
+            PolicyChoice::Named(path) => path,
+            PolicyChoice::Outside(file) => {
+                let name = file.to_string_lossy();
+                let contents = read_file(file, MAX_BYTES, OFlags::empty())
+                    .with_context(|| format!("cannot read the policy {name}"))?;
+                return Ok(unedited(require_valid(&decode(
+                    &name,
+                    contents,
+                    Side::Head,
+                ))?));
+            }
+        };
+        let head = read_from(&request.head, path)?;
+        let base = request
+            .base
+            .as_ref()
+            .map(|base| read_from(base, path))
+            .transpose()?;
+        let tip = request
+            .base_tip
+            .as_ref()
+            .map(|tip| read_from(tip, path))
+            .transpose()?;
+        let mut all = std::iter::once(&head).chain(&base).chain(&tip);
+        if matches!(request.policy, PolicyChoice::Named(_))
+            && all.all(|file| matches!(file, Ok(None)))
+        {
+            bail!("cannot read the policy {path}: there is no such file");
+        }
+        let Some(base) = base else {
+            return Ok(unedited(require_valid(&head)?));
+        };
+        let judging = tip.as_ref().unwrap_or(&base);
+        // Where the text is the same, the head's copy is the one that a finding can point at.
+        let in_force = require_valid(if same_text(judging, &head) {
+            &head
+        } else {
+            judging
+        })?;
+        if same_text(&base, &head) || same_text(judging, &head) {
+            return Ok(unedited(in_force));
+        }
+        let earlier = parse(&base).unwrap_or_else(|_| in_force.clone());
+        Ok(match parse(&head) {
+            Ok(proposed) => {
+                let edits = judge(
+                    &in_force,
+                    crate::rules::policy::changes(&earlier, &proposed),
+                )
+                .findings;
+                Self {
+                    in_force,
+                    proposed: Some(proposed),
+                    earlier: Some(earlier),
+                    edits,
+                }
+            }
+            Err(faults) => {
+                let as_edit = |fault: Finding| {
+                    let message = format!("the change breaks the policy: {}", fault.message);
+                    Finding {
+                        rule: Rule::PolicyChanged,
+                        severity: Severity::Error,
+                        message,
+                        ..fault
+                    }
+                };
+                Self {
+                    edits: faults.into_iter().map(as_edit).collect(),
+                    ..unedited(in_force)
+                }
+            }
+        })
+    }
+}
+
+fn same_text(a: &Loaded, b: &Loaded) -> bool {
+    matches!((a, b), (Ok(a), Ok(b)) if a.as_ref().map(|a| &a.text) == b.as_ref().map(|b| &b.text))
+}
+
+fn unreadable(path: &str, side: Side, why: &str) -> Loaded {
+    let place = Source::new(path, "", side).at(Span::default());
+    Err(Box::new(Finding::new(
+        Rule::PolicyChanged,
+        place,
+        format!("this file {why}"),
+    )))
+}
+
+fn decode(path: &str, contents: Contents, side: Side) -> Loaded {
+    match contents {
+        Contents::Bytes(bytes) => syntax::decode(path, bytes, side).map(Some),
+        Contents::TooLarge(_) => unreadable(path, side, "is over 1 MiB"),
+    }
+}
+
+fn read_from(revision: &Revision, path: &str) -> Result<Loaded> {
+    Ok(match revision.resolve(path)? {
+        Target::File(entry) => decode(
+            &entry.path,
+            revision.store.read(&entry, MAX_BYTES)?,
+            revision.side,
+        ),
+        Target::Unsafe(why) => unreadable(path, revision.side, why),
+        Target::NotAFile(_) if revision.entry(path).is_some() => {
+            unreadable(path, revision.side, "is a broken link")
+        }
+        // Passing under the defaults would look like passing under the policy.
+        Target::NotAFile(_)
+            if path == DEFAULT_PATH && revision.entry(".github/flowpin.yaml").is_some() =>
+        {
+            unreadable(
+                ".github/flowpin.yaml",
+                revision.side,
+                "must be named `flowpin.yml` to be read",
+            )
+        }
+        Target::NotAFile(_) => Ok(None),
+    })
+}
+
+fn parse(file: &Loaded) -> Result<Policy, Vec<Finding>> {
+    match file {
+        Ok(Some(source)) => policy::read(source),
+        Ok(None) => Ok(Policy::default()),
+        Err(fault) => Err(vec![(**fault).clone()]),
+    }
+}
+
+fn require_valid(file: &Loaded) -> Result<Policy> {
+    parse(file).map_err(|mut faults| {
+        faults.sort_by_key(|fault| fault.place.span);
+        let whose = if faults
+            .iter()
+            .any(|fault| fault.place.source.side == Side::Base)
+        {
+            "the base's"
+        } else {
+            "the"
+        };
+        let lines = faults.iter().take(20).map(|fault| {
+            let help = fault
+                .help
+                .as_ref()
+                .map_or_else(String::new, |help| format!(" ({help})"));
+            format!("\n  {}: {}{help}", fault.place, fault.message)
+        });
+        anyhow!("{whose} policy is invalid{}", lines.collect::<String>())
+    })
+}

@@ -1,0 +1,221 @@
+//! What a rule reports, and the bounded list that collects it.
+
+mod existing;
+mod table;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use smol_str::SmolStr;
+
+pub use self::existing::mark_existing;
+pub use self::table::Rule;
+use crate::text::source::Place;
+use crate::text::words::word_enum;
+
+word_enum! {
+    Severity { Note = "note", Warning = "warning", Review = "review", Error = "error" }
+}
+
+word_enum! {
+    /// The kind of attack that a finding is a sign of.
+    Class {
+        PermissionEscalation = "permission-escalation",
+        ToolChainAbuse = "tool-chain-abuse",
+        ServerPhishing = "server-phishing",
+        CredentialExfiltration = "credential-exfiltration",
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Label {
+    pub place: Place,
+    pub text: String,
+}
+
+/// Every string here may hold untrusted text, unescaped. Only `report/` makes it safe to print.
+#[derive(Clone, Debug)]
+pub struct Finding {
+    pub rule: Rule,
+    pub severity: Severity,
+    pub message: String,
+    pub place: Place,
+    /// Shown under the marked text.
+    pub label: Option<String>,
+    pub related: Vec<Label>,
+    /// One line each.
+    pub details: Vec<String>,
+    pub help: Option<String>,
+    pub server: Option<SmolStr>,
+    pub tool: Option<SmolStr>,
+    pub class: Option<Class>,
+    /// What makes this the same finding as one in the base, if not the message.
+    pub identity: Option<String>,
+    pub new: bool,
+    /// Whether this was a `review` finding until a maintainer consented.
+    pub consented: bool,
+}
+
+impl Finding {
+    /// A finding at the rule's default severity and class.
+    pub fn new(rule: Rule, place: Place, message: impl Into<String>) -> Self {
+        Self {
+            rule,
+            severity: rule.info().severity,
+            message: message.into(),
+            place,
+            label: None,
+            related: Vec::new(),
+            details: Vec::new(),
+            help: None,
+            server: None,
+            tool: None,
+            class: rule.info().class,
+            identity: None,
+            new: true,
+            consented: false,
+        }
+    }
+
+    pub fn severity(self, severity: Severity) -> Self {
+        Self { severity, ..self }
+    }
+
+    pub fn class(self, class: Class) -> Self {
+        Self {
+            class: Some(class),
+            ..self
+        }
+    }
+
+    pub fn label(self, text: impl Into<String>) -> Self {
+        Self {
+            label: Some(text.into()),
+            ..self
+        }
+    }
+
+    pub fn related(mut self, place: Place, text: impl Into<String>) -> Self {
+        self.related.push(Label {
+            place,
+            text: text.into(),
+        });
+        self
+    }
+
+    pub fn detail(mut self, line: impl Into<String>) -> Self {
+        self.details.push(line.into());
+        self
+    }
+
+    pub fn help(self, text: impl Into<String>) -> Self {
+        Self {
+            help: Some(text.into()),
+            ..self
+        }
+    }
+
+    pub fn server(self, name: &str) -> Self {
+        Self {
+            server: Some(name.into()),
+            ..self
+        }
+    }
+
+    pub fn tool(self, name: &str) -> Self {
+        Self {
+            tool: Some(name.into()),
+            ..self
+        }
+    }
+
+    /// Needed when the message holds something that shifts with unrelated edits, such as a step
+    /// number, or omits something that must make the finding new, such as a masked value.
+    pub fn identity(self, identity: impl Into<String>) -> Self {
+        Self {
+            identity: Some(identity.into()),
+            ..self
+        }
+    }
+
+    /// For a finding behind which part of the file went unchecked: any edit makes it new again.
+    pub fn until_edited(self) -> Self {
+        let digest = self.place.source.digest();
+        self.identity(digest)
+    }
+}
+
+/// Collects findings, keeping a bounded number for each file, rule and severity.
+#[derive(Debug, Default)]
+pub struct Findings {
+    kept: Vec<Finding>,
+    groups: HashMap<(usize, Rule, Severity), Group>,
+    /// Values to mask in every report, whatever becomes of the findings about them.
+    pub secrets: Vec<String>,
+}
+
+#[derive(Debug, Default)]
+struct Group {
+    count: usize,
+    /// The first finding past the cap, which stands for the rest.
+    overflow: Option<usize>,
+}
+
+impl Findings {
+    pub fn push(&mut self, finding: Finding) {
+        let cap = if finding.rule.compares_revisions() {
+            200
+        } else {
+            50
+        };
+        let key = (
+            Arc::as_ptr(&finding.place.source).addr(),
+            finding.rule,
+            finding.severity,
+        );
+        let group = self.groups.entry(key).or_default();
+        group.count += 1;
+        if group.count > cap + 1 {
+            return;
+        }
+        if group.count > cap {
+            group.overflow = Some(self.kept.len());
+        }
+        self.kept.push(finding);
+    }
+
+    /// Takes over another list, whose findings are already bounded.
+    pub fn append(&mut self, mut other: Findings) {
+        self.secrets.append(&mut other.secrets);
+        self.kept.append(&mut other.into_vec());
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.kept.is_empty()
+    }
+
+    pub fn into_vec(mut self) -> Vec<Finding> {
+        for group in self.groups.values() {
+            let Some(first) = group.overflow.and_then(|index| self.kept.get_mut(index)) else {
+                continue;
+            };
+            // It names no tool and is tied to the file's text, so that neither an ignore nor the
+            // base's findings can cover for the ones that were dropped.
+            let message = format!(
+                "this file has {} such findings; the rest are not listed",
+                group.count
+            );
+            let identity = format!("{} {}", group.count, first.place.source.digest());
+            *first = Finding::new(first.rule, first.place.clone(), message)
+                .severity(first.severity)
+                .identity(identity);
+        }
+        self.kept
+    }
+}
+
+impl Extend<Finding> for Findings {
+    fn extend<I: IntoIterator<Item = Finding>>(&mut self, findings: I) {
+        findings.into_iter().for_each(|finding| self.push(finding));
+    }
+}

@@ -1,0 +1,383 @@
+//! One server entry of a client config. No message quotes a value, which may be a secret.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use sha2::{Digest, Sha256};
+use smol_str::{SmolStr, format_smolstr};
+
+use super::formats::{Client, Format, Keys};
+use crate::finding::{Finding, Findings, Rule};
+use crate::launch::server::{Launch, Server};
+use crate::launch::variables::{Origin, Variables};
+use crate::syntax::{Node, Value, write};
+use crate::text::source::{Source, Span, Text, hex};
+use crate::text::words::quote;
+
+/// In the order in which Gemini CLI prefers them.
+const URL_FIELDS: Keys = &["httpUrl", "url", "serverUrl"];
+/// Further fields that decide what runs, or what it receives.
+#[rustfmt::skip]
+const SETTINGS: Keys = &[
+    "cwd", "envFile", "dev", "oauth", "auth", "scopes", "oauthScopes", "oauth_resource", "authProviderType",
+    "targetAudience", "targetServiceAccount", "bearer_token", "settings",
+];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Transport {
+    Stdio,
+    Http,
+    Sse,
+}
+
+pub fn digest(node: &Node) -> SmolStr {
+    hex(&Sha256::digest(write::canonical(node))).into()
+}
+
+/// Whether `node` says how to reach a server.
+pub fn has_launch(node: &Node) -> bool {
+    URL_FIELDS
+        .iter()
+        .chain(&["command"])
+        .any(|field| node.given(field).is_some())
+}
+
+pub fn is_disabled(node: &Node) -> bool {
+    let flag = |field| node.get(field).and_then(Node::as_bool);
+    flag("disabled") == Some(true) || flag("enabled") == Some(false)
+}
+
+pub struct EntryReader<'a> {
+    pub source: &'a Arc<Source>,
+    pub format: &'static Format,
+    /// A digest of each of the file's `inputs`, by id.
+    pub inputs: HashMap<SmolStr, SmolStr>,
+    pub faults: Vec<(Span, String)>,
+}
+
+impl EntryReader<'_> {
+    /// Reports the faults so far. Part of `node` went unchecked, so any edit to it makes them new.
+    pub fn report(&mut self, server: Option<&str>, node: &Node, findings: &mut Findings) {
+        if self.faults.is_empty() {
+            return;
+        }
+        let digest = digest(node);
+        for (span, message) in self.faults.drain(..) {
+            let finding = Finding::new(Rule::ConfigInvalid, self.source.at(span), &message);
+            findings.push(Finding {
+                server: server.map(Into::into),
+                ..finding.identity(message + &digest)
+            });
+        }
+    }
+
+    pub fn mismatch<T>(&mut self, node: &Node, field: &str, expected: &str) -> Option<T> {
+        self.faults.push((
+            node.anchor(),
+            format!("{} must be {expected}, not {}", quote(field), node.kind()),
+        ));
+        None
+    }
+
+    fn text(&mut self, node: &Node, field: &str) -> Option<Text> {
+        node.as_text()
+            .or_else(|| self.mismatch(node, field, "a string"))
+    }
+
+    fn filled(&mut self, node: &Node, field: &str) -> Option<Text> {
+        let text = self.text(node, field)?;
+        if text.trim().is_empty() {
+            self.faults.push((text.span, format!("`{field}` is empty")));
+            return None;
+        }
+        Some(text)
+    }
+
+    fn list<'n>(&mut self, parent: &'n Node, field: &str) -> &'n [Node] {
+        let list = parent.given(field).and_then(|node| {
+            node.as_list()
+                .or_else(|| self.mismatch(node, field, "a list"))
+        });
+        list.unwrap_or_default()
+    }
+
+    fn texts(&mut self, parent: &Node, field: &str) -> Vec<Text> {
+        let item_name = format!("{field}[]");
+        self.list(parent, field)
+            .iter()
+            .filter_map(|item| self.text(item, &item_name))
+            .collect()
+    }
+
+    /// People write `"PORT": 3000`, and several clients accept it.
+    fn pairs(&mut self, parent: &Node, field: &str) -> Vec<(Text, Text)> {
+        let map = parent.given(field).and_then(|node| {
+            node.as_map()
+                .or_else(|| self.mismatch(node, field, "a mapping"))
+        });
+        let pairs = map.unwrap_or_default().iter().filter_map(|entry| {
+            let value = match &entry.value.value {
+                Value::Str(text) | Value::Int(text) | Value::Float(text) => text.clone(),
+                Value::Bool(flag) => format_smolstr!("{flag}"),
+                Value::Null => return None,
+                _ => {
+                    return self.mismatch(
+                        &entry.value,
+                        &format!("{field}.{}", entry.name()),
+                        "a string",
+                    );
+                }
+            };
+            Some((
+                entry.key.as_text()?,
+                Text {
+                    value,
+                    span: entry.value.span,
+                },
+            ))
+        });
+        pairs.collect()
+    }
+
+    /// `None` if the entry gives no usable way to reach a server.
+    pub fn server(&mut self, name: &Text, section: Keys, node: &Node) -> Option<Server> {
+        if node.as_map().is_none() {
+            return self.mismatch(node, name, "a mapping with a `command` or a `url`");
+        }
+        let transport = self.transport(node);
+        // Zed's older form nests the program, its arguments and its variables under `command`.
+        let nested = node
+            .get("command")
+            .filter(|command| self.format.client == Client::Zed && command.as_map().is_some());
+        let (program, command_line) = self
+            .program(
+                nested.unwrap_or(node),
+                if nested.is_some() { "path" } else { "command" },
+            )
+            .unzip();
+        let mut launches = self.addresses(node, transport);
+        let is_remote = matches!(transport, Some(Transport::Http | Transport::Sse));
+        let fault = match (program.is_some(), !launches.is_empty()) {
+            (true, true) if transport.is_none() => {
+                Some("has both `command` and `url`, and clients differ on which they use")
+            }
+            (true, false) if is_remote => Some("has a remote `type`, so it needs a `url`"),
+            (false, true) if transport == Some(Transport::Stdio) => {
+                Some("has a local `type`, so it needs a `command`")
+            }
+            _ if !has_launch(node) && !self.is_defined_elsewhere(node) => {
+                Some("needs either `command` or `url`")
+            }
+            _ => None,
+        };
+        self.faults
+            .extend(fault.map(|fault| (name.span, format!("the server {} {fault}", quote(name)))));
+        if let Some(program) = program {
+            launches.insert(if is_remote { launches.len() } else { 0 }, program);
+        }
+        let mut launches = launches.into_iter();
+        let mut server = Server::new(self.source, name.clone(), node, launches.next()?);
+        server.other_launches = launches.collect();
+        server.command_line = command_line.flatten();
+        server.section = section;
+        server.variables = self.format.variables;
+        server.disabled = is_disabled(node);
+        for parent in nested.into_iter().chain([node]) {
+            server.env.extend(
+                ["env", "environment"]
+                    .into_iter()
+                    .flat_map(|field| self.pairs(parent, field)),
+            );
+        }
+        server.headers.extend(
+            ["headers", "http_headers"]
+                .into_iter()
+                .flat_map(|field| self.pairs(node, field)),
+        );
+        server.helper = ["headersHelper", "http_headers_helper"]
+            .into_iter()
+            .find_map(|field| self.text(node.given(field)?, field));
+        self.add_named_variables(&mut server, node);
+        self.add_settings(&mut server, node);
+        Some(server)
+    }
+
+    /// A server given as nothing but a command line.
+    pub fn bare_command(&mut self, section: Keys, node: &Node) -> Option<Server> {
+        let (launch, command_line) = split(self.filled(node, &section.join("."))?, Vec::new());
+        let server = Server::new(
+            self.source,
+            Text {
+                value: "mcp".into(),
+                span: node.span,
+            },
+            node,
+            launch,
+        );
+        Some(Server {
+            command_line,
+            section,
+            variables: self.format.variables,
+            ..server
+        })
+    }
+
+    /// Zed's extensions bring their own command, and an entry may only switch another file's on or off.
+    fn is_defined_elsewhere(&self, node: &Node) -> bool {
+        let is_switch =
+            matches!(node.entries(), [only] if matches!(only.name(), "enabled" | "disabled"));
+        is_switch || self.format.client == Client::Zed
+    }
+
+    fn transport(&mut self, node: &Node) -> Option<Transport> {
+        let word = self.text(node.given("type")?, "type")?;
+        match word.to_ascii_lowercase().replace(['-', '_'], "").as_str() {
+            "stdio" | "local" => Some(Transport::Stdio),
+            "http" | "streamablehttp" | "remote" | "ws" | "websocket" => Some(Transport::Http),
+            "sse" => Some(Transport::Sse),
+            _ => {
+                self.faults.push((
+                    word.span,
+                    "`type` must be `stdio`, `http` or `sse`".to_owned(),
+                ));
+                None
+            }
+        }
+    }
+
+    fn addresses(&mut self, node: &Node, transport: Option<Transport>) -> Vec<Launch> {
+        let is_gemini = self.format.client == Client::Gemini;
+        let launches = URL_FIELDS.iter().filter_map(|&field| {
+            let sse = transport.map_or(is_gemini && field == "url", |transport| {
+                transport == Transport::Sse
+            });
+            Some(Launch::Remote {
+                url: self.filled(node.given(field)?, field)?,
+                sse,
+            })
+        });
+        launches.collect()
+    }
+
+    fn program(&mut self, parent: &Node, field: &str) -> Option<(Launch, Option<Text>)> {
+        let command = parent.given(field).or_else(|| {
+            self.faults.extend(
+                (field == "path").then(|| (parent.anchor(), "`command` needs `path`".to_owned())),
+            );
+            None
+        })?;
+        let mut args = self.texts(parent, "args");
+        if command.as_list().is_none() || self.format.client != Client::OpenCode {
+            return Some(split(self.filled(command, field)?, args));
+        }
+        let mut words = self.texts(parent, field).into_iter();
+        let Some(first) = words.next() else {
+            self.faults
+                .push((command.span, "`command` is empty".to_owned()));
+            return None;
+        };
+        args.splice(..0, words);
+        Some(split(first, args))
+    }
+
+    /// Codex names the variables to pass on, where other clients write `${NAME}`.
+    fn add_named_variables(&mut self, server: &mut Server, node: &Node) {
+        let mut value_of = |variable: &Text, prefix: &str| {
+            let value = format_smolstr!("{prefix}${{{variable}}}");
+            server.passed_by_name.insert(value.clone());
+            Text {
+                value,
+                span: variable.span,
+            }
+        };
+        for item in self.list(node, "env_vars") {
+            let variable = self.text(item.get("name").unwrap_or(item), "env_vars[]");
+            server
+                .env
+                .extend(variable.map(|variable| (variable.clone(), value_of(&variable, ""))));
+        }
+        for (header, variable) in self.pairs(node, "env_http_headers") {
+            server.headers.push((header, value_of(&variable, "")));
+        }
+        let field = "bearer_token_env_var";
+        if let Some(variable) = node.given(field).and_then(|name| self.text(name, field)) {
+            let header = Text {
+                value: "Authorization".into(),
+                span: variable.span,
+            };
+            server
+                .headers
+                .push((header, value_of(&variable, "Bearer ")));
+        }
+    }
+
+    fn add_settings(&self, server: &mut Server, node: &Node) {
+        let settings = node
+            .entries()
+            .iter()
+            .filter(|entry| SETTINGS.contains(&entry.name()) && !entry.value.is_null());
+        server.settings.extend(
+            settings.filter_map(|entry| Some((entry.key.as_text()?, digest(&entry.value)))),
+        );
+        if self.inputs.is_empty() {
+            return;
+        }
+        // An input may have a default or run a command, so it is part of each server that uses it.
+        let written = write::canonical(node);
+        for input in Variables::Editor
+            .references(&written)
+            .filter(|input| input.origin == Origin::Input)
+        {
+            let name = Text {
+                value: format_smolstr!("inputs.{}", input.name),
+                span: server.name.span,
+            };
+            server.settings.extend(
+                self.inputs
+                    .get(input.name)
+                    .map(|digest| (name, digest.clone())),
+            );
+        }
+    }
+}
+
+/// Reads a `command` that holds a whole command line as one, and then returns the line as well.
+fn split(command: Text, args: Vec<Text>) -> (Launch, Option<Text>) {
+    if !command.trim().contains(char::is_whitespace) || is_path_with_spaces(&command) {
+        return (Launch::Stdio { command, args }, None);
+    }
+    let words = shlex::split(&command).filter(|words| !words.is_empty());
+    let words = words.unwrap_or_else(|| command.split_whitespace().map(str::to_owned).collect());
+    let mut words = words.into_iter().map(|word| Text {
+        value: word.into(),
+        span: command.span,
+    });
+    let program = words.next().unwrap_or_default();
+    (
+        Launch::Stdio {
+            command: program,
+            args: words.chain(args).collect(),
+        },
+        Some(command),
+    )
+}
+
+/// Such as `C:\Program Files\nodejs\npx.cmd`, and unlike `/usr/bin/node dist/index.js`.
+fn is_path_with_spaces(command: &str) -> bool {
+    let mut words = command.split(' ');
+    let first = words.next().unwrap_or_default();
+    let is_absolute =
+        first.starts_with('/') || matches!(first.as_bytes(), [_, b':', b'\\' | b'/', ..]);
+    let is_program = first.contains("/bin/")
+        || [".exe", ".cmd", ".sh"]
+            .iter()
+            .any(|end| first.ends_with(end));
+    is_absolute
+        && !is_program
+        && command
+            .rsplit(' ')
+            .next()
+            .is_some_and(|last| last.contains(['/', '\\']))
+        && words
+            .all(|word| !word.starts_with(['-', '/', '.', '@', '$', '|']) && !word.contains("://"))
+}

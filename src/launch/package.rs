@@ -1,0 +1,305 @@
+//! The programs that fetch a package and run it, and whether the version that they fetch is fixed.
+
+use crate::text::source::Text;
+
+#[rustfmt::skip]
+pub const RUNNERS: &[&str] = &[
+    "npx", "pnpx", "pnx", "bunx", "npm", "pnpm", "yarn", "bun", "deno", "uvx", "uv", "pipx", "docker", "podman",
+    "nerdctl", "go", "dnx",
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ecosystem {
+    Npm,
+    Python,
+    Image,
+    /// Go modules and NuGet packages, both written `NAME@VERSION`.
+    Other,
+}
+
+#[derive(Debug)]
+pub struct Package {
+    pub ecosystem: Ecosystem,
+    /// As written.
+    pub spec: Text,
+    /// Without its version. For one fetched from a URL, the host and path.
+    pub name: String,
+    pub is_from_url: bool,
+    pub is_pinned: bool,
+}
+
+pub struct Run<'w> {
+    pub packages: Vec<Package>,
+    pub registries: Vec<Text>,
+    pub script: Option<Text>,
+    /// The first operand and all after it.
+    pub command: &'w [Text],
+    /// Whether `command` may be any program, rather than the package's own.
+    pub runs_on_host: bool,
+}
+
+/// Whether a variable or option of this name points a runner at another registry.
+pub fn names_registry(name: &str) -> bool {
+    #[rustfmt::skip]
+    const NAMES: &[&str] = &[
+        "npm_config_registry", "uv_index", "uv_index_url", "uv_default_index", "uv_extra_index_url", "uv_find_links",
+        "pip_index_url", "pip_extra_index_url", "--registry", "--index", "--index-url", "--default-index",
+        "--extra-index-url", "--find-links", "--source", "--add-source",
+    ];
+    NAMES.iter().any(|known| name.eq_ignore_ascii_case(known)) || name.ends_with(":registry")
+}
+
+fn takes_value(ecosystem: Ecosystem, option: &str) -> bool {
+    #[rustfmt::skip]
+    const IMAGE_SWITCHES: &[&str] = &[
+        "--rm", "--init", "--interactive", "--tty", "--detach", "--privileged", "--read-only", "--quiet",
+        "--publish-all", "--no-healthcheck", "--oom-kill-disable", "--sig-proxy", "--replace", "--use-api-socket",
+    ];
+    let known = match ecosystem {
+        Ecosystem::Image if option.starts_with("--") => return !IMAGE_SWITCHES.contains(&option),
+        Ecosystem::Image => {
+            return option[1..]
+                .trim_start_matches(['i', 't', 'd', 'q', 'P'])
+                .len()
+                == 1;
+        }
+        Ecosystem::Npm => {
+            "-p --package -c --call --cache --prefix --userconfig --loglevel --node-options -w --workspace --shell --config"
+        }
+        Ecosystem::Python => {
+            "--from --spec --with -w --with-editable --with-requirements -p --python --directory --project -i -f \
+             --env-file -c --constraints --overrides --cache-dir --config-file --exclude-newer --prerelease \
+             --refresh-package --reinstall-package --index-strategy --resolution --link-mode --color --pip-args \
+             --extra --group --package --python-preference --allow-insecure-host"
+        }
+        Ecosystem::Other => "--version",
+    };
+    names_registry(option) || known.split(' ').any(|name| name == option)
+}
+
+/// What `program`, given `args`, fetches and runs, if it is a runner.
+pub fn read<'w>(program: &str, args: &'w [Text]) -> Option<Run<'w>> {
+    let after = |verbs: &[&str]| {
+        args.iter()
+            .position(|arg| verbs.contains(&&**arg))
+            .map(|verb| &args[verb + 1..])
+    };
+    let first_is = |word: &str| {
+        args.iter()
+            .find(|arg| !arg.starts_with('-'))
+            .is_some_and(|arg| arg.value == word)
+    };
+    // With `is_fetched` false, the operand is something of the project's own.
+    let (ecosystem, mut rest, mut is_fetched) = match program {
+        "npx" | "pnpx" | "pnx" | "bunx" => (Ecosystem::Npm, args, true),
+        "npm" | "bun" => (
+            Ecosystem::Npm,
+            after(&["exec", "x"]).filter(|_| !first_is("run"))?,
+            true,
+        ),
+        "pnpm" | "yarn" => (Ecosystem::Npm, after(&["dlx"])?, true),
+        "deno" => (Ecosystem::Npm, after(&["run", "x"]).unwrap_or(args), true),
+        "uvx" => (Ecosystem::Python, args, true),
+        "uv" => (Ecosystem::Python, after(&["run"])?, first_is("tool")),
+        "pipx" => (Ecosystem::Python, after(&["run"])?, true),
+        "docker" | "podman" | "nerdctl"
+            if !["compose", "mcp", "exec"].into_iter().any(first_is) =>
+        {
+            (Ecosystem::Image, after(&["run"])?, true)
+        }
+        "go" => (Ecosystem::Other, after(&["run"])?, true),
+        "dnx" => (Ecosystem::Other, args, true),
+        _ => return None,
+    };
+    let (mut specs, mut registries, mut script) = (Vec::new(), Vec::new(), None);
+    while let Some((word, tail)) = rest.split_first().filter(|(word, _)| word.starts_with('-')) {
+        rest = tail;
+        let (option, value) = match (word.split_once('='), tail.split_first()) {
+            _ if word.value == "--" => break,
+            (Some((option, value)), _) => (
+                option,
+                Text {
+                    value: value.into(),
+                    span: word.span,
+                },
+            ),
+            (None, Some((value, tail))) if takes_value(ecosystem, word) => {
+                rest = tail;
+                (&**word, value.clone())
+            }
+            _ => {
+                is_fetched &= !(ecosystem == Ecosystem::Npm && word.value == "--no-install");
+                continue;
+            }
+        };
+        match (ecosystem, option) {
+            (Ecosystem::Npm, "-p" | "--package") | (Ecosystem::Python, "--from" | "--spec") => {
+                is_fetched = false;
+                specs.push(value);
+            }
+            (Ecosystem::Python, "--with" | "-w") => specs.push(value),
+            (Ecosystem::Npm, "-c" | "--call") => script = Some(value),
+            (Ecosystem::Python, "-i" | "-f") => registries.push(value),
+            _ if names_registry(option) => registries.push(value),
+            _ => {}
+        }
+    }
+    let is_remote = |operand: &&Text| match program {
+        "deno" => operand.contains(':'),
+        "go" => operand.contains('@'),
+        _ => is_fetched || (ecosystem == Ecosystem::Python && operand.contains("://")),
+    };
+    specs.extend(rest.first().filter(is_remote).cloned());
+    let mut packages: Vec<Package> = specs
+        .into_iter()
+        .filter_map(|spec| Package::of(ecosystem, spec))
+        .collect();
+    if program == "dnx"
+        && after(&["--version"])
+            .and_then(<[Text]>::first)
+            .is_some_and(|version| is_exact(version))
+    {
+        packages
+            .iter_mut()
+            .for_each(|package| package.is_pinned = true);
+    }
+    Some(Run {
+        packages,
+        registries,
+        script,
+        command: rest,
+        runs_on_host: !is_fetched,
+    })
+}
+
+/// `1.2.3`, perhaps with a suffix. To npm, `1.2` is a range.
+fn is_exact(version: &str) -> bool {
+    let core = version
+        .trim_start_matches(['=', 'v'])
+        .split(['-', '+'])
+        .next()
+        .unwrap_or_default();
+    let is_number = |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit());
+    core.split('.').count() >= 3 && core.split('.').all(is_number) && !version.contains([' ', '|'])
+}
+
+fn is_commit(text: &str) -> bool {
+    text.len() >= 7 && text.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
+impl Package {
+    /// `None` for a path, which is the project's own code.
+    fn of(ecosystem: Ecosystem, spec: Text) -> Option<Self> {
+        let text = spec.trim();
+        let is_path = ["", ".", "/", "~", "file:", "${workspace", "${CLAUDE_"]
+            .iter()
+            .any(|start| {
+                if start.is_empty() {
+                    text.is_empty() || text.contains(":\\")
+                } else {
+                    text.starts_with(start)
+                }
+            });
+        if is_path {
+            return None;
+        }
+        let is_from_url = text.contains("://");
+        let (name, is_pinned) = match ecosystem {
+            _ if is_from_url => from_url(text),
+            Ecosystem::Npm => npm(text),
+            Ecosystem::Python => python(text),
+            Ecosystem::Image => image(text),
+            Ecosystem::Other => {
+                let (name, version) = text.split_once('@').unwrap_or((text, ""));
+                (name.to_owned(), is_exact(version) || is_commit(version))
+            }
+        };
+        Some(Self {
+            ecosystem,
+            name,
+            is_from_url,
+            is_pinned,
+            spec,
+        })
+    }
+}
+
+fn from_url(spec: &str) -> (String, bool) {
+    let rest = spec.split_once("://").map_or(spec, |(_, rest)| rest);
+    let Ok(url) = url::Url::parse(&format!("https://{rest}")) else {
+        return ("an invalid URL".to_owned(), false);
+    };
+    let (path, revision) = url.path().rsplit_once('@').unwrap_or((url.path(), ""));
+    let mut versions = [revision, url.fragment().unwrap_or_default()]
+        .into_iter()
+        .chain(url.path().split(['/', '-', '@']));
+    let is_pinned = versions.any(|part| {
+        is_commit(part) || is_exact(part.trim_end_matches(".tgz").trim_end_matches(".tar.gz"))
+    });
+    (
+        format!(
+            "{}{}",
+            url.host_str().unwrap_or_default(),
+            path.trim_end_matches(".git")
+        ),
+        is_pinned,
+    )
+}
+
+fn npm(spec: &str) -> (String, bool) {
+    // `trusted@npm:other` installs `other`.
+    let spec = spec.split_once("@npm:").map_or(spec, |(_, target)| target);
+    let spec = ["npm:", "jsr:"]
+        .iter()
+        .find_map(|scheme| spec.strip_prefix(scheme))
+        .unwrap_or(spec);
+    let at = spec.match_indices('@').map(|(at, _)| at).find(|&at| at > 0);
+    let (name, version) = at.map_or((spec, ""), |at| (&spec[..at], &spec[at + 1..]));
+    // So does `trusted@owner/repository`.
+    let source = if version.contains(['/', ':']) {
+        version
+    } else {
+        name
+    };
+    match source.split_once('#') {
+        Some((repository, revision)) => (
+            repository.to_owned(),
+            is_commit(revision) || is_exact(revision),
+        ),
+        None => (source.to_owned(), is_exact(version)),
+    }
+}
+
+fn python(spec: &str) -> (String, bool) {
+    let end = spec
+        .find(['[', '=', '<', '>', '~', '!', '@', ' ', ';', ','])
+        .unwrap_or(spec.len());
+    let (name, rest) = spec.split_at(end);
+    let rest = rest
+        .split_once(']')
+        .map_or(rest, |(_, rest)| rest)
+        .trim_start();
+    let version = rest
+        .strip_prefix("==")
+        .or_else(|| rest.strip_prefix('@'))
+        .unwrap_or_default();
+    let version = version.trim_start_matches(['=', ' ', 'v']);
+    let is_pinned =
+        version.starts_with(|first: char| first.is_ascii_digit()) && !version.contains('*');
+    (name.to_ascii_lowercase().replace('_', "-"), is_pinned)
+}
+
+/// A tag can be moved, but one that spells a release or a commit is not meant to be.
+fn image(spec: &str) -> (String, bool) {
+    let (tagged, digest) = spec.split_once('@').unwrap_or((spec, ""));
+    let (name, tag) = tagged
+        .rsplit_once(':')
+        .filter(|(_, tag)| !tag.contains('/'))
+        .unwrap_or((tagged, ""));
+    let is_release =
+        |part: &str| is_commit(part) || is_exact(part) || is_exact(&format!("{part}.0"));
+    (
+        name.to_owned(),
+        digest.starts_with("sha") || tag.split(['-', '_']).any(is_release),
+    )
+}

@@ -1,0 +1,14 @@
+//! JSON Schema, read by what it means and not by how it is written.
+
+pub mod document;
+pub mod metaschema;
+pub mod outline;
+pub mod path;
+mod scalars;
+pub mod shape;
+pub mod signature;
+pub mod subset;
+
+use crate::text::words::word_enum;
+
+word_enum! { Compatibility { Compatible = "compatible", Unknown = "unknown", Breaking = "breaking" } }

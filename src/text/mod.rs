@@ -1,0 +1,7 @@
+//! Sources and spans, and what can be said of any text: its words, paths and secrets.
+
+pub mod invisible;
+pub mod paths;
+pub mod secrets;
+pub mod source;
+pub mod words;

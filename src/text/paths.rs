@@ -1,0 +1,17 @@
+//! Paths inside a revision, which are relative and use `/`.
+
+pub fn has_suffix(path: &str, suffix: &str) -> bool {
+    let start = path.len().checked_sub(suffix.len());
+    start.is_some_and(|start| path.as_bytes()[start..].eq_ignore_ascii_case(suffix.as_bytes()))
+}
+
+pub fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+/// A file's folder and each one above it, ending with the root, which is "".
+pub fn folders_above(path: &str) -> impl Iterator<Item = &str> {
+    path.rmatch_indices('/')
+        .map(|(end, _)| &path[..end])
+        .chain([""])
+}
