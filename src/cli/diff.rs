@@ -13,7 +13,7 @@ use crate::engine::policies::{Policies, PolicyChoice};
 use crate::finding::{Finding, Findings, mark_existing};
 use crate::inputs::catalog::{self, Catalog};
 use crate::inputs::{Kind, Pair, listing};
-use crate::policy::{self, DEFAULT_PATH, Policy};
+use crate::policy::{DEFAULT_PATH, Policy};
 use crate::report::{CheckedFile, Report};
 use crate::revision::Revision;
 use crate::revision::folder::Folder;

@@ -20,7 +20,7 @@ use crate::analysis::flows::Analysis;
 use crate::finding::{Finding, Findings, Severity, mark_existing};
 use crate::inputs::Project;
 use crate::policy::consent::Decision;
-use crate::policy::{self, Policy};
+use crate::policy::Policy;
 use crate::report::{CheckedFile, Report};
 use crate::revision::Revision;
 use crate::rules;
