@@ -118,7 +118,7 @@ pub fn config(bytes: &[u8]) {
         secrets: document.secrets,
         ..Report::default()
     };
-    report.set_findings(document.findings);
+    report.add_findings(document.findings);
     assert_inert(&report.render(Format::Human, false));
 }
 
@@ -316,7 +316,7 @@ fn check(head: Memory, base: Option<Memory>) -> Result<Report> {
         allowed_modules: Vec::new(),
         root_prefix: String::new(),
     };
-    engine::check(&request, |_| Decision::NotAsked)
+    engine::check::run(&request, |_| Decision::NotAsked)
 }
 
 fn assert_renders(report: &Report) {

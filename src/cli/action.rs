@@ -8,8 +8,7 @@ mod publish;
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow};
-use clap::Parser;
+use anyhow::{Context, Result};
 use gix::ObjectId;
 
 use self::inputs::{Inputs, Mode};
@@ -23,7 +22,7 @@ use crate::github::{commits, consent, relevance, variable};
 use crate::inputs::Kind;
 use crate::policy::consent::Decision;
 use crate::report::console::{append_to_runner_file, log_error, speak_as_action};
-use crate::report::{Counts, Report};
+use crate::report::{Counts, Report, verbose};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -44,6 +43,9 @@ struct Scanned {
 
 pub fn run(args: &Args) -> Result<u8> {
     speak_as_action();
+    if variable("RUNNER_DEBUG").is_some_and(|value| value == "1") {
+        verbose::enable();
+    }
     let mut outputs = Outputs::default();
     let status = run_mode(args, &mut outputs).unwrap_or_else(|error| {
         log_error(&error);
@@ -131,7 +133,7 @@ fn check(inputs: &Inputs, event: &Event, api: &Arc<Api>) -> Result<Scanned> {
     if !is_relevant && !needs_every_finding && !is_at_hand() {
         return nothing_to_check();
     }
-    let report = engine::check(&request, |policy| match &event.trigger {
+    let report = engine::check::run(&request, |policy| match &event.trigger {
         Trigger::PullRequest { pull, .. } => consent::resolve(api, pull, &policy.consent_channels),
         Trigger::MergeGroup(_) | Trigger::Push(_) => Decision::AlreadyMade,
         Trigger::Other => Decision::NotAsked,
@@ -144,22 +146,8 @@ fn check(inputs: &Inputs, event: &Event, api: &Arc<Api>) -> Result<Scanned> {
 }
 
 fn drift(inputs: &Inputs, event: &Event, _: &Arc<Api>) -> Result<Scanned> {
-    #[derive(Parser)]
-    struct Command {
-        #[command(flatten)]
-        args: drift::Args,
-    }
-    let command = Command::try_parse_from(&inputs.drift_arguments).map_err(|error| {
-        let message = error.to_string();
-        let cause = message
-            .split("\n\n")
-            .next()
-            .unwrap_or_default()
-            .trim_start_matches("error: ");
-        anyhow!("an input of `mode: drift` is wrong: {cause}")
-    })?;
     Ok(Scanned {
-        report: drift::scan(&command.args)?,
+        report: drift::scan(&inputs.drift, inputs.issue, inputs.output.fail_on)?,
         commit: event.commit,
         is_relevant: true,
     })

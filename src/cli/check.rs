@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::output::Output;
 use crate::engine;
-use crate::engine::workspace::Selection;
+use crate::engine::selection::Selection;
 use crate::policy::consent::Decision;
 use crate::report::console::log;
 
@@ -53,7 +53,7 @@ pub fn run(args: Args) -> Result<u8> {
         allowed_modules: schema_ref_allow,
     }
     .open()?;
-    let mut report = engine::check(&request, |_| Decision::NotAsked)?;
+    let mut report = engine::check::run(&request, |_| Decision::NotAsked)?;
     if report.files.is_empty() && report.findings.is_empty() {
         log(
             "warning",

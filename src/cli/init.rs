@@ -11,14 +11,14 @@ use anyhow::{Context, Result, bail};
 use self::secrets::Secret;
 use self::templates::{Action, DEFAULT_ACTION};
 use crate::engine::policies::Policies;
+use crate::engine::selection::Selection;
 use crate::engine::snapshot::Snapshot;
-use crate::engine::workspace::Selection;
 use crate::inputs::flow::Flow;
 use crate::launch::server::{Launch, Server};
 use crate::policy::{self, DEFAULT_PATH, Policy};
 use crate::report::console::{log, print};
 use crate::report::escape::Escaper;
-use crate::revision::git::Repository;
+use crate::revision::root;
 use crate::revision::write::create_atomically;
 use crate::rules::schema_refs::{Standing, standing};
 use crate::text::source::{Side, Source};
@@ -100,16 +100,9 @@ pub fn run(args: &Args) -> Result<u8> {
 
 /// GitHub reads workflows only at the top of a repository.
 fn find_root() -> Result<PathBuf> {
-    let current = std::env::current_dir().context("cannot find the current folder")?;
-    let with_policy = || {
-        current
-            .ancestors()
-            .find(|folder| folder.join(DEFAULT_PATH).symlink_metadata().is_ok())
-    };
-    Ok(Repository::find_top(&current)
-        .or_else(with_policy)
-        .unwrap_or(&current)
-        .to_owned())
+    let current = root::current_folder()?;
+    let found = root::top_of_repository(&current).or_else(|| root::on_disk(&current, DEFAULT_PATH));
+    Ok(found.unwrap_or(&current).to_owned())
 }
 
 /// The modules that the flows import, without those that another one covers.

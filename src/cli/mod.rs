@@ -6,7 +6,7 @@ mod diff;
 mod drift;
 mod explain;
 mod init;
-pub mod listing;
+mod listing;
 mod lock;
 mod output;
 mod plan;
@@ -16,13 +16,22 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::Parser;
 
-use crate::report::console;
+use crate::report::{console, verbose};
 
 /// A CI gate for what an AI agent may do.
 ///
 /// Exit status: 0 passed, 1 gating findings, 2 could not check.
 #[derive(Parser)]
 #[command(name = "flowpin", version)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    /// Log the root, policy, base, files and requests to stderr
+    #[arg(short, long, global = true)]
+    verbose: bool,
+}
+
+#[derive(clap::Subcommand)]
 enum Command {
     /// Check flow files, pin files and MCP client configs, alone or against a base
     Check(check::Args),
@@ -61,7 +70,10 @@ impl Command {
 const STACK_BYTES: usize = 16 << 20;
 
 pub fn run() -> ExitCode {
-    let command = Command::parse();
+    let Arguments { command, verbose } = Arguments::parse();
+    if verbose {
+        verbose::enable();
+    }
     let _ = rayon::ThreadPoolBuilder::new()
         .stack_size(STACK_BYTES)
         .build_global();

@@ -8,8 +8,8 @@ use crate::analysis::flows::Analysis;
 use crate::analysis::flows::plan::{DryRun, Plan};
 use crate::engine::document::{Content, Document};
 use crate::engine::policies::Policies;
+use crate::engine::selection::Selection;
 use crate::engine::snapshot::Snapshot;
-use crate::engine::workspace::Selection;
 use crate::inputs::Kind;
 use crate::inputs::flow::parse_version;
 use crate::report::console::print;
@@ -91,7 +91,7 @@ pub fn run(args: &Args) -> Result<u8> {
             secrets: document.secrets.clone(),
             ..Report::default()
         };
-        faults.set_findings(document.findings.clone());
+        faults.add_findings(document.findings.clone());
         let format = if matches!(args.format, Format::Json) {
             report::Format::Json
         } else {

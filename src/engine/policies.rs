@@ -7,7 +7,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use rustix::fs::OFlags;
 
 use super::Request;
-use super::judge::judge;
+use super::trial::judge;
 use crate::finding::{Finding, Rule, Severity};
 use crate::policy::modules::check_allowlist_entry;
 use crate::policy::{self, DEFAULT_PATH, Policy};

@@ -12,7 +12,7 @@ use crate::finding::Finding;
 use crate::inputs::flow::language;
 use crate::inputs::{Kind, Project, is_special_folder};
 use crate::policy::Policy;
-use crate::revision::{Contents, Entry, FileType, Revision, Target};
+use crate::revision::{Contents, Entry, FileType, Revision, Target, is_above_root};
 use crate::syntax;
 use crate::text::source::hex;
 
@@ -105,7 +105,8 @@ impl Snapshot {
 
 fn candidates(revision: &Revision, policy: &Policy) -> Result<Vec<Candidate>> {
     let (mut found, mut linked) = (Vec::new(), Vec::new());
-    let kind_of = |path: &str| Kind::of(path).filter(|_| !policy.excludes(path));
+    let kind_of =
+        |path: &str| Kind::of(path).filter(|_| !policy.excludes(path) && !is_above_root(path));
     for entry in revision.entries() {
         let path = &entry.path;
         match (kind_of(path), entry.file_type) {

@@ -7,30 +7,9 @@ use serde::Deserialize;
 use super::api::{in_path, is_absent};
 use super::event::{Event, Object, PullRequest, Push, Trigger};
 use super::objects::{FETCH_ADVICE, Objects};
+use crate::engine::commits::{Base, Commits};
 use crate::report::console::log;
-
-#[derive(Clone, Copy)]
-pub struct Commits {
-    pub head: ObjectId,
-    pub base: Option<Base>,
-}
-
-#[derive(Clone, Copy)]
-pub struct Base {
-    /// What the change started from.
-    pub start: ObjectId,
-    /// Where the branch that it goes into is now.
-    pub tip: ObjectId,
-}
-
-impl Base {
-    pub fn at(commit: ObjectId) -> Self {
-        Self {
-            start: commit,
-            tip: commit,
-        }
-    }
-}
+use crate::revision::commit::ObjectSource;
 
 /// `None` if the event brings no change. `named_base` takes the place of the event's base.
 pub fn of(event: &Event, named_base: Option<&str>, objects: &Objects) -> Result<Option<Commits>> {

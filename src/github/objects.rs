@@ -11,6 +11,7 @@ use serde::Deserialize;
 
 use super::api::{Api, is_absent};
 use super::event::{Object, Sha};
+use crate::revision::commit::ObjectSource;
 use crate::revision::git::{MAX_LISTING_BYTES, Repository};
 use crate::revision::{Contents, Entry, FileType, Location};
 
@@ -49,6 +50,35 @@ struct TreeEntry {
     size: Option<u64>,
 }
 
+impl ObjectSource for Objects {
+    fn files(&self, commit: ObjectId) -> Result<Vec<Entry>> {
+        if let Some(local) = &self.local
+            && let Ok(tree) = local.tree_of(commit)
+        {
+            match local.files_under(tree) {
+                // A partial clone can have the commit without all of its trees.
+                Err(_) if self.api.has_token() => {}
+                files => return files.with_context(|| format!("cannot list the commit {commit}")),
+            }
+        }
+        self.remote_files(commit)
+            .with_context(|| format!("the commit {commit} is missing; {FETCH_ADVICE}"))
+    }
+
+    fn read(&self, commit: ObjectId, entry: &Entry, max_bytes: usize) -> Result<Contents> {
+        if let Some(local) = self.local.as_ref().filter(|_| self.has_locally(entry)) {
+            return local.read_blob(entry, max_bytes);
+        }
+        self.remote_contents(commit, entry, max_bytes)
+            .with_context(|| {
+                format!(
+                    "cannot read {} of the commit {commit}; {FETCH_ADVICE}",
+                    entry.path
+                )
+            })
+    }
+}
+
 impl Objects {
     pub fn new(local: Option<Repository>, api: Arc<Api>) -> Self {
         Self {
@@ -59,40 +89,11 @@ impl Objects {
         }
     }
 
-    /// Every file and link of `commit`.
-    pub fn files(&self, commit: ObjectId) -> Result<Vec<Entry>> {
-        if let Some(local) = &self.local
-            && let Ok(Some(tree)) = local.find(commit, "")
-        {
-            match local.files(tree) {
-                // A partial clone can have the commit without all of its trees.
-                Err(_) if self.api.has_token() => {}
-                files => return files.with_context(|| format!("cannot list the commit {commit}")),
-            }
-        }
-        self.remote_files(commit)
-            .with_context(|| format!("the commit {commit} is missing; {FETCH_ADVICE}"))
-    }
-
     pub fn has_locally(&self, entry: &Entry) -> bool {
         self.local
             .as_ref()
             .zip(entry.blob_id())
             .is_some_and(|(local, id)| local.has(id))
-    }
-
-    /// `entry` is a file of `commit`.
-    pub fn read(&self, commit: ObjectId, entry: &Entry, max_bytes: usize) -> Result<Contents> {
-        if let Some(local) = self.local.as_ref().filter(|_| self.has_locally(entry)) {
-            return local.read(entry, max_bytes);
-        }
-        self.remote_contents(commit, entry, max_bytes)
-            .with_context(|| {
-                format!(
-                    "cannot read {} of the commit {commit}; {FETCH_ADVICE}",
-                    entry.path
-                )
-            })
     }
 
     fn remote_contents(
@@ -204,7 +205,11 @@ impl Objects {
     }
 
     fn subtree(&self, tree: ObjectId) -> Result<Listing> {
-        match self.local.as_ref().and_then(|local| local.files(tree).ok()) {
+        match self
+            .local
+            .as_ref()
+            .and_then(|local| local.files_under(tree).ok())
+        {
             Some(files) => Ok(Listing {
                 files,
                 folders: Vec::new(),

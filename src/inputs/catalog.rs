@@ -76,6 +76,10 @@ pub struct Tool {
 }
 
 impl Tool {
+    pub fn pinned_as(&self) -> Option<Fingerprint> {
+        self.fingerprint.as_ref().map(|pinned| pinned.value)
+    }
+
     /// A field of the definition, unless absent or null.
     pub fn field(&self, name: &str) -> Option<&Node> {
         self.definition.as_ref()?.value.given(name)

@@ -2,9 +2,10 @@
 
 use std::convert::Infallible;
 
-use url::{Host, Url};
+use url::Url;
 
 use super::variables::{Reference, Variables};
+use crate::text::hosts::is_loopback;
 
 /// Stands for a variable while a URL is parsed.
 const UNKNOWN: &str = "flowpin-variable";
@@ -94,16 +95,9 @@ impl Address {
 
     /// Whether it stays on this machine.
     pub fn is_local(&self) -> bool {
-        let Some(url) = &self.url else { return false };
-        match (url.host(), &self.host) {
-            _ if matches!(url.scheme(), "unix" | "pipe") => true,
-            (Some(Host::Ipv4(ip)), Some(_)) => ip.is_loopback() || ip.is_unspecified(),
-            (Some(Host::Ipv6(ip)), Some(_)) => {
-                ip.to_canonical().is_loopback() || ip.is_unspecified()
-            }
-            (_, Some(name)) => name == "localhost" || name.ends_with(".localhost"),
-            (_, None) => false,
-        }
+        self.url.as_ref().is_some_and(|url| {
+            matches!(url.scheme(), "unix" | "pipe") || self.host.is_some() && is_loopback(url)
+        })
     }
 
     pub fn is_in_clear(&self) -> bool {

@@ -2,6 +2,7 @@
 
 use std::io::{ErrorKind, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result};
 
@@ -9,6 +10,17 @@ use super::escape::Escaper;
 use super::{annotations, markdown};
 
 static IS_ACTION: AtomicBool = AtomicBool::new(false);
+static KNOWN_SECRETS: Mutex<Vec<String>> = Mutex::new(Vec::new());
+
+/// From now on no log line shows these values.
+pub fn hide<'a>(secrets: impl IntoIterator<Item = &'a String>) {
+    let mut known = KNOWN_SECRETS.lock().unwrap_or_else(PoisonError::into_inner);
+    known.extend(secrets.into_iter().cloned());
+}
+
+pub(super) fn escaper() -> Escaper {
+    Escaper::new(&KNOWN_SECRETS.lock().unwrap_or_else(PoisonError::into_inner))
+}
 
 /// From now on stdout is the runner's log, whatever the environment says.
 pub fn speak_as_action() {
@@ -49,11 +61,7 @@ pub fn print(text: &str) -> Result<()> {
 
 /// `message` may hold untrusted text.
 pub fn log(level: &str, message: &str) {
-    let _ = writeln!(
-        std::io::stderr(),
-        "{level}: {}",
-        Escaper::default().lines(message)
-    );
+    let _ = writeln!(std::io::stderr(), "{level}: {}", escaper().lines(message));
 }
 
 pub fn log_error(error: &anyhow::Error) {

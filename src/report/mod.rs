@@ -10,6 +10,7 @@ mod line_hash;
 pub mod markdown;
 pub mod plan;
 pub mod sarif;
+pub mod verbose;
 
 use std::cmp::Reverse;
 
@@ -49,7 +50,7 @@ pub struct CheckedFile {
 #[derive(Debug, Default)]
 pub struct Report {
     pub files: Vec<CheckedFile>,
-    /// In order of path and position. Set with [`Self::set_findings`].
+    /// In order of path and position. Added with [`Self::add_findings`].
     pub findings: Vec<Finding>,
     pub changes: Vec<Change>,
     pub flows: Vec<FlowChange>,
@@ -91,8 +92,9 @@ impl Counts {
 }
 
 impl Report {
-    /// Puts findings in a stable order, dropping the repeats that aliases and links cause.
-    pub fn set_findings(&mut self, mut findings: Vec<Finding>) {
+    /// Keeps findings in a stable order, dropping the repeats that aliases and links cause.
+    pub fn add_findings(&mut self, mut findings: Vec<Finding>) {
+        findings.append(&mut self.findings);
         fn key(finding: &Finding) -> impl Ord {
             let Finding {
                 place,

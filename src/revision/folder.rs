@@ -11,6 +11,7 @@ use rayon::slice::ParallelSliceMut;
 use rustix::fs::{Mode, OFlags};
 
 use super::git::Repository;
+use super::root::top_of_repository;
 use super::walk::{self, GitView};
 use super::{Contents, Entry, FileType, Location, Store};
 
@@ -68,7 +69,9 @@ impl Store for Folder {
 
     fn read(&self, entry: &Entry, max_bytes: usize) -> Result<Contents> {
         let path = match (&entry.location, &self.repository) {
-            (Location::Blob(..), Some(repository)) => return repository.read(entry, max_bytes),
+            (Location::Blob(..), Some(repository)) => {
+                return repository.read_blob(entry, max_bytes);
+            }
             (Location::DiskAt(path), _) => path.to_path_buf(),
             _ => self.root.join(&entry.path),
         };
@@ -99,6 +102,17 @@ impl Store for Folder {
 }
 
 impl Folder {
+    /// A repository that cannot be opened is read as a plain folder, which checks more, not less.
+    pub fn whole(root: PathBuf, named: Vec<String>) -> Self {
+        let repository = top_of_repository(&root).and_then(|top| Repository::open(top).ok());
+        Self {
+            root,
+            repository,
+            named,
+            whole: true,
+        }
+    }
+
     fn on_disk(&self, path: &str) -> Option<Entry> {
         let file_type =
             walk::file_type(fs::symlink_metadata(self.root.join(path)).ok()?.file_type())?;

@@ -7,7 +7,8 @@ use gix::ObjectId;
 use gix::bstr::ByteSlice;
 use gix::objs::tree::EntryKind;
 
-use super::{Contents, Entry, FileType, Location, Store};
+use super::commit::ObjectSource;
+use super::{Contents, Entry, FileType, Location};
 
 /// Trees can share subtrees, so a tiny commit can hold billions of paths.
 pub const MAX_LISTING_BYTES: usize = 512 << 20;
@@ -31,13 +32,6 @@ fn uses_sha256(top: &Path) -> bool {
 }
 
 impl Repository {
-    /// The top of the working tree that holds the absolute path `inside`.
-    pub fn find_top(inside: &Path) -> Option<&Path> {
-        inside
-            .ancestors()
-            .find(|folder| folder.join(".git").exists())
-    }
-
     pub fn open(top: &Path) -> Result<Self> {
         let shared = gix::ThreadSafeRepository::open(top).map_err(|error| {
             let cause = if uses_sha256(top) {
@@ -109,35 +103,16 @@ impl Repository {
         )
     }
 
-    /// The files of `commit` in the folder `root`, which is "" for all of them.
-    pub fn tree(&self, commit: ObjectId, root: &str) -> Tree {
-        Tree {
-            repository: self.clone(),
-            commit,
-            root: root.to_owned(),
-        }
-    }
-
-    /// The id of the file or folder at `path`.
-    pub fn find(&self, commit: ObjectId, path: &str) -> Result<Option<ObjectId>> {
+    pub fn tree_of(&self, commit: ObjectId) -> Result<ObjectId> {
         let repository = self.local();
-        let unreadable = |error: gix::Error| anyhow!("cannot read the commit {commit}: {error}");
         let tree = repository
             .find_commit(commit)
-            .map_err(unreadable)?
-            .tree()
-            .map_err(unreadable)?;
-        if path.is_empty() {
-            return Ok(Some(tree.id));
-        }
-        Ok(tree
-            .lookup_entry_by_path(path)
-            .map_err(unreadable)?
-            .map(|entry| entry.object_id()))
+            .and_then(|commit| Ok(commit.tree()?.id));
+        tree.map_err(|error| anyhow!("cannot read the commit {commit}: {error}"))
     }
 
     /// Every file and link under a tree.
-    pub fn files(&self, tree: ObjectId) -> Result<Vec<Entry>> {
+    pub fn files_under(&self, tree: ObjectId) -> Result<Vec<Entry>> {
         let repository = self.local();
         let mut pending = vec![(String::new(), tree)];
         let (mut entries, mut listing_bytes) = (Vec::new(), 0);
@@ -175,7 +150,7 @@ impl Repository {
         Ok(entries)
     }
 
-    pub fn read(&self, entry: &Entry, max_bytes: usize) -> Result<Contents> {
+    pub fn read_blob(&self, entry: &Entry, max_bytes: usize) -> Result<Contents> {
         let id = entry
             .blob_id()
             .with_context(|| format!("{} is not in git", entry.path))?;
@@ -196,22 +171,13 @@ impl Repository {
     }
 }
 
-pub struct Tree {
-    repository: Repository,
-    commit: ObjectId,
-    root: String,
-}
-
-impl Store for Tree {
-    fn list(&self) -> Result<Vec<Entry>> {
-        let tree = self.repository.find(self.commit, &self.root)?;
-        let files = tree.map(|tree| self.repository.files(tree)).transpose();
-        Ok(files
-            .with_context(|| format!("cannot list the commit {}", self.commit))?
-            .unwrap_or_default())
+impl ObjectSource for Repository {
+    fn files(&self, commit: ObjectId) -> Result<Vec<Entry>> {
+        self.files_under(self.tree_of(commit)?)
+            .with_context(|| format!("cannot list the commit {commit}"))
     }
 
-    fn read(&self, entry: &Entry, max_bytes: usize) -> Result<Contents> {
-        self.repository.read(entry, max_bytes)
+    fn read(&self, _commit: ObjectId, entry: &Entry, max_bytes: usize) -> Result<Contents> {
+        self.read_blob(entry, max_bytes)
     }
 }

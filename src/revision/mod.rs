@@ -1,7 +1,10 @@
 //! One state of a repository: its files, listed and read within limits.
 
+mod above;
+pub mod commit;
 pub mod folder;
 pub mod git;
+pub mod root;
 mod walk;
 pub mod write;
 
@@ -12,6 +15,8 @@ use anyhow::Result;
 use gix::ObjectId;
 use rayon::slice::ParallelSliceMut;
 
+pub use self::above::{acts_from_above, is_above_root};
+use crate::text::paths::as_prefix;
 use crate::text::source::Side;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -127,6 +132,11 @@ impl Revision {
             .entries
             .partition_point(|entry| entry.path.as_str() < prefix)..];
         &rest[..rest.partition_point(|entry| entry.path.starts_with(prefix))]
+    }
+
+    /// Whether there is a file or a folder at `path`.
+    pub fn holds(&self, path: &str) -> bool {
+        self.entry(path).is_some() || !self.under(&as_prefix(path)).is_empty() || path.is_empty()
     }
 
     pub fn entry(&self, path: &str) -> Option<&Entry> {

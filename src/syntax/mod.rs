@@ -165,4 +165,4 @@ fn long_integer(span: Span) -> Problem {
 }
 
 #[cfg(test)]
-mod tests;
+pub mod tests;

@@ -15,3 +15,18 @@ pub fn folders_above(path: &str) -> impl Iterator<Item = &str> {
         .map(|(end, _)| &path[..end])
         .chain([""])
 }
+
+/// Whether `path` is `folder` or lies inside it. Everything lies inside "".
+pub fn is_within(path: &str, folder: &str) -> bool {
+    let rest = path.strip_prefix(folder);
+    folder.is_empty() || rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
+/// What the paths inside `folder` start with.
+pub fn as_prefix(folder: &str) -> String {
+    if folder.is_empty() {
+        String::new()
+    } else {
+        format!("{folder}/")
+    }
+}

@@ -10,6 +10,7 @@ mod diff;
 mod flow_tools;
 mod gate;
 mod github;
+mod layers;
 mod properties;
 mod reading;
 mod reports;

@@ -8,10 +8,13 @@ use clap::ValueEnum;
 use sha2::{Digest, Sha256};
 
 use crate::cli::output::Output;
-use crate::engine::workspace::Selection;
+use crate::engine::drift::Scan;
+use crate::engine::live::options::{Options, Patience};
+use crate::engine::selection::Selection;
 use crate::github::variable;
+use crate::policy::OnDrift;
 use crate::text::source::hex;
-use crate::text::words::{quote, quote_all};
+use crate::text::words::{Word, quote, quote_all};
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
 pub enum Mode {
@@ -30,8 +33,8 @@ pub struct Inputs {
     pub check_run: bool,
     pub upload_sarif: bool,
     pub timeout: Option<Duration>,
-    /// The inputs of `mode: drift`, as that command's arguments.
-    pub drift_arguments: Vec<String>,
+    pub drift: Scan,
+    pub issue: bool,
     /// What tells this step from another of the same mode: its paths and policy, or its servers.
     variant: Vec<String>,
 }
@@ -68,7 +71,11 @@ impl Inputs {
             check_run: switch("check-run")?,
             upload_sarif: switch("upload-sarif")?,
             timeout: seconds("timeout")?,
-            drift_arguments: drift_arguments()?,
+            drift: match mode {
+                Mode::Drift => drift_scan()?,
+                Mode::Check | Mode::Install => Scan::default(),
+            },
+            issue: switch("issue")?,
             variant: [variant, Vec::from_iter(text("config"))].concat(),
         })
     }
@@ -84,24 +91,41 @@ impl Inputs {
     }
 }
 
-fn drift_arguments() -> Result<Vec<String>> {
-    let mut arguments = vec!["drift".to_owned()];
-    for name in ["config", "shard", "on-drift", "timeout", "fail-on"] {
-        arguments.extend(text(name).map(|value| format!("--{name}={value}")));
+fn drift_scan() -> Result<Scan> {
+    let servers = list("servers");
+    if let Some(option) = servers.iter().find(|name| name.starts_with('-')) {
+        bail!(
+            "the input `servers` holds {}, which is no server's name",
+            quote(option)
+        );
     }
-    for name in ["issue", "https-only", "allow-stdio"] {
-        arguments.extend(switch(name)?.then(|| format!("--{name}")));
-    }
-    for server in list("servers") {
-        if server.starts_with('-') {
-            bail!(
-                "the input `servers` holds {}, which is no server's name",
-                quote(&server)
-            );
-        }
-        arguments.push(server);
-    }
-    Ok(arguments)
+    let mut patience = Patience::default();
+    patience.timeout = seconds("timeout")?.unwrap_or(patience.timeout);
+    Ok(Scan {
+        options: Options {
+            servers,
+            origin: None,
+            allow_stdio: switch("allow-stdio")?,
+            https_only: switch("https-only")?,
+            config: text("config").map(PathBuf::from),
+            patience,
+        },
+        on_drift: parsed(
+            "on-drift",
+            OnDrift::from_word,
+            &quote_all(OnDrift::words(), "or"),
+        )?,
+        shard: parsed(
+            "shard",
+            |text| text.parse().ok(),
+            "I/N with I from 1 to N, such as 2/4",
+        )?,
+    })
+}
+
+fn parsed<T>(name: &str, parse: fn(&str) -> Option<T>, expected: &str) -> Result<Option<T>> {
+    let value = text(name).map(|value| parse(&value).ok_or_else(|| bad(name, &value, expected)));
+    value.transpose()
 }
 
 /// The runner keeps a name's hyphens. Shells cannot set such a variable, so `_` works too.

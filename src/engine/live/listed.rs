@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
-use super::site::{Subject, catalog_of};
+use super::fleet::{PinnedServer, catalog_of};
 use crate::engine::document::Document;
 use crate::finding::{Finding, Label};
 use crate::inputs::catalog::{Catalog, Tool};
 use crate::syntax::Entry;
 use crate::text::source::{Place, Side, Source, Span};
 
-pub struct Live<'s> {
-    pub subject: Subject<'s>,
+pub struct Listed<'s> {
+    pub target: PinnedServer<'s>,
     /// The pin file to write or compare: the listing, with pinned values in volatile fields.
     pub settled: Arc<Document>,
     /// The same with every value as sent, which is what the tool rules must read.
@@ -22,7 +22,7 @@ pub struct Live<'s> {
     pub is_on_disk: bool,
 }
 
-impl Live<'_> {
+impl Listed<'_> {
     pub fn catalog(&self) -> Option<&Catalog> {
         catalog_of(&self.settled)
     }
@@ -30,11 +30,11 @@ impl Live<'_> {
     /// Moves a finding in text that is in no file to the pin file's line for the same thing. The
     /// text is still shown, under a name that says what it is.
     pub fn place_on_disk(&self, finding: &mut Finding) {
-        let path = live_path(&self.subject);
+        let path = live_path(&self.target);
         let on_disk = if self.is_on_disk {
             self.catalog()
         } else {
-            self.subject.pinned()
+            self.target.pinned()
         };
         let is_unwritten = |place: &Place| {
             let is_in = |document: &Arc<Document>| Arc::ptr_eq(&document.source, &place.source);
@@ -44,7 +44,7 @@ impl Live<'_> {
         };
         if is_unwritten(&finding.place) {
             let place = on_disk.map_or_else(
-                || self.subject.place(),
+                || self.target.place(),
                 |catalog| self.counterpart(finding, catalog),
             );
             let live = std::mem::replace(&mut finding.place, place);
@@ -117,6 +117,6 @@ fn excerpt(place: &Place, path: &str) -> Place {
         .at(Span::new(within(span.start), within(span.end)))
 }
 
-pub fn live_path(subject: &Subject) -> String {
-    format!("(live) {}", subject.name)
+pub fn live_path(target: &PinnedServer) -> String {
+    format!("(live) {}", target.name)
 }

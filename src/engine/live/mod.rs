@@ -1,7 +1,9 @@
-//! `lock` and `drift`: live servers beside their pin files.
+//! What `lock` and `drift` share: live servers beside their pin files.
 
+mod contact;
+pub mod fleet;
 pub mod listed;
+pub mod options;
 pub mod pin_file;
-pub mod site;
-pub mod survey;
+pub mod run;
 mod volatile;

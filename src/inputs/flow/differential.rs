@@ -6,8 +6,11 @@ mod cases;
 use serde_json::json;
 
 use super::{Flow, language};
+use crate::finding::Findings;
 use crate::inputs::flow;
-use crate::syntax::tests::*;
+use crate::syntax::tests::read;
+use crate::syntax::{Entry, Language, Limits, Node, Value, write};
+use crate::text::source::{Side, Source};
 
 /// The notation of `tests/differential/oracle.py`.
 fn notation(node: &Node) -> String {

@@ -1,6 +1,6 @@
 use super::*;
 
-fn read(text: &str, language: Language, limits: Limits) -> (Option<Node>, Vec<Finding>) {
+pub fn read(text: &str, language: Language, limits: Limits) -> (Option<Node>, Vec<Finding>) {
     let mut findings = Findings::default();
     let root = parse(
         &Source::new("f", text, Side::Head),

@@ -6,11 +6,11 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 
-use crate::cli::listing::Options;
+use super::options::Options;
 use crate::engine::document::{Content, Document};
 use crate::engine::policies::Policies;
+use crate::engine::selection::Selection;
 use crate::engine::snapshot::Snapshot;
-use crate::engine::workspace::Selection;
 use crate::inputs::catalog::Catalog;
 use crate::inputs::{Kind, PIN_FOLDER, PIN_SUFFIX, client};
 use crate::launch::server::{Launch, Server};
@@ -20,7 +20,7 @@ use crate::text::paths::{file_name, folders_above};
 use crate::text::source::{Place, Side, Source, Span};
 use crate::text::words::{quote, suggestion};
 
-pub struct Site {
+pub struct Fleet {
     pub root: PathBuf,
     pub root_prefix: String,
     /// With more room than `limits`, so that a large server can be listed and then warned about.
@@ -31,7 +31,7 @@ pub struct Site {
 }
 
 /// One server and one pin file. A server that is pinned in two places is two of these.
-pub struct Subject<'s> {
+pub struct PinnedServer<'s> {
     pub name: String,
     /// Of the pin file, whether or not there is one yet.
     pub path: String,
@@ -47,7 +47,7 @@ pub fn catalog_of(document: &Document) -> Option<&Catalog> {
     }
 }
 
-impl<'s> Subject<'s> {
+impl<'s> PinnedServer<'s> {
     pub fn pinned(&self) -> Option<&'s Catalog> {
         catalog_of(self.pins?)
     }
@@ -71,7 +71,7 @@ impl<'s> Subject<'s> {
     }
 }
 
-impl Site {
+impl Fleet {
     pub fn open(options: &Options) -> Result<Self> {
         let request = Selection {
             paths: paths_to_read(),
@@ -157,17 +157,17 @@ impl Site {
             .filter(|document| document.kind == Kind::Config && document.content.is_none())
     }
 
-    pub fn subjects<'s>(
+    pub fn targets<'s>(
         &'s self,
         names: &BTreeSet<&str>,
         options: &Options,
-    ) -> Result<Vec<Subject<'s>>> {
-        if options.has_origin() && names.len() != 1 {
+    ) -> Result<Vec<PinnedServer<'s>>> {
+        if options.origin.is_some() && names.len() != 1 {
             bail!(
                 "--from, --url and a command each stand for one server: name it, as in `flowpin lock NAME --from FILE`"
             );
         }
-        let mut subjects = Vec::new();
+        let mut targets = Vec::new();
         for &name in names {
             if name.trim().is_empty() {
                 bail!("a server's name may not be empty");
@@ -180,7 +180,7 @@ impl Site {
             if files.is_empty() {
                 files.push(None);
             }
-            if options.has_origin() {
+            if options.origin.is_some() {
                 // Deeper files belong to other projects, whose server of this name may be another.
                 let depth = |file: &Option<&Arc<Document>>| {
                     file.map(|file| project_of(&file.path).split_terminator('/').count())
@@ -190,11 +190,13 @@ impl Site {
             }
             for pins in files {
                 let path = pins.map_or_else(|| default_path(name), |file| file.source.path.clone());
-                let server = self.server(name, &path).filter(|_| !options.has_origin());
-                if pins.is_none() && server.is_none() && !options.has_origin() {
+                let server = self
+                    .server(name, &path)
+                    .filter(|_| options.origin.is_none());
+                if pins.is_none() && server.is_none() && options.origin.is_none() {
                     self.refuse_unknown(name)?;
                 }
-                subjects.push(Subject {
+                targets.push(PinnedServer {
                     name: name.to_owned(),
                     path,
                     pins,
@@ -202,7 +204,7 @@ impl Site {
                 });
             }
         }
-        Ok(subjects)
+        Ok(targets)
     }
 
     fn refuse_unknown(&self, name: &str) -> Result<()> {
@@ -254,13 +256,13 @@ impl Site {
         }
     }
 
-    /// Where on disk to write a subject's pin file.
-    pub fn destination(&self, subject: &Subject) -> Result<PathBuf> {
-        let file = self.root.join(&subject.path);
-        if subject.pins.is_none() && file.symlink_metadata().is_ok() {
+    /// Where on disk to write a target's pin file.
+    pub fn destination(&self, target: &PinnedServer) -> Result<PathBuf> {
+        let file = self.root.join(&target.path);
+        if target.pins.is_none() && file.symlink_metadata().is_ok() {
             let owner = self
                 .snapshot
-                .get(&subject.path)
+                .get(&target.path)
                 .and_then(|document| catalog_of(document));
             let why = owner.map_or_else(
                 || "it exists, but was not read: is it ignored or excluded?".to_owned(),
@@ -268,8 +270,8 @@ impl Site {
             );
             bail!(
                 "cannot write {} for {}: {why}",
-                subject.path,
-                quote(&subject.name)
+                target.path,
+                quote(&target.name)
             );
         }
         let folder = file
@@ -283,7 +285,7 @@ impl Site {
         }) {
             bail!(
                 "cannot write {}: a link leads out of the project",
-                subject.path
+                target.path
             );
         }
         Ok(file)

@@ -1,0 +1,198 @@
+//! `drift`: compares live servers with their pins. It writes no pin file, whatever `on_drift` says.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Result, bail};
+use sha2::{Digest, Sha256};
+
+use super::live::fleet::{Fleet, PinnedServer};
+use super::live::listed::Listed;
+use super::live::options::Options;
+use super::live::run::ListingRun;
+use crate::analysis::flows::Analysis;
+use crate::analysis::pins::{self, Change, Trust};
+use crate::finding::{Finding, Rule, Severity};
+use crate::inputs::Pair;
+use crate::policy::{OnDrift, Policy};
+use crate::report::Report;
+use crate::report::console::log;
+use crate::rules::flows::steps;
+use crate::schema::Compatibility;
+use crate::text::words::{quote, quote_all};
+
+#[derive(Default)]
+pub struct Scan {
+    pub options: Options,
+    /// In place of the policy's.
+    pub on_drift: Option<OnDrift>,
+    pub shard: Option<Shard>,
+}
+
+pub struct Outcome {
+    pub report: Report,
+    /// The servers that answered.
+    pub listed: Vec<String>,
+}
+
+pub fn run(scan: &Scan) -> Result<Outcome> {
+    let fleet = Fleet::open(&scan.options)?;
+    let mut run = ListingRun::list(&fleet, targets(&fleet, scan)?, &scan.options, None)?;
+    let mut drifted = Vec::new();
+    for live in &run.listed {
+        drifted.extend(drift_of(live, &fleet.policy, scan));
+        run.trial.findings.extend(flaws_of_pins(&live.target));
+    }
+    name_steps(&fleet, &run.listed, &mut drifted);
+    for (change, finding) in drifted {
+        run.trial.report.changes.push(change);
+        run.trial.findings.push(finding);
+    }
+
+    let listed = run
+        .listed
+        .iter()
+        .map(|live| live.target.name.clone())
+        .collect();
+    let mut report = run.into_report();
+    // A category of its own, so that an upload does not close the alerts of `check` or another shard.
+    report.category = Some(match scan.shard {
+        Some(Shard { number, count }) => format!("drift-{number}-of-{count}"),
+        None => "drift".to_owned(),
+    });
+    Ok(Outcome { report, listed })
+}
+
+/// `check` gates these. Here they say how far the comparison can be trusted.
+fn flaws_of_pins(target: &PinnedServer) -> Vec<Finding> {
+    let findings = target.pins.iter().flat_map(|pins| &pins.findings);
+    findings
+        .filter(|finding| {
+            matches!(
+                finding.rule,
+                Rule::WeakPin | Rule::PinMismatch | Rule::PinInvalid
+            )
+        })
+        .map(|flaw| Finding {
+            new: false,
+            ..flaw.clone()
+        })
+        .collect()
+}
+
+/// Adds to each change the flow steps that it affects, and those that accepting it would break.
+fn name_steps(fleet: &Fleet, live: &[Listed], drifted: &mut [(Change, Finding)]) {
+    let (pinned, mut accepted) = (fleet.snapshot.project(), fleet.snapshot.project());
+    for catalog in &mut accepted.catalogs {
+        let listed = live
+            .iter()
+            .find(|live| live.target.path == catalog.source.path);
+        *catalog = listed.and_then(Listed::catalog).unwrap_or(catalog);
+    }
+    let before = Analysis::new(&pinned, &fleet.policy);
+    steps::name_broken(&before, &Analysis::new(&accepted, &fleet.policy), drifted);
+    steps::name_affected(&before, drifted);
+}
+
+fn targets<'s>(fleet: &'s Fleet, scan: &Scan) -> Result<Vec<PinnedServer<'s>>> {
+    let (options, pinned) = (&scan.options, fleet.pinned_names());
+    let mut names: BTreeSet<&str> = options.servers.iter().map(String::as_str).collect();
+    if names.is_empty() {
+        if pinned.is_empty() {
+            bail!("there is no pin file to compare with: run `flowpin lock` first");
+        }
+        let unpinned = quote_all(fleet.configured_names().difference(&pinned), "and");
+        if !unpinned.is_empty() && options.origin.is_none() {
+            log(
+                "warning",
+                &format!("not scanned, for want of a pin file: {unpinned}"),
+            );
+        }
+        names = pinned;
+    }
+    let mut targets = fleet.targets(&names, options)?;
+    if let Some(PinnedServer { name, .. }) = targets.iter().find(|target| target.pins.is_none()) {
+        bail!(
+            "{} has no pin file to compare with: run `flowpin lock` for it first",
+            quote(name)
+        );
+    }
+    targets.retain(|target| scan.shard.is_none_or(|shard| shard.holds(&target.name)));
+    Ok(targets)
+}
+
+/// The changes from one server's pins to its listing, each with its `drift` finding. The run
+/// moves those to the lines of the pin file.
+fn drift_of(live: &Listed, policy: &Policy, scan: &Scan) -> Vec<(Change, Finding)> {
+    let target = &live.target;
+    let Some(pinned) = target.pinned() else {
+        return Vec::new();
+    };
+    let severity = match scan.on_drift.unwrap_or(policy.on_drift) {
+        OnDrift::Error => Severity::Error,
+        OnDrift::Warn => Severity::Warning,
+        OnDrift::Accept => Severity::Note,
+    };
+    let command = scan.options.lock_command(&target.name, target.is_process());
+    let help = format!("to accept this, run `{command}` and commit the pin file");
+    let relabel = |(change, finding): (Change, Finding)| {
+        let is_harmless =
+            change.compatibility == Compatibility::Compatible && change.trust == Trust::Same;
+        let mut finding = finding
+            .severity(if is_harmless {
+                Severity::Note
+            } else {
+                severity
+            })
+            .help(&help);
+        if is_harmless && change.old_fingerprint != change.new_fingerprint {
+            finding = finding
+                .detail("ChainWeaver compares only fingerprints, so it will still see drift");
+        }
+        (
+            change,
+            Finding {
+                rule: Rule::Drift,
+                ..finding
+            },
+        )
+    };
+    pins::compare_live(&Pair {
+        old: Some(pinned),
+        new: live.catalog(),
+    })
+    .into_iter()
+    .map(relabel)
+    .collect()
+}
+
+#[derive(Clone, Copy)]
+pub struct Shard {
+    number: u32,
+    count: u32,
+}
+
+impl Shard {
+    /// By the name alone, so that adding a server moves no other.
+    fn holds(self, server: &str) -> bool {
+        let digest = Sha256::digest(server);
+        u32::from_be_bytes(std::array::from_fn(|index| digest[index])) % self.count
+            == self.number - 1
+    }
+}
+
+impl std::str::FromStr for Shard {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let number = |text: &str| text.trim().parse().ok();
+        let shard = text.split_once('/').and_then(|(i, n)| {
+            Some(Self {
+                number: number(i)?,
+                count: number(n)?,
+            })
+        });
+        shard
+            .filter(|shard| (1..=shard.count).contains(&shard.number))
+            .ok_or("expected I/N with I from 1 to N, such as 2/4")
+    }
+}

@@ -1,0 +1,104 @@
+//! Where a server is, whether it may be contacted, and what a user should know before it is.
+
+use super::fleet::PinnedServer;
+use super::options::Options;
+use super::run::ListingRun;
+use crate::finding::{Finding, Rule};
+use crate::mcp::Failure;
+use crate::mcp::endpoint::{Address, Remote, Secrets};
+use crate::report::console::{self, log};
+use crate::text::hosts::is_loopback;
+use crate::text::words::quote;
+
+impl ListingRun<'_> {
+    pub(super) fn address(
+        &mut self,
+        target: &PinnedServer,
+        options: &Options,
+        secrets: &mut Secrets,
+    ) -> Result<Address, Failure> {
+        let address = self.find_address(target, options, secrets);
+        let to_mask = secrets.expanded.iter().chain(&secrets.credentials);
+        console::hide(to_mask.clone());
+        self.trial.report.secrets.extend(to_mask.cloned());
+        let address = address?;
+
+        let name = quote(&target.name);
+        match &address {
+            Address::Process(process) if target.server.is_some() => {
+                let command = format!("{} {}", process.program, process.args.join(" "));
+                let (command, place) = (quote(command.trim()), target.place());
+                let message =
+                    format!("starting {name} runs code on this machine: {command}, from {place}");
+                log("warning", &message);
+            }
+            Address::Remote(remote) if remote.is_plain() => {
+                self.admit_plain_http(target, remote, options, secrets)?
+            }
+            _ => {}
+        }
+        if target.server.is_some_and(|server| server.helper.is_some()) {
+            let message =
+                format!("the `headersHelper` of {name} is never run, so its headers are not sent");
+            log("warning", &message);
+        }
+        Ok(address)
+    }
+
+    fn find_address(
+        &self,
+        target: &PinnedServer,
+        options: &Options,
+        secrets: &mut Secrets,
+    ) -> Result<Address, Failure> {
+        let Some(server) = target.server else {
+            let typed = options
+                .origin
+                .as_ref()
+                .map(|origin| origin.address(secrets));
+            return typed.transpose()?.flatten().ok_or_else(|| {
+                Failure::new("neither the policy nor a client config says how to reach it")
+                    .help("add it to `servers` in the policy, or give --from, --url or a command")
+            });
+        };
+        if target.is_process() && !options.allow_stdio {
+            let cause =
+                "it is a stdio server, and starting it runs code, which needs --allow-stdio";
+            let path = &server.source.path;
+            let help =
+                format!("read its command in {path}, and pass --allow-stdio if you trust it");
+            return Err(Failure::new(cause).help(help));
+        }
+        Address::of(server, &self.fleet.folder_of(server), secrets)
+    }
+
+    fn admit_plain_http(
+        &mut self,
+        target: &PinnedServer,
+        remote: &Remote,
+        options: &Options,
+        secrets: &Secrets,
+    ) -> Result<(), Failure> {
+        const HELP: &str = "use an `https` URL";
+        if options.https_only || self.fleet.policy.https_only {
+            let setting = if options.https_only {
+                "--https-only"
+            } else {
+                "the policy's `https_only`"
+            };
+            let cause = format!("its URL is plain HTTP, which {setting} refuses");
+            return Err(Failure::new(cause).help(HELP));
+        }
+        if !is_loopback(&remote.url) && !secrets.credentials.is_empty() {
+            let name = quote(&target.name);
+            let message =
+                format!("{name} is sent credentials over plain HTTP, where others can read them");
+            log("warning", &message);
+            let finding = Finding::new(Rule::CredentialOverHttp, target.place(), message);
+            self.trial
+                .findings
+                .push(finding.server(&target.name).help(HELP));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,188 @@
+//! `lock`: lists servers and writes their pin files.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Result, bail};
+
+use super::live::fleet::{Fleet, catalog_of};
+use super::live::listed::Listed;
+use super::live::options::{Options, Relisting};
+use super::live::pin_file;
+use super::live::run::ListingRun;
+use super::trial::{Trial, judge};
+use crate::analysis::pins;
+use crate::finding::{Finding, Rule, Severity};
+use crate::inputs::catalog::Catalog;
+use crate::inputs::{Kind, Pair};
+use crate::report::console::log;
+use crate::report::{CheckedFile, Report};
+use crate::revision::write::write_atomically;
+use crate::syntax::{Budget, Language, Limits, json};
+use crate::text::source::Span;
+use crate::text::words::{count, quote, quote_all};
+
+pub fn run(options: &Options, relisting: &Relisting) -> Result<Report> {
+    let fleet = Fleet::open(options)?;
+    let wants_all = options.servers.is_empty() && options.origin.is_none();
+    let names: BTreeSet<&str> = if wants_all {
+        fleet.configured_names()
+    } else {
+        options.servers.iter().map(String::as_str).collect()
+    };
+    if wants_all && names.is_empty() && fleet.unreadable_configs().next().is_none() {
+        bail!(
+            "no server is configured: add one to `servers` in the policy or to a client config, \
+             or run `flowpin lock NAME --url URL` or `flowpin lock NAME -- COMMAND`"
+        );
+    }
+    let targets = fleet.targets(&names, options)?;
+    let mut run = ListingRun::list(&fleet, targets, options, Some(relisting))?;
+    if wants_all {
+        fleet
+            .unreadable_configs()
+            .for_each(|config| run.give_up_on(config));
+    }
+    for live in &mut run.listed {
+        pin(live, &fleet, &mut run.trial);
+    }
+    Ok(run.into_report())
+}
+
+fn pin(live: &mut Listed, fleet: &Fleet, trial: &mut Trial) {
+    let faults = judge(&fleet.policy, live.faults.clone()).findings;
+    if faults.iter().any(|fault| fault.severity == Severity::Error) {
+        let (path, name) = (&live.target.path, quote(&live.target.name));
+        let message =
+            format!("{path} was not written, since {name} lists a repeated or malformed entry");
+        return log("error", &message);
+    }
+    match write(live, fleet) {
+        Ok(outcome) => {
+            live.is_on_disk = true;
+            log(outcome, &summary(live));
+            report_changes(live, trial);
+            trial
+                .findings
+                .extend(too_large_to_check(live, fleet.limits));
+            warn_of_kept_schemas(live);
+        }
+        Err(error) => {
+            log("error", &format!("{error:#}"));
+            trial.report.incomplete = true;
+        }
+    }
+}
+
+/// Returns the word for what became of the file.
+fn write(live: &Listed, fleet: &Fleet) -> Result<&'static str> {
+    let (target, text) = (&live.target, &live.settled.source.text);
+    let (path, name) = (&target.path, quote(&target.name));
+    if live.is_on_disk {
+        return Ok("unchanged");
+    }
+    let is_empty = |catalog: &Catalog| {
+        catalog.tools.is_empty() && catalog.prompts.is_empty() && catalog.instructions.is_none()
+    };
+    if live.catalog().is_none_or(is_empty) {
+        bail!(
+            "{path} was not written: {name} lists no tools, prompts or instructions, so there is nothing to pin"
+        );
+    }
+    if pin_file::holds_credential(text, &live.credentials) {
+        bail!(
+            "{path} was not written: {name} repeats a credential that it was given in a schema, where it cannot be redacted"
+        );
+    }
+    write_atomically(&fleet.destination(target)?, text.as_bytes())?;
+    Ok(match target.pinned() {
+        None => "created",
+        Some(pinned) if pinned.has_definitions => "updated",
+        Some(_) => "upgraded",
+    })
+}
+
+fn summary(live: &Listed) -> String {
+    let (tools, prompts) = live.catalog().map_or((0, 0), |catalog| {
+        (catalog.tools.len(), catalog.prompts.len())
+    });
+    let prompts = if prompts == 0 {
+        String::new()
+    } else {
+        format!(" and {}", count(prompts, "prompt"))
+    };
+    format!(
+        "{} pins {}{prompts}",
+        live.target.path,
+        count(tools, "tool")
+    )
+}
+
+/// None of it gates here: the pull request is where it is reviewed.
+fn report_changes(live: &Listed, trial: &mut Trial) {
+    let is_first_lock = live.target.pins.is_none();
+    if is_first_lock {
+        trial.report.files.push(CheckedFile {
+            path: live.target.path.clone(),
+            kind: Kind::Pin,
+        });
+    }
+    for (change, finding) in pins::compare_live(&Pair {
+        old: live.target.pinned(),
+        new: live.catalog(),
+    }) {
+        trial.report.changes.push(change);
+        // In a first lock all is new, and the summary says so.
+        if !is_first_lock {
+            trial.findings.push(Finding {
+                help: None,
+                ..finding.severity(Severity::Note)
+            });
+        }
+    }
+}
+
+fn too_large_to_check(live: &Listed, limits: Limits) -> Option<Finding> {
+    let source = &live.settled.source;
+    let size = source.text.len();
+    let mut problem = if size > limits.max_bytes {
+        let excess = format!("the file has {size} bytes");
+        Limits::exceeded("max_bytes", limits.max_bytes, Span::default(), &excess)
+    } else {
+        json::parse(
+            &source.text,
+            Language::Json,
+            &mut Budget::new(limits),
+            &mut drop,
+        )
+        .err()?
+    };
+    if problem.rule != Rule::ParseLimit {
+        return None;
+    }
+    problem.message = format!(
+        "`flowpin check` will refuse this file, as {}",
+        problem.message
+    );
+    Some(
+        problem
+            .found_in(source)
+            .severity(Severity::Warning)
+            .server(&live.target.name),
+    )
+}
+
+fn warn_of_kept_schemas(live: &Listed) {
+    let (Some(settled), Some(as_sent)) = (live.catalog(), catalog_of(&live.as_sent)) else {
+        return;
+    };
+    let pairs = settled.tools.iter().zip(&as_sent.tools);
+    let kept = pairs.filter(|(kept, sent)| kept.pinned_as() != sent.pinned_as());
+    let names = quote_all(kept.map(|(tool, _)| &*tool.name), "and");
+    if !names.is_empty() {
+        let message = format!(
+            "a volatile field keeps its pinned value in the schema of {names}; \
+             ChainWeaver knows no volatile fields, and will see drift"
+        );
+        log("warning", &message);
+    }
+}
