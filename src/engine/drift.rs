@@ -20,7 +20,6 @@ use crate::rules::flows::steps;
 use crate::schema::Compatibility;
 use crate::text::words::{quote, quote_all};
 
-#[derive(Default)]
 pub struct Scan {
     pub options: Options,
     /// In place of the policy's.

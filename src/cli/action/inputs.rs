@@ -71,10 +71,7 @@ impl Inputs {
             check_run: switch("check-run")?,
             upload_sarif: switch("upload-sarif")?,
             timeout: seconds("timeout")?,
-            drift: match mode {
-                Mode::Drift => drift_scan()?,
-                Mode::Check | Mode::Install => Scan::default(),
-            },
+            drift: drift_scan()?,
             issue: switch("issue")?,
             variant: [variant, Vec::from_iter(text("config"))].concat(),
         })

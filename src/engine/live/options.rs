@@ -8,7 +8,6 @@ use crate::mcp::{Bounds, Failure, Revision};
 use crate::syntax::Limits;
 use crate::text::words::quote;
 
-#[derive(Default)]
 pub struct Options {
     /// Empty means all.
     pub servers: Vec<String>,
