@@ -3,8 +3,9 @@ WORKDIR /src
 COPY . .
 # Naming the target keeps the flag away from proc macros, which cannot be linked statically.
 RUN target="$(rustc --print host-tuple)" \
-    && RUSTFLAGS="-C target-feature=+crt-static" cargo build --release --locked --target "$target" \
-    && cp "target/$target/release/flowpin" /flowpin
+    && RUSTFLAGS="-C target-feature=+crt-static -C link-arg=-Wl,-z,pack-relative-relocs" \
+        cargo build --profile dist --locked --target "$target" \
+    && cp "target/$target/dist/flowpin" /flowpin
 
 # The binary holds its own git reader and TLS roots. There is no USER, as GitHub runs actions as root.
 FROM scratch

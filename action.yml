@@ -74,7 +74,7 @@ outputs:
   sarif-file:
     description: The SARIF report's path, if one was written where a later step can open it
   binary:
-    description: For `install`, the binary's path as the container sees it. Later steps run "$RUNNER_TEMP/flowpin/flowpin"
+    description: For `install`, the binary's path, which from the container is one that only it can see. Later steps run "$RUNNER_TEMP/flowpin/flowpin"
 
 runs:
   using: docker

@@ -5,9 +5,12 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 tools=$PWD/target/tools
-PATH=$PATH:$tools/actionlint/bin
+# What .ci/build-release makes.
+ship=$PWD/target/ship
+PATH=$PATH:$tools/actionlint/bin:$tools/act/bin:/usr/sbin
 # Other people's files, which are not committed: real catalogs and published schemas.
-FLOWPIN_REFERENCE=$(realpath -m "${FLOWPIN_REFERENCE:-../shared}")
+FLOWPIN_REFERENCE=${FLOWPIN_REFERENCE:-../shared}
+[[ $FLOWPIN_REFERENCE == /* ]] || FLOWPIN_REFERENCE=$PWD/$FLOWPIN_REFERENCE
 export FLOWPIN_REFERENCE
 
 fail() {
@@ -19,6 +22,20 @@ as_root() {
   if ((EUID == 0)); then "$@"; else sudo "$@"; fi
 }
 
+# Makes the environment target/tools/$1 hold what .ci/$1-requirements.txt lists.
+install_python_tools() {
+  local venv=$tools/$1 wanted=.ci/$1-requirements.txt
+  # A link leads to an environment that someone else keeps.
+  if [[ -L $venv ]] || cmp -s "$wanted" "$venv/installed.txt"; then return; fi
+  python3 -m venv --clear "$venv"
+  "$venv/bin/pip" install --quiet --disable-pip-version-check --requirement "$wanted"
+  cp "$wanted" "$venv/installed.txt"
+}
+
+require_release() {
+  [[ -x $ship/flowpin ]] || fail "run .ci/build-release first"
+}
+
 # Runs a program from .ci/lint-requirements.txt.
 lint_tool() {
   "$tools/lint/bin/$1" "${@:2}"
@@ -28,6 +45,14 @@ lint_tool() {
 commit_all() {
   git -C "$1" add --all --force
   scratch_git -C "$1" commit --quiet --message change
+}
+
+# Makes $2 a repository whose one commit has the files of the working tree $1.
+commit_copy() {
+  git init --quiet --initial-branch main "$2"
+  git -C "$1" ls-files -z --cached --others --exclude-standard |
+    tar -c -C "$1" --null --ignore-failed-read -T - | tar -x -C "$2"
+  commit_all "$2"
 }
 
 scratch_git() {

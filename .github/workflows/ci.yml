@@ -8,27 +8,26 @@ on:
 
 permissions: {}
 
-concurrency:
-  group: ci-${{ github.ref }}
-  cancel-in-progress: true
-
 jobs:
   checks:
     name: checks
     runs-on: ubuntu-24.04
-    timeout-minutes: 60
+    timeout-minutes: 75
     permissions:
       contents: read
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
-      - name: Install Rust and actionlint
+      - name: Install Rust, actionlint and act
         run: |
           rustup toolchain install 1.95.0 --profile minimal --component clippy,rustfmt
           rustup default 1.95.0
           GOBIN="$RUNNER_TEMP/bin" go install github.com/rhysd/actionlint/cmd/actionlint@v1.7.12
+          GOBIN="$RUNNER_TEMP/bin" go install github.com/nektos/act@v0.2.87
           echo "$RUNNER_TEMP/bin" >> "$GITHUB_PATH"
+      - name: Let the checks make networks of their own
+        run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - name: Fetch the published schemas
         run: .ci/fetch-schemas
       - name: Run every check
@@ -50,4 +49,6 @@ jobs:
         with:
           fetch-depth: 2
           persist-credentials: false
-      - uses: ./ # zizmor: ignore[self-repository] actionlint does not know the newer form
+      # `uses: ./` would take the checkout, and other repositories get the tarball.
+      - run: .ci/unpack-action target/action
+      - uses: ./target/action # zizmor: ignore[self-repository] it is not committed

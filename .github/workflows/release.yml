@@ -1,6 +1,6 @@
 name: Release
 
-# Started by hand, not by a tag: the tagged commit names the image's digest, so it is made last.
+# Started by hand, not by a tag: the tagged commit names the image's and the archives' digests, so it is made last.
 on:
   workflow_dispatch:
 
@@ -51,7 +51,7 @@ jobs:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
-      - name: Build, try and pack the binary
+      - name: Build the binary and the wheel, and try both
         env:
           TARGET: ${{ matrix.target }}
           RUSTUP_TOOLCHAIN: 1.95.0
@@ -59,13 +59,17 @@ jobs:
           FLOWPIN_ACTION: ${{ github.repository }}@${{ needs.version.outputs.tag }}
         run: |
           rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
-          .ci/build-release "$TARGET"
-          "target/$TARGET/release/flowpin" check --format human
-          tar -czf "flowpin-$TARGET.tar.gz" LICENSE-APACHE LICENSE-MIT README.md -C "target/$TARGET/release" flowpin
+          .ci/build-release
+          test -f "target/ship/flowpin-$TARGET.tar.gz"
+          python3 -m venv "$RUNNER_TEMP/wheel"
+          "$RUNNER_TEMP/wheel/bin/pip" install --no-index target/ship/*.whl
+          "$RUNNER_TEMP/wheel/bin/flowpin" check --format human
       - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         with:
           name: ${{ matrix.target }}
-          path: flowpin-${{ matrix.target }}.tar.gz
+          path: |
+            target/ship/*.tar.gz
+            target/ship/*.whl
           if-no-files-found: error
 
   publish:
@@ -82,6 +86,8 @@ jobs:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
+      - name: Check the action's tarball
+        run: .ci/tarball
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
           path: dist
@@ -94,15 +100,18 @@ jobs:
           buildah login --username "$GITHUB_ACTOR" --password-stdin "${image%%/*}" <<< "$GH_TOKEN"
           digest=$(.ci/push-image dist "docker://$image:$TAG")
           .ci/pin-action action.yml "$image@$digest"
+      - name: Point the native action at the archives
+        run: .ci/pin-native . dist "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY/releases/download/$TAG"
       - name: Tag and release
         env:
           GH_TOKEN: ${{ github.token }}
         # The commit is on no branch, so branches go on building the action from source.
         run: |
           git switch --detach
+          git add action.yml native/release
           git -c user.name='github-actions[bot]' -c user.email='41898282+github-actions[bot]@users.noreply.github.com' \
-            commit --message "Release $TAG" action.yml
+            commit --message "Release $TAG"
           gh auth setup-git
           git push origin "HEAD:refs/tags/$TAG"
-          (cd dist && sha256sum -- *.tar.gz > SHA256SUMS)
+          (cd dist && sha256sum -- *.tar.gz *.whl > SHA256SUMS)
           gh release create "$TAG" --verify-tag --generate-notes dist/* schema/policy.schema.json

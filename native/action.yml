@@ -1,0 +1,117 @@
+name: flowpin (native)
+description: flowpin without a container, for macOS, ubuntu-slim, Kubernetes runners and stdio servers
+
+inputs:
+  mode:
+    description: "`check` judges the change, `drift` compares live servers with their pins, and `install` copies the binary to $RUNNER_TEMP/flowpin/flowpin"
+    default: check
+  path:
+    description: Files or folders to report on, one a line. The default is the whole repository
+    default: ""
+  config:
+    description: The policy file. The default is .github/flowpin.yml
+    default: ""
+  schema-ref-allow:
+    description: Modules that class refs may point into, separated by commas, spaces or lines
+    default: ""
+  fail-on:
+    description: "The lowest severity that fails the step: `error`, `warning` or `never`"
+    default: error
+  sarif-file:
+    description: Write a SARIF report to this file
+    default: ""
+  token:
+    description: Reads the commits that the checkout lacks, looks up consent, and reports back
+    default: ${{ github.token }}
+  base:
+    description: Judge the change since this revision, instead of the event's base
+    default: ""
+  comment:
+    description: "Keep one comment on the pull request. Needs `pull-requests: write`"
+    default: "false"
+  check-run:
+    description: "Create a check run with every annotation. Needs `checks: write`"
+    default: "false"
+  upload-sarif:
+    description: "Upload the report to code scanning. Needs `security-events: write`"
+    default: "false"
+  servers:
+    description: For `drift`, the servers to list, separated by commas, spaces or lines. The default is all
+    default: ""
+  shard:
+    description: For `drift`, list only share I of N, written `I/N`
+    default: ""
+  issue:
+    description: "For `drift`, keep one issue for each server that has drifted. Needs `issues: write`"
+    default: "false"
+  on-drift:
+    description: For `drift`, `error`, `warn` or `accept`. The default is the policy's
+    default: ""
+  https-only:
+    description: For `drift`, refuse servers that do not use HTTPS
+    default: "false"
+  allow-stdio:
+    description: For `drift`, start stdio servers, which runs their code. The container has no Node or Python, so this is for the native action
+    default: "false"
+  timeout:
+    description: Seconds to wait for a server, or for one reply from GitHub
+    default: ""
+
+outputs:
+  exit-code:
+    description: 0 passed, 1 gating findings, 2 could not check
+    value: ${{ steps.flowpin.outputs.exit-code || steps.download.outputs.exit-code }}
+  errors:
+    description: The number of new `error` findings
+    value: ${{ steps.flowpin.outputs.errors }}
+  reviews:
+    description: The number of new `review` findings
+    value: ${{ steps.flowpin.outputs.reviews }}
+  warnings:
+    description: The number of new `warning` findings
+    value: ${{ steps.flowpin.outputs.warnings }}
+  notes:
+    description: The number of new `note` findings
+    value: ${{ steps.flowpin.outputs.notes }}
+  sarif-file:
+    description: The SARIF report's path, if one was written where a later step can open it
+    value: ${{ steps.flowpin.outputs.sarif-file }}
+  binary:
+    description: For `install`, the binary's path, which from the container is one that only it can see. Later steps run "$RUNNER_TEMP/flowpin/flowpin"
+    value: ${{ steps.flowpin.outputs.binary }}
+
+runs:
+  using: composite
+  steps:
+    - id: download
+      name: Download flowpin
+      shell: bash
+      run: |
+        folder=$(mktemp -d "$RUNNER_TEMP/flowpin.XXXXXX")
+        bash "$GITHUB_ACTION_PATH/download" "$folder"
+        echo "binary=$folder/flowpin" >> "$GITHUB_OUTPUT"
+    - id: flowpin
+      name: Run flowpin
+      shell: bash
+      run: exec "$FLOWPIN_BINARY" action
+      # A composite action is given no INPUT_ variables.
+      env:
+        FLOWPIN_BINARY: ${{ steps.download.outputs.binary }}
+        INPUT_MODE: ${{ inputs.mode }}
+        INPUT_PATH: ${{ inputs.path }}
+        INPUT_CONFIG: ${{ inputs.config }}
+        INPUT_SCHEMA_REF_ALLOW: ${{ inputs.schema-ref-allow }}
+        INPUT_FAIL_ON: ${{ inputs.fail-on }}
+        INPUT_SARIF_FILE: ${{ inputs.sarif-file }}
+        INPUT_TOKEN: ${{ inputs.token }}
+        INPUT_BASE: ${{ inputs.base }}
+        INPUT_COMMENT: ${{ inputs.comment }}
+        INPUT_CHECK_RUN: ${{ inputs.check-run }}
+        INPUT_UPLOAD_SARIF: ${{ inputs.upload-sarif }}
+        INPUT_SERVERS: ${{ inputs.servers }}
+        INPUT_SHARD: ${{ inputs.shard }}
+        INPUT_ISSUE: ${{ inputs.issue }}
+        INPUT_ON_DRIFT: ${{ inputs.on-drift }}
+        INPUT_HTTPS_ONLY: ${{ inputs.https-only }}
+        INPUT_ALLOW_STDIO: ${{ inputs.allow-stdio }}
+        INPUT_TIMEOUT: ${{ inputs.timeout }}
