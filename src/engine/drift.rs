@@ -8,7 +8,8 @@ use sha2::{Digest, Sha256};
 use super::live::fleet::{Fleet, PinnedServer};
 use super::live::listed::Listed;
 use super::live::options::Options;
-use super::live::run::ListingRun;
+use super::live::run::{ListingRun, NewIssuer};
+use super::trial::judge;
 use crate::analysis::flows::Analysis;
 use crate::analysis::pins::{self, Change, Trust};
 use crate::finding::{Finding, Rule, Severity};
@@ -27,6 +28,20 @@ pub struct Scan {
     pub shard: Option<Shard>,
 }
 
+impl Scan {
+    fn covers(&self, server: &str) -> bool {
+        self.shard.is_none_or(|shard| shard.holds(server))
+    }
+
+    fn severity(&self, policy: &Policy) -> Severity {
+        match self.on_drift.unwrap_or(policy.on_drift) {
+            OnDrift::Error => Severity::Error,
+            OnDrift::Warn => Severity::Warning,
+            OnDrift::Accept => Severity::Note,
+        }
+    }
+}
+
 pub struct Outcome {
     pub report: Report,
     /// The servers that answered.
@@ -36,6 +51,14 @@ pub struct Outcome {
 pub fn run(scan: &Scan) -> Result<Outcome> {
     let fleet = Fleet::open(&scan.options)?;
     let mut run = ListingRun::list(&fleet, targets(&fleet, scan)?, &scan.options, None)?;
+    if scan.options.wants_all() {
+        let skipped = fleet
+            .policy
+            .skipped
+            .iter()
+            .filter(|skip| scan.covers(&skip.name));
+        skipped.for_each(|skip| run.note_skipped(skip));
+    }
     let mut drifted = Vec::new();
     for live in &run.listed {
         drifted.extend(drift_of(live, &fleet.policy, scan));
@@ -47,11 +70,20 @@ pub fn run(scan: &Scan) -> Result<Outcome> {
         run.trial.findings.push(finding);
     }
 
-    let listed = run
+    let mut listed: Vec<String> = run
         .listed
         .iter()
         .map(|live| live.target.name.clone())
         .collect();
+    for moved in std::mem::take(&mut run.new_issuers) {
+        let unlisted = moved
+            .finding
+            .server
+            .iter()
+            .filter(|_| moved.failure.is_some());
+        listed.extend(unlisted.map(ToString::to_string));
+        report_new_issuer(moved, scan.severity(&fleet.policy), &fleet.policy, &mut run);
+    }
     let mut report = run.into_report();
     // A category of its own, so that an upload does not close the alerts of `check` or another shard.
     report.category = Some(match scan.shard {
@@ -59,6 +91,20 @@ pub fn run(scan: &Scan) -> Result<Outcome> {
         None => "drift".to_owned(),
     });
     Ok(Outcome { report, listed })
+}
+
+/// A server that was not listed may not pass, so unless the drift is an error, that is reported too.
+fn report_new_issuer(moved: NewIssuer, severity: Severity, policy: &Policy, run: &mut ListingRun) {
+    let mut finding = moved.finding.severity(severity);
+    if let Some(failure) = moved.failure {
+        let judged = judge(policy, vec![finding.clone()]).findings;
+        if judged.iter().any(|drift| drift.severity == Severity::Error) {
+            finding = finding.detail("its tools were not listed");
+        } else {
+            run.leave_unchecked(failure);
+        }
+    }
+    run.trial.findings.push(finding);
 }
 
 /// `check` gates these. Here they say how far the comparison can be trusted.
@@ -99,14 +145,19 @@ fn targets<'s>(fleet: &'s Fleet, scan: &Scan) -> Result<Vec<PinnedServer<'s>>> {
         if pinned.is_empty() {
             bail!("there is no pin file to compare with: run `flowpin lock` first");
         }
-        let unpinned = quote_all(fleet.configured_names().difference(&pinned), "and");
-        if !unpinned.is_empty() && options.origin.is_none() {
+        names = pinned;
+    }
+    if options.wants_all() {
+        let mut unpinned = &fleet.configured_names() - &names;
+        fleet.drop_skipped(&mut unpinned);
+        fleet.drop_skipped(&mut names);
+        if !unpinned.is_empty() {
+            let unpinned = quote_all(unpinned, "and");
             log(
                 "warning",
-                &format!("not scanned, for want of a pin file: {unpinned}"),
+                &format!("not scanned, as there is no pin file: {unpinned}"),
             );
         }
-        names = pinned;
     }
     let mut targets = fleet.targets(&names, options)?;
     if let Some(PinnedServer { name, .. }) = targets.iter().find(|target| target.pins.is_none()) {
@@ -115,7 +166,7 @@ fn targets<'s>(fleet: &'s Fleet, scan: &Scan) -> Result<Vec<PinnedServer<'s>>> {
             quote(name)
         );
     }
-    targets.retain(|target| scan.shard.is_none_or(|shard| shard.holds(&target.name)));
+    targets.retain(|target| scan.covers(&target.name));
     Ok(targets)
 }
 
@@ -126,42 +177,30 @@ fn drift_of(live: &Listed, policy: &Policy, scan: &Scan) -> Vec<(Change, Finding
     let Some(pinned) = target.pinned() else {
         return Vec::new();
     };
-    let severity = match scan.on_drift.unwrap_or(policy.on_drift) {
-        OnDrift::Error => Severity::Error,
-        OnDrift::Warn => Severity::Warning,
-        OnDrift::Accept => Severity::Note,
-    };
     let command = scan.options.lock_command(&target.name, target.is_process());
     let help = format!("to accept this, run `{command}` and commit the pin file");
-    let relabel = |(change, finding): (Change, Finding)| {
-        let is_harmless =
-            change.compatibility == Compatibility::Compatible && change.trust == Trust::Same;
-        let mut finding = finding
-            .severity(if is_harmless {
-                Severity::Note
-            } else {
-                severity
-            })
-            .help(&help);
-        if is_harmless && change.old_fingerprint != change.new_fingerprint {
-            finding = finding
-                .detail("ChainWeaver compares only fingerprints, so it will still see drift");
-        }
-        (
-            change,
-            Finding {
-                rule: Rule::Drift,
-                ..finding
-            },
-        )
-    };
-    pins::compare_live(&Pair {
+    let pair = Pair {
         old: Some(pinned),
         new: live.catalog(),
-    })
-    .into_iter()
-    .map(relabel)
-    .collect()
+    };
+    let mut drifted = Vec::new();
+    for (change, finding) in pins::compare_live(&pair) {
+        let finding = as_drift(&change, finding, scan.severity(policy)).help(&help);
+        drifted.push((change, finding));
+    }
+    drifted
+}
+
+fn as_drift(change: &Change, mut finding: Finding, severity: Severity) -> Finding {
+    finding.rule = Rule::Drift;
+    if change.compatibility != Compatibility::Compatible || change.trust != Trust::Same {
+        return finding.severity(severity);
+    }
+    if change.old_fingerprint != change.new_fingerprint {
+        finding =
+            finding.detail("ChainWeaver compares only fingerprints, so it will still see drift");
+    }
+    finding.severity(Severity::Note)
 }
 
 #[derive(Clone, Copy)]
@@ -183,11 +222,10 @@ impl std::str::FromStr for Shard {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let number = |text: &str| text.trim().parse().ok();
         let shard = text.split_once('/').and_then(|(i, n)| {
             Some(Self {
-                number: number(i)?,
-                count: number(n)?,
+                number: i.trim().parse().ok()?,
+                count: n.trim().parse().ok()?,
             })
         });
         shard

@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use anyhow::{Result, bail};
 
-use super::live::fleet::{Fleet, catalog_of};
+use super::live::fleet::{Fleet, PinnedServer, catalog_of};
 use super::live::listed::Listed;
-use super::live::options::{Options, Relisting};
-use super::live::pin_file;
+use super::live::options::{Options, Origin, Relisting};
 use super::live::run::ListingRun;
+use super::live::{destination, pin_file, provenance};
 use super::trial::{Trial, judge};
 use crate::analysis::pins;
 use crate::finding::{Finding, Rule, Severity};
@@ -16,27 +16,31 @@ use crate::inputs::catalog::Catalog;
 use crate::inputs::{Kind, Pair};
 use crate::report::console::log;
 use crate::report::{CheckedFile, Report};
-use crate::revision::write::write_atomically;
+use crate::revision::write::{clear_leftovers, write_atomically};
 use crate::syntax::{Budget, Language, Limits, json};
 use crate::text::source::Span;
 use crate::text::words::{count, quote, quote_all};
 
 pub fn run(options: &Options, relisting: &Relisting) -> Result<Report> {
     let fleet = Fleet::open(options)?;
-    let wants_all = options.servers.is_empty() && options.origin.is_none();
-    let names: BTreeSet<&str> = if wants_all {
-        fleet.configured_names()
-    } else {
-        options.servers.iter().map(String::as_str).collect()
-    };
-    if wants_all && names.is_empty() && fleet.unreadable_configs().next().is_none() {
+    let wants_all = options.wants_all();
+    let mut names: BTreeSet<&str> = options.servers.iter().map(String::as_str).collect();
+    let mut skipped = &[][..];
+    if wants_all {
+        names = fleet.configured_names();
+        skipped = fleet.drop_skipped(&mut names);
+    }
+    let knows_none = names.is_empty() && skipped.is_empty();
+    if wants_all && knows_none && fleet.unreadable_configs().next().is_none() {
         bail!(
             "no server is configured: add one to `servers` in the policy or to a client config, \
              or run `flowpin lock NAME --url URL` or `flowpin lock NAME -- COMMAND`"
         );
     }
     let targets = fleet.targets(&names, options)?;
+    clear_folders(&targets, &fleet);
     let mut run = ListingRun::list(&fleet, targets, options, Some(relisting))?;
+    skipped.iter().for_each(|skip| run.note_skipped(skip));
     if wants_all {
         fleet
             .unreadable_configs()
@@ -44,8 +48,40 @@ pub fn run(options: &Options, relisting: &Relisting) -> Result<Report> {
     }
     for live in &mut run.listed {
         pin(live, &fleet, &mut run.trial);
+        report_unlisted_entries(live, options, &mut run.trial);
     }
     Ok(run.into_report())
+}
+
+fn clear_folders(targets: &[PinnedServer], fleet: &Fleet) {
+    let files = targets.iter().map(|target| fleet.root.join(&target.path));
+    let inside = files.filter(|file| destination::is_inside(file, &fleet.root));
+    let folders: BTreeSet<_> = inside
+        .filter_map(|file| Some(file.parent()?.to_owned()))
+        .collect();
+    folders.iter().for_each(|folder| clear_leftovers(folder));
+}
+
+fn report_unlisted_entries(live: &Listed, options: &Options, trial: &mut Trial) {
+    let Some(source) = live.provenance() else {
+        return;
+    };
+    let unlisted = provenance::unlisted_entries(&live.target, &source.identity);
+    // Whoever types a URL or a command may be about to configure it.
+    let is_typed = matches!(
+        options.origin,
+        Some(Origin::Url { .. } | Origin::Command { .. })
+    );
+    if is_typed && unlisted.len() == live.target.entries.len() {
+        for finding in unlisted {
+            log(
+                "warning",
+                &format!("{}; `flowpin check` will refuse that", finding.message),
+            );
+        }
+    } else {
+        trial.findings.extend(unlisted);
+    }
 }
 
 fn pin(live: &mut Listed, fleet: &Fleet, trial: &mut Trial) {
@@ -80,25 +116,28 @@ fn write(live: &Listed, fleet: &Fleet) -> Result<&'static str> {
     if live.is_on_disk {
         return Ok("unchanged");
     }
-    let is_empty = |catalog: &Catalog| {
-        catalog.tools.is_empty() && catalog.prompts.is_empty() && catalog.instructions.is_none()
-    };
     if live.catalog().is_none_or(is_empty) {
         bail!(
-            "{path} was not written: {name} lists no tools, prompts or instructions, so there is nothing to pin"
+            "{path} was not written: {name} lists no tools, prompts or instructions, \
+             so there is nothing to pin"
         );
     }
     if pin_file::holds_credential(text, &live.credentials) {
         bail!(
-            "{path} was not written: {name} repeats a credential that it was given in a schema, where it cannot be redacted"
+            "{path} was not written: {name} repeats a credential that it was given \
+             in a schema, where it cannot be redacted"
         );
     }
-    write_atomically(&fleet.destination(target)?, text.as_bytes())?;
+    write_atomically(&destination::of(target, fleet)?, text.as_bytes())?;
     Ok(match target.pinned() {
         None => "created",
         Some(pinned) if pinned.has_definitions => "updated",
         Some(_) => "upgraded",
     })
+}
+
+fn is_empty(catalog: &Catalog) -> bool {
+    catalog.tools.is_empty() && catalog.prompts.is_empty() && catalog.instructions.is_none()
 }
 
 fn summary(live: &Listed) -> String {

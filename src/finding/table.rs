@@ -177,6 +177,16 @@ rules! {
         "A server that was not checked has not passed, so the exit status is 2. Other servers are still checked."
         "Correct the address, command or credentials that the message names."
     }
+    ServerSkipped "server-skipped" Note {
+        "A server was left out of `lock` or `drift`"
+        "The policy gives it `skip`, so nothing has compared what it offers with its pins."
+        "Lock it by name from time to time, with `--login` if it needs a person. Or give it credentials, and remove `skip`."
+    }
+    PinStale "pin-stale" Error {
+        "A pinned server's package, version or URL is not the one that was locked"
+        "The pins describe another server than the one that will run, so no rule has seen its tools. Other changed arguments or variables give a warning, and so does a server that the policy skips."
+        "Run the `flowpin lock` command in the message, and commit the pin file. If the server cannot be reached from here, give `lock` a saved listing with `--from`."
+    }
     ToolName "tool-name" Error {
         "A tool's name is outside the allowed pattern, or repeated"
         "ChainWeaver refuses a name outside `[A-Za-z0-9._-]+`. With a repeated name, which definition wins depends on the client."

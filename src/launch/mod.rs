@@ -2,6 +2,9 @@
 
 pub mod address;
 pub mod command;
+pub mod oauth;
 pub mod package;
+pub mod provenance;
 pub mod server;
+pub mod ties;
 pub mod variables;

@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use smol_str::SmolStr;
 
+use super::oauth::OAuth;
 use super::variables::Variables;
-use crate::syntax::Node;
 use crate::syntax::reader::Reader;
+use crate::syntax::{Entry, Node};
 use crate::text::source::{Source, Span, Text};
 use crate::text::words::quote;
 
@@ -23,6 +24,8 @@ pub struct Server {
     pub headers: Vec<(Text, Text)>,
     /// Whether to list it as a client that can ask its user questions.
     pub elicitation: bool,
+    /// Only the policy gives this.
+    pub oauth: Option<Box<OAuth>>,
     pub variables: Variables,
     /// The values of `env` and `headers` that stand for a variable which the entry passes by name.
     pub passed_by_name: HashSet<SmolStr>,
@@ -49,6 +52,7 @@ impl Server {
             env: Vec::new(),
             headers: Vec::new(),
             elicitation: false,
+            oauth: None,
             variables: Variables::Shell,
             passed_by_name: HashSet::new(),
             section: &["servers"],
@@ -102,61 +106,96 @@ impl Launch {
     }
 }
 
-/// An entry of the policy's `servers`.
+/// A server that `lock` and `drift` leave out unless it is named.
+#[derive(Clone, Debug)]
+pub struct Skip {
+    pub name: Text,
+    pub reason: Text,
+}
+
+/// Each `skip` in the policy's `servers`.
+pub fn read_skips(reader: &mut Reader, servers: &Node) -> Vec<Skip> {
+    let entries = servers.entries().iter();
+    entries
+        .filter_map(|entry| read_skip(reader, entry))
+        .collect()
+}
+
+fn read_skip(reader: &mut Reader, entry: &Entry) -> Option<Skip> {
+    let (name, given) = (entry.key.as_text()?, entry.value.given("skip")?);
+    match given.as_text().filter(|reason| !reason.trim().is_empty()) {
+        Some(reason) => Some(Skip { name, reason }),
+        None => reader.mismatch(given, "skip", "a reason"),
+    }
+}
+
+/// An entry of the policy's `servers`. One that has only `skip` gives no server.
 pub fn read_from_policy(reader: &mut Reader, name: Text, node: &Node) -> Option<Server> {
-    reader.map(node, &format!("servers.{name}"))?;
-    reader.only(
-        node,
-        &[
-            "url",
-            "type",
-            "headers",
-            "command",
-            "args",
-            "env",
-            "elicitation",
-        ],
-    );
+    const KEYS: &[&str] = &[
+        "url",
+        "type",
+        "headers",
+        "command",
+        "args",
+        "env",
+        "elicitation",
+        "oauth",
+        "skip",
+    ];
+    let fields = reader.map(node, &format!("servers.{name}"))?;
+    reader.only(node, KEYS);
+    if fields.len() == 1 && node.given("skip").is_some() {
+        return None;
+    }
+    let launch = read_launch(reader, &name, node)?;
+    let oauth = node.given("oauth");
+    if let (Some(oauth), Launch::Stdio { .. }) = (oauth, &launch) {
+        reader.error(
+            oauth.anchor(),
+            "`oauth` goes with `url`, not with `command`",
+        );
+    }
+    let elicitation = node
+        .given("elicitation")
+        .and_then(|flag| reader.flag(flag, "elicitation"));
+    Some(Server {
+        env: read_pairs(reader, node, "env"),
+        headers: read_pairs(reader, node, "headers"),
+        elicitation: elicitation.unwrap_or(false),
+        oauth: oauth
+            .and_then(|oauth| OAuth::read_from_policy(reader, oauth))
+            .map(Box::new),
+        ..Server::new(reader.source, name, node, launch)
+    })
+}
+
+fn read_launch(reader: &mut Reader, name: &Text, node: &Node) -> Option<Launch> {
     let transport = node
         .given("type")
         .and_then(|word| reader.one_of(word, "type", &["stdio", "http", "sse"]));
-    let launch = match (node.given("command"), node.given("url")) {
-        (Some(command), None) => Launch::Stdio {
+    match (node.given("command"), node.given("url")) {
+        (Some(command), None) => Some(Launch::Stdio {
             command: reader.text(command, "command")?,
             args: node
                 .given("args")
                 .map(|args| reader.texts(args, "args"))
                 .unwrap_or_default(),
-        },
-        (None, Some(url)) => Launch::Remote {
+        }),
+        (None, Some(url)) => Some(Launch::Remote {
             url: reader.text(url, "url")?,
             sse: transport == Some("sse"),
-        },
+        }),
         _ => {
-            reader.error(
-                name.span,
-                format!(
-                    "the server {} needs either `command` or `url`",
-                    quote(&name)
-                ),
-            );
-            return None;
+            let message = format!("the server {} needs either `command` or `url`", quote(name));
+            reader.error(name.span, message);
+            None
         }
-    };
-    let mut pairs = |field| {
-        node.given(field)
-            .map(|pairs| reader.text_pairs(pairs, field))
-            .unwrap_or_default()
-    };
-    let (env, headers) = (pairs("env"), pairs("headers"));
-    let elicitation = node
-        .given("elicitation")
-        .and_then(|flag| reader.flag(flag, "elicitation"))
-        .unwrap_or(false);
-    Some(Server {
-        env,
-        headers,
-        elicitation,
-        ..Server::new(reader.source, name, node, launch)
-    })
+    }
+}
+
+fn read_pairs(reader: &mut Reader, entry: &Node, field: &str) -> Vec<(Text, Text)> {
+    let pairs = entry.given(field);
+    pairs
+        .map(|pairs| reader.text_pairs(pairs, field))
+        .unwrap_or_default()
 }

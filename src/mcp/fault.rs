@@ -3,11 +3,12 @@
 use std::time::Duration;
 
 use super::Revision;
+use super::oauth::Challenge;
 use crate::syntax::Node;
 use crate::text::words::{Word, quote};
 
 /// Why a server could not be listed. Any of it may be the server's text.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Failure {
     pub cause: String,
     pub details: Vec<String>,
@@ -29,6 +30,14 @@ impl Failure {
         }
     }
 }
+
+impl std::fmt::Display for Failure {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.write_str(&self.cause)
+    }
+}
+
+impl std::error::Error for Failure {}
 
 #[derive(Debug)]
 pub enum Fault {
@@ -53,6 +62,7 @@ pub struct Refusal {
     pub supported: Vec<String>,
     /// Completes "it answered with …".
     pub text: String,
+    pub challenge: Option<Box<Challenge>>,
 }
 
 impl Refusal {
@@ -67,14 +77,14 @@ impl Refusal {
             .and_then(Node::as_f64)
             .map(|code| code as i64);
         let message = error.get("message").unwrap_or(error).brief();
+        let text = match code {
+            Some(code) => format!("error {code}, {message}"),
+            None => format!("the error {message}"),
+        };
         Self {
-            status: None,
             code,
             supported: strings(error.get("data").and_then(|data| data.get("supported"))),
-            text: code.map_or_else(
-                || format!("the error {message}"),
-                |code| format!("error {code}, {message}"),
-            ),
+            ..Self::other(text)
         }
     }
 
@@ -95,7 +105,30 @@ impl Refusal {
     }
 
     pub fn is_temporary(&self) -> bool {
-        matches!(self.status, Some(408 | 429 | 500 | 502..))
+        self.status.is_some_and(is_temporary_status)
+    }
+
+    /// Whether it is a JSON-RPC error that the same message would meet again.
+    pub fn is_lasting_error(&self) -> bool {
+        self.code.is_some() && matches!(self.status, None | Some(400 | 404))
+    }
+
+    /// Whether the transport worked, and the server behind it objected.
+    pub fn is_about_the_message(&self) -> bool {
+        self.code.is_some() && self.status.is_none()
+    }
+
+    /// Whether a token, or one with more scope, would overcome it.
+    pub fn is_denial(&self) -> bool {
+        let wants_scope = self
+            .challenge
+            .as_ref()
+            .is_some_and(|asked| asked.wants_more_scope);
+        self.status == Some(401) || self.status == Some(403) && wants_scope
+    }
+
+    pub fn supports(&self, revision: Revision) -> bool {
+        self.supported.iter().any(|word| word == revision.word())
     }
 
     /// Whether the URL may speak the other HTTP transport.
@@ -106,7 +139,7 @@ impl Refusal {
     fn help(&self) -> Option<&'static str> {
         Some(match (self.status, self.code) {
             (Some(401), _) => {
-                "the token is missing or not valid: give one in the server's `headers`, or with --header"
+                "the token is missing or not valid: give one in `headers`, or with --header"
             }
             (Some(403), _) => "the credentials do not allow listing: use a token with more scope",
             (Some(404 | 405), _) => "check the URL: its path often ends in `/mcp` or `/sse`",
@@ -116,6 +149,10 @@ impl Refusal {
             _ => return None,
         })
     }
+}
+
+pub fn is_temporary_status(status: u16) -> bool {
+    matches!(status, 408 | 429 | 500 | 502..)
 }
 
 pub fn strings(list: Option<&Node>) -> Vec<String> {
@@ -155,6 +192,12 @@ impl Fault {
             Self::Refused(refusal) => refusal.is_temporary(),
             Self::Expired(_) | Self::Exited(_) | Self::Fatal(_) => false,
         }
+    }
+}
+
+impl From<Failure> for Fault {
+    fn from(failure: Failure) -> Self {
+        Self::Fatal(failure)
     }
 }
 

@@ -2,6 +2,7 @@
 
 pub mod endpoint;
 mod fault;
+pub mod oauth;
 mod progress;
 mod rpc;
 mod session;
@@ -11,16 +12,16 @@ mod streamable;
 mod transport;
 mod web;
 
-use std::sync::Arc;
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
+use futures_util::{StreamExt, stream};
 use tokio::signal::unix::{SignalKind, signal};
-use tokio::sync::Semaphore;
-use tokio::task::JoinSet;
 
 use self::endpoint::Address;
 pub use self::fault::Failure;
+use self::oauth::{Authority, SignIn};
 use self::progress::Progress;
 use crate::syntax::{Limits, Node};
 use crate::text::words::word_enum;
@@ -71,6 +72,13 @@ pub struct Bounds {
     pub size: Limits,
 }
 
+impl Bounds {
+    /// The wait before each retry.
+    fn delays(self) -> impl Iterator<Item = Duration> {
+        (0..self.retries).map(move |retry| self.retry_delay.saturating_mul(1 << retry))
+    }
+}
+
 #[derive(Debug)]
 pub struct Listing {
     /// With the revision that the server agreed to.
@@ -84,10 +92,21 @@ pub struct Job {
     pub name: String,
     pub address: Address,
     pub client: Client,
+    pub sign_in: SignIn,
+}
+
+pub struct Outcome {
+    pub listing: Result<Listing, Failure>,
+    /// What was skipped or worked around.
+    pub warnings: Vec<String>,
+    /// Set if the server asked for OAuth, even if the listing then failed.
+    pub authority: Option<Authority>,
+    /// The access tokens that the server was sent, and may repeat.
+    pub tokens: Vec<String>,
 }
 
 /// Lists the servers concurrently. The results are in the order of `jobs`.
-pub fn list_all(jobs: Vec<Job>, bounds: Bounds) -> Result<Vec<Result<Listing, Failure>>> {
+pub fn list_all(jobs: &[Job], bounds: Bounds) -> Result<Vec<Outcome>> {
     if jobs.is_empty() {
         return Ok(Vec::new());
     }
@@ -105,38 +124,29 @@ pub fn list_all(jobs: Vec<Job>, bounds: Bounds) -> Result<Vec<Result<Listing, Fa
                 caught.context("cannot watch for signals")?;
                 bail!("interrupted")
             }
-            results = run(jobs, bounds) => results,
+            results = run(jobs, bounds) => Ok(results),
         }
     });
-    // This drops the tasks, which ends their servers, and does not wait for a stuck name lookup.
+    // This does not wait for a stuck name lookup.
     runtime.shutdown_background();
     results
 }
 
-async fn run(jobs: Vec<Job>, bounds: Bounds) -> Result<Vec<Result<Listing, Failure>>> {
-    let mut progress = Progress::new(jobs.iter().map(|job| job.name.clone()).collect());
-    let slots = Arc::new(Semaphore::new(SERVERS_AT_ONCE));
-    let mut tasks = JoinSet::new();
-    for (index, job) in jobs.into_iter().enumerate() {
-        let slots = Arc::clone(&slots);
-        tasks.spawn(async move {
-            let _slot = slots.acquire().await;
-            (index, session::list(&job, bounds).await)
-        });
-    }
-    let mut results = Vec::new();
-    loop {
+async fn run(jobs: &[Job], bounds: Bounds) -> Vec<Outcome> {
+    let mut progress = Progress::new(jobs);
+    let mut listings = stream::iter(jobs.iter().enumerate())
+        .map(|(index, job)| async move { (index, session::list(job, bounds).await) })
+        .buffer_unordered(SERVERS_AT_ONCE);
+    let mut outcomes = BTreeMap::new();
+    while outcomes.len() < jobs.len() {
         progress.show();
-        let Ok(next) = tokio::time::timeout(Duration::from_secs(1), tasks.join_next()).await else {
-            continue;
-        };
-        let Some(finished) = next else { break };
-        let (index, result) = finished?;
-        progress.finish(index);
-        results.push((index, result));
+        let next = tokio::time::timeout(Duration::from_secs(1), listings.next());
+        if let Ok(Some((index, outcome))) = next.await {
+            progress.finish(index);
+            outcomes.insert(index, outcome);
+        }
     }
-    results.sort_by_key(|&(index, _)| index);
-    Ok(results.into_iter().map(|(_, result)| result).collect())
+    outcomes.into_values().collect()
 }
 
 async fn interruption() -> std::io::Result<()> {

@@ -3,6 +3,7 @@
 use std::io::{IsTerminal, Write};
 use std::time::Instant;
 
+use super::Job;
 use crate::report::escape::Escaper;
 use crate::text::words::shorten;
 
@@ -16,11 +17,13 @@ pub struct Progress {
 }
 
 impl Progress {
-    pub fn new(names: Vec<String>) -> Self {
-        let is_shown = std::io::stderr().is_terminal()
+    pub fn new(jobs: &[Job]) -> Self {
+        // A sign-in prints an address to copy.
+        let is_shown = !jobs.iter().any(|job| job.sign_in.has_person)
+            && std::io::stderr().is_terminal()
             && std::env::var_os("TERM").is_none_or(|term| term != "dumb");
         Self {
-            names: names.into_iter().map(Some).collect(),
+            names: jobs.iter().map(|job| Some(job.name.clone())).collect(),
             started: Instant::now(),
             is_shown,
         }

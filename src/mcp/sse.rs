@@ -4,7 +4,7 @@ use reqwest::header::HeaderMap;
 use url::Url;
 
 use super::fault::Fault;
-use super::rpc::{Inbox, Outgoing};
+use super::rpc::{Carrier, Inbox, Outgoing};
 use super::web::{self, Events, Web};
 use crate::syntax::Node;
 
@@ -31,18 +31,16 @@ impl Sse {
             Some(connection) => connection,
             unopened => unopened.insert(connect(&self.web, inbox).await?),
         };
-        web::accepted(
-            self.web
-                .post(endpoint, HeaderMap::new(), &message.body)
-                .await?,
-            inbox,
-        )
-        .await?;
+        let posted = self
+            .web
+            .post(endpoint, HeaderMap::new(), &message.body)
+            .await?;
+        web::accepted(posted, inbox).await?;
         if message.ids.is_none() {
             return Ok(None);
         }
         while let Some(event) = events.next(inbox).await? {
-            let incoming = inbox.read(web::message_in(&event), "an event that it sent", message)?;
+            let incoming = inbox.read(web::message_in(&event), Carrier::Event, message)?;
             for answer in &incoming.answers {
                 self.web.post(endpoint, HeaderMap::new(), answer).await?;
             }
@@ -61,11 +59,8 @@ async fn connect(web: &Web, inbox: &mut Inbox) -> Result<(Events, Url), Fault> {
     let (mut events, url) = web.listen(HeaderMap::new(), inbox).await?;
     while let Some(event) = events.next(inbox).await? {
         if event.event.as_deref() == Some("endpoint") {
-            let endpoint = web::follow(
-                &url,
-                event.data.unwrap_or_default().trim(),
-                "directs messages",
-            )?;
+            let reference = event.data.unwrap_or_default();
+            let endpoint = web::follow(&url, reference.trim(), "directs messages")?;
             return Ok((events, endpoint));
         }
     }

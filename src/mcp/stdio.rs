@@ -14,7 +14,7 @@ use tokio::time::timeout;
 
 use super::endpoint::Process;
 use super::fault::{Failure, Fault};
-use super::rpc::{Inbox, Outgoing};
+use super::rpc::{Carrier, Inbox, Outgoing};
 use crate::syntax::Node;
 use crate::text::words::quote;
 
@@ -54,11 +54,6 @@ impl Stdio {
         let inherited = INHERITED
             .into_iter()
             .filter_map(|name| Some((name, std::env::var_os(name)?)));
-        let cannot_start = |cause: String| {
-            let failure =
-                Failure::new(format!("cannot start {}: {cause}", quote(&process.program)));
-            Fault::Fatal(failure.help("install the program, or correct the command"))
-        };
         let mut child = Command::new(&process.program)
             .args(&process.args)
             .env_clear()
@@ -70,7 +65,7 @@ impl Stdio {
             .stdout(Pipe::piped())
             .stderr(Pipe::piped())
             .spawn()
-            .map_err(|error| cannot_start(error.to_string()))?;
+            .map_err(|error| cannot_start(process, &error.to_string()))?;
         let group = child
             .id()
             .and_then(|id| Pid::from_raw(id.try_into().ok()?))
@@ -81,7 +76,7 @@ impl Stdio {
             child.stdout.take(),
             child.stderr.take(),
         ) else {
-            return Err(cannot_start("it has no pipes".to_owned()));
+            return Err(cannot_start(process, "it has no pipes"));
         };
         let log = Arc::default();
         let logger = tokio::spawn(keep_tail(errors, Arc::clone(&log)));
@@ -107,7 +102,7 @@ impl Stdio {
         }
         loop {
             let line = self.read_line(inbox).await?;
-            let incoming = inbox.read(&line, "a line on its stdout", message)?;
+            let incoming = inbox.read(&line, Carrier::Line, message)?;
             for answer in &incoming.answers {
                 self.write(answer).await;
             }
@@ -180,6 +175,12 @@ impl Stdio {
             .map(|mut log| last_lines(log.make_contiguous()))
             .unwrap_or_default()
     }
+}
+
+fn cannot_start(process: &Process, cause: &str) -> Fault {
+    Failure::new(format!("cannot start {}: {cause}", quote(&process.program)))
+        .help("install the program, or correct the command")
+        .into()
 }
 
 async fn crash(child: &mut Child) {

@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use reqwest::header::{HeaderMap, HeaderValue};
-use reqwest::{Method, Response, StatusCode};
+use reqwest::{Method, Response};
 
 use super::Revision;
 use super::fault::{Fault, Refusal};
-use super::rpc::{Inbox, Outgoing};
+use super::rpc::{Carrier, Inbox, Outgoing};
 use super::web::{self, Events, Web};
 use crate::syntax::Node;
 use crate::text::words::Word;
@@ -63,19 +63,15 @@ impl Streamable {
             headers.insert("mcp-method", HeaderValue::from_static(message.method));
         }
         let response = self.web.post(&self.web.url, headers, &message.body).await?;
-        let is_not_found = response.status() == StatusCode::NOT_FOUND;
-        let response = web::accepted(response, inbox)
-            .await
-            .map_err(|fault| match fault {
-                Fault::Refused(Refusal {
-                    code: Some(Refusal::METHOD_NOT_FOUND),
-                    ..
-                }) => fault,
-                _ if is_not_found && self.session.take().is_some() => {
-                    Fault::Expired("it keeps ending the session (HTTP 404)".to_owned())
-                }
-                _ => fault,
-            })?;
+        let response = match web::accepted(response, inbox).await {
+            Err(Fault::Refused(refusal)) if self.session.is_some() && ends_session(&refusal) => {
+                self.session = None;
+                return Err(Fault::Expired(
+                    "it keeps ending the session (HTTP 404)".to_owned(),
+                ));
+            }
+            accepted => accepted?,
+        };
         if opens_session {
             self.session = response.headers().get(SESSION_ID).cloned();
         }
@@ -87,16 +83,13 @@ impl Streamable {
         }
         let status = response.status();
         let body = web::body(response, inbox).await?;
-        let reply = inbox.read(&body, "its reply", message)?.reply;
-        let missing = || {
-            Refusal::other(format!(
-                "HTTP {status}, but no reply to `{}`",
-                message.method
-            ))
-        };
-        reply
-            .unwrap_or_else(|| Err(Fault::Refused(missing())))
-            .map(Some)
+        match inbox.read(&body, Carrier::Body, message)?.reply {
+            Some(reply) => reply.map(Some),
+            None => {
+                let text = format!("HTTP {status}, but no reply to `{}`", message.method);
+                Err(Fault::Refused(Refusal::other(text)))
+            }
+        }
     }
 
     /// Stops at the reply, since the stream may stay open.
@@ -108,37 +101,35 @@ impl Streamable {
     ) -> Result<Node, Fault> {
         let mut events = Events::new(response, inbox);
         let (mut last_id, mut delay) = (None, RESUME_DELAY);
+        let mut unclaimed = None;
         loop {
             while let Some(event) = events.next(inbox).await? {
-                let incoming =
-                    inbox.read(web::message_in(&event), "an event that it sent", request)?;
+                let incoming = inbox.read(web::message_in(&event), Carrier::Event, request)?;
                 for answer in &incoming.answers {
                     self.web.post(&self.web.url, self.headers(), answer).await?;
                 }
                 if let Some(reply) = incoming.reply {
                     return reply;
                 }
+                unclaimed = incoming.unclaimed.or(unclaimed);
                 last_id = event
                     .id
                     .and_then(|id| HeaderValue::from_str(&id).ok())
                     .or(last_id);
                 delay = event.retry.map_or(delay, Duration::from_millis);
             }
-            let ended = || {
-                Fault::Network(format!(
-                    "its stream ended with no reply to `{}`",
-                    request.method
-                ))
+            // The stream is this request's own, so with nothing after it the error was the reply.
+            if let Some(refusal) = unclaimed {
+                return Err(Fault::Refused(refusal));
+            }
+            let Some(last_id) = last_id.clone().filter(|_| !self.is_stateless()) else {
+                return Err(ended_early(request));
             };
-            let last_id = last_id
-                .clone()
-                .filter(|_| !self.is_stateless())
-                .ok_or_else(ended)?;
             tokio::time::sleep(delay).await;
             let mut headers = self.headers();
             headers.insert("last-event-id", last_id);
             events = match self.web.listen(headers, inbox).await {
-                Err(Fault::Refused(_)) => return Err(ended()),
+                Err(Fault::Refused(_)) => return Err(ended_early(request)),
                 resumed => resumed?.0,
             };
         }
@@ -153,4 +144,15 @@ impl Streamable {
             let _ = tokio::time::timeout(FAREWELL, farewell).await;
         }
     }
+}
+
+fn ends_session(refusal: &Refusal) -> bool {
+    refusal.status == Some(404) && refusal.code != Some(Refusal::METHOD_NOT_FOUND)
+}
+
+fn ended_early(request: &Outgoing) -> Fault {
+    Fault::Network(format!(
+        "its stream ended with no reply to `{}`",
+        request.method
+    ))
 }

@@ -1,5 +1,7 @@
 //! The three transports behind one interface.
 
+use reqwest::header::HeaderValue;
+
 use super::endpoint::Address;
 use super::fault::Fault;
 use super::rpc::{Inbox, Outgoing};
@@ -17,10 +19,10 @@ pub enum Transport {
 
 impl Transport {
     /// Starts a process at once; an HTTP transport connects with its first message.
-    pub fn open(address: &Address) -> Result<Self, Fault> {
+    pub fn open(address: &Address, bearer: Option<&HeaderValue>) -> Result<Self, Fault> {
         Ok(match address {
             Address::Process(process) => Self::Stdio(Box::new(Stdio::start(process)?)),
-            Address::Remote(remote) => Self::over_http(Web::new(remote)?, remote.sse),
+            Address::Remote(remote) => Self::over_http(Web::new(remote, bearer)?, remote.sse),
         })
     }
 
@@ -41,7 +43,7 @@ impl Transport {
         }
     }
 
-    /// Returns a request's result, and `None` for a notification. It may be cancelled and tried again.
+    /// A request's result, or `None` for a notification. It may be cancelled and tried again.
     pub async fn send(
         &mut self,
         message: &Outgoing,

@@ -6,7 +6,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use futures_util::StreamExt;
 use futures_util::stream::BoxStream;
-use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderValue, LOCATION};
+use reqwest::cookie::{CookieStore, Jar};
+use reqwest::header::{
+    ACCEPT, AUTHORIZATION, CONTENT_TYPE, COOKIE, HeaderMap, HeaderValue, LOCATION, SET_COOKIE,
+};
 use reqwest::{Method, Response, redirect};
 use serde::de::IgnoredAny;
 use serde_json::Value as Json;
@@ -15,10 +18,14 @@ use url::Url;
 
 use super::endpoint::Remote;
 use super::fault::{Failure, Fault, Refusal};
-use super::rpc::Inbox;
+use super::oauth::Challenge;
+use super::rpc::{Carrier, Inbox};
 use crate::text::words::quote;
 
-const MOST_REDIRECTS: usize = 5;
+pub const MOST_REDIRECTS: usize = 5;
+/// Of one response.
+const MOST_COOKIES: usize = 16;
+const LONGEST_COOKIE: usize = 4096;
 const EVENT_STREAM: &str = "text/event-stream";
 
 #[derive(Clone)]
@@ -26,24 +33,51 @@ pub struct Web {
     client: reqwest::Client,
     pub url: Url,
     headers: HeaderMap,
+    /// A load balancer uses them to keep a session on one node.
+    cookies: Arc<Jar>,
+}
+
+/// It follows no redirect by itself.
+pub fn client() -> Result<reqwest::Client, Fault> {
+    crate::http::client()
+        .and_then(|builder| Ok(builder.redirect(redirect::Policy::none()).build()?))
+        .map_err(|error| Fault::fatal(format!("cannot set up HTTP: {error:#}")))
 }
 
 impl Web {
-    pub fn new(remote: &Remote) -> Result<Self, Fault> {
-        let build = || {
-            anyhow::Ok(
-                crate::http::client()?
-                    .redirect(redirect::Policy::none())
-                    .build()?,
-            )
-        };
-        let client =
-            build().map_err(|error| Fault::fatal(format!("cannot set up HTTP: {error:#}")))?;
+    pub fn new(remote: &Remote, bearer: Option<&HeaderValue>) -> Result<Self, Fault> {
+        let mut headers = remote.headers.clone();
+        if let Some(bearer) = bearer {
+            headers.insert(AUTHORIZATION, bearer.clone());
+        }
         Ok(Self {
-            client,
+            client: client()?,
             url: remote.url.clone(),
-            headers: remote.headers.clone(),
+            headers,
+            cookies: Arc::default(),
         })
+    }
+
+    /// The entry's headers, with the server's cookies after any of the entry's own.
+    fn headers_for(&self, url: &Url) -> HeaderMap {
+        let mut headers = self.headers.clone();
+        let kept = self.cookies.cookies(url);
+        let all = self.headers.get(COOKIE).into_iter().chain(&kept);
+        let all: Vec<&[u8]> = all.map(HeaderValue::as_bytes).collect();
+        if kept.is_some()
+            && let Ok(joined) = HeaderValue::from_bytes(&all.join(&b"; "[..]))
+        {
+            headers.insert(COOKIE, joined);
+        }
+        headers
+    }
+
+    fn keep_cookies(&self, response: &Response) {
+        let all = response.headers().get_all(SET_COOKIE).into_iter();
+        let mut kept = all
+            .filter(|cookie| cookie.len() <= LONGEST_COOKIE)
+            .take(MOST_COOKIES);
+        self.cookies.set_cookies(&mut kept, response.url());
     }
 
     pub async fn post(
@@ -68,11 +102,8 @@ impl Web {
         inbox: &mut Inbox,
     ) -> Result<(Events, Url), Fault> {
         headers.insert(ACCEPT, HeaderValue::from_static(EVENT_STREAM));
-        let response = accepted(
-            self.request(Method::GET, &self.url, headers, None).await?,
-            inbox,
-        )
-        .await?;
+        let response = self.request(Method::GET, &self.url, headers, None).await?;
+        let response = accepted(response, inbox).await?;
         if !is_event_stream(&response) {
             let text = format!("{}, not an event stream", quote(&media_type(&response)));
             return Err(Fault::Refused(Refusal::other(text)));
@@ -95,26 +126,18 @@ impl Web {
             let mut request = self
                 .client
                 .request(method.clone(), url.clone())
-                .headers(self.headers.clone())
+                .headers(self.headers_for(&url))
                 .headers(headers.clone());
             if let Some(body) = body {
                 request = request.body(body.to_string());
             }
             let response = request.send().await.map_err(network_fault)?;
-            match response
-                .headers()
-                .get(LOCATION)
-                .filter(|_| response.status().is_redirection())
-            {
-                Some(location) => {
-                    url = follow(
-                        &url,
-                        &String::from_utf8_lossy(location.as_bytes()),
-                        "redirects",
-                    )?
-                }
-                None => return Ok(response),
-            }
+            self.keep_cookies(&response);
+            let location = match response.headers().get(LOCATION) {
+                Some(location) if response.status().is_redirection() => location.as_bytes(),
+                _ => return Ok(response),
+            };
+            url = follow(&url, &String::from_utf8_lossy(location), "redirects")?;
         }
         Err(Fault::fatal(format!(
             "it redirects more than {MOST_REDIRECTS} times"
@@ -144,27 +167,24 @@ pub async fn accepted(response: Response, inbox: &mut Inbox) -> Result<Response,
     if status.is_success() {
         return Ok(response);
     }
-    let body = if is_event_stream(&response) {
-        Events::new(response, inbox)
-            .next(inbox)
-            .await
-            .ok()
-            .flatten()
-            .and_then(|event| event.data)
-            .map(Vec::from)
-    } else {
-        body(response, inbox).await.ok()
-    };
-    let root = body.and_then(|body| inbox.parse(&body, "its reply").ok());
-    let mut refusal = root
-        .as_ref()
-        .and_then(|root| root.given("error"))
-        .map(Refusal::of)
-        .unwrap_or_default();
+    let challenge = Challenge::among(response.headers()).map(Box::new);
+    let mut refusal = error_in(response, inbox).await.unwrap_or_default();
     let joint = if refusal.text.is_empty() { "" } else { " and " };
     refusal.text = format!("HTTP {status}{joint}{}", refusal.text);
     refusal.status = Some(status.as_u16());
+    refusal.challenge = challenge;
     Err(Fault::Refused(refusal))
+}
+
+async fn error_in(response: Response, inbox: &mut Inbox) -> Option<Refusal> {
+    let body = if is_event_stream(&response) {
+        let first = Events::new(response, inbox).next(inbox).await.ok()??;
+        first.data?.into_bytes()
+    } else {
+        body(response, inbox).await.ok()?
+    };
+    let root = inbox.parse(&body, Carrier::Body).ok()??;
+    root.given("error").map(Refusal::of)
 }
 
 pub async fn body(mut response: Response, inbox: &mut Inbox) -> Result<Vec<u8>, Fault> {
@@ -203,7 +223,7 @@ pub fn is_event_stream(response: &Response) -> bool {
 }
 
 /// Gives the innermost cause, and never the URL, which may hold a credential.
-fn network_fault(error: reqwest::Error) -> Fault {
+pub fn network_fault(error: reqwest::Error) -> Fault {
     let stage = if error.is_connect() {
         "cannot connect"
     } else {

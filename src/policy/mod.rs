@@ -14,7 +14,7 @@ pub use self::ignore::{Ignore, today};
 pub use self::pattern::Pattern;
 pub use self::read::read;
 use crate::finding::{Rule, Severity};
-use crate::launch::server::Server;
+use crate::launch::server::{Server, Skip};
 use crate::syntax::{Limits, Node};
 use crate::text::source::{Place, Source, Span, Text};
 use crate::text::words::{Word, word_enum};
@@ -59,6 +59,7 @@ pub struct Policy {
     /// Matches whole names. `None` is ChainWeaver's `[A-Za-z0-9._-]+`.
     pub tool_name_pattern: Option<regex::Regex>,
     pub servers: Vec<Server>,
+    pub skipped: Vec<Skip>,
     pub tools: Vec<ToolEntry>,
     pub volatile: Vec<Volatile>,
     pub consent_channels: Vec<Channel>,
@@ -81,6 +82,7 @@ impl Default for Policy {
             trusted_servers: None,
             tool_name_pattern: None,
             servers: Vec::new(),
+            skipped: Vec::new(),
             tools: Vec::new(),
             volatile: Vec::new(),
             consent_channels: Channel::ALL.to_vec(),

@@ -72,7 +72,10 @@ fn read_root(reader: &mut Reader, root: Node) -> Policy {
             "https_only" => policy.https_only = reader.flag(node, key).unwrap_or_default(),
             "trusted_servers" => policy.trusted_servers = Some(reader.texts(node, key)),
             "tool_name_pattern" => policy.tool_name_pattern = name_pattern(reader, node),
-            "servers" => policy.servers = each_named(reader, node, key, server::read_from_policy),
+            "servers" => {
+                policy.servers = each_named(reader, node, key, server::read_from_policy);
+                policy.skipped = server::read_skips(reader, node);
+            }
             "tools" => policy.tools = each_named(reader, node, key, read_tool),
             "volatile" => policy.volatile = each(reader, node, key, read_volatile),
             "consent" => {

@@ -269,6 +269,13 @@ impl Edits<'_> {
                 format!("{verb} the server {}", quote(&server.name)),
             );
         }
+        for skip in only_in(&new.skipped, &old.skipped, |skip| &skip.name.value) {
+            self.at_span(
+                skip.reason.span,
+                true,
+                format!("skips the server {}", quote(&skip.name)),
+            );
+        }
         for removed in only_in(&old.servers, &new.servers, |server| &server.name.value) {
             self.at_key(
                 &["servers"],

@@ -3,8 +3,11 @@
 mod drifting;
 mod guards;
 mod locking;
+mod oauth;
 mod protocol;
+mod quirks;
 mod real;
+mod sources;
 
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Command, Stdio};
@@ -13,6 +16,7 @@ use serde_json::{Value, json};
 
 use crate::support::{Outcome, PYTHON, Project, flowpin, in_repository};
 
+const TRANSPORTS: [&str; 4] = ["stdio", "json", "stream", "sse"];
 const PINS: &str = ".chainweaver/s.mcp-pins.json";
 
 fn tool(name: &str, description: &str) -> Value {
@@ -94,9 +98,21 @@ impl Fake {
 
     fn http(script: Value) -> Self {
         let mut fake = Self::stdio(script);
-        let command = fake.command();
-        let mut child = Command::new(&command[0])
-            .args(&command[1..])
+        fake.listen("fake.py");
+        fake
+    }
+
+    /// tests/servers/issuer.py with its script.
+    fn issuer(script: Value) -> Self {
+        let mut fake = Self::stdio(script);
+        fake.listen("issuer.py");
+        fake
+    }
+
+    fn listen(&mut self, program: &str) {
+        let mut child = Command::new(&*PYTHON)
+            .arg(in_repository("tests/servers").join(program))
+            .arg(self.folder.root().join("script"))
             .arg("http")
             .stdout(Stdio::piped())
             .spawn()
@@ -106,8 +122,7 @@ impl Fake {
             .next()
             .unwrap()
             .unwrap();
-        fake.listener = Some((child, port.parse().unwrap()));
-        fake
+        self.listener = Some((child, port.parse().unwrap()));
     }
 
     /// `transport` is `stdio`, `json`, `stream` or `sse`.

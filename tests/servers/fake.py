@@ -4,6 +4,7 @@ Usage: fake.py SCRIPT [http]. With `http` it prints its port. Every message that
 receives is appended to SCRIPT.log. `Server.replies` and `Handler` show the keys.
 """
 
+import gzip
 import json
 import os
 import queue
@@ -39,8 +40,14 @@ class Server:
         return faults[count - 1] if count <= len(faults) else self.script.get("always", {}).get(method)
 
     def replies(self, message, fault):
+        if fault == "no id":
+            yield json.dumps({"jsonrpc": "2.0", "id": None, "error": {"code": -32601, "message": "what?"}})
+            return
         if "id" not in message or "method" not in message or fault == "hang":
             return
+        if fault == "changed":
+            yield json.dumps({"jsonrpc": "2.0", "method": "notifications/tools/list_changed"})
+        yield from self.script.get("noise", [])
         if fault == "chatter":
             yield json.dumps({"jsonrpc": "2.0", "method": "notifications/message", "params": {}})
             for method in ("ping", "roots/list"):
@@ -63,6 +70,8 @@ class Server:
         greeting = {"capabilities": capabilities, "instructions": script.get("instructions")}
         if method == "initialize" and revision == STATELESS:
             return {"error": {"code": -32022, "message": "stateless", "data": {"supported": [STATELESS]}}}
+        if method == "initialize" and script.get("strict") and params["protocolVersion"] != revision:
+            return {"error": {"code": -32602, "message": "Unsupported protocol version"}}
         if method == "initialize":
             return {"result": {"protocolVersion": revision, **greeting}}
         if method == "server/discover" and revision == STATELESS:
@@ -72,6 +81,15 @@ class Server:
             return {"error": {"code": -32603 if fault else -32601, "message": "cannot do that"}}
         if fault in ("loop", "endless"):
             return {"result": {key: [], "nextCursor": "same" if fault == "loop" else str(message["id"])}}
+        if fault == "changed":
+            return {"result": {key: [{"name": f"early{message['id']}", "inputSchema": {"type": "object"}}]}}
+        if fault == "no list":
+            return {"result": {key: script[key]}}
+        if fault in ("starts again", "refuses cursor", "then nothing"):
+            if "cursor" in params and fault == "refuses cursor":
+                return {"error": {"code": -32602, "message": "invalid cursor"}}
+            is_over = "cursor" in params and fault == "then nothing"
+            return {"result": {key: [] if is_over else script[key], "nextCursor": ""}}
         # One item a page. The first cursor is the empty string, which is a valid one.
         index = len(params["cursor"]) + 1 if "cursor" in params else 0
         more = index + 1 < len(script[key])
@@ -114,7 +132,25 @@ class Handler(BaseHTTPRequestHandler):
         self.send_header("Content-Type", kind)
         for name, value in headers.items():
             self.send_header(name.replace("_", "-"), value)
+        if "cookie" in SERVER.script:
+            self.send_header("Set-Cookie", SERVER.script["cookie"] + "; Path=/")
         self.end_headers()
+
+    def send_metadata(self):
+        resource = SERVER.script.get("resource", f"http://{self.headers['Host']}/mcp")
+        self.start(200)
+        self.wfile.write(
+            json.dumps({"resource": resource, "authorization_servers": [SERVER.script["issuer"]]}).encode()
+        )
+
+    def is_turned_away(self):
+        """With an `issuer`, every request needs the `token`."""
+        script = SERVER.script
+        if "issuer" not in script or self.headers["Authorization"] == f"Bearer {script['token']}":
+            return False
+        metadata = f"http://{self.headers['Host']}/.well-known/oauth-protected-resource/mcp"
+        self.start(401, WWW_Authenticate=f'Bearer scope="read", resource_metadata="{metadata}"')
+        return True
 
     def note(self, message):
         headers = {name.lower(): value for name, value in self.headers.items()}
@@ -126,6 +162,10 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         self.note({})
+        if self.path.startswith("/.well-known/"):
+            return self.send_metadata()
+        if self.is_turned_away():
+            return
         is_sse = SERVER.script.get("transport") == "sse"
         if not is_sse and "Last-Event-ID" not in self.headers:
             return self.start(405)
@@ -144,6 +184,8 @@ class Handler(BaseHTTPRequestHandler):
         self.note(message)
         script = SERVER.script
         transport = script.get("transport", "json")
+        if self.is_turned_away():
+            return
         if "redirect" in script and self.path == "/mcp":
             return self.start(302, Location=script["redirect"])
         if transport == "sse" and not self.path.startswith("/messages"):
@@ -153,10 +195,18 @@ class Handler(BaseHTTPRequestHandler):
             self.start(fault)
             return self.wfile.write(json.dumps({"error": f"bad {self.headers['Authorization']}"}).encode())
         replies = SERVER.replies(message, fault)
+        if fault == "no id" and transport == "json":
+            self.start(400)
+            return self.wfile.write(next(replies).encode())
         if transport == "sse" or "id" not in message or "method" not in message:
             for reply in replies:
                 self.pending.put(reply)
             return self.start(202)
+        if fault == "gzip":
+            is_json = transport == "json"
+            self.start(200, "application/json" if is_json else "text/event-stream", Content_Encoding="gzip")
+            text = next(replies) if is_json else f"data: {next(replies)}\n\n"
+            return self.wfile.write(gzip.compress((" " * script.get("padding", 0) + text).encode()))
         session = {"Mcp_Session_Id": "session-1"} if message["method"] == "initialize" else {}
         self.start(200, "application/json" if transport == "json" else "text/event-stream", **session)
         while fault == "long line":

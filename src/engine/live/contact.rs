@@ -1,12 +1,11 @@
 //! Where a server is, whether it may be contacted, and what a user should know before it is.
 
 use super::fleet::PinnedServer;
-use super::options::Options;
 use super::run::ListingRun;
 use crate::finding::{Finding, Rule};
 use crate::mcp::Failure;
 use crate::mcp::endpoint::{Address, Remote, Secrets};
-use crate::report::console::{self, log};
+use crate::report::console::log;
 use crate::text::hosts::is_loopback;
 use crate::text::words::quote;
 
@@ -14,13 +13,10 @@ impl ListingRun<'_> {
     pub(super) fn address(
         &mut self,
         target: &PinnedServer,
-        options: &Options,
         secrets: &mut Secrets,
     ) -> Result<Address, Failure> {
-        let address = self.find_address(target, options, secrets);
-        let to_mask = secrets.expanded.iter().chain(&secrets.credentials);
-        console::hide(to_mask.clone());
-        self.trial.report.secrets.extend(to_mask.cloned());
+        let address = self.find_address(target, secrets);
+        self.hide(secrets.expanded.iter().chain(&secrets.credentials));
         let address = address?;
 
         let name = quote(&target.name);
@@ -33,7 +29,7 @@ impl ListingRun<'_> {
                 log("warning", &message);
             }
             Address::Remote(remote) if remote.is_plain() => {
-                self.admit_plain_http(target, remote, options, secrets)?
+                self.admit_plain_http(target, remote, secrets)?
             }
             _ => {}
         }
@@ -48,20 +44,20 @@ impl ListingRun<'_> {
     fn find_address(
         &self,
         target: &PinnedServer,
-        options: &Options,
         secrets: &mut Secrets,
     ) -> Result<Address, Failure> {
         let Some(server) = target.server else {
-            let typed = options
+            let typed = self
+                .options
                 .origin
                 .as_ref()
                 .map(|origin| origin.address(secrets));
-            return typed.transpose()?.flatten().ok_or_else(|| {
-                Failure::new("neither the policy nor a client config says how to reach it")
-                    .help("add it to `servers` in the policy, or give --from, --url or a command")
-            });
+            return match typed.transpose()?.flatten() {
+                Some(address) => Ok(address),
+                None => recorded_address(target, secrets),
+            };
         };
-        if target.is_process() && !options.allow_stdio {
+        if target.is_process() && !self.options.allow_stdio {
             let cause =
                 "it is a stdio server, and starting it runs code, which needs --allow-stdio";
             let path = &server.source.path;
@@ -76,12 +72,11 @@ impl ListingRun<'_> {
         &mut self,
         target: &PinnedServer,
         remote: &Remote,
-        options: &Options,
         secrets: &Secrets,
     ) -> Result<(), Failure> {
         const HELP: &str = "use an `https` URL";
-        if options.https_only || self.fleet.policy.https_only {
-            let setting = if options.https_only {
+        if self.options.https_only || self.fleet.policy.https_only {
+            let setting = if self.options.https_only {
                 "--https-only"
             } else {
                 "the policy's `https_only`"
@@ -101,4 +96,18 @@ impl ListingRun<'_> {
         }
         Ok(())
     }
+}
+
+/// A pin file's URL is used bare: its variables are never filled in, and no command is ever run.
+fn recorded_address(target: &PinnedServer, secrets: &mut Secrets) -> Result<Address, Failure> {
+    let recorded = target.provenance().unwrap_or_default().identity;
+    if let Some(url) = recorded.whole_url() {
+        return Ok(Remote::new(url, &[], secrets)?.into());
+    }
+    let mut cause = "neither the policy nor a client config says how to reach it".to_owned();
+    if recorded.url.is_some() {
+        cause += ", and the URL in its pin file lacks a key or a variable's value";
+    }
+    Err(Failure::new(cause)
+        .help("add it to `servers` in the policy, or give --from, --url or a command"))
 }

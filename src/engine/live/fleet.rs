@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 
+use super::destination::default_path;
 use super::options::Options;
 use crate::engine::document::{Content, Document};
 use crate::engine::policies::Policies;
@@ -13,7 +14,9 @@ use crate::engine::selection::Selection;
 use crate::engine::snapshot::Snapshot;
 use crate::inputs::catalog::Catalog;
 use crate::inputs::{Kind, PIN_FOLDER, PIN_SUFFIX, client};
-use crate::launch::server::{Launch, Server};
+use crate::launch::provenance::Provenance;
+use crate::launch::server::{Launch, Server, Skip};
+use crate::launch::ties::{Ties, project_of};
 use crate::policy::Policy;
 use crate::syntax::Limits;
 use crate::text::paths::{file_name, folders_above};
@@ -36,7 +39,10 @@ pub struct PinnedServer<'s> {
     /// Of the pin file, whether or not there is one yet.
     pub path: String,
     pub pins: Option<&'s Arc<Document>>,
+    /// The entry to list it by, unless the command line says where it is.
     pub server: Option<&'s Server>,
+    /// Every entry that the pin file speaks for.
+    pub entries: Vec<&'s Server>,
 }
 
 pub fn catalog_of(document: &Document) -> Option<&Catalog> {
@@ -52,6 +58,14 @@ impl<'s> PinnedServer<'s> {
         catalog_of(self.pins?)
     }
 
+    pub fn provenance(&self) -> Option<Provenance> {
+        Provenance::in_pin_file(&self.pinned()?.root)
+    }
+
+    pub fn pinned_issuer(&self) -> Option<String> {
+        self.provenance()?.issuer
+    }
+
     /// Whether its entry starts a program.
     pub fn is_process(&self) -> bool {
         self.server
@@ -60,14 +74,11 @@ impl<'s> PinnedServer<'s> {
 
     /// Where to point at the server as a whole.
     pub fn place(&self) -> Place {
-        let entry = self.server.map(|server| server.source.at(server.name.span));
-        let pins = || {
-            self.pinned()
-                .map(|catalog| catalog.source.at(catalog.server.span))
-        };
-        entry
-            .or_else(pins)
-            .unwrap_or_else(|| Source::new(&self.path, "", Side::Head).at(Span::default()))
+        match (self.server, self.pinned()) {
+            (Some(server), _) => server.source.at(server.name.span),
+            (None, Some(catalog)) => catalog.source.at(catalog.server.span),
+            (None, None) => Source::new(&self.path, "", Side::Head).at(Span::default()),
+        }
     }
 }
 
@@ -105,23 +116,12 @@ impl Fleet {
         })
     }
 
-    /// Each pin file with its server's name. One that cannot be read is known by its own name.
+    /// Each pin file with its server's name.
     fn pin_files(&self) -> impl Iterator<Item = (&str, &Arc<Document>)> {
-        self.snapshot
-            .documents
-            .iter()
+        let documents = self.snapshot.documents.iter();
+        documents
             .filter(|document| document.kind == Kind::Pin)
-            .map(|document| {
-                let by_path = || {
-                    file_name(&document.path)
-                        .strip_suffix(PIN_SUFFIX)
-                        .unwrap_or("default")
-                };
-                (
-                    catalog_of(document).map_or_else(by_path, |catalog| &catalog.server),
-                    document,
-                )
-            })
+            .map(|document| (server_of(document), document))
     }
 
     fn client_servers(&self) -> impl Iterator<Item = &Server> {
@@ -149,6 +149,14 @@ impl Fleet {
             .collect()
     }
 
+    /// Takes the servers that the policy skips out of `names`, and returns all of those.
+    pub fn drop_skipped(&self, names: &mut BTreeSet<&str>) -> &[Skip] {
+        for skip in &self.policy.skipped {
+            names.remove(&*skip.name);
+        }
+        &self.policy.skipped
+    }
+
     /// The client configs that could not be read, and so may hide a server.
     pub fn unreadable_configs(&self) -> impl Iterator<Item = &Arc<Document>> {
         self.snapshot
@@ -162,9 +170,11 @@ impl Fleet {
         names: &BTreeSet<&str>,
         options: &Options,
     ) -> Result<Vec<PinnedServer<'s>>> {
-        if options.origin.is_some() && names.len() != 1 {
+        let is_typed = options.origin.is_some();
+        if is_typed && names.len() != 1 {
             bail!(
-                "--from, --url and a command each stand for one server: name it, as in `flowpin lock NAME --from FILE`"
+                "--from, --url and a command each stand for one server: \
+                 name it, as in `flowpin lock NAME --from FILE`"
             );
         }
         let mut targets = Vec::new();
@@ -172,28 +182,10 @@ impl Fleet {
             if name.trim().is_empty() {
                 bail!("a server's name may not be empty");
             }
-            let mut files: Vec<_> = self
-                .pin_files()
-                .filter(|&(server, _)| server == name)
-                .map(|(_, file)| Some(file))
-                .collect();
-            if files.is_empty() {
-                files.push(None);
-            }
-            if options.origin.is_some() {
-                // Deeper files belong to other projects, whose server of this name may be another.
-                let depth = |file: &Option<&Arc<Document>>| {
-                    file.map(|file| project_of(&file.path).split_terminator('/').count())
-                };
-                let least = files.iter().map(depth).min();
-                files.retain(|file| Some(depth(file)) == least);
-            }
-            for pins in files {
+            for pins in self.files_of(name, is_typed) {
                 let path = pins.map_or_else(|| default_path(name), |file| file.source.path.clone());
-                let server = self
-                    .server(name, &path)
-                    .filter(|_| options.origin.is_none());
-                if pins.is_none() && server.is_none() && options.origin.is_none() {
+                let server = self.server(name, &path).filter(|_| !is_typed);
+                if pins.is_none() && server.is_none() && !is_typed {
                     self.refuse_unknown(name)?;
                 }
                 targets.push(PinnedServer {
@@ -201,10 +193,36 @@ impl Fleet {
                     path,
                     pins,
                     server,
+                    entries: Vec::new(),
                 });
             }
         }
+        self.tie_entries(&mut targets);
         Ok(targets)
+    }
+
+    /// A server's pin files, or one `None` if it has none yet.
+    fn files_of(&self, name: &str, is_typed: bool) -> Vec<Option<&Arc<Document>>> {
+        let own = self.pin_files().filter(|&(server, _)| server == name);
+        let mut files: Vec<_> = own.map(|(_, file)| file).collect();
+        let Some(least) = files.iter().map(|file| project_depth(file)).min() else {
+            return vec![None];
+        };
+        if is_typed {
+            // Deeper files belong to other projects, whose server of this name may be another.
+            files.retain(|file| project_depth(file) == least);
+        }
+        files.into_iter().map(Some).collect()
+    }
+
+    fn tie_entries<'s>(&'s self, targets: &mut [PinnedServer<'s>]) {
+        let existing = self.pin_files().map(|(name, file)| (name, &*file.path));
+        let wanted = targets.iter().map(|target| (&*target.name, &*target.path));
+        let pins = existing.chain(wanted);
+        let ties = Ties::new(pins, &self.policy.servers, self.client_servers());
+        for target in targets {
+            target.entries = ties.entries(&target.name, &target.path);
+        }
     }
 
     fn refuse_unknown(&self, name: &str) -> Result<()> {
@@ -226,21 +244,15 @@ impl Fleet {
 
     /// The policy's entry, or else that of the client config nearest to the pin file.
     fn server(&self, name: &str, pin_path: &str) -> Option<&Server> {
-        let distance = |server: &&Server| {
-            let project = project_of(&server.source.path);
-            let steps = folders_above(pin_path).position(|folder| folder == project);
-            (
-                steps.unwrap_or(usize::MAX),
-                server.disabled,
-                file_name(&server.source.path) != ".mcp.json",
-            )
-        };
-        let is_it = |server: &&Server| server.name.value == name;
-        self.policy
+        let in_policy = self
+            .policy
             .servers
             .iter()
-            .find(is_it)
-            .or_else(|| self.client_servers().filter(is_it).min_by_key(distance))
+            .find(|server| server.name.value == name);
+        let in_clients = self
+            .client_servers()
+            .filter(|server| server.name.value == name);
+        in_policy.or_else(|| in_clients.min_by_key(|server| remoteness(server, pin_path)))
     }
 
     /// The folder that a configured server starts in.
@@ -255,81 +267,46 @@ impl Fleet {
             folder => self.root.join(folder),
         }
     }
+}
 
-    /// Where on disk to write a target's pin file.
-    pub fn destination(&self, target: &PinnedServer) -> Result<PathBuf> {
-        let file = self.root.join(&target.path);
-        if target.pins.is_none() && file.symlink_metadata().is_ok() {
-            let owner = self
-                .snapshot
-                .get(&target.path)
-                .and_then(|document| catalog_of(document));
-            let why = owner.map_or_else(
-                || "it exists, but was not read: is it ignored or excluded?".to_owned(),
-                |catalog| format!("it pins the server {}", quote(&catalog.server)),
-            );
-            bail!(
-                "cannot write {} for {}: {why}",
-                target.path,
-                quote(&target.name)
-            );
-        }
-        let folder = file
-            .ancestors()
-            .skip(1)
-            .find_map(|folder| folder.canonicalize().ok());
-        if !folder.is_some_and(|folder| {
-            self.root
-                .canonicalize()
-                .is_ok_and(|root| folder.starts_with(root))
-        }) {
-            bail!(
-                "cannot write {}: a link leads out of the project",
-                target.path
-            );
-        }
-        Ok(file)
+/// A pin file that cannot be read is known by its own name.
+fn server_of(pins: &Document) -> &str {
+    match catalog_of(pins) {
+        Some(catalog) => &catalog.server,
+        None => file_name(&pins.path)
+            .strip_suffix(PIN_SUFFIX)
+            .unwrap_or("default"),
     }
+}
+
+fn project_depth(file: &Document) -> usize {
+    project_of(&file.path).split_terminator('/').count()
+}
+
+/// Least for the entry that suits the pin file best.
+fn remoteness(server: &Server, pin_path: &str) -> impl Ord + use<> {
+    let project = project_of(&server.source.path);
+    let steps = folders_above(pin_path).position(|folder| folder == project);
+    let is_other_client = file_name(&server.source.path) != ".mcp.json";
+    (
+        steps.unwrap_or(usize::MAX),
+        server.disabled,
+        is_other_client,
+    )
 }
 
 /// The current folder, and by name the configs and pins in it, which people often keep out of git.
 fn paths_to_read() -> Vec<PathBuf> {
-    let entries = std::fs::read_dir(".")
-        .into_iter()
-        .flatten()
-        .flatten()
-        .filter(|entry| {
-            let name = entry.file_name().to_string_lossy().into_owned();
-            entry.file_type().is_ok_and(|kind| {
-                kind.is_file() && client::is_config(&name)
-                    || kind.is_dir() && (name == PIN_FOLDER || client::is_config_folder(&name))
-            })
-        });
-    std::iter::once(".".into())
-        .chain(entries.map(|entry| entry.path()))
-        .collect()
+    let entries = std::fs::read_dir(".").into_iter().flatten().flatten();
+    let own = entries.filter(is_config_or_pins).map(|entry| entry.path());
+    std::iter::once(".".into()).chain(own).collect()
 }
 
-/// The folder above a file's first dot-folder, such as `.vscode`, or else its own.
-fn project_of(path: &str) -> &str {
-    let folder = path.rsplit_once('/').map_or("", |(folder, _)| folder);
-    if folder.starts_with('.') {
-        ""
-    } else {
-        folder.split_once("/.").map_or(folder, |(above, _)| above)
+fn is_config_or_pins(entry: &std::fs::DirEntry) -> bool {
+    let name = entry.file_name().to_string_lossy().into_owned();
+    match entry.file_type() {
+        Ok(kind) if kind.is_dir() => name == PIN_FOLDER || client::is_config_folder(&name),
+        Ok(kind) => kind.is_file() && client::is_config(&name),
+        Err(_) => false,
     }
-}
-
-/// A name comes from a config, and may hold `/` or anything else.
-fn default_path(server: &str) -> String {
-    let is_kept = |character: char| character.is_alphanumeric() || "._-".contains(character);
-    let name: String = server
-        .chars()
-        .take(60)
-        .map(|character| if is_kept(character) { character } else { '-' })
-        .collect();
-    format!(
-        "{PIN_FOLDER}/{}{PIN_SUFFIX}",
-        name.trim_start_matches(['.', '-'])
-    )
 }

@@ -3,9 +3,12 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::mcp::endpoint::{Address, Process, Secrets};
+use crate::launch::provenance::Identity;
+use crate::launch::server::{Launch, Server};
+use crate::mcp::endpoint::{Address, Process, Remote, Secrets};
 use crate::mcp::{Bounds, Failure, Revision};
-use crate::syntax::Limits;
+use crate::syntax::{Limits, Node, Value};
+use crate::text::source::{Side, Source, Span, Text};
 use crate::text::words::quote;
 
 pub struct Options {
@@ -49,6 +52,8 @@ pub struct Patience {
 pub struct Relisting {
     pub protocol: Option<Revision>,
     pub elicitation: Option<bool>,
+    /// Whether a person will sign in with a browser.
+    pub login: bool,
 }
 
 impl Default for Patience {
@@ -94,7 +99,7 @@ impl Origin {
             Self::Url { url, headers } => {
                 let headers = headers.iter().map(|given| header(given));
                 let headers = headers.collect::<Result<Vec<_>, _>>()?;
-                Some(Address::remote(url, &headers, false, secrets)?)
+                Some(Remote::new(url, &headers, secrets)?.into())
             }
             Self::Command { program, args, env } => {
                 let process = Process {
@@ -109,6 +114,28 @@ impl Origin {
                 Some(Address::process(process, secrets))
             }
         })
+    }
+
+    /// `None` for a file.
+    pub fn identity(&self) -> Option<Identity> {
+        let launch = match self {
+            Self::File(_) => return None,
+            Self::Url { url, .. } => Launch::Remote {
+                url: typed(url),
+                sse: false,
+            },
+            Self::Command { program, args, .. } => Launch::Stdio {
+                command: typed(program),
+                args: args.iter().map(|arg| typed(arg)).collect(),
+            },
+        };
+        let (nowhere, entry) = (Source::new("", "", Side::Head), Node::detached(Value::Null));
+        Some(Identity::of(&Server::new(
+            &nowhere,
+            typed(""),
+            &entry,
+            launch,
+        )))
     }
 
     /// As arguments of `lock`, without the values of headers and variables.
@@ -138,6 +165,13 @@ impl Origin {
     }
 }
 
+fn typed(word: &str) -> Text {
+    Text {
+        value: word.into(),
+        span: Span::default(),
+    }
+}
+
 fn header(given: &str) -> Result<(String, String), Failure> {
     match given.split_once(':') {
         Some((name, value)) => Ok((name.to_owned(), value.to_owned())),
@@ -159,6 +193,11 @@ fn variable(given: &str) -> Result<(String, String), Failure> {
 }
 
 impl Options {
+    /// Whether no server was named.
+    pub fn wants_all(&self) -> bool {
+        self.servers.is_empty() && self.origin.is_none()
+    }
+
     /// The `lock` command that lists `server` as this run did.
     pub fn lock_command(&self, server: &str, is_configured_process: bool) -> String {
         let mut words = ["flowpin", "lock", server].map(str::to_owned).to_vec();

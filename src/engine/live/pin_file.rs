@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use serde_json::Value as Json;
+
 use crate::inputs::catalog::{Catalog, FORMAT_VERSION, Fingerprint};
+use crate::launch::provenance::{self, Provenance};
 use crate::mcp::{Client, Listing, Revision};
 use crate::syntax::{Entry, Node, Value, write};
 use crate::text::invisible::is_invisible;
@@ -55,28 +58,32 @@ impl PinFile {
                 Some(prompts).filter(|_| !listed.prompts.is_empty()),
             );
         }
-        if let Some(Client {
-            revision: Some(revision),
-            elicitation,
-        }) = client
-        {
-            let capabilities = object(elicitation.then(|| ("elicitation", object([]))));
-            let ours = [
-                ("client_capabilities", capabilities),
-                ("protocol_version", string(revision.word())),
-            ];
-            let known = file
-                .get(LISTED_WITH)
-                .map(Node::entries)
-                .unwrap_or_default()
-                .iter();
-            let all: BTreeMap<_, _> = known
-                .map(|entry| (entry.name(), entry.value.clone()))
-                .chain(ours)
-                .collect();
-            file.set(LISTED_WITH, Some(object(all)));
+        if let Some(client) = client {
+            file.set_client(client);
         }
         file
+    }
+
+    fn set_client(&mut self, client: Client) {
+        let Some(revision) = client.revision else {
+            return;
+        };
+        let kept = self.get(LISTED_WITH).map(Node::entries).unwrap_or_default();
+        let mut fields: BTreeMap<_, _> = kept
+            .iter()
+            .map(|entry| (entry.name(), entry.value.clone()))
+            .collect();
+        let capabilities = object(client.elicitation.then(|| ("elicitation", object([]))));
+        fields.insert("client_capabilities", capabilities);
+        fields.insert("protocol_version", string(revision.word()));
+        self.set(LISTED_WITH, Some(object(fields)));
+    }
+
+    pub fn set_provenance(&mut self, source: &Provenance) {
+        self.set(
+            provenance::FIELD,
+            without_blanks(&serde_json::json!(source)),
+        );
     }
 
     pub fn get(&self, key: &str) -> Option<&Node> {
@@ -92,16 +99,9 @@ impl PinFile {
 
     /// Sets the fingerprints too, so that each is always that of the definition shown.
     pub fn set_definitions(&mut self, definitions: Node) {
-        let fingerprint = |tool: &Entry| string(&Fingerprint::of(&tool.value).to_string());
-        self.set(
-            "tools",
-            Some(object(
-                definitions
-                    .entries()
-                    .iter()
-                    .map(|tool| (tool.name(), fingerprint(tool))),
-            )),
-        );
+        let tools = definitions.entries().iter();
+        let tools = object(tools.map(|tool| (tool.name(), fingerprint(&tool.value))));
+        self.set("tools", Some(tools));
         self.set("definitions", Some(definitions));
     }
 
@@ -139,6 +139,26 @@ impl PinFile {
     }
 }
 
+fn fingerprint(definition: &Node) -> Node {
+    string(&Fingerprint::of(definition).to_string())
+}
+
+/// A tree of strings, without the members that are null or empty.
+fn without_blanks(value: &Json) -> Option<Node> {
+    match value {
+        Json::String(text) => Some(string(text)),
+        Json::Array(items) if !items.is_empty() => {
+            Some(list(items.iter().filter_map(without_blanks)))
+        }
+        Json::Object(fields) => {
+            Some(object(fields.iter().filter_map(|(key, value)| {
+                Some((key.as_str(), without_blanks(value)?))
+            })))
+        }
+        _ => None,
+    }
+}
+
 /// How the pinned definitions were listed, if the file says.
 pub fn recorded_client(pinned: &Catalog) -> Option<Client> {
     let record = pinned.root.given(LISTED_WITH)?;
@@ -159,38 +179,29 @@ pub fn recorded_client(pinned: &Catalog) -> Option<Client> {
 pub fn saved_form(listing: &Listing, credentials: &[String]) -> String {
     let mut credentials: Vec<&str> = long_enough(credentials).collect();
     credentials.sort_by_key(|credential| std::cmp::Reverse(credential.len()));
-    let tool = |tool: &Node| match tool.as_map() {
-        Some(fields) => object(fields.iter().map(|field| {
-            let is_schema = SCHEMAS.contains(&field.name());
-            (
-                field.name(),
-                if is_schema {
-                    field.value.clone()
-                } else {
-                    redact(&field.value, &credentials)
-                },
-            )
-        })),
-        None => tool.clone(),
+    let tools = listing
+        .tools
+        .iter()
+        .map(|tool| redact_tool(tool, &credentials));
+    let prompts = listing
+        .prompts
+        .iter()
+        .map(|prompt| redact(prompt, &credentials));
+    let mut fields = vec![("tools", list(tools)), ("prompts", list(prompts))];
+    if let Some(text) = &listing.instructions {
+        fields.push(("instructions", redact(text, &credentials)));
+    }
+    pretty(&object(fields))
+}
+
+fn redact_tool(tool: &Node, credentials: &[&str]) -> Node {
+    let Some(fields) = tool.as_map() else {
+        return tool.clone();
     };
-    let lists = [
-        (
-            "tools",
-            Node::detached(Value::List(listing.tools.iter().map(tool).collect())),
-        ),
-        (
-            "prompts",
-            redact(
-                &Node::detached(Value::List(listing.prompts.as_slice().into())),
-                &credentials,
-            ),
-        ),
-    ];
-    let instructions = listing
-        .instructions
-        .as_ref()
-        .map(|text| ("instructions", redact(text, &credentials)));
-    pretty(&object(lists.into_iter().chain(instructions)))
+    object(fields.iter().map(|field| match field.name() {
+        name if SCHEMAS.contains(&name) => (name, field.value.clone()),
+        name => (name, redact(&field.value, credentials)),
+    }))
 }
 
 fn long_enough(credentials: &[String]) -> impl Iterator<Item = &str> {
@@ -211,9 +222,7 @@ fn redact(node: &Node, credentials: &[&str]) -> Node {
         Value::Str(text) => string(&credentials.iter().fold(text.to_string(), |text, secret| {
             text.replace(secret, "[redacted]")
         })),
-        Value::List(items) => Node::detached(Value::List(
-            items.iter().map(|item| redact(item, credentials)).collect(),
-        )),
+        Value::List(items) => list(items.iter().map(|item| redact(item, credentials))),
         Value::Map(entries) => object(
             entries
                 .iter()
@@ -225,6 +234,10 @@ fn redact(node: &Node, credentials: &[&str]) -> Node {
 
 fn string(text: &str) -> Node {
     Node::detached(Value::Str(text.into()))
+}
+
+fn list(items: impl Iterator<Item = Node>) -> Node {
+    Node::detached(Value::List(items.collect()))
 }
 
 pub fn object<'k>(pairs: impl IntoIterator<Item = (&'k str, Node)>) -> Node {
@@ -247,37 +260,45 @@ fn pretty(node: &Node) -> String {
 }
 
 fn write_pretty(node: &Node, depth: usize, out: &mut String) {
-    let new_line = |depth, out: &mut String| {
-        out.push('\n');
-        out.extend(std::iter::repeat_n("  ", depth));
-    };
-    let (members, [open, close]): (Vec<(Option<&Node>, &Node)>, _) = match &node.value {
-        Value::Null | Value::Bool(_) => return out.push_str(&write::canonical(node)),
-        Value::Int(spelling) | Value::Float(spelling) => return out.push_str(spelling),
-        Value::Str(text) | Value::Date(text) => {
-            return write::write_string(text, out, is_invisible);
+    match &node.value {
+        Value::Null | Value::Bool(_) => out.push_str(&write::canonical(node)),
+        Value::Int(spelling) | Value::Float(spelling) => out.push_str(spelling),
+        Value::Str(text) | Value::Date(text) => write::write_string(text, out, is_invisible),
+        Value::List(items) => {
+            out.push('[');
+            for (index, item) in items.iter().enumerate() {
+                start_member(index, depth + 1, out);
+                write_pretty(item, depth + 1, out);
+            }
+            if !items.is_empty() {
+                new_line(depth, out);
+            }
+            out.push(']');
         }
-        Value::List(items) => (items.iter().map(|item| (None, item)).collect(), ['[', ']']),
-        Value::Map(entries) => (
-            write::sorted(entries)
-                .into_iter()
-                .map(|entry| (Some(&entry.key), &entry.value))
-                .collect(),
-            ['{', '}'],
-        ),
-    };
-    out.push(open);
-    for (index, (key, value)) in members.iter().enumerate() {
-        out.push_str(if index == 0 { "" } else { "," });
-        new_line(depth + 1, out);
-        if let Some(key) = key {
-            write_pretty(key, depth, out);
-            out.push_str(": ");
+        Value::Map(entries) => {
+            out.push('{');
+            for (index, entry) in write::sorted(entries).into_iter().enumerate() {
+                start_member(index, depth + 1, out);
+                write_pretty(&entry.key, depth, out);
+                out.push_str(": ");
+                write_pretty(&entry.value, depth + 1, out);
+            }
+            if !entries.is_empty() {
+                new_line(depth, out);
+            }
+            out.push('}');
         }
-        write_pretty(value, depth + 1, out);
     }
-    if !members.is_empty() {
-        new_line(depth, out);
+}
+
+fn start_member(index: usize, depth: usize, out: &mut String) {
+    if index > 0 {
+        out.push(',');
     }
-    out.push(close);
+    new_line(depth, out);
+}
+
+fn new_line(depth: usize, out: &mut String) {
+    out.push('\n');
+    out.extend(std::iter::repeat_n("  ", depth));
 }

@@ -1,6 +1,6 @@
 //! What `lock` and `drift` both do first: list each server, and build the pin file that it gives.
 
-use std::collections::HashMap;
+use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -9,92 +9,123 @@ use super::fleet::{Fleet, PinnedServer, catalog_of};
 use super::listed::{Listed, live_path};
 use super::options::{Options, Origin, Relisting};
 use super::pin_file::{self, PinFile};
+use super::provenance::{self, issuer_drift};
 use super::volatile;
 use crate::engine::document::Document;
 use crate::engine::trial::Trial;
 use crate::finding::{Finding, Findings, Rule};
 use crate::inputs::catalog::{Catalog, FORMAT_VERSION};
 use crate::inputs::{Kind, listing};
+use crate::launch::server::Skip;
 use crate::mcp::endpoint::Secrets;
-use crate::mcp::{self, Client, Failure, Job, Listing};
+use crate::mcp::oauth::{Authority, SignIn};
+use crate::mcp::{self, Client, Failure, Job, Listing, Outcome};
+use crate::report::CheckedFile;
 use crate::report::console::{self, log};
-use crate::report::{CheckedFile, Report};
-use crate::rules;
 use crate::syntax::{self, Budget, Language};
 use crate::text::source::{Side, Source};
 use crate::text::words::quote;
 
 pub struct ListingRun<'s> {
     pub(super) fleet: &'s Fleet,
+    pub(super) options: &'s Options,
+    /// Without it, each server is listed just as its pin file records.
+    relisting: Option<&'s Relisting>,
     pub listed: Vec<Listed<'s>>,
+    /// Only a scan has these.
+    pub new_issuers: Vec<NewIssuer>,
     pub(in crate::engine) trial: Trial<'s>,
 }
 
-/// A server that is being asked.
-struct Pending<'s> {
-    target: PinnedServer<'s>,
-    client: Client,
+/// A server that names another OAuth issuer than its pin file does.
+pub struct NewIssuer {
+    pub finding: Finding,
+    /// Why the server was then not listed.
+    pub failure: Option<Finding>,
+}
+
+/// What a server, or a saved listing, gave.
+struct Received {
+    catalog: Catalog,
+    faults: Findings,
+    /// `None` for a saved listing.
+    client: Option<Client>,
+    authority: Option<Authority>,
     credentials: Vec<String>,
 }
 
 impl<'s> ListingRun<'s> {
-    /// Without `relisting`, each server is listed just as its pin file records.
     pub fn list(
         fleet: &'s Fleet,
-        targets: Vec<PinnedServer<'s>>,
-        options: &Options,
-        relisting: Option<&Relisting>,
+        mut targets: Vec<PinnedServer<'s>>,
+        options: &'s Options,
+        relisting: Option<&'s Relisting>,
     ) -> Result<Self> {
         let mut run = Self {
             fleet,
+            options,
+            relisting,
             listed: Vec::new(),
+            new_issuers: Vec::new(),
             trial: Trial::new(&fleet.policy),
         };
-        run.trial
-            .report
-            .secrets
-            .extend(fleet.snapshot.secrets().cloned());
+        run.hide(fleet.snapshot.secrets());
         run.trial.report.root_prefix.clone_from(&fleet.root_prefix);
-        console::hide(fleet.snapshot.secrets());
+        targets.retain(|target| run.admit(target));
+        match &options.origin {
+            Some(Origin::File(file)) => run.read_saved(targets, file)?,
+            _ => run.ask(targets)?,
+        }
+        Ok(run)
+    }
 
-        let (mut jobs, mut pending) = (Vec::new(), Vec::new());
+    pub(super) fn hide<'a>(&mut self, secrets: impl IntoIterator<Item = &'a String>) {
+        let secrets: Vec<String> = secrets.into_iter().cloned().collect();
+        console::hide(&secrets);
+        self.trial.report.secrets.extend(secrets);
+    }
+
+    fn read_saved(&mut self, targets: Vec<PinnedServer<'s>>, file: &Path) -> Result<()> {
         for target in targets {
-            if !run.admit(&target) {
-                continue;
-            }
-            if let Some(Origin::File(file)) = &options.origin {
-                let mut faults = Findings::default();
-                let limits = fleet.policy.limits.parse;
-                let catalog = listing::load(file, &target.name, limits, &mut faults)?;
-                run.add(target, &catalog, None, faults, Vec::new());
-                continue;
-            }
+            let (mut faults, limits) = (Findings::default(), self.fleet.policy.limits.parse);
+            let received = Received {
+                catalog: listing::load(file, &target.name, limits, &mut faults)?,
+                faults,
+                client: None,
+                authority: None,
+                credentials: Vec::new(),
+            };
+            self.add(target, received);
+        }
+        Ok(())
+    }
+
+    fn ask(&mut self, targets: Vec<PinnedServer<'s>>) -> Result<()> {
+        let (mut jobs, mut asked) = (Vec::new(), Vec::new());
+        for target in targets {
             let mut secrets = Secrets::default();
-            match run.address(&target, options, &mut secrets) {
+            match self.address(&target, &mut secrets) {
                 Ok(address) => {
-                    let client = client_for(&target, relisting);
                     jobs.push(Job {
                         name: target.name.clone(),
                         address,
-                        client,
+                        client: client_for(&target, self.relisting),
+                        sign_in: SignIn {
+                            has_person: self.relisting.is_some_and(|wanted| wanted.login),
+                            pinned_issuer: target.pinned_issuer(),
+                            pins_issuer: self.relisting.is_some(),
+                        },
                     });
-                    pending.push(Pending {
-                        target,
-                        client,
-                        credentials: secrets.credentials,
-                    });
+                    asked.push((target, secrets));
                 }
-                Err(failure) => run.unreachable(&target, failure),
+                Err(failure) => self.unreachable(&target, failure),
             }
         }
-        let results = mcp::list_all(jobs, options.patience.bounds(fleet.policy.limits.parse))?;
-        for (pending, result) in pending.into_iter().zip(results) {
-            match result {
-                Ok(listing) => run.receive(pending, &listing),
-                Err(failure) => run.unreachable(&pending.target, failure),
-            }
+        let bounds = self.options.patience.bounds(self.fleet.policy.limits.parse);
+        for ((target, secrets), outcome) in asked.into_iter().zip(mcp::list_all(&jobs, bounds)?) {
+            self.receive(target, secrets.credentials, outcome);
         }
-        Ok(run)
+        Ok(())
     }
 
     /// Whether the server's pin file, if it has one, can be compared with.
@@ -112,18 +143,49 @@ impl<'s> ListingRun<'s> {
         is_usable(pins)
     }
 
-    fn receive(&mut self, pending: Pending<'s>, listing: &Listing) {
-        let Pending {
-            target,
-            client,
-            credentials,
-        } = pending;
-        let mut faults = Findings::default();
-        let catalog = match self.read(&target, listing, &credentials, &mut faults) {
-            Ok(catalog) => catalog,
-            Err(failure) => return self.unreachable(&target, failure),
+    fn receive(
+        &mut self,
+        target: PinnedServer<'s>,
+        mut credentials: Vec<String>,
+        outcome: Outcome,
+    ) {
+        self.hide(&outcome.tokens);
+        credentials.extend(outcome.tokens);
+        for warning in &outcome.warnings {
+            log("warning", &format!("{}: {warning}", quote(&target.name)));
+        }
+        let authority = outcome.authority;
+        let new_issuer = authority
+            .as_ref()
+            .filter(|_| self.relisting.is_none())
+            .and_then(|authority| issuer_drift(&target, &authority.issuer));
+        let received = outcome.listing.and_then(|listing| {
+            self.warn_of_other_revision(&target, &listing);
+            self.read(&target, &listing, credentials)
+        });
+        let failure = match received {
+            Ok(received) => {
+                self.add(
+                    target,
+                    Received {
+                        authority,
+                        ..received
+                    },
+                );
+                None
+            }
+            Err(failure) => Some(not_listed(&target, failure)),
         };
-        if let (Some(asked), Some(used)) = (client.revision, listing.client.revision)
+        match (new_issuer, failure) {
+            (Some(finding), failure) => self.new_issuers.push(NewIssuer { finding, failure }),
+            (None, Some(failure)) => self.leave_unchecked(failure),
+            (None, None) => {}
+        }
+    }
+
+    fn warn_of_other_revision(&self, target: &PinnedServer, listing: &Listing) {
+        if let Some(asked) = client_for(target, self.relisting).revision
+            && let Some(used) = listing.client.revision
             && asked != used
         {
             let name = quote(&target.name);
@@ -131,7 +193,18 @@ impl<'s> ListingRun<'s> {
                 format!("{name} would not speak revision {asked}, so it was listed under {used}");
             log("warning", &message);
         }
-        self.add(target, &catalog, Some(listing.client), faults, credentials);
+    }
+
+    pub fn note_skipped(&mut self, skip: &Skip) {
+        if let Some(place) = self.fleet.policy.at(skip.reason.span) {
+            let message = format!(
+                "{} was not checked: {}",
+                quote(&skip.name),
+                skip.reason.trim()
+            );
+            let finding = Finding::new(Rule::ServerSkipped, place, message);
+            self.trial.findings.push(finding.server(&skip.name));
+        }
     }
 
     /// Reports a file that cannot be read, which leaves something unchecked.
@@ -146,20 +219,12 @@ impl<'s> ListingRun<'s> {
         );
     }
 
-    pub fn unreachable(&mut self, target: &PinnedServer, failure: Failure) {
-        let Failure {
-            cause,
-            details,
-            help,
-        } = failure;
-        let message = format!("{} could not be listed: {cause}", quote(&target.name));
-        let finding =
-            Finding::new(Rule::ServerUnreachable, target.place(), message).server(&target.name);
-        self.trial.findings.push(Finding {
-            details,
-            help,
-            ..finding
-        });
+    fn unreachable(&mut self, target: &PinnedServer, failure: Failure) {
+        self.leave_unchecked(not_listed(target, failure));
+    }
+
+    pub fn leave_unchecked(&mut self, why: Finding) {
+        self.trial.findings.push(why);
         self.trial.report.incomplete = true;
     }
 
@@ -168,169 +233,94 @@ impl<'s> ListingRun<'s> {
         &self,
         target: &PinnedServer,
         listing: &Listing,
-        credentials: &[String],
-        faults: &mut Findings,
-    ) -> Result<Catalog, Failure> {
-        let source = Source::new(
-            live_path(target),
-            pin_file::saved_form(listing, credentials),
-            Side::Head,
-        );
-        let root = syntax::json::parse(
-            &source.text,
-            Language::Json,
-            &mut Budget::new(self.fleet.policy.limits.parse),
-            &mut drop,
-        );
+        credentials: Vec<String>,
+    ) -> Result<Received, Failure> {
+        let text = pin_file::saved_form(listing, &credentials);
+        let source = Source::new(live_path(target), text, Side::Head);
+        let mut budget = Budget::new(self.fleet.policy.limits.parse);
+        let root = syntax::json::parse(&source.text, Language::Json, &mut budget, &mut drop);
         let root = root.map_err(|problem| Failure {
             help: problem.help,
             ..Failure::new(problem.message)
         })?;
-        listing::read(&source, &root, &target.name, faults)
-            .map_err(|error| Failure::new(format!("{error:#}")))
+        let mut faults = Findings::default();
+        let catalog = listing::read(&source, &root, &target.name, &mut faults)
+            .map_err(|error| Failure::new(format!("{error:#}")))?;
+        Ok(Received {
+            catalog,
+            faults,
+            client: Some(listing.client),
+            authority: None,
+            credentials,
+        })
     }
 
-    fn add(
-        &mut self,
-        target: PinnedServer<'s>,
-        listed: &Catalog,
-        client: Option<Client>,
-        faults: Findings,
-        credentials: Vec<String>,
-    ) {
-        let (policy, pinned) = (&self.fleet.policy, target.pinned());
-        let parse = |file: PinFile| match (file.text(&target.name, pinned), target.pins) {
-            (text, Some(pins)) if text == pins.source.text => Arc::clone(pins),
-            (text, _) => Arc::new(Document::parse(
-                &target.path,
-                Kind::Pin,
-                Source::new(&target.path, text, Side::Head),
-                policy,
-            )),
-        };
-        let mut file = PinFile::new(listed, client, pinned);
-        let as_sent = parse(file.clone());
-        let mut settled = Arc::clone(&as_sent);
-        if let Some(pinned) = pinned.filter(|_| !policy.volatile.is_empty()) {
-            volatile::keep_pinned(&mut file, pinned, &policy.volatile);
-            settled = parse(file);
-        }
-        if let Some(unread) = [&as_sent, &settled]
-            .into_iter()
-            .find(|document| document.content.is_none())
+    fn add(&mut self, target: PinnedServer<'s>, received: Received) {
+        let (volatile, pinned) = (&self.fleet.policy.volatile, target.pinned());
+        let mut file = PinFile::new(&received.catalog, received.client, pinned);
+        let origin = self.options.origin.as_ref();
+        if self.relisting.is_some()
+            && let Some(source) = provenance::of(&target, origin, received.authority)
         {
-            let cause = unread.findings.last().map_or("", |fault| &fault.message);
-            return self.unreachable(
-                &target,
-                Failure::new(format!("its pin file could not be read back: {cause}")),
-            );
+            file.set_provenance(&source);
         }
-        let is_on_disk = target.pins.is_some_and(|pins| Arc::ptr_eq(pins, &settled));
-        let faults = faults
-            .into_vec()
-            .into_iter()
-            .map(|fault| fault.server(&target.name))
-            .collect();
+        let as_sent = self.document(&target, file.clone());
+        let mut settled = Arc::clone(&as_sent);
+        if let Some(pinned) = pinned.filter(|_| !volatile.is_empty()) {
+            volatile::keep_pinned(&mut file, pinned, volatile);
+            settled = self.document(&target, file);
+        }
+        let forms = [&as_sent, &settled];
+        if let Some(unread) = forms.into_iter().find(|form| form.content.is_none()) {
+            let cause = unread.findings.last().map_or("", |fault| &fault.message);
+            let failure = Failure::new(format!("its pin file could not be read back: {cause}"));
+            return self.unreachable(&target, failure);
+        }
+        let faults = received.faults.into_vec().into_iter();
         self.listed.push(Listed {
+            is_on_disk: target.pins.is_some_and(|pins| Arc::ptr_eq(pins, &settled)),
+            faults: faults.map(|fault| fault.server(&target.name)).collect(),
+            credentials: received.credentials,
             target,
             settled,
             as_sent,
-            faults,
-            credentials,
-            is_on_disk,
         });
     }
 
-    /// Adds what the tool rules find in the live definitions, and applies the policy.
-    pub fn into_report(mut self) -> Report {
-        let (now, before) = self.tool_faults();
-        self.trial.add_faults(now, before, &HashMap::new());
-        let findings = &mut self.trial.findings;
-        findings.retain(|finding| {
-            finding.new
-                || self
-                    .listed
-                    .iter()
-                    .any(|live| live.target.path == finding.place.path())
-        });
-        findings.extend(self.listed.iter().flat_map(|live| &live.faults).cloned());
-        for live in &self.listed {
-            findings
-                .iter_mut()
-                .for_each(|finding| live.place_on_disk(finding));
+    /// The pinned document itself, if `file` says the same.
+    fn document(&self, target: &PinnedServer, file: PinFile) -> Arc<Document> {
+        let text = file.text(&target.name, target.pinned());
+        if let Some(pins) = target.pins.filter(|pins| pins.source.text == text) {
+            return Arc::clone(pins);
         }
-
-        let failed = failures(findings);
-        let mut report = self.trial.judge();
-        if failures(&report.findings) < failed {
-            log(
-                "error",
-                "a server could not be listed; the policy hides the finding, but that is no pass",
-            );
-        }
-        report.files.sort_by(|a, b| a.path.cmp(&b.path));
-        report
-    }
-
-    /// What the tool rules find with the servers as they were listed, and as they are pinned.
-    fn tool_faults(&self) -> (Vec<Finding>, Vec<Finding>) {
-        let pinned = self.fleet.snapshot.project().catalogs;
-        let mut current = pinned.clone();
-        current.retain(|catalog| {
-            self.listed
-                .iter()
-                .all(|live| live.target.path != catalog.source.path)
-        });
-        current.extend(
-            self.listed
-                .iter()
-                .filter_map(|live| catalog_of(&live.as_sent)),
-        );
-        current.sort_by_key(|catalog| &catalog.source.path);
-
-        let (mut now, mut before) = (together(&current), together(&pinned));
-        for live in &self.listed {
-            // What makes a pin file invalid is among the faults already, at its place in the listing.
-            let own = live.as_sent.findings.iter();
-            now.extend(
-                own.filter(|finding| finding.rule != Rule::PinInvalid)
-                    .cloned(),
-            );
-            before.extend(
-                live.target
-                    .pins
-                    .iter()
-                    .flat_map(|pins| &pins.findings)
-                    .cloned(),
-            );
-        }
-        (now, before)
+        let source = Source::new(&target.path, text, Side::Head);
+        Arc::new(Document::parse(
+            &target.path,
+            Kind::Pin,
+            source,
+            &self.fleet.policy,
+        ))
     }
 }
 
-fn failures(findings: &[Finding]) -> usize {
-    findings
-        .iter()
-        .filter(|finding| finding.rule == Rule::ServerUnreachable)
-        .count()
-}
-
-fn together(catalogs: &[&Catalog]) -> Vec<Finding> {
-    let mut findings = Findings::default();
-    rules::tools::check_together(catalogs, &mut findings);
-    findings.into_vec()
+fn not_listed(target: &PinnedServer, failure: Failure) -> Finding {
+    let message = format!(
+        "{} could not be listed: {}",
+        quote(&target.name),
+        failure.cause
+    );
+    Finding {
+        details: failure.details,
+        help: failure.help,
+        ..Finding::new(Rule::ServerUnreachable, target.place(), message).server(&target.name)
+    }
 }
 
 /// Whether a pin file can be compared with and built on. One of a later format cannot.
 fn is_usable(pins: &Document) -> bool {
-    let version = |catalog: &Catalog| {
-        catalog
-            .root
-            .given("format_version")
-            .map(syntax::Node::as_f64)
-    };
     catalog_of(pins).is_some_and(|catalog| {
-        version(catalog).is_none_or(|version| version == Some(FORMAT_VERSION.into()))
+        let version = catalog.root.given("format_version");
+        version.is_none_or(|version| version.as_f64() == Some(FORMAT_VERSION.into()))
     })
 }
 

@@ -22,27 +22,27 @@ pub fn keep_pinned(file: &mut PinFile, pinned: &Catalog, entries: &[Volatile]) {
     let Some(definitions) = file.get("definitions").filter(|_| !entries.is_empty()) else {
         return;
     };
-    let settle = |tool: &Entry| {
-        let Some(old) = pinned
-            .tool(tool.name())
-            .and_then(|old| old.definition.as_ref())
-        else {
-            return tool.value.clone();
-        };
-        let full_name = format!("{server}__{}", tool.name());
-        let own = entries.iter().filter(|entry| {
-            entry.subject.matches(&full_name) || entry.subject.matches(tool.name())
-        });
-        own.fold(tool.value.clone(), |live, entry| {
-            restore(&live, &old.value, &entry.field)
-        })
-    };
+    let tools = definitions.entries().iter();
     file.set_definitions(object(
-        definitions
-            .entries()
-            .iter()
-            .map(|tool| (tool.name(), settle(tool))),
+        tools.map(|tool| (tool.name(), settle(tool, pinned, entries))),
     ));
+}
+
+fn settle(tool: &Entry, pinned: &Catalog, entries: &[Volatile]) -> Node {
+    let mut live = tool.value.clone();
+    let Some(old) = pinned
+        .tool(tool.name())
+        .and_then(|old| old.definition.as_ref())
+    else {
+        return live;
+    };
+    let full_name = format!("{}__{}", pinned.server, tool.name());
+    for entry in entries {
+        if entry.subject.matches(&full_name) || entry.subject.matches(tool.name()) {
+            live = restore(&live, &old.value, &entry.field);
+        }
+    }
+    live
 }
 
 /// `live` with the value at `path` taken from `old`, where `*` is any key or index. A field that
@@ -50,10 +50,6 @@ pub fn keep_pinned(file: &mut PinFile, pinned: &Catalog, entries: &[Volatile]) {
 fn restore(live: &Node, old: &Node, path: &[String]) -> Node {
     let Some((step, rest)) = path.split_first() else {
         return old.clone();
-    };
-    let member = |key: &str, live: &Node, old: Option<&Node>| match old {
-        Some(old) if step == "*" || step == key => restore(live, old, rest),
-        _ => live.clone(),
     };
     match &live.value {
         Value::Map(entries) => {
@@ -63,19 +59,32 @@ fn restore(live: &Node, old: &Node, path: &[String]) -> Node {
                 .map(|entry| (entry.name(), &entry.value))
                 .collect();
             object(entries.iter().map(|entry| {
+                let (key, old) = (entry.name(), old.get(entry.name()).copied());
                 (
-                    entry.name(),
-                    member(entry.name(), &entry.value, old.get(entry.name()).copied()),
+                    key,
+                    restore_member(&entry.value, old.filter(|_| selects(step, key)), rest),
                 )
             }))
         }
         Value::List(items) => {
-            let items = items
-                .iter()
-                .enumerate()
-                .map(|(index, item)| member(&index.to_string(), item, old.items().get(index)));
+            let items = items.iter().enumerate().map(|(index, item)| {
+                let old = old.items().get(index);
+                restore_member(
+                    item,
+                    old.filter(|_| selects(step, &index.to_string())),
+                    rest,
+                )
+            });
             Node::detached(Value::List(items.collect()))
         }
         _ => live.clone(),
     }
+}
+
+fn restore_member(live: &Node, old: Option<&Node>, path: &[String]) -> Node {
+    old.map_or_else(|| live.clone(), |old| restore(live, old, path))
+}
+
+fn selects(step: &str, key: &str) -> bool {
+    step == "*" || step == key
 }

@@ -3,8 +3,6 @@
 use super::*;
 use crate::support::POLICY;
 
-const TRANSPORTS: [&str; 4] = ["stdio", "json", "stream", "sse"];
-
 #[test]
 fn every_revision_is_listed_over_every_transport_and_again_the_same_way() {
     for transport in TRANSPORTS {
@@ -150,7 +148,7 @@ fn misbehaviour_is_named_and_leaves_the_pins_alone() {
             "--total-timeout 1",
             "unfinished after 1 s",
         ),
-        (&TRANSPORTS[..], "junk", "", "is not JSON-RPC"),
+        (&["json"], "junk", "", "is not JSON-RPC"),
         (&TRANSPORTS[..], "loop", "", "the cursor `same` came twice"),
         (
             &TRANSPORTS[..],

@@ -1,0 +1,2 @@
+servers:
+  git: {skip: Needs a person to sign in}

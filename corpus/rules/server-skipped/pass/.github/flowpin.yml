@@ -1,0 +1,2 @@
+servers:
+  git: {command: cat, args: [replies.jsonl]}  # stands in for a server

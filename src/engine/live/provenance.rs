@@ -1,0 +1,96 @@
+//! The `source` that `lock` records, and what does not match it.
+
+use super::fleet::PinnedServer;
+use super::options::Origin;
+use crate::finding::{Finding, Rule};
+use crate::launch::provenance::{FIELD, Identity, Provenance, settings_digest};
+use crate::launch::server::Server;
+use crate::mcp::oauth::{Authority, is_same_issuer};
+use crate::text::words::quote;
+
+/// `None` if nothing says what was listed, so that the pin file's own `source` stays.
+pub fn of(
+    target: &PinnedServer,
+    origin: Option<&Origin>,
+    authority: Option<Authority>,
+) -> Option<Provenance> {
+    let recorded = target.provenance();
+    let mut provenance = match listed_identity(target, origin) {
+        Some(identity) => {
+            let entries = target.entries.iter();
+            let covered = entries.filter(|entry| Identity::of(entry).is_same_server(&identity));
+            Provenance {
+                settings: covered.map(|entry| settings_digest(entry)).collect(),
+                identity,
+                // The issuer outlasts a listing without a token, or the next could name any.
+                ..recorded.unwrap_or_default()
+            }
+        }
+        None => recorded?,
+    };
+    if let Some(Authority { issuer, scopes }) = authority {
+        (provenance.issuer, provenance.scopes) = (Some(issuer), scopes);
+    }
+    Some(provenance)
+}
+
+/// A saved listing or a local program is taken to stand for the configured server, and so is
+/// anything typed when that server's entry holds a variable.
+fn listed_identity(target: &PinnedServer, origin: Option<&Origin>) -> Option<Identity> {
+    let configured = target.entries.first().map(|entry| Identity::of(entry));
+    let Some(listed) = target
+        .server
+        .map(Identity::of)
+        .or_else(|| origin?.identity())
+    else {
+        return configured;
+    };
+    match configured {
+        Some(configured) if origin.is_some() && configured.has_variable() => Some(configured),
+        Some(configured) if !listed.is_published() => Some(configured),
+        _ => Some(listed),
+    }
+}
+
+/// One finding for each entry that gives the server's name to another server.
+pub fn unlisted_entries(target: &PinnedServer, listed: &Identity) -> Vec<Finding> {
+    let entries = target.entries.iter();
+    entries
+        .filter_map(|entry| unlisted(target, entry, listed))
+        .collect()
+}
+
+fn unlisted(target: &PinnedServer, entry: &Server, listed: &Identity) -> Option<Finding> {
+    let named = Identity::of(entry);
+    if named.is_same_server(listed) {
+        return None;
+    }
+    let (name, path) = (quote(&target.name), &entry.source.path);
+    let message =
+        format!("{name} in {path} is {named}, which was not listed: its pins are of {listed}");
+    let mut finding = Finding::new(Rule::PinStale, entry.source.at(entry.name.span), message)
+        .server(&target.name)
+        .help("make the entries agree, or give this one another name; then lock again");
+    if let Some(first) = target.server {
+        finding = finding.related(first.source.at(first.name.span), "this entry was listed");
+    }
+    Some(finding)
+}
+
+/// The finding for a server that names `issuer`, if its pin file has another.
+pub fn issuer_drift(target: &PinnedServer, issuer: &str) -> Option<Finding> {
+    let pinned = target
+        .pinned_issuer()
+        .filter(|pinned| !is_same_issuer(pinned, issuer))?;
+    let catalog = target.pinned()?;
+    let place = catalog
+        .source
+        .at(catalog.root.get(FIELD)?.get("issuer")?.span);
+    let (name, issuer, pinned) = (quote(&target.name), quote(issuer), quote(&pinned));
+    let message = format!("{name} now names the OAuth issuer {issuer}, not {pinned}");
+    let finding = Finding::new(Rule::Drift, place, message).server(&target.name);
+    Some(finding.help(
+        "if you trust that issuer, name it as `oauth.issuer` in the policy and lock the server \
+         again, or lock it with --login",
+    ))
+}

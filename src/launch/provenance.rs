@@ -1,0 +1,351 @@
+//! What was listed to make a pin file, as its `source` records it. It never holds a secret.
+
+use std::collections::BTreeSet;
+use std::convert::Infallible;
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+use url::Url;
+
+use super::command::{Behaviour, program_name};
+use super::package::{Ecosystem, Package, RUNNERS};
+use super::server::{Launch, Server};
+use super::variables::Variables;
+use crate::syntax::Node;
+use crate::text::secrets;
+use crate::text::source::{Text, hex};
+use crate::text::words::quote;
+
+/// Its key in a pin file.
+pub const FIELD: &str = "source";
+const HIDDEN: &str = "***";
+/// A pin file is published, so a hint of these in a parameter's name is enough to hide its value.
+const KEY_PARAMETERS: &[&str] = &["key", "sig", "auth", "pass", "token", "secret", "code"];
+/// Options of a runner that change nothing about the server.
+const IDLE_OPTIONS: &[&str] = &[
+    "-y",
+    "--yes",
+    "-q",
+    "--quiet",
+    "--silent",
+    "-i",
+    "--interactive",
+    "--rm",
+    "--init",
+    "--",
+];
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Provenance {
+    #[serde(flatten)]
+    pub identity: Identity,
+    /// The [`settings_digest`] of each entry that named this server when it was locked.
+    pub settings: BTreeSet<String>,
+    pub issuer: Option<String>,
+    pub scopes: Vec<String>,
+}
+
+/// Which server an entry names, however its client spells that.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Identity {
+    pub ecosystem: Option<String>,
+    pub package: Option<String>,
+    pub version: Option<String>,
+    /// Further packages that are installed beside it, as `NAME VERSION`.
+    pub with: Vec<String>,
+    pub url: Option<String>,
+    /// The name of a program that neither fetches a package nor reaches a URL.
+    pub program: Option<String>,
+}
+
+impl Provenance {
+    /// `None` if the pin file has no `source`, or one that says nothing that this release knows.
+    pub fn in_pin_file(root: &Node) -> Option<Self> {
+        let mut recorded: Self = serde_json::from_value(root.given(FIELD)?.to_serde()).ok()?;
+        // A later release may know more secrets than the one that wrote this.
+        recorded.identity.url = recorded.identity.url.as_deref().map(public_url);
+        (recorded.identity != Identity::default()).then_some(recorded)
+    }
+}
+
+impl Identity {
+    pub fn of(server: &Server) -> Self {
+        let behaviour = Behaviour::of(server);
+        let words = words_of(server);
+        let mut packages: Vec<&Package> = behaviour.packages.iter().collect();
+        if let Some(main) = packages
+            .iter()
+            .position(|package| !is_extra(package, &words))
+        {
+            packages[..=main].rotate_right(1);
+        }
+        let mut identity = Self {
+            url: behaviour.urls.first().map(|url| public_url(url)),
+            ..Self::default()
+        };
+        if let Some((main, others)) = packages.split_first() {
+            identity.ecosystem = ecosystem_name(main.ecosystem).map(str::to_owned);
+            identity.package = Some(public_text("", &main.name));
+            identity.version = version_of(main);
+            identity.with = others
+                .iter()
+                .map(|package| name_and_version(package))
+                .collect();
+            identity.with.sort();
+        } else if identity.url.is_none() {
+            identity.program = words.first().map(|program| program_name(program));
+        }
+        identity
+    }
+
+    /// Whether it is more than a local program, whose contents nothing here can know.
+    pub fn is_published(&self) -> bool {
+        self.package.is_some() || self.url.is_some()
+    }
+
+    pub fn has_variable(&self) -> bool {
+        let parts = [&self.package, &self.version, &self.url];
+        parts.into_iter().flatten().any(|part| part.contains("${"))
+    }
+
+    /// The URL, if it can be used as it stands.
+    pub fn whole_url(&self) -> Option<&str> {
+        self.url
+            .as_deref()
+            .filter(|url| !url.contains(HIDDEN) && !url.contains("${"))
+    }
+
+    /// Whether both name the same package, version and URL.
+    pub fn is_same_server(&self, other: &Self) -> bool {
+        if self.comparable_url() != other.comparable_url() {
+            return false;
+        }
+        // One client may need a bridge to reach the URL that another reaches by itself.
+        if self.url.is_some() && (self.package.is_none() || other.package.is_none()) {
+            return true;
+        }
+        self.ecosystem == other.ecosystem
+            && self.package == other.package
+            && self.version == other.version
+            && self.with == other.with
+    }
+
+    fn comparable_url(&self) -> Option<&str> {
+        self.url.as_deref().map(|url| url.trim_end_matches('/'))
+    }
+}
+
+/// As a message names it.
+impl std::fmt::Display for Identity {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let mut parts = Vec::from_iter(self.url.as_deref().map(quote));
+        if let Some(package) = &self.package {
+            let lead = if self.url.is_some() {
+                "through the"
+            } else {
+                "the"
+            };
+            let kind = self.ecosystem.as_deref().filter(|kind| kind.len() <= 5);
+            parts.push(lead.to_owned());
+            parts.extend(kind.map(str::to_owned));
+            parts.push(format!("package {}", quote(package)));
+        }
+        parts.extend(
+            self.version
+                .iter()
+                .map(|version| format!("at {}", quote(version))),
+        );
+        parts.extend(
+            self.with
+                .iter()
+                .map(|package| format!("with {}", quote(package))),
+        );
+        parts.extend(
+            self.program
+                .iter()
+                .map(|name| format!("the local program {}", quote(name))),
+        );
+        out.write_str(&parts.join(" "))
+    }
+}
+
+/// Stands for an entry's other arguments, variables and headers. A digest cannot give away a secret
+/// that was not recognised, and those that are recognised are left out, so they may be rotated.
+pub fn settings_digest(server: &Server) -> String {
+    let behaviour = Behaviour::of(server);
+    let specs = behaviour.packages.iter().map(|package| &package.spec);
+    let named: Vec<&Text> = specs.chain(behaviour.urls.first()).take(8).collect();
+    let mut words = words_of(server);
+    // What comes before the runner, such as `cmd /c`, differs between systems.
+    let runner = words
+        .iter()
+        .position(|word| RUNNERS.contains(&program_name(word).as_str()));
+    if let Some(runner) = runner.filter(|_| !named.is_empty()) {
+        words.drain(..=runner);
+        words.retain(|word| !IDLE_OPTIONS.contains(word));
+    }
+    let mut arguments = Vec::new();
+    for (before, word) in std::iter::once(&"").chain(&words).zip(&words) {
+        let rest = named
+            .iter()
+            .fold((*word).to_owned(), |rest, text| rest.replace(&***text, ""));
+        let (name, value) = named_argument(before, &rest);
+        if !rest.is_empty() {
+            arguments.push([name.to_owned(), public_text(name, value)]);
+        }
+    }
+    let pairs = server.env.iter().chain(&server.headers);
+    let pairs: BTreeSet<_> = pairs
+        .map(|(name, value)| [name.to_lowercase(), public_text(name, value)])
+        .collect();
+    hex(&Sha256::digest(serde_json::json!([arguments, pairs]).to_string())[..6])
+}
+
+/// The name that an argument is given under, by `--name value` or `name=value`, and its value.
+pub fn named_argument<'a>(before: &'a str, argument: &'a str) -> (&'a str, &'a str) {
+    let follows_flag =
+        before.starts_with('-') && !before.contains('=') && !argument.starts_with('-');
+    let (name, value) = if follows_flag {
+        (before, argument)
+    } else {
+        argument.split_once('=').unwrap_or(("", argument))
+    };
+    (name.trim_start_matches('-'), value)
+}
+
+/// Whether a value could be a key, whatever it is called.
+pub fn looks_like_key(value: &str) -> bool {
+    value.len() >= 16
+        && value.contains(|character: char| character.is_ascii_digit())
+        && !value.starts_with('/')
+        && value
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"-_+/=".contains(&byte))
+}
+
+fn words_of(server: &Server) -> Vec<&str> {
+    match &server.launch {
+        Launch::Stdio { command, args } => std::iter::once(command)
+            .chain(args)
+            .map(|word| &**word)
+            .collect(),
+        Launch::Remote { .. } => Vec::new(),
+    }
+}
+
+fn is_extra(package: &Package, words: &[&str]) -> bool {
+    // Only the first few are looked at, so that many packages cost no more than a few.
+    words.windows(2).take(32).any(|pair| {
+        matches!(named_argument(pair[0], pair[1]), ("with" | "w", spec) if spec == &*package.spec)
+    })
+}
+
+fn ecosystem_name(ecosystem: Ecosystem) -> Option<&'static str> {
+    match ecosystem {
+        Ecosystem::Npm => Some("npm"),
+        Ecosystem::Python => Some("pypi"),
+        Ecosystem::Image => Some("oci"),
+        Ecosystem::Other => None,
+    }
+}
+
+/// The version, range, tag or revision, as written. `None` is whatever is newest.
+fn version_of(package: &Package) -> Option<String> {
+    let spec = package.spec.trim();
+    if package.is_from_url {
+        return Some(public_url(spec));
+    }
+    // A Python package's name has been respelt, and may be followed by extras.
+    let rest = match package.ecosystem {
+        Ecosystem::Python => match spec.split_once(']') {
+            Some((_, rest)) => rest,
+            None => spec.get(package.name.len()..)?,
+        },
+        _ => spec.split_once(&package.name)?.1,
+    };
+    let version = rest.trim_start_matches(['@', ':', '=', '#', ' ']);
+    (!matches!(version, "" | "latest")).then(|| with_plain_variables(version))
+}
+
+fn name_and_version(package: &Package) -> String {
+    let name = public_text("", &package.name);
+    match version_of(package) {
+        Some(version) => format!("{name} {version}"),
+        None => name,
+    }
+}
+
+/// Each client's way to write a variable as `${NAME}`, and the project's folder as `.`.
+fn with_plain_variables(text: &str) -> String {
+    let Ok(plain) = Variables::Any.replace(text, |reference| {
+        Ok::<_, Infallible>(match (reference.name, reference.default) {
+            ("workspaceFolder" | "workspaceRoot", _) => ".".to_owned(),
+            (name, Some(default)) => format!("${{{name}:-{default}}}"),
+            (name, None) => format!("${{{name}}}"),
+        })
+    });
+    plain
+}
+
+fn public_text(name: &str, value: &str) -> String {
+    if secrets::is_secret_name(name) {
+        return HIDDEN.to_owned();
+    }
+    secrets::redact(name, &with_plain_variables(value))
+}
+
+/// Without its user and password, and with `***` for whatever may be a key.
+fn public_url(written: &str) -> String {
+    let mut text = with_plain_variables(written.trim());
+    if !text.contains("${")
+        && let Ok(url) = Url::parse(&text)
+    {
+        text = url.into();
+    }
+    let (location, query) = text.split_once('?').unwrap_or((&text, ""));
+    let mut parts: Vec<String> = Vec::new();
+    for (index, part) in location.split('/').enumerate() {
+        parts.push(match index {
+            2 => part.rsplit('@').next().unwrap_or(part).to_owned(),
+            _ => public_part("", part),
+        });
+    }
+    let mut url = parts.join("/");
+    for (index, pair) in query.split('&').filter(|pair| !pair.is_empty()).enumerate() {
+        url.push(if index == 0 { '?' } else { '&' });
+        url += &match pair.split_once('=') {
+            Some((name, value)) => format!("{name}={}", public_part(name, value)),
+            None => public_part("", pair),
+        };
+    }
+    url
+}
+
+fn public_part(name: &str, value: &str) -> String {
+    let decoded = percent_encoding::percent_decode_str(value).decode_utf8_lossy();
+    let has_key = decoded
+        .split(['.', ':', '~'])
+        .any(|part| looks_like_key(part) && !is_words(part));
+    let name_in_lower = name.to_lowercase();
+    if has_key
+        || KEY_PARAMETERS
+            .iter()
+            .any(|part| name_in_lower.contains(part))
+    {
+        HIDDEN.to_owned()
+    } else {
+        public_text(name, value)
+    }
+}
+
+/// As in `weather-server-v2`.
+fn is_words(text: &str) -> bool {
+    text.split(['-', '_']).all(|word| {
+        let letters = word.trim_end_matches(|last: char| last.is_ascii_digit());
+        letters.bytes().all(|byte| byte.is_ascii_lowercase())
+            && letters.len() <= 14
+            && word.len() - letters.len() <= 4
+    })
+}
