@@ -28,6 +28,7 @@ pub fn run(options: &Options, relisting: &Relisting) -> Result<Report> {
     let mut skipped = &[][..];
     if wants_all {
         names = fleet.configured_names();
+        names.extend(fleet.names_known_by_url());
         skipped = fleet.drop_skipped(&mut names);
     }
     let knows_none = names.is_empty() && skipped.is_empty();

@@ -7,6 +7,8 @@ mod oauth;
 mod protocol;
 mod quirks;
 mod real;
+mod released;
+mod relocking;
 mod sources;
 
 use std::io::{BufRead, BufReader};

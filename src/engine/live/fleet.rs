@@ -149,6 +149,15 @@ impl Fleet {
             .collect()
     }
 
+    /// The servers that only their pin file says how to reach.
+    pub fn names_known_by_url(&self) -> impl Iterator<Item = &str> {
+        let with_entry: BTreeSet<&str> =
+            self.client_servers().map(|server| &*server.name).collect();
+        self.pin_files()
+            .filter(move |(name, pins)| !with_entry.contains(name) && records_whole_url(pins))
+            .map(|(name, _)| name)
+    }
+
     /// Takes the servers that the policy skips out of `names`, and returns all of those.
     pub fn drop_skipped(&self, names: &mut BTreeSet<&str>) -> &[Skip] {
         for skip in &self.policy.skipped {
@@ -277,6 +286,11 @@ fn server_of(pins: &Document) -> &str {
             .strip_suffix(PIN_SUFFIX)
             .unwrap_or("default"),
     }
+}
+
+fn records_whole_url(pins: &Document) -> bool {
+    let recorded = catalog_of(pins).and_then(|catalog| Provenance::in_pin_file(&catalog.root));
+    recorded.is_some_and(|recorded| recorded.identity.whole_url().is_some())
 }
 
 fn project_depth(file: &Document) -> usize {

@@ -60,7 +60,7 @@ fn a_scan_uses_the_recorded_url_with_no_credentials() {
     fake.rewrite(json!({"tools": [two_tools()[0]]}));
     assert_eq!(run(&project, "drift").of_rule("drift")[0]["tool"], "write");
     assert!(fake.received("tools/list")[0]["headers"]["authorization"].is_null());
-    assert_eq!(run(&project, "lock s").status, 0);
+    assert_eq!(run(&project, "lock").status, 0);
     run(&project, "drift").expect(0, &[]);
 }
 
