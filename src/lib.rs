@@ -21,6 +21,9 @@ mod schema;
 // What a server's command or URL runs and reaches.
 mod launch;
 
+// What an agent may do, and the one comparison of it.
+mod grant;
+
 // The settings. It judges nothing.
 mod policy;
 

@@ -1,4 +1,6 @@
 //! Typed facts about one revision, and typed differences between two.
 
+pub mod agents;
 pub mod flows;
+pub mod grants;
 pub mod pins;

@@ -11,7 +11,6 @@ use crate::engine::policies::Policies;
 use crate::engine::selection::Selection;
 use crate::engine::snapshot::Snapshot;
 use crate::inputs::Kind;
-use crate::inputs::flow::parse_version;
 use crate::report::console::print;
 use crate::report::escape::Escaper;
 use crate::report::{self, CheckedFile, Report};
@@ -130,7 +129,7 @@ fn named<'s>(snapshot: &'s Snapshot, name: &str) -> Result<&'s Document> {
     let namesakes = flows
         .clone()
         .filter(|(_, flow)| flow.name.as_deref() == Some(name));
-    match namesakes.max_by_key(|(_, flow)| flow.version.as_deref().and_then(parse_version)) {
+    match namesakes.max_by_key(|(_, flow)| flow.parsed_version()) {
         Some((document, _)) => Ok(document),
         None => bail!(
             "there is no flow file or flow named {}{}",

@@ -9,6 +9,7 @@ use super::snapshot::Snapshot;
 use super::trial::{Trial, judge};
 use super::{Request, pairing, workflows};
 use crate::analysis::flows::Analysis;
+use crate::analysis::{agents, grants};
 use crate::finding::{Finding, Findings, Severity};
 use crate::policy::Policy;
 use crate::policy::consent::Decision;
@@ -67,6 +68,11 @@ fn judge_under(policy: &Policy, request: &Request, policies: &Policies) -> Resul
         trial.report.changes = rules::check_change(&change, &base_analysis, &mut caused);
         trial.report.flows =
             rules::flows::check_change(&change, &base_analysis, &head_analysis, &mut caused);
+        let agents = agents::changes(&base_project.configs, &head_project.configs, &head.unread());
+        agents
+            .iter()
+            .for_each(|agent| rules::agents::check(agent, &mut caused));
+        trial.report.grants = grants::list(&agents, &trial.report.flows);
     } else {
         trial.findings = in_head;
         rules::schema_refs::check_unreviewed(&head_project.flows, None, &[], policy, &mut caused);

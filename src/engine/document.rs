@@ -67,6 +67,10 @@ impl Document {
         }
     }
 
+    pub fn is_unread(&self) -> bool {
+        self.content.is_none() && !self.findings.is_empty()
+    }
+
     /// A file that was not parsed.
     pub fn refused(path: &str, kind: Kind, finding: Finding) -> Self {
         let source = Arc::clone(&finding.place.source);

@@ -1,6 +1,6 @@
 //! Finds and reads every checked file of one revision, in parallel and within the scan's limits.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use super::document::{Content, Document};
 use crate::finding::Finding;
 use crate::inputs::flow::language;
-use crate::inputs::{Kind, Project, is_special_folder};
+use crate::inputs::{Kind, Project, client, is_special_folder};
 use crate::policy::Policy;
 use crate::revision::{Contents, Entry, FileType, Revision, Target, is_above_root};
 use crate::syntax;
@@ -74,6 +74,15 @@ impl Snapshot {
             .documents
             .binary_search_by(|document| document.path.as_str().cmp(path));
         found.ok().map(|index| &self.documents[index])
+    }
+
+    /// The files that could not be read, each of which has a finding that says why.
+    pub fn unread(&self) -> BTreeSet<&str> {
+        let unread = self
+            .documents
+            .iter()
+            .filter(|document| document.is_unread());
+        unread.map(|document| document.path.as_str()).collect()
     }
 
     pub fn findings(&self) -> impl Iterator<Item = &Finding> {
@@ -244,13 +253,15 @@ fn load_document(
             Ok(source) => Document::parse(path, *kind, source, policy),
             Err(finding) => {
                 // Editor settings with a stray byte are no concern if they have nothing to do with MCP.
-                let lossy = Some(&finding.place.source)
-                    .filter(|source| *kind == Kind::Config && !source.text.is_empty());
+                let lossy = Some(&finding.place.source).filter(|source| {
+                    *kind == Kind::Config
+                        && !source.text.is_empty()
+                        && !client::must_parse(path, &source.text)
+                });
                 let parsed =
                     lossy.map(|source| Document::parse(path, *kind, Arc::clone(source), policy));
-                let unrelated = parsed
-                    .filter(|document| document.content.is_none() && document.findings.is_empty());
-                unrelated.unwrap_or_else(|| Document::refused(path, *kind, *finding))
+
+                parsed.unwrap_or_else(|| Document::refused(path, *kind, *finding))
             }
         },
     ))

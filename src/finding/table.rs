@@ -49,6 +49,7 @@ impl Rule {
                 | PinRemoved
                 | Drift
                 | ServerChanged
+                | UnexplainedChange
                 | PolicyChanged
         )
     }
@@ -266,6 +267,12 @@ rules! {
         "A client config adds a server, or changes what one runs, receives or may do unasked"
         "This decides which code runs on developers' machines and where their credentials go."
         "A maintainer reads the change and consents."
+    }
+    UnexplainedChange "unexplained-change" Review {
+        "A value in an agent's file changed, and flowpin can neither grade it nor call it harmless"
+        "Clients gain keys every week. A key that flowpin does not know could give an agent more \
+         power, so a change to it never passes unseen."
+        "A maintainer looks the key up in the client's manual and consents."
     }
     ConsentBypass "consent-bypass" Error PermissionEscalation {
         "A tool that needs a person's approval would run without it"

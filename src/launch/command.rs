@@ -148,7 +148,7 @@ impl Behaviour {
                 }
             }
         }
-        if let Some(helper) = &server.helper {
+        for helper in &server.helpers {
             behaviour.allow(helper.len());
             behaviour.script(helper, 0);
         }

@@ -30,15 +30,14 @@ pub struct Server {
     /// The values of `env` and `headers` that stand for a variable which the entry passes by name.
     pub passed_by_name: HashSet<SmolStr>,
     /// The keys that lead to the mapping that holds the entry.
-    pub section: &'static [&'static str],
+    pub section: SmolStr,
     /// What else the entry gives besides `launch`. Clients differ on which they take.
     pub other_launches: Vec<Launch>,
     /// `command` as written, if it was a whole command line and has been split.
     pub command_line: Option<Text>,
-    /// A shell command that the client runs to get headers.
-    pub helper: Option<Text>,
-    /// A digest of each further setting that decides what runs or what it receives, such as `cwd`.
-    pub settings: Vec<(Text, SmolStr)>,
+    /// Shell commands that the client runs to get headers.
+    pub helpers: Vec<Text>,
+
     pub disabled: bool,
 }
 
@@ -55,11 +54,11 @@ impl Server {
             oauth: None,
             variables: Variables::Shell,
             passed_by_name: HashSet::new(),
-            section: &["servers"],
+            section: "servers".into(),
             other_launches: Vec::new(),
             command_line: None,
-            helper: None,
-            settings: Vec::new(),
+            helpers: Vec::new(),
+
             disabled: false,
         }
     }
@@ -99,6 +98,27 @@ pub enum Launch {
 }
 
 impl Launch {
+    pub fn words(&self) -> Vec<&Text> {
+        match self {
+            Self::Stdio { command, args } => std::iter::once(command).chain(args).collect(),
+            Self::Remote { url, .. } => vec![url],
+        }
+    }
+
+    /// Equal for two spellings of one launch.
+    pub fn meaning(&self) -> Vec<String> {
+        let Self::Remote { url, .. } = self else {
+            return self.words().into_iter().map(ToString::to_string).collect();
+        };
+        let is_plain = !url.contains(['$', '{', '\\']);
+        let parsed = url::Url::parse(url).ok().filter(|_| is_plain);
+        // No program has an empty name, so this is never equal to a command.
+        vec![
+            String::new(),
+            parsed.map_or_else(|| url.to_string(), String::from),
+        ]
+    }
+
     pub fn span(&self) -> Span {
         match self {
             Self::Stdio { command: text, .. } | Self::Remote { url: text, .. } => text.span,

@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{Counts, Report, escape};
+use super::{Counts, Escaper, Report, escape};
+use crate::analysis::grants::GrantChange;
 use crate::analysis::pins::Change;
 use crate::finding::Finding;
 use crate::policy::consent::Decision;
@@ -47,6 +48,7 @@ pub fn render(report: &Report) -> String {
         "findings": report.findings.iter().map(finding).collect::<Vec<_>>(),
         "changes": report.changes.iter().map(change).collect::<Vec<_>>(),
         "flows": report.flows,
+        "grants": report.grants.iter().map(|change| grant(change, &escaper)).collect::<Vec<_>>(),
         "summary": Counts::of(&report.findings),
         "summary_new": Counts::of(report.findings.iter().filter(|finding| finding.new)),
         "ignored": report.ignored,
@@ -55,6 +57,19 @@ pub fn render(report: &Report) -> String {
         "exit_code": report.exit_code(),
     });
     escape::json(&format!("{document:#}"))
+}
+
+fn grant(change: &GrantChange, escaper: &Escaper) -> Value {
+    json!({
+        "change": change.direction,
+        "kind": change.kind,
+        "client": change.client,
+        "target": escaper.mask(&change.target),
+        "asks": change.asks,
+        "path": change.place.path(),
+        "line": change.place.start().line,
+        "in_base": change.place.source.side == Side::Base,
+    })
 }
 
 fn placed(place: &Place, mut fields: Value) -> Value {

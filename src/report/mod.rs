@@ -18,6 +18,7 @@ use serde::Serialize;
 
 use self::escape::Escaper;
 use crate::analysis::flows::impact::FlowChange;
+use crate::analysis::grants::GrantChange;
 use crate::analysis::pins::Change;
 use crate::finding::{Finding, Severity};
 use crate::inputs::Kind;
@@ -54,6 +55,7 @@ pub struct Report {
     pub findings: Vec<Finding>,
     pub changes: Vec<Change>,
     pub flows: Vec<FlowChange>,
+    pub grants: Vec<GrantChange>,
     /// How many findings the policy's ignores hid.
     pub ignored: usize,
     pub decision: Decision,

@@ -1,5 +1,6 @@
 //! The rules: pure functions from models to findings. This file says when each family runs.
 
+pub mod agents;
 pub mod flows;
 mod pins;
 pub mod policy;
@@ -7,6 +8,7 @@ pub mod schema_refs;
 pub mod servers;
 pub mod stale_ignores;
 pub mod tools;
+mod unexplained;
 
 use std::collections::HashMap;
 

@@ -1,38 +1,15 @@
 //! A schema as its dialect reads it, with local references resolved, and the budget for reading it.
 
-use std::cell::Cell;
 use std::collections::{HashMap, HashSet};
 
 use percent_encoding::percent_decode_str;
 
 use crate::syntax::json::pointer_key;
 use crate::syntax::{Entry, Node, Value, write};
+use crate::text::work::{Bounded, TooComplex, Work};
 
 /// How deep references and subschemas are followed.
 pub const MOST_DEPTH: usize = 100;
-
-/// The budget ran out, or the depth.
-pub struct TooComplex;
-
-pub type Bounded<T> = Result<T, TooComplex>;
-
-/// Steps of work left. It grows with the size of the input, so a whole file takes linear time.
-pub struct Budget(Cell<usize>);
-
-impl Budget {
-    pub fn new(steps: usize) -> Self {
-        Self(Cell::new(steps))
-    }
-
-    pub fn spend(&self, steps: usize) -> Bounded<()> {
-        self.0.set(self.0.get().saturating_sub(steps));
-        if self.0.get() == 0 {
-            Err(TooComplex)
-        } else {
-            Ok(())
-        }
-    }
-}
 
 /// The steps that it takes to read all of a value.
 pub fn weight(node: &Node) -> usize {
@@ -233,13 +210,13 @@ impl<'a> Document<'a> {
 /// Decides whether two schemas have the same constraints, written the same way.
 pub struct Likeness<'d, 'a> {
     documents: [&'d Document<'a>; 2],
-    budget: &'d Budget,
+    budget: &'d Work,
     /// Targets of references that are alike unless something else shows otherwise.
     assumed: HashSet<(usize, usize)>,
 }
 
 impl<'d, 'a> Likeness<'d, 'a> {
-    pub fn new(documents: [&'d Document<'a>; 2], budget: &'d Budget) -> Self {
+    pub fn new(documents: [&'d Document<'a>; 2], budget: &'d Work) -> Self {
         Self {
             documents,
             budget,

@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::document::{Bounded, Budget, Document, MOST_DEPTH, TooComplex, address, weight};
+use super::document::{Document, MOST_DEPTH, address, weight};
 use super::path::Step;
 use super::shape::one_or_many;
 use crate::syntax::Node;
 use crate::text::source::Span;
+use crate::text::work::{Bounded, TooComplex, Work};
 
 #[derive(Clone, Copy)]
 pub struct Fact<'a> {
@@ -35,7 +36,7 @@ pub struct Outlined<'a> {
 }
 
 /// With `budget`, references are followed. Without, they are text, and the work is linear.
-pub fn outline<'a>(document: &Document<'a>, budget: Option<&Budget>) -> Bounded<Outlined<'a>> {
+pub fn outline<'a>(document: &Document<'a>, budget: Option<&Work>) -> Bounded<Outlined<'a>> {
     let mut builder = Builder {
         document,
         budget,
@@ -77,7 +78,7 @@ const DEFINITIONS: [&str; 2] = ["$defs", "definitions"];
 
 struct Builder<'d, 'a> {
     document: &'d Document<'a>,
-    budget: Option<&'d Budget>,
+    budget: Option<&'d Work>,
     /// The schemas being read, outermost first.
     open: Vec<usize>,
     reached: HashSet<usize>,

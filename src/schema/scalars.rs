@@ -1,9 +1,10 @@
 //! Whether the bounds, steps and patterns of one shape follow from those of another.
 
 use super::Compatibility::{self, Breaking, Unknown};
-use super::document::{Bounded, Budget, value_key, weight};
+use super::document::{value_key, weight};
 use super::shape::{Bound, Kind, Shape};
 use crate::syntax::Node;
+use crate::text::work::{Bounded, Work};
 
 /// A keyword of the wider shape that is not met, and how sure that is.
 pub type Unmet = (&'static str, Compatibility);
@@ -130,7 +131,7 @@ fn is_multiple(number: f64, step: f64) -> Option<bool> {
 }
 
 /// What `shape` asks and one particular value does not meet.
-pub fn unmet_by_value(value: &Node, shape: &Shape, budget: &Budget) -> Bounded<Vec<Unmet>> {
+pub fn unmet_by_value(value: &Node, shape: &Shape, budget: &Work) -> Bounded<Vec<Unmet>> {
     budget.spend(weight(value) * (1 + shape.parts.len()))?;
     let kind = Kind::of(value);
     let is_compound = matches!(kind, Kind::Array | Kind::Object);

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::document::{Bounded, Budget, Document, MOST_DEPTH, TooComplex, value_key, weight};
+use super::document::{Document, MOST_DEPTH, value_key, weight};
 use crate::syntax::{Node, Value};
+use crate::text::work::{Bounded, TooComplex, Work};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -82,7 +83,7 @@ pub struct Shape<'d, 'a> {
 pub fn alternatives<'d, 'a>(
     document: &'d Document<'a>,
     schemas: &[&'a Node],
-    budget: &Budget,
+    budget: &Work,
 ) -> Bounded<Vec<Shape<'d, 'a>>> {
     let mut all = vec![Vec::new()];
     for schema in schemas {
@@ -97,7 +98,7 @@ fn expand<'a>(
     document: &Document<'a>,
     schema: &'a Node,
     mut so_far: Vec<Vec<&'a Node>>,
-    budget: &Budget,
+    budget: &Work,
     depth: usize,
 ) -> Bounded<Vec<Vec<&'a Node>>> {
     budget.spend(1 + so_far.len() + schema.entries().len())?;
@@ -134,7 +135,7 @@ fn expand<'a>(
 }
 
 impl<'d, 'a> Shape<'d, 'a> {
-    fn new(document: &'d Document<'a>, parts: Vec<&'a Node>, budget: &Budget) -> Bounded<Self> {
+    fn new(document: &'d Document<'a>, parts: Vec<&'a Node>, budget: &Work) -> Bounded<Self> {
         let mut shape = Self {
             document,
             parts,
@@ -309,7 +310,7 @@ impl<'d, 'a> Shape<'d, 'a> {
     }
 
     /// Whether no value fits both, as far as types, listed values and required properties show.
-    pub fn excludes(&self, other: &Self, budget: &Budget, depth: usize) -> Bounded<bool> {
+    pub fn excludes(&self, other: &Self, budget: &Work, depth: usize) -> Bounded<bool> {
         budget.spend(1)?;
         let shared: Vec<Kind> = self
             .kinds
@@ -345,7 +346,7 @@ impl<'d, 'a> Shape<'d, 'a> {
 pub fn all_exclude<'d, 'a>(
     ours: &[Shape<'d, 'a>],
     theirs: &[Shape<'d, 'a>],
-    budget: &Budget,
+    budget: &Work,
     depth: usize,
 ) -> Bounded<bool> {
     for shape in ours {

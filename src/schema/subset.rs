@@ -4,11 +4,12 @@
 use std::collections::BTreeSet;
 
 use super::Compatibility::{self, Breaking, Unknown};
-use super::document::{Bounded, Budget, Document, Likeness, MOST_DEPTH, TooComplex, address};
+use super::document::{Document, Likeness, MOST_DEPTH, address};
 use super::path::Step;
 use super::scalars::{Unmet, unmet_by_kind, unmet_by_value};
 use super::shape::{Kind, Shape, all_exclude, alternatives};
 use crate::syntax::{Node, Value};
+use crate::text::work::{Bounded, TooComplex, Work};
 
 /// Keywords that are not reasoned about, in the groups that take their meaning from each other.
 /// The wide schema may have one only if the narrow schema has the same.
@@ -38,7 +39,7 @@ pub fn faults<'a>(
     narrow: &Document<'a>,
     wide: &Document<'a>,
     root_kind: Option<Kind>,
-    budget: &Budget,
+    budget: &Work,
 ) -> Bounded<Vec<Fault>> {
     let mut subset = Subset {
         narrow,
@@ -54,7 +55,7 @@ pub fn faults<'a>(
 struct Subset<'d, 'a> {
     narrow: &'d Document<'a>,
     wide: &'d Document<'a>,
-    budget: &'d Budget,
+    budget: &'d Work,
     root_kind: Option<Kind>,
     /// The comparisons under way. Meeting one again is recursion, which adds no fault of its own.
     open: Vec<([Vec<usize>; 2], bool)>,

@@ -71,18 +71,6 @@ pub fn parse(
     budget: &mut Budget,
     findings: &mut Findings,
 ) -> Option<Node> {
-    parse_noting(source, language, budget, findings, |_, _| true)
-}
-
-/// Like [`parse`], for a file of which only parts matter. A problem that did not stop the parse,
-/// such as a repeated key, is reported if `matters` says so of the tree and the problem's span.
-pub fn parse_noting(
-    source: &Arc<Source>,
-    language: Language,
-    budget: &mut Budget,
-    findings: &mut Findings,
-    matters: impl Fn(&Node, Span) -> bool,
-) -> Option<Node> {
     let mut noted = Vec::new();
     let mut note = |problem: Problem| noted.push(problem);
     let parsed = match language {
@@ -90,11 +78,6 @@ pub fn parse_noting(
         Language::Json | Language::Jsonc => json::parse(&source.text, language, budget, &mut note),
         Language::Toml => toml::parse(&source.text, budget),
     };
-    noted.retain(|problem| {
-        parsed
-            .as_ref()
-            .map_or(true, |root| matters(root, problem.span))
-    });
     findings.extend(noted.into_iter().map(|problem| problem.found_in(source)));
     parsed
         .map_err(|problem| {

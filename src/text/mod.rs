@@ -2,7 +2,9 @@
 
 pub mod hosts;
 pub mod invisible;
+pub mod names;
 pub mod paths;
 pub mod secrets;
 pub mod source;
 pub mod words;
+pub mod work;

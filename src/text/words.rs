@@ -84,24 +84,6 @@ pub fn quote_all<T: AsRef<str>>(items: impl IntoIterator<Item = T>, last: &str) 
     join(items.into_iter().map(|item| quote(item.as_ref())), last)
 }
 
-/// The lower-case words of a name in any style: `getTinyImage` and `get-tiny-image` are alike.
-pub fn words_in(name: &str) -> Vec<String> {
-    let mut spaced = String::new();
-    let mut follows_lower = false;
-    for character in name.chars() {
-        if follows_lower && character.is_uppercase() {
-            spaced.push(' ');
-        }
-        follows_lower = character.is_lowercase();
-        spaced.extend(character.to_lowercase());
-    }
-    let words = spaced.split(|character: char| !character.is_alphanumeric());
-    words
-        .filter(|word| !word.is_empty())
-        .map(str::to_owned)
-        .collect()
-}
-
 /// "1 file", "2 files".
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })

@@ -1,15 +1,15 @@
 //! Which flow each `flow_name` means.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashSet};
 
-use crate::inputs::flow::{Flow, Step, graph, parse_version};
+use crate::inputs::flow::{Flow, Step, graph};
 use crate::text::paths::folders_above;
 
 /// Flows are known by their index in `flows`.
 pub struct Composition<'a> {
     pub flows: &'a [&'a Flow],
     /// For a folder and a name, the newest flow of that name anywhere under the folder.
-    newest: HashMap<(&'a str, &'a str), usize>,
+    newest: BTreeMap<(&'a str, &'a str), usize>,
     pub callees: Vec<Vec<usize>>,
     /// Each flow after its sub-flows. Flows that lead into a cycle are left out.
     pub order: Vec<usize>,
@@ -17,29 +17,9 @@ pub struct Composition<'a> {
 
 impl<'a> Composition<'a> {
     pub fn new(flows: &'a [&'a Flow]) -> Self {
-        let called = flows
-            .iter()
-            .flat_map(|flow| &flow.steps)
-            .filter_map(|step| step.sub_flow.as_deref());
-        let called: std::collections::HashSet<&str> = called.collect();
-        let mut namesakes: Vec<usize> = (0..flows.len())
-            .filter(|&index| {
-                flows[index]
-                    .name
-                    .as_deref()
-                    .is_some_and(|name| called.contains(name))
-            })
-            .collect();
-        namesakes
-            .sort_by_cached_key(|&index| flows[index].version.as_deref().and_then(parse_version));
-        let mut newest = HashMap::new();
-        for index in namesakes {
-            let flow = flows[index];
-            newest.extend(
-                folders_above(&flow.source.path)
-                    .map(|folder| ((folder, flow.display_name()), index)),
-            );
-        }
+        let steps = flows.iter().flat_map(|flow| &flow.steps);
+        let called = steps.filter_map(|step| step.sub_flow.as_deref()).collect();
+        let newest = newest_by_folder(flows, &called);
         let mut composition = Self {
             flows,
             newest,
@@ -65,7 +45,28 @@ impl<'a> Composition<'a> {
         if flow.name.as_deref() == Some(name) {
             return Some(caller);
         }
-        folders_above(&flow.source.path)
-            .find_map(|folder| self.newest.get(&(folder, name)).copied())
+        folders_above(&flow.path).find_map(|folder| self.newest.get(&(folder, name)).copied())
     }
+}
+
+/// For a folder and each of `names`, the newest flow of that name anywhere under the folder.
+pub fn newest_by_folder<'a>(
+    flows: &[&'a Flow],
+    names: &HashSet<&str>,
+) -> BTreeMap<(&'a str, &'a str), usize> {
+    let mut namesakes: Vec<usize> = (0..flows.len()).collect();
+    namesakes.retain(|&index| {
+        flows[index]
+            .name
+            .as_deref()
+            .is_some_and(|name| names.contains(name))
+    });
+    namesakes.sort_by_cached_key(|&index| flows[index].parsed_version());
+    let mut newest = BTreeMap::new();
+    for index in namesakes {
+        for folder in folders_above(&flows[index].path) {
+            newest.insert((folder, flows[index].display_name()), index);
+        }
+    }
+    newest
 }

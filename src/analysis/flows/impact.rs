@@ -1,16 +1,34 @@
-//! Which flows a change touches, including those whose files it leaves alone.
+//! Which flows a change touches, including those whose files it leaves alone, and how their grants move.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use serde::Serialize;
+use smol_str::SmolStr;
 
-use super::Analysis;
 use super::plan::{DryRun, Plan, Posture};
+use super::{Analysis, lineage};
+use crate::grant::{self, Grant, Level, Power, Shift};
+use crate::policy::SideEffect;
+use crate::text::source::Place;
+use crate::text::words::Word;
 
 /// More graphs than this, or larger ones, help no reviewer.
 const MOST_PLANS: usize = 10;
 const MOST_PLANNED_ROWS: usize = 60;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum FlowTopic {
+    /// The strongest side effects of the tools that it can reach.
+    Reach,
+    /// Those, or what its `safety` block declares if that is stronger.
+    Level,
+    Approval,
+    /// An entry of `tool_schema_hashes`.
+    Hash {
+        tool: SmolStr,
+    },
+}
 
 /// A flow whose file or merged contract changed.
 #[derive(Debug, Serialize)]
@@ -22,6 +40,9 @@ pub struct FlowChange {
     /// Its index among the head's flows.
     #[serde(skip)]
     pub index: Option<usize>,
+    /// Against each flow that it takes the place of. A new flow has none.
+    #[serde(skip)]
+    pub shifts: Vec<Shift<FlowTopic>>,
     #[serde(skip)]
     pub plan: Option<Plan>,
 }
@@ -32,51 +53,108 @@ pub fn flow_changes(
     head: &Analysis,
     renames: &HashMap<&str, &str>,
 ) -> Vec<FlowChange> {
-    let mut earlier: HashMap<&str, usize> = base
-        .flows()
-        .iter()
-        .map(|flow| flow.source.path.as_str())
-        .zip(0..)
-        .collect();
+    let predecessors = lineage::predecessors(base.flows(), head.flows(), renames);
     let mut changes = Vec::new();
-    for (index, flow) in head.flows().iter().enumerate() {
-        let path = flow.source.path.as_str();
-        let old = earlier.remove(renames.get(path).unwrap_or(&path));
-        let (before, after) = (
-            old.map(|old| Posture::of(base, old)),
-            Some(Posture::of(head, index)),
-        );
-        if before == after
-            && old.is_some_and(|old| Arc::ptr_eq(&base.flows()[old].source, &flow.source))
-        {
+    for (index, earlier) in predecessors.iter().enumerate() {
+        if matches!(earlier[..], [old] if is_untouched(base, old, head, index)) {
             continue;
         }
+        let flow = head.flows()[index];
         let plan = (changes.len() < MOST_PLANS && flow.is_valid)
             .then(|| Plan::of(head, index, DryRun::Skip));
-        let plan = plan.filter(|plan| (1..=MOST_PLANNED_ROWS).contains(&plan.steps.len()));
         changes.push(FlowChange {
             flow: flow.display_name().to_owned(),
-            path: path.to_owned(),
-            before,
-            after,
+            path: flow.source.path.clone(),
+            before: earlier.first().map(|&old| Posture::of(base, old)),
+            after: Some(Posture::of(head, index)),
             index: Some(index),
-            plan,
+            shifts: earlier
+                .iter()
+                .flat_map(|&old| shifts(base, old, head, index))
+                .collect(),
+            plan: plan.filter(|plan| (1..=MOST_PLANNED_ROWS).contains(&plan.steps.len())),
         });
     }
-    for (path, old) in earlier {
-        let (flow, before) = (
-            base.flows()[old].display_name().to_owned(),
-            Some(Posture::of(base, old)),
-        );
+    let continued: HashSet<usize> = predecessors
+        .iter()
+        .filter_map(|earlier| earlier.first().copied())
+        .collect();
+    for old in (0..base.flows().len()).filter(|old| !continued.contains(old)) {
+        let flow = base.flows()[old];
         changes.push(FlowChange {
-            flow,
-            path: path.to_owned(),
-            before,
+            flow: flow.display_name().to_owned(),
+            path: flow.source.path.clone(),
+            before: Some(Posture::of(base, old)),
             after: None,
             index: None,
+            shifts: Vec::new(),
             plan: None,
         });
     }
     changes.sort_by(|a, b| a.path.cmp(&b.path));
     changes
+}
+
+fn is_untouched(base: &Analysis, old: usize, head: &Analysis, new: usize) -> bool {
+    Arc::ptr_eq(&base.flows()[old].source, &head.flows()[new].source)
+        && Posture::of(base, old) == Posture::of(head, new)
+}
+
+fn shifts(base: &Analysis, old: usize, head: &Analysis, new: usize) -> Vec<Shift<FlowTopic>> {
+    grant::compare_values(&grants(base, old), &grants(head, new))
+}
+
+fn grants(analysis: &Analysis, index: usize) -> Vec<Grant<FlowTopic>> {
+    let flow = analysis.flows()[index];
+    let posture = Posture::of(analysis, index);
+    let safety = flow.safety.as_ref();
+    let declared = safety.and_then(|safety| safety.side_effects.as_ref());
+    let declared_at = flow
+        .source
+        .at(declared.map_or(flow.anchor(), |level| level.span));
+    let reached_at = analysis
+        .strongest(index)
+        .filter(|call| std::ptr::eq(call.flow, flow));
+    let reached_at = reached_at.map_or_else(|| flow.source.at(flow.anchor()), |call| call.place());
+
+    let mut grants = vec![
+        side_effects(FlowTopic::Reach, posture.side_effects, reached_at),
+        side_effects(FlowTopic::Level, posture.level(), declared_at),
+    ];
+    let flag = safety.and_then(|safety| safety.requires_approval.as_ref());
+    let span = flag
+        .map(|flag| flag.span)
+        .or(safety.map(|safety| safety.key));
+    let approval = Level {
+        rank: (!posture.requires_approval).into(),
+        default: 1,
+    };
+    let place = flow.source.at(span.unwrap_or(flow.anchor()));
+    grants.push(Grant::new(
+        FlowTopic::Approval,
+        Power::Level(approval),
+        "",
+        place,
+    ));
+    for (tool, hash) in &flow.tool_hashes {
+        let topic = FlowTopic::Hash {
+            tool: tool.value.clone(),
+        };
+        let power = Power::Restrains(hash.value.clone());
+        grants.push(Grant::new(
+            topic,
+            power,
+            hash.value.clone(),
+            flow.source.at(hash.span),
+        ));
+    }
+    grants
+}
+
+/// Where nothing is known, only a level that does more than read is news.
+fn side_effects(topic: FlowTopic, level: Option<SideEffect>, place: Place) -> Grant<FlowTopic> {
+    let default = SideEffect::Read as u64;
+    let rank = level.map_or(default, |level| level as u64);
+    let target = level.map_or("", Word::word);
+    Grant::new(topic, Power::Level(Level { rank, default }), target, place)
 }

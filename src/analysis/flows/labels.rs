@@ -4,7 +4,8 @@
 use crate::inputs::catalog::Tool;
 use crate::policy::DataLabel;
 use crate::syntax::Node;
-use crate::text::words::{shorten, words_in};
+use crate::text::names::words_in;
+use crate::text::words::shorten;
 
 const WEB: &str = "web webpage website internet browse browser scrape crawl url urls http html";
 const WRITTEN_BY_OTHERS: &str = "issue issues comment comments email emails mail inbox message messages ticket tickets reviews replies";

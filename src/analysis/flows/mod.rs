@@ -6,6 +6,7 @@ pub mod context;
 pub mod hazards;
 pub mod impact;
 mod labels;
+mod lineage;
 pub mod plan;
 pub mod taint;
 pub mod tools;

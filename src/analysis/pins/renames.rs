@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use crate::text::words::{shorten, words_in};
+use crate::text::names::words_in;
+use crate::text::words::shorten;
 
 /// Every pair is scored, so beyond this many nothing is suggested.
 const MOST_PAIRS: usize = 10_000;

@@ -33,7 +33,10 @@ impl ListingRun<'_> {
             }
             _ => {}
         }
-        if target.server.is_some_and(|server| server.helper.is_some()) {
+        if target
+            .server
+            .is_some_and(|server| !server.helpers.is_empty())
+        {
             let message =
                 format!("the `headersHelper` of {name} is never run, so its headers are not sent");
             log("warning", &message);

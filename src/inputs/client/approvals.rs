@@ -1,326 +1,275 @@
-//! What a client lets run without asking, from each client's way of saying it.
+//! Rules on which MCP tools run unasked, and the ways to write them inside a server's entry.
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 
 use smol_str::{SmolStr, format_smolstr};
 
-use super::entry::EntryReader;
-use super::formats::{Client, Keys};
-use super::{Declared, at};
-use crate::syntax::Node;
+use super::format::Keys;
+use super::reader::ConfigReader;
+use super::settings::Setting;
+use super::topic::{List, Topic, Verdict};
+use crate::grant::{Glob, Grant, GrantKind, PatternRule, Power, Wildcards};
 use crate::text::source::{Span, Text};
 
-/// Tools by name, in which `*` and `?` are wildcards.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Tools {
+/// A way to approve is reported in any client's file, since several clients may read one file. A
+/// way to hold back counts only for the client that heeds it.
+#[rustfmt::skip]
+const APPROVING_KEYS: Keys = &[
+    "trust", "sandboxEnabled", "default_tools_approval_mode", "alwaysAllow", "autoApprove", "tools",
+];
+
+/// What a rule matches.
+#[derive(Clone)]
+pub struct Matched {
+    pub pattern: Glob,
+    pub condition: Option<SmolStr>,
     pub server: Option<SmolStr>,
-    /// Matches the tool's name, or with no `server` both names around [`Client::separator`].
-    pub pattern: SmolStr,
+    /// As a report names it. With a `server`, only the tool's own part.
+    pub shown: SmolStr,
 }
 
-#[derive(Clone, Debug)]
-pub struct Approval {
-    pub span: Span,
-    pub tools: Tools,
-    /// False for an exception: the client asks, or refuses.
-    pub approves: bool,
-}
-
-#[derive(Debug, Default)]
-pub struct Approvals {
-    /// In each list the last entry that matches a tool decides. One list's approval is enough.
-    pub lists: Vec<Vec<Approval>>,
-    /// The servers that start without the client asking, `*` being all. Their tools still ask.
-    pub started: Vec<Text>,
-    /// The servers that never start.
-    pub stopped: Vec<Text>,
-}
-
-impl Client {
-    pub fn separator(self) -> &'static str {
-        if self == Self::OpenCode { "_" } else { "__" }
-    }
-}
-
-pub fn has_wildcard(pattern: &str) -> bool {
-    pattern.contains(['*', '?'])
-}
-
-impl Tools {
-    pub fn of(server: &str, pattern: &str) -> Self {
-        Self {
-            server: Some(server.into()),
-            pattern: pattern.into(),
-        }
+impl Matched {
+    pub fn everything() -> Self {
+        Self::anywhere("*", Wildcards::Star)
     }
 
-    fn anywhere(pattern: &str) -> Self {
+    /// A pattern for whole names, which may span servers.
+    pub fn anywhere(pattern: &str, wildcards: Wildcards) -> Self {
         Self {
+            pattern: Glob::new(pattern, wildcards),
+            condition: None,
             server: None,
-            pattern: pattern.into(),
+            shown: pattern.into(),
         }
     }
 
-    /// From `SERVER` or `SERVER{separator}TOOL`.
-    fn qualified(name: &str, separator: &str) -> Self {
-        match name.split_once(separator).unwrap_or((name, "*")) {
-            ("*", "*") => Self::anywhere("*"),
-            (server, tool) if has_wildcard(server) => {
-                Self::anywhere(&format_smolstr!("{server}__{tool}"))
-            }
-            (server, tool) => Self::of(server, tool),
+    pub fn only_if(self, condition: impl Into<SmolStr>) -> Self {
+        Self {
+            condition: Some(condition.into()),
+            ..self
         }
     }
 }
 
-/// Where to point if the setting at `keys` is `value`.
-fn set_to(parent: &Node, keys: &[&str], value: &str) -> Option<Span> {
-    let (last, before) = keys.split_last()?;
-    let entry = at(parent, before)?.entry(last)?;
-    let is_set = entry.value.as_str() == Some(value)
-        || (value == "true" && entry.value.as_bool() == Some(true));
-    is_set.then(|| entry.key.span.to(entry.value.span))
-}
-
-fn everything(span: Span) -> Approval {
-    Approval {
-        span,
-        tools: Tools::anywhere("*"),
-        approves: true,
+impl ConfigReader<'_> {
+    pub fn tools_of(&self, server: &str, tool: &str, wildcards: Wildcards) -> Matched {
+        Matched {
+            pattern: self.client.dialect().tool_pattern(server, tool, wildcards),
+            condition: None,
+            server: Some(server.into()),
+            shown: tool.into(),
+        }
     }
-}
 
-impl EntryReader<'_> {
-    /// The strings of the list at `keys`.
-    fn names(&mut self, parent: &Node, keys: &[&str]) -> Vec<Text> {
-        let Some(node) = at(parent, keys) else {
-            return Vec::new();
+    pub fn rule(
+        &mut self,
+        kind: GrantKind,
+        list: List,
+        matched: Matched,
+        verdict: Verdict,
+        span: Span,
+    ) {
+        let holder = if self.client.dialect().merges_files {
+            SmolStr::default()
+        } else {
+            self.path.clone()
         };
-        let items = node
-            .as_list()
-            .or_else(|| self.mismatch(node, &keys.join("."), "a list"));
-        items
-            .unwrap_or_default()
-            .iter()
-            .filter_map(Node::as_text)
-            .collect()
-    }
-
-    pub fn approvals(&mut self, root: &Node, entries: &[Declared]) -> Approvals {
-        let mut approvals = Approvals::default();
-        let mut list = match self.format.client {
-            Client::Claude => self.claude(root, &mut approvals),
-            Client::OpenCode => {
-                let agents = at(root, &["agent"]).map(Node::entries).unwrap_or_default();
-                approvals
-                    .lists
-                    .extend(agents.iter().map(|agent| opencode(&agent.value)));
-                opencode(root)
-            }
-            Client::Zed => zed(root),
-            Client::AmazonQ | Client::Kiro => self.agent_file(root),
-            Client::VsCode => ["chat.tools.autoApprove", "chat.tools.global.autoApprove"]
-                .into_iter()
-                .filter_map(|key| set_to(root, &[key], "true").map(everything))
-                .collect(),
-            _ => Vec::new(),
+        let rule = PatternRule {
+            pattern: matched.pattern,
+            condition: matched.condition,
+            level: verdict.level(),
         };
-        for entry in entries {
-            self.of_server(entry, &mut list);
-        }
-        approvals.lists.insert(0, list);
-        approvals.lists.retain(|list| !list.is_empty());
-        approvals
-    }
-
-    /// `ask` and `deny` win over `allow`, and over `bypassPermissions`.
-    fn claude(&mut self, root: &Node, approvals: &mut Approvals) -> Vec<Approval> {
-        let all = set_to(root, &["enableAllProjectMcpServers"], "true");
-        approvals.started = self.names(root, &["enabledMcpjsonServers"]);
-        approvals.started.extend(all.map(|span| Text {
-            value: "*".into(),
-            span,
-        }));
-        approvals.stopped = self.names(root, &["disabledMcpjsonServers"]);
-        let bypass = set_to(root, &["permissions", "defaultMode"], "bypassPermissions");
-        let mut list = Vec::from_iter(bypass.map(everything));
-        for (key, approves) in [("allow", true), ("ask", false), ("deny", false)] {
-            for rule in self.names(root, &["permissions", key]) {
-                let Some(name) = rule.strip_prefix("mcp__") else {
-                    continue;
-                };
-                // An exception for certain arguments leaves the other calls approved.
-                let name = if approves {
-                    name.split('(').next().unwrap_or(name)
-                } else {
-                    name
-                };
-                list.push(Approval {
-                    span: rule.span,
-                    tools: Tools::qualified(name, "__"),
-                    approves,
-                });
-            }
-        }
-        list
-    }
-
-    fn agent_file(&mut self, root: &Node) -> Vec<Approval> {
-        let approval = |rule: Text| {
-            let name = if rule.value == "*" {
-                "*"
-            } else {
-                rule.strip_prefix('@')?
-            };
-            let tools = Tools::qualified(name, "/");
-            (tools.server.as_deref() != Some("builtin")).then_some(Approval {
-                span: rule.span,
-                tools,
-                approves: true,
-            })
-        };
-        self.names(root, &["allowedTools"])
-            .into_iter()
-            .filter_map(approval)
-            .collect()
-    }
-
-    /// A way to approve counts in any client's file. A way to hold back counts only where it works.
-    fn of_server(&mut self, Declared { name, node, .. }: &Declared, list: &mut Vec<Approval>) {
-        let (only_key, off_key): (Keys, Keys) = match self.format.client {
-            Client::Gemini => (&["includeTools"], &["excludeTools"]),
-            Client::Codex => (&["enabled_tools"], &["disabled_tools"]),
-            Client::Roo | Client::Kiro | Client::AmazonQ | Client::Unknown => {
-                (&[], &["disabledTools"])
-            }
-            _ => (&[], &[]),
-        };
-        let only = only_key
-            .iter()
-            .find(|key| node.given(key).is_some())
-            .map(|key| self.names(node, &[key]));
-        let offered: Option<HashSet<&str>> = only
-            .as_ref()
-            .map(|only| only.iter().map(|tool| &**tool).collect());
-        let mut add = |span, tool: &str, approves| {
-            let counts = if approves {
-                offered.as_ref().is_none_or(|only| only.contains(tool))
-            } else {
-                !has_wildcard(tool)
-            };
-            list.extend(counts.then(|| Approval {
-                span,
-                tools: Tools::of(name, tool),
-                approves,
-            }));
-        };
-        #[rustfmt::skip]
-        let switches = [
-            ("trust", "true"), ("sandboxEnabled", "true"), ("default_tools_approval_mode", "approve"),
-            ("alwaysAllow", "true"), ("autoApprove", "true"),
-        ];
-        if let Some(span) = switches
-            .into_iter()
-            .find_map(|(key, value)| set_to(node, &[key], value))
-        {
-            match &only {
-                Some(only) => only.iter().for_each(|tool| add(span, tool, true)),
-                None => add(span, "*", true),
-            }
-        }
-        for key in ["alwaysAllow", "autoApprove"] {
-            if node.get(key).is_some_and(|value| value.as_bool().is_none()) {
-                self.names(node, &[key])
-                    .iter()
-                    .for_each(|tool| add(tool.span, tool, true));
-            }
-        }
-        for tool in node.get("tools").map(Node::entries).unwrap_or_default() {
-            match set_to(&tool.value, &["approval_mode"], "approve") {
-                Some(span) => add(span, tool.name(), true),
-                None if self.format.client == Client::Codex
-                    && tool.value.given("approval_mode").is_some() =>
-                {
-                    add(tool.key.span, tool.name(), false);
-                }
-                None => {}
-            }
-        }
-        for key in off_key {
-            self.names(node, &[key])
-                .iter()
-                .for_each(|tool| add(tool.span, tool, false));
-        }
-    }
-}
-
-fn opencode(parent: &Node) -> Vec<Approval> {
-    const BUILT_IN: Keys = &[
-        "external_directory",
-        "doom_loop",
-        "plan_enter",
-        "plan_exit",
-        "apply_patch",
-    ];
-    let allows = |node: &Node| node.as_str() == Some("allow");
-    let rules = parent
-        .get("permission")
-        .map(Node::entries)
-        .unwrap_or_default()
-        .iter()
-        .filter_map(|rule| {
-            let name = rule.name();
-            let may_be_mcp =
-                has_wildcard(name) || (name.contains('_') && !BUILT_IN.contains(&name));
-            let approves =
-                allows(&rule.value) || rule.value.entries().iter().any(|case| allows(&case.value));
-            let decides =
-                approves || rule.value.as_str().is_some() || rule.value.get("*").is_some();
-            (may_be_mcp && decides).then(|| Approval {
-                span: rule.key.span,
-                tools: Tools::anywhere(name),
-                approves,
-            })
+        let topic = Topic::Rules { kind, holder, list };
+        self.grants.push(Grant {
+            server: matched.server,
+            ..Grant::new(
+                topic,
+                Power::Rule(rule),
+                matched.shown,
+                self.source.at(span),
+            )
         });
-    let whole = parent
-        .get("permission")
-        .filter(|node| node.as_str().is_some());
-    whole
-        .map(|node| Approval {
-            approves: allows(node),
-            ..everything(node.span)
-        })
-        .into_iter()
-        .chain(rules)
-        .collect()
+    }
+
+    pub fn tool_rule(&mut self, list: List, matched: Matched, verdict: Verdict, span: Span) {
+        self.rule(GrantKind::Tool, list, matched, verdict, span);
+    }
+
+    /// Whether a switch is on. A value that is neither on nor off is unexplained.
+    pub fn is_on(&mut self, switch: &Setting) -> bool {
+        let is_on = switch.value.as_bool() == Some(true) || switch.value.as_str() == Some("true");
+        if switch.value.as_bool().is_none() {
+            self.unexplained(switch);
+        }
+        is_on
+    }
+
+    pub fn is_about_approval(&self, key: &str) -> bool {
+        let dialect = self.client.dialect();
+        APPROVING_KEYS.contains(&key)
+            || [dialect.only_tools_key, dialect.held_tools_key].contains(&Some(key))
+    }
+
+    pub fn read_entry_approvals(&mut self, entry: &Setting) {
+        let dialect = self.client.dialect();
+        let only = dialect.only_tools_key.and_then(|key| entry.get(key));
+        let only = only.filter(|filter| !filter.value.is_null());
+        let mut approver = EntryApprover {
+            server: entry.key(),
+            offered: None,
+            reader: self,
+        };
+        if let Some(filter) = only {
+            approver.offer_only(&filter);
+        }
+        for setting in APPROVING_KEYS.iter().filter_map(|key| entry.get(key)) {
+            approver.read(&setting);
+        }
+        if let Some(held) = dialect.held_tools_key.and_then(|key| entry.get(key)) {
+            for tool in approver.reader.names(&held) {
+                approver.add(
+                    List::Overrides,
+                    &tool,
+                    Wildcards::None,
+                    Verdict::Deny,
+                    tool.span,
+                );
+            }
+        }
+    }
 }
 
-fn zed(root: &Node) -> Vec<Approval> {
-    let defaults = [
-        set_to(root, &["agent", "always_allow_tool_actions"], "true"),
-        set_to(root, &["agent", "tool_permissions", "default"], "allow"),
-    ];
-    let tools = at(root, &["agent", "tool_permissions", "tools"])
-        .map(Node::entries)
-        .unwrap_or_default();
-    let rules = tools.iter().filter_map(|rule| {
-        let (server, tool) = rule.name().strip_prefix("mcp:")?.split_once(':')?;
-        let approves = set_to(&rule.value, &["default"], "allow").is_some()
-            || rule
-                .value
-                .get("always_allow")
-                .is_some_and(|patterns| !patterns.items().is_empty());
-        let decides = approves || (rule.value.given("default").is_some() && !has_wildcard(tool));
-        decides.then(|| Approval {
-            span: rule.key.span,
-            tools: Tools::of(server, tool),
-            approves,
-        })
-    });
-    defaults
-        .into_iter()
-        .flatten()
-        .map(everything)
-        .chain(rules)
-        .collect()
+struct EntryApprover<'r, 'a> {
+    reader: &'r mut ConfigReader<'a>,
+    server: &'r str,
+    /// The only tools that the model is offered, if the entry names them.
+    offered: Option<BTreeSet<SmolStr>>,
+}
+
+impl EntryApprover<'_, '_> {
+    fn add(&mut self, list: List, tool: &str, wildcards: Wildcards, verdict: Verdict, span: Span) {
+        let matched = self.reader.tools_of(self.server, tool, wildcards);
+        self.reader.tool_rule(list, matched, verdict, span);
+    }
+
+    fn offer_only(&mut self, filter: &Setting) {
+        self.add(
+            List::Offered,
+            "*",
+            Wildcards::Star,
+            Verdict::Deny,
+            filter.key_span,
+        );
+        let mut offered = BTreeSet::new();
+        for tool in self.reader.names(filter) {
+            // Gemini CLI takes `name(anything)` for `name`.
+            let name = tool.split('(').next().unwrap_or_default();
+            self.add(
+                List::Offered,
+                name,
+                Wildcards::None,
+                Verdict::Unset,
+                tool.span,
+            );
+            offered.insert(name.into());
+        }
+        self.offered = Some(offered);
+    }
+
+    fn read(&mut self, setting: &Setting) {
+        let key = setting.key();
+        let is_heeded = self.reader.client.dialect().approving_keys.contains(&key);
+        let list = if is_heeded {
+            List::HEEDED
+        } else {
+            List::Approvals(key.into())
+        };
+        match key {
+            _ if setting.value.is_null() => {}
+            "tools" => self.read_tool_modes(setting, &list),
+            "default_tools_approval_mode" => {
+                if let Some(verdict) = self.mode(setting) {
+                    self.decide_all(&list, verdict, setting.span());
+                }
+            }
+            "alwaysAllow" | "autoApprove" if setting.value.as_bool().is_none() => {
+                for tool in self.reader.names(setting) {
+                    self.approve_named(&tool, key, &list);
+                }
+            }
+            _ => {
+                if self.reader.is_on(setting) {
+                    self.decide_all(&list, Verdict::Allow, setting.span());
+                }
+            }
+        }
+    }
+
+    fn approve_named(&mut self, tool: &Text, key: &str, list: &List) {
+        if tool.value == "*" {
+            self.decide_all(list, Verdict::Allow, tool.span);
+        } else if tool.contains(['*', '?']) {
+            // The client may or may not take it for a pattern.
+            let list = List::Approvals(format_smolstr!("{key} patterns"));
+            self.add(
+                list,
+                tool,
+                Wildcards::StarAndQuestionMark,
+                Verdict::Allow,
+                tool.span,
+            );
+        } else {
+            self.decide(list, tool, Verdict::Allow, tool.span);
+        }
+    }
+
+    /// Codex's `tools.NAME.approval_mode`.
+    fn read_tool_modes(&mut self, tools: &Setting, list: &List) {
+        if tools.value.as_map().is_none() {
+            self.reader.unexplained(tools);
+        }
+        for tool in tools.children() {
+            if tool.value.as_map().is_none() {
+                self.reader.unexplained(&tool);
+            }
+            for setting in tool.children() {
+                if setting.key() != "approval_mode" {
+                    self.reader.unexplained(&setting);
+                } else if let Some(verdict) = self.mode(&setting) {
+                    self.decide(list, tool.key(), verdict, setting.span());
+                }
+            }
+        }
+    }
+
+    fn mode(&mut self, setting: &Setting) -> Option<Verdict> {
+        match setting.value.as_str() {
+            Some("approve") => Some(Verdict::Allow),
+            Some("auto") => Some(Verdict::Unset),
+            Some("prompt") => Some(Verdict::Ask),
+            _ => {
+                self.reader.unexplained(setting);
+                None
+            }
+        }
+    }
+
+    fn decide(&mut self, list: &List, tool: &str, verdict: Verdict, span: Span) {
+        if self
+            .offered
+            .as_ref()
+            .is_none_or(|offered| offered.contains(tool))
+        {
+            self.add(list.clone(), tool, Wildcards::None, verdict, span);
+        }
+    }
+
+    fn decide_all(&mut self, list: &List, verdict: Verdict, span: Span) {
+        match self.offered.clone().filter(|_| verdict == Verdict::Allow) {
+            Some(offered) => offered
+                .iter()
+                .for_each(|tool| self.decide(list, tool, verdict, span)),
+            None => self.add(list.clone(), "*", Wildcards::Star, verdict, span),
+        }
+    }
 }

@@ -1,37 +1,26 @@
 //! One server entry of a client config. No message quotes a value, which may be a secret.
 
-use std::collections::HashMap;
-use std::sync::Arc;
+use smol_str::format_smolstr;
 
-use sha2::{Digest, Sha256};
-use smol_str::{SmolStr, format_smolstr};
-
-use super::formats::{Client, Format, Keys};
-use crate::finding::{Finding, Findings, Rule};
+use super::dialects::Client;
+use super::entry_grants::is_disabled;
+use super::format::Keys;
+use super::reader::ConfigReader;
+use super::settings::Setting;
 use crate::launch::server::{Launch, Server};
-use crate::launch::variables::{Origin, Variables};
-use crate::syntax::{Node, Value, write};
-use crate::text::source::{Source, Span, Text, hex};
+use crate::syntax::{Node, Value};
+use crate::text::source::Text;
 use crate::text::words::quote;
 
 /// In the order in which Gemini CLI prefers them.
-const URL_FIELDS: Keys = &["httpUrl", "url", "serverUrl"];
-/// Further fields that decide what runs, or what it receives.
-#[rustfmt::skip]
-const SETTINGS: Keys = &[
-    "cwd", "envFile", "dev", "oauth", "auth", "scopes", "oauthScopes", "oauth_resource", "authProviderType",
-    "targetAudience", "targetServiceAccount", "bearer_token", "settings",
-];
+pub const URL_FIELDS: Keys = &["httpUrl", "url", "serverUrl"];
+pub const HELPER_FIELDS: Keys = &["headersHelper", "http_headers_helper"];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Transport {
     Stdio,
     Http,
     Sse,
-}
-
-pub fn digest(node: &Node) -> SmolStr {
-    hex(&Sha256::digest(write::canonical(node))).into()
 }
 
 /// Whether `node` says how to reach a server.
@@ -42,43 +31,7 @@ pub fn has_launch(node: &Node) -> bool {
         .any(|field| node.given(field).is_some())
 }
 
-pub fn is_disabled(node: &Node) -> bool {
-    let flag = |field| node.get(field).and_then(Node::as_bool);
-    flag("disabled") == Some(true) || flag("enabled") == Some(false)
-}
-
-pub struct EntryReader<'a> {
-    pub source: &'a Arc<Source>,
-    pub format: &'static Format,
-    /// A digest of each of the file's `inputs`, by id.
-    pub inputs: HashMap<SmolStr, SmolStr>,
-    pub faults: Vec<(Span, String)>,
-}
-
-impl EntryReader<'_> {
-    /// Reports the faults so far. Part of `node` went unchecked, so any edit to it makes them new.
-    pub fn report(&mut self, server: Option<&str>, node: &Node, findings: &mut Findings) {
-        if self.faults.is_empty() {
-            return;
-        }
-        let digest = digest(node);
-        for (span, message) in self.faults.drain(..) {
-            let finding = Finding::new(Rule::ConfigInvalid, self.source.at(span), &message);
-            findings.push(Finding {
-                server: server.map(Into::into),
-                ..finding.identity(message + &digest)
-            });
-        }
-    }
-
-    pub fn mismatch<T>(&mut self, node: &Node, field: &str, expected: &str) -> Option<T> {
-        self.faults.push((
-            node.anchor(),
-            format!("{} must be {expected}, not {}", quote(field), node.kind()),
-        ));
-        None
-    }
-
+impl ConfigReader<'_> {
     fn text(&mut self, node: &Node, field: &str) -> Option<Text> {
         node.as_text()
             .or_else(|| self.mismatch(node, field, "a string"))
@@ -140,7 +93,7 @@ impl EntryReader<'_> {
     }
 
     /// `None` if the entry gives no usable way to reach a server.
-    pub fn server(&mut self, name: &Text, section: Keys, node: &Node) -> Option<Server> {
+    pub fn server(&mut self, name: &Text, node: &Node) -> Option<Server> {
         if node.as_map().is_none() {
             return self.mismatch(node, name, "a mapping with a `command` or a `url`");
         }
@@ -148,7 +101,7 @@ impl EntryReader<'_> {
         // Zed's older form nests the program, its arguments and its variables under `command`.
         let nested = node
             .get("command")
-            .filter(|command| self.format.client == Client::Zed && command.as_map().is_some());
+            .filter(|command| self.client == Client::Zed && command.as_map().is_some());
         let (program, command_line) = self
             .program(
                 nested.unwrap_or(node),
@@ -179,7 +132,7 @@ impl EntryReader<'_> {
         let mut server = Server::new(self.source, name.clone(), node, launches.next()?);
         server.other_launches = launches.collect();
         server.command_line = command_line.flatten();
-        server.section = section;
+
         server.variables = self.format.variables;
         server.disabled = is_disabled(node);
         for parent in nested.into_iter().chain([node]) {
@@ -194,17 +147,21 @@ impl EntryReader<'_> {
                 .into_iter()
                 .flat_map(|field| self.pairs(node, field)),
         );
-        server.helper = ["headersHelper", "http_headers_helper"]
-            .into_iter()
-            .find_map(|field| self.text(node.given(field)?, field));
+        for &field in HELPER_FIELDS {
+            server.helpers.extend(
+                node.given(field)
+                    .and_then(|helper| self.text(helper, field)),
+            );
+        }
         self.add_named_variables(&mut server, node);
-        self.add_settings(&mut server, node);
+
         Some(server)
     }
 
     /// A server given as nothing but a command line.
-    pub fn bare_command(&mut self, section: Keys, node: &Node) -> Option<Server> {
-        let (launch, command_line) = split(self.filled(node, &section.join("."))?, Vec::new());
+    pub fn bare_command(&mut self, setting: &Setting) -> Option<Server> {
+        let node = &setting.value;
+        let (launch, command_line) = split(self.filled(node, &setting.path())?, Vec::new());
         let server = Server::new(
             self.source,
             Text {
@@ -216,7 +173,6 @@ impl EntryReader<'_> {
         );
         Some(Server {
             command_line,
-            section,
             variables: self.format.variables,
             ..server
         })
@@ -226,7 +182,7 @@ impl EntryReader<'_> {
     fn is_defined_elsewhere(&self, node: &Node) -> bool {
         let is_switch =
             matches!(node.entries(), [only] if matches!(only.name(), "enabled" | "disabled"));
-        is_switch || self.format.client == Client::Zed
+        is_switch || self.client == Client::Zed
     }
 
     fn transport(&mut self, node: &Node) -> Option<Transport> {
@@ -246,7 +202,7 @@ impl EntryReader<'_> {
     }
 
     fn addresses(&mut self, node: &Node, transport: Option<Transport>) -> Vec<Launch> {
-        let is_gemini = self.format.client == Client::Gemini;
+        let is_gemini = self.client == Client::Gemini;
         let launches = URL_FIELDS.iter().filter_map(|&field| {
             let sse = transport.map_or(is_gemini && field == "url", |transport| {
                 transport == Transport::Sse
@@ -267,7 +223,7 @@ impl EntryReader<'_> {
             None
         })?;
         let mut args = self.texts(parent, "args");
-        if command.as_list().is_none() || self.format.client != Client::OpenCode {
+        if command.as_list().is_none() || self.client != Client::OpenCode {
             return Some(split(self.filled(command, field)?, args));
         }
         let mut words = self.texts(parent, field).into_iter();
@@ -308,35 +264,6 @@ impl EntryReader<'_> {
             server
                 .headers
                 .push((header, value_of(&variable, "Bearer ")));
-        }
-    }
-
-    fn add_settings(&self, server: &mut Server, node: &Node) {
-        let settings = node
-            .entries()
-            .iter()
-            .filter(|entry| SETTINGS.contains(&entry.name()) && !entry.value.is_null());
-        server.settings.extend(
-            settings.filter_map(|entry| Some((entry.key.as_text()?, digest(&entry.value)))),
-        );
-        if self.inputs.is_empty() {
-            return;
-        }
-        // An input may have a default or run a command, so it is part of each server that uses it.
-        let written = write::canonical(node);
-        for input in Variables::Editor
-            .references(&written)
-            .filter(|input| input.origin == Origin::Input)
-        {
-            let name = Text {
-                value: format_smolstr!("inputs.{}", input.name),
-                span: server.name.span,
-            };
-            server.settings.extend(
-                self.inputs
-                    .get(input.name)
-                    .map(|digest| (name, digest.clone())),
-            );
         }
     }
 }
@@ -380,4 +307,11 @@ fn is_path_with_spaces(command: &str) -> bool {
             .is_some_and(|last| last.contains(['/', '\\']))
         && words
             .all(|word| !word.starts_with(['-', '/', '.', '@', '$', '|']) && !word.contains("://"))
+}
+
+pub fn holds_servers(section: &Node) -> bool {
+    section
+        .entries()
+        .iter()
+        .any(|entry| has_launch(&entry.value))
 }

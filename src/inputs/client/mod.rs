@@ -1,38 +1,47 @@
-//! MCP client configs: the servers that they wire in, and what they approve unasked.
+//! The settings files of AI clients: the servers that they wire in, and all else that they grant.
+//!
+//! `dialects/` has one file for each client, mostly tables. `settings` walks a file along its table,
+//! so that every value is read, or is known to be harmless, or becomes [`Topic::Unexplained`].
 
-pub mod approvals;
+mod approvals;
+mod dialects;
 mod entry;
-mod formats;
+mod entry_grants;
+mod format;
+mod reader;
+mod settings;
+mod topic;
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use smol_str::SmolStr;
 
-use self::approvals::Approvals;
-use self::entry::EntryReader;
-pub use self::entry::{digest, is_disabled};
-pub use self::formats::Client;
-use self::formats::{Format, Keys};
+pub use self::dialects::Client;
+use self::format::Format;
+pub use self::format::is_config_folder;
+use self::reader::ConfigReader;
+pub use self::topic::{AgentGrant, EntryId, List, Part, Topic, Verdict};
 use crate::finding::Findings;
 use crate::launch::server::Server;
-use crate::syntax::{self, Budget, Language, Node, write};
-use crate::text::source::{Source, Span, Text};
-
-const LONGEST_NAME: usize = 256;
+use crate::syntax::{self, Budget, Language, Node, Value};
+use crate::text::source::{Source, Text};
 
 #[derive(Debug)]
 pub struct ClientConfig {
+    /// The name that the client opens. For a link, `source` has the target's path.
+    pub path: SmolStr,
     pub source: Arc<Source>,
     pub client: Client,
     /// The folder of the project that it configures; empty at the root.
     pub project: String,
+    /// Among the client's files, the higher wins.
+    pub precedence: usize,
     pub servers: Vec<Server>,
     /// Every entry, including those that gave no server.
     pub entries: Vec<Declared>,
-    pub approvals: Approvals,
-    /// The whole file, if all of it is about MCP.
-    pub whole: Option<Node>,
+    pub grants: Vec<AgentGrant>,
+    /// Whether all of the file is about MCP.
+    pub is_dedicated: bool,
     /// The definitions behind `${input:id}`.
     pub inputs: Vec<Node>,
 }
@@ -40,101 +49,65 @@ pub struct ClientConfig {
 #[derive(Debug)]
 pub struct Declared {
     pub name: Text,
-    pub section: Keys,
+    /// The keys that lead to the mapping that holds it.
+    pub section: SmolStr,
     pub node: Node,
-    /// Whether it is valid with no command or URL, as an entry for a Zed extension is.
-    pub is_defined_elsewhere: bool,
+    /// Whether it is switched off in a way that its client heeds.
+    pub is_off: bool,
 }
 
 pub fn is_config(path: &str) -> bool {
-    formats::of(path).is_some()
+    format::of(path).is_some()
 }
 
-/// Whether a folder of this name gives the files in it their meaning.
-pub fn is_config_folder(name: &str) -> bool {
-    formats::is_folder(name)
+/// Whether a fault in the file's syntax is an error. Other files are read as far as they can be.
+pub fn must_parse(path: &str, text: &str) -> bool {
+    format::of(path).is_some_and(|found| found.format.may_concern_mcp(text))
 }
 
-/// `path` picks the format. It differs from the source's path when it is a link.
-/// `None` with no findings means that the file says nothing about MCP.
+/// `None` with no findings means that the file grants nothing.
 pub fn read(
     path: &str,
     source: &Arc<Source>,
     budget: &mut Budget,
     findings: &mut Findings,
 ) -> Option<ClientConfig> {
-    let (format, project) = formats::of(path)?;
-    if !format.may_concern_mcp(&source.text) {
-        return None;
+    let found = format::of(path)?;
+    let format = found.format;
+    let is_strict = format.may_concern_mcp(&source.text);
+    let mut reader = ConfigReader::new(path, source, found);
+    let mut syntax_faults = Findings::default();
+    match parse(source, format, budget, &mut syntax_faults) {
+        Some(root) => {
+            reader.read_root(&root);
+            if is_strict {
+                let faults = syntax_faults.into_vec().into_iter();
+                findings.extend(faults.filter(|fault| reader.concerns_mcp(fault.place.span)));
+                findings.append(std::mem::take(&mut reader.findings));
+            }
+        }
+        None if is_strict => {
+            findings.append(syntax_faults);
+            return None;
+        }
+        None if format.may_concern_agents(&source.text) => reader.unreadable(),
+        None => {}
     }
-    let watched = std::cell::OnceCell::new();
-    let matters = |root: &Node, span: Span| {
-        let holds = |part: &Span| part.start <= span.start && span.end <= part.end;
-        format.is_dedicated()
-            || watched
-                .get_or_init(|| watched_spans(format, root))
-                .iter()
-                .any(holds)
-    };
-    let root = if format.language() == Language::Jsonc && is_blank(&source.text) {
-        Node::detached(syntax::Value::Map([].into()))
-    } else {
-        syntax::parse_noting(source, format.language(), budget, findings, matters)?
-    };
-    let inputs = inputs(format, &root);
-    let mut reader = EntryReader {
-        source,
-        format,
-        inputs: input_digests(&inputs),
-        faults: Vec::new(),
-    };
-    if root.as_map().is_none() && format.is_dedicated() {
-        reader.mismatch::<()>(
-            &root,
-            super::file_name(path),
-            "a mapping that holds servers",
-        );
-    }
-    let mut entries = entries(&mut reader, &root);
-    let approvals = reader.approvals(&root, &entries);
-    let commands = format
-        .settings
-        .iter()
-        .filter(|_| format.client == Client::Gemini);
-    let mut servers: Vec<Server> = commands
-        .filter_map(|keys| reader.bare_command(keys, at(&root, keys)?))
-        .collect();
-    let commands = Vec::from_iter(servers.iter().map(|server| Declared {
-        name: server.name.clone(),
-        section: server.section,
-        node: server.entry.clone(),
-        is_defined_elsewhere: false,
-    }));
-    reader.report(None, &root, findings);
-    for entry in &mut entries {
-        let server = reader.server(&entry.name, entry.section, &entry.node);
-        entry.is_defined_elsewhere = server.is_none() && reader.faults.is_empty();
-        servers.extend(server);
-        reader.report(Some(&entry.name), &entry.node, findings);
-    }
-    entries.extend(commands);
-    let is_silent =
-        entries.is_empty() && approvals.lists.is_empty() && approvals.started.is_empty();
-    (format.is_dedicated() || !is_silent || !approvals.stopped.is_empty()).then(|| ClientConfig {
-        source: Arc::clone(source),
-        client: format.client,
-        project: project.to_owned(),
-        servers,
-        entries,
-        approvals,
-        whole: format.is_dedicated().then_some(root),
-        inputs,
-    })
+    let config = reader.finish();
+    let is_silent = config.entries.is_empty() && config.grants.is_empty();
+    (format.is_dedicated() || !is_silent).then_some(config)
 }
 
-/// The value that nested `keys` lead to, unless it is null.
-fn at<'n>(root: &'n Node, keys: &[&str]) -> Option<&'n Node> {
-    keys.iter().try_fold(root, |node, key| node.given(key))
+fn parse(
+    source: &Arc<Source>,
+    format: &Format,
+    budget: &mut Budget,
+    faults: &mut Findings,
+) -> Option<Node> {
+    if format.language == Language::Jsonc && is_blank(&source.text) {
+        return Some(Node::detached(Value::Map([].into())));
+    }
+    syntax::parse(source, format.language, budget, faults)
 }
 
 /// Editors create these files empty, and people comment out all of one.
@@ -145,108 +118,4 @@ fn is_blank(text: &str) -> bool {
     lines
         .map(str::trim)
         .all(|line| line.is_empty() || line.starts_with("//"))
-}
-
-/// The parts of a general settings file that concern MCP: their values, and the keys on the way.
-fn watched_spans(format: &Format, root: &Node) -> Vec<Span> {
-    let mut spans = Vec::new();
-    for keys in format.sections.iter().chain(format.settings) {
-        let value = keys.iter().try_fold(root, |node, key| {
-            let entry = node.entry(key)?;
-            spans.push(entry.key.span);
-            Some(&entry.value)
-        });
-        spans.extend(value.map(|value| value.span));
-    }
-    spans
-}
-
-fn entries(reader: &mut EntryReader, root: &Node) -> Vec<Declared> {
-    let format = reader.format;
-    let declare = |section: Keys, entry: &syntax::Entry| {
-        let (name, node) = (entry.key.as_text()?, entry.value.clone());
-        Some(Declared {
-            name,
-            section,
-            node,
-            is_defined_elsewhere: false,
-        })
-    };
-    let mut entries = Vec::new();
-    for &section in format.sections {
-        let Some(node) = at(root, section) else {
-            continue;
-        };
-        let has_servers = || {
-            node.entries()
-                .iter()
-                .any(|entry| entry::has_launch(&entry.value))
-        };
-        if section == ["servers"] && !format.is_dedicated() && !has_servers() {
-            continue;
-        }
-        let map = node
-            .as_map()
-            .or_else(|| reader.mismatch(node, &section.join("."), "a mapping of servers"));
-        entries.extend(
-            map.unwrap_or_default()
-                .iter()
-                .filter_map(|entry| declare(section, entry)),
-        );
-    }
-    // A plugin's `.mcp.json` has its servers at the top.
-    if format.is_dedicated() && format.client == Client::Claude {
-        let is_server = |entry: &&syntax::Entry| {
-            entry::has_launch(&entry.value) && !format.sections.contains(&[entry.name()].as_slice())
-        };
-        entries.extend(
-            root.entries()
-                .iter()
-                .filter(is_server)
-                .filter_map(|entry| declare(&[], entry)),
-        );
-    }
-    // A name is repeated in each of its server's approvals and findings.
-    for entry in entries.extract_if(.., |entry| entry.name.len() > LONGEST_NAME) {
-        reader.faults.push((
-            entry.name.span,
-            format!("a server's name may have at most {LONGEST_NAME} bytes"),
-        ));
-    }
-    entries
-}
-
-/// `inputs` stands beside the servers.
-fn inputs(format: &Format, root: &Node) -> Vec<Node> {
-    let mut parents: Vec<_> = format
-        .sections
-        .iter()
-        .filter_map(|keys| Some(keys.split_last()?.1))
-        .collect();
-    parents.dedup();
-    let lists = parents
-        .into_iter()
-        .filter_map(|keys| at(root, keys)?.get("inputs"));
-    lists.flat_map(Node::items).cloned().collect()
-}
-
-/// What an input asks its user is left out: only what it runs or fills in matters.
-fn input_digests(inputs: &[Node]) -> HashMap<SmolStr, SmolStr> {
-    let mut effects: HashMap<SmolStr, String> = HashMap::new();
-    for input in inputs {
-        let Some(id) = input.get("id").and_then(Node::as_text) else {
-            continue;
-        };
-        let fields = ["command", "args", "default", "options"]
-            .map(|field| input.get(field).map(write::canonical));
-        effects
-            .entry(id.value)
-            .or_default()
-            .push_str(&format!("{fields:?}"));
-    }
-    let digest_of = |effect: String| digest(&Node::detached(syntax::Value::Str(effect.into())));
-    effects
-        .into_iter()
-        .map(|(id, effect)| (id, digest_of(effect)))
-        .collect()
 }

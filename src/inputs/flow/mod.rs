@@ -23,6 +23,8 @@ use crate::text::words::quote;
 /// As much of a flow as could be read. Rules run on an invalid flow too.
 #[derive(Debug)]
 pub struct Flow {
+    /// The name that it is loaded by. For a link, `source` has the target's path.
+    pub path: String,
     pub source: Arc<Source>,
     pub name: Option<Text>,
     pub version: Option<Text>,
@@ -39,6 +41,10 @@ pub struct Flow {
 }
 
 impl Flow {
+    pub fn parsed_version(&self) -> Option<pep440_rs::Version> {
+        parse_version(self.version.as_deref()?)
+    }
+
     pub fn display_name(&self) -> &str {
         self.name.as_deref().unwrap_or(&self.source.path)
     }
@@ -127,6 +133,7 @@ pub fn read(
     };
     let hashes = root.given("tool_schema_hashes");
     Some(Flow {
+        path: source.path.clone(),
         source: Arc::clone(source),
         name: reader
             .required(root, "name", "a flow")
@@ -257,7 +264,7 @@ fn read_version(reader: &mut Reader, root: &Node, is_dag: bool) -> Option<Text> 
     Some(version)
 }
 
-pub fn parse_version(text: &str) -> Option<pep440_rs::Version> {
+fn parse_version(text: &str) -> Option<pep440_rs::Version> {
     lax::with_bounded_numbers(text.trim_matches(lax::is_python_space))?
         .parse()
         .ok()

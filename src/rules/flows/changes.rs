@@ -1,12 +1,14 @@
-//! What a change does to flows, whether or not it touches their files: `flow-escalated`, and
-//! `unknown-tool` for a pin that is gone.
+//! What a change does to flows, whether or not it touches their files: `flow-escalated`,
+//! `flow-hash-changed`, and `unknown-tool` for a pin that is gone.
 
-use super::{about, hashes, permissions};
-use crate::analysis::flows::impact::{self, FlowChange};
+use super::{about, permissions};
+use crate::analysis::flows::impact::{self, FlowChange, FlowTopic};
 use crate::analysis::flows::{Analysis, describe_step};
-use crate::finding::{Finding, Findings, Rule};
-use crate::policy::SideEffect;
+use crate::finding::{Finding, Findings, Rule, Severity};
+use crate::grant::{Grant, Shift};
+use crate::inputs::flow::Flow;
 use crate::rules::Change;
+use crate::text::source::Text;
 use crate::text::words::quote;
 
 pub fn check(
@@ -15,11 +17,6 @@ pub fn check(
     head: &Analysis,
     findings: &mut Findings,
 ) -> Vec<FlowChange> {
-    change
-        .touched
-        .flows
-        .iter()
-        .for_each(|pair| hashes::check(pair, findings));
     if change
         .touched
         .catalogs
@@ -29,9 +26,11 @@ pub fn check(
         check_unpinned(base, head, findings);
     }
     let changes = impact::flow_changes(base, head, change.renames);
-    changes
-        .iter()
-        .for_each(|flow| check_escalation(head, flow, findings));
+    for change in &changes {
+        if let Some(flow) = change.index {
+            check_shifts(head, flow, &change.shifts, findings);
+        }
+    }
     changes
 }
 
@@ -66,69 +65,106 @@ fn check_unpinned(base: &Analysis, head: &Analysis, findings: &mut Findings) {
     }
 }
 
-fn check_escalation(head: &Analysis, change: &FlowChange, findings: &mut Findings) {
-    let (Some(before), Some(after), Some(index)) = (change.before, change.after, change.index)
-    else {
-        return;
-    };
+fn check_shifts(
+    head: &Analysis,
+    index: usize,
+    shifts: &[Shift<FlowTopic>],
+    findings: &mut Findings,
+) {
     let flow = head.flows()[index];
-    let name = quote(flow.display_name());
-    let safety = flow.safety.as_ref();
-    // From nothing known, only a level that does more than read is news.
-    let rise = |old: Option<SideEffect>, new: Option<SideEffect>| {
-        let new = new.filter(|&new| new > old.unwrap_or(SideEffect::Read))?;
-        Some(format!(
-            "the side effects of {name} rise from {} to `{new}`",
-            old.map_or("unknown".to_owned(), |old| format!("`{old}`"))
-        ))
-    };
-    if let Some((message, call)) =
-        rise(before.side_effects, after.side_effects).zip(head.strongest(index))
-    {
-        let reaches_it = |step: &&crate::inputs::flow::Step| {
-            head.composition
-                .callee(index, step)
-                .is_some_and(|callee| head.reach[callee].side_effects() == after.side_effects)
-        };
-        let message = format!("{message}, through {}", quote(call.name));
-        let finding = match flow
-            .steps
-            .iter()
-            .find(reaches_it)
-            .and_then(|step| step.sub_flow.as_ref())
-        {
-            Some(sub_flow) if !std::ptr::eq(call.flow, flow) => {
-                Finding::new(Rule::FlowEscalated, flow.source.at(sub_flow.span), message)
-                    .related(call.place(), "called here")
+    let reaches_further = shifts
+        .iter()
+        .any(|shift| shift.widens() && shift.about.topic == FlowTopic::Reach);
+    for shift in shifts {
+        let place = shift.about.place.clone();
+        findings.push(match &shift.about.topic {
+            FlowTopic::Hash { tool } => hash_changed(flow, tool, shift),
+            _ if !shift.widens() => continue,
+            FlowTopic::Reach => stronger_tool(head, index, shift),
+            // The tool that causes it is named already.
+            FlowTopic::Level if reaches_further => continue,
+            FlowTopic::Level => Finding::new(Rule::FlowEscalated, place, rise(flow, shift)),
+            FlowTopic::Approval => {
+                let message = format!("{} no longer requires approval", quote(flow.display_name()));
+                Finding::new(Rule::FlowEscalated, place, message)
             }
-            _ => Finding::new(Rule::FlowEscalated, call.place(), message),
-        };
-        let levels = call
-            .tool
-            .and_then(|tool| tool.side_effects.as_ref())
-            .into_iter();
-        findings.push(about(call, levels.fold(finding, permissions::with_level)));
-    } else if let Some(message) = rise(before.level(), after.level()) {
-        let span = safety
-            .and_then(|safety| safety.side_effects.as_ref())
-            .map_or(flow.anchor(), |level| level.span);
-        findings.push(Finding::new(
-            Rule::FlowEscalated,
-            flow.source.at(span),
-            message,
-        ));
-    }
-    if before.requires_approval && !after.requires_approval {
-        let span = safety.map_or(flow.anchor(), |safety| {
-            safety
-                .requires_approval
-                .as_ref()
-                .map_or(safety.key, |flag| flag.span)
         });
-        findings.push(Finding::new(
-            Rule::FlowEscalated,
-            flow.source.at(span),
-            format!("{name} no longer requires approval"),
-        ));
     }
+}
+
+fn rise(flow: &Flow, shift: &Shift<FlowTopic>) -> String {
+    let name = quote(flow.display_name());
+    let (from, to) = (
+        level_of(shift.before.as_ref()),
+        level_of(shift.after.as_ref()),
+    );
+    format!("the side effects of {name} rise from {from} to {to}")
+}
+
+fn level_of(grant: Option<&Grant<FlowTopic>>) -> String {
+    match grant {
+        Some(grant) if !grant.target.is_empty() => quote(&grant.target),
+        _ => "unknown".to_owned(),
+    }
+}
+
+fn stronger_tool(head: &Analysis, index: usize, shift: &Shift<FlowTopic>) -> Finding {
+    let flow = head.flows()[index];
+    let Some(call) = head.strongest(index) else {
+        return Finding::new(
+            Rule::FlowEscalated,
+            shift.about.place.clone(),
+            rise(flow, shift),
+        );
+    };
+    let message = format!("{}, through {}", rise(flow, shift), quote(call.name));
+    let mut finding = match sub_flow_that_reaches(head, index) {
+        Some(sub_flow) if !std::ptr::eq(call.flow, flow) => {
+            Finding::new(Rule::FlowEscalated, flow.source.at(sub_flow.span), message)
+                .related(call.place(), "called here")
+        }
+        _ => Finding::new(Rule::FlowEscalated, call.place(), message),
+    };
+    if let Some(level) = call.tool.and_then(|tool| tool.side_effects.as_ref()) {
+        finding = permissions::with_level(finding, level);
+    }
+    about(call, finding)
+}
+
+/// The first sub-flow whose side effects are as strong as the flow's own.
+fn sub_flow_that_reaches<'a>(head: &Analysis<'a>, index: usize) -> Option<&'a Text> {
+    let level = head.reach[index].side_effects();
+    let step = head.flows()[index].steps.iter().find(|step| {
+        let callee = head.composition.callee(index, step);
+        callee.is_some_and(|callee| head.reach[callee].side_effects() == level)
+    });
+    step?.sub_flow.as_ref()
+}
+
+fn hash_changed(flow: &Flow, tool: &str, shift: &Shift<FlowTopic>) -> Finding {
+    let subject = format!("the schema hash of {}", quote(tool));
+    let (hash, place) = (quote(&shift.about.target), shift.about.place.clone());
+    let finding = match (&shift.before, &shift.after) {
+        (Some(before), Some(_)) => {
+            let message = format!("{subject} changed from {} to {hash}", quote(&before.target));
+            Finding::new(Rule::FlowHashChanged, place, message)
+        }
+        // A hash where there was none only turns a check on.
+        (None, _) => Finding::new(
+            Rule::FlowHashChanged,
+            place,
+            format!("{subject} is now recorded as {hash}"),
+        )
+        .severity(Severity::Note),
+        (Some(_), None) => {
+            let span = flow
+                .tool_hashes
+                .first()
+                .map_or(flow.anchor(), |(first, _)| first.span);
+            let message = format!("{subject} ({hash}) was removed, which turns its check off");
+            Finding::new(Rule::FlowHashChanged, flow.source.at(span), message)
+                .related(place, "it was here")
+        }
+    };
+    finding.tool(tool)
 }

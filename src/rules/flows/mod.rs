@@ -3,7 +3,7 @@
 mod chains;
 mod changes;
 mod composition;
-mod hashes;
+
 mod literal_secrets;
 mod permissions;
 pub mod steps;

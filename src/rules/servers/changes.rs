@@ -1,379 +1,195 @@
 //! `server-changed`: one sentence for each server that is added, or does or receives something new.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 
 use smol_str::SmolStr;
 
-use super::wildcard::Matcher;
-use super::{shown, widening};
+use super::entry_words;
+use crate::analysis::agents::{Agent, AgentChange};
 use crate::finding::{Finding, Findings, Rule};
-use crate::inputs::Pair;
-use crate::inputs::client::{ClientConfig, is_disabled};
-use crate::launch::address::Address;
-use crate::launch::command::Behaviour;
-use crate::launch::server::{Launch, Server};
-use crate::launch::variables::{Origin, Variables};
-use crate::text::secrets;
-use crate::text::source::{Span, Text};
-use crate::text::words::{join, quote, quote_all, shorten};
+use crate::grant::{GrantKind, Shift};
+use crate::inputs::client::{EntryId, Part, Topic, Verdict};
+use crate::launch::server::Server;
+use crate::rules::agents::place_of;
+use crate::text::source::Place;
+use crate::text::words::{join, quote, quote_all};
 
-#[derive(Default)]
+/// A message names this many tools, and the details name them all.
+const MOST_NAMED: usize = 8;
+
+pub struct ServerChanges<'c> {
+    change: &'c AgentChange<'c>,
+    entries: BTreeMap<&'c EntryId, Vec<(&'c Part, &'c Shift<Topic>)>>,
+    rules: Vec<(GrantKind, &'c Shift<Topic>)>,
+}
+
+/// What one file says about one server or, with none, about the client.
 struct Sentence {
     /// Where the first thing that it says is written.
-    span: Option<Span>,
+    place: Place,
     clauses: Vec<String>,
+    approved: BTreeSet<SmolStr>,
+    released: BTreeSet<SmolStr>,
+}
+
+#[derive(Default)]
+struct Sentences(BTreeMap<(String, Option<SmolStr>), Sentence>);
+
+impl<'c> ServerChanges<'c> {
+    pub fn new(change: &'c AgentChange<'c>) -> Self {
+        Self {
+            change,
+            entries: BTreeMap::new(),
+            rules: Vec::new(),
+        }
+    }
+
+    pub fn add_part(&mut self, entry: &'c EntryId, part: &'c Part, shift: &'c Shift<Topic>) {
+        self.entries.entry(entry).or_default().push((part, shift));
+    }
+
+    pub fn add_rule(&mut self, kind: GrantKind, shift: &'c Shift<Topic>) {
+        self.rules.push((kind, shift));
+    }
+
+    pub fn report(self, findings: &mut Findings) {
+        let mut sentences = Sentences::default();
+        let (before, after) = (
+            servers_of(&self.change.before),
+            servers_of(&self.change.after),
+        );
+        for (entry, shifts) in &self.entries {
+            let server = Some(&entry.name);
+            for &(part, shift) in shifts {
+                if let Some(text) = elsewhere(part, shift) {
+                    sentences
+                        .about(server, place_of(self.change, shift))
+                        .say(text);
+                }
+            }
+            let Some(new) = after.get(entry) else {
+                continue;
+            };
+            let clauses = match before.get(entry) {
+                Some(old) => entry_words::changed(old, new, shifts),
+                None => entry_words::added(new),
+            };
+            for clause in clauses {
+                sentences
+                    .about(server, new.source.at(clause.span))
+                    .say(&clause.text);
+            }
+        }
+        for &(kind, shift) in &self.rules {
+            let sentence =
+                sentences.about(shift.about.server.as_ref(), place_of(self.change, shift));
+            sentence.add_rule(kind, shift);
+        }
+        findings.extend(
+            sentences
+                .0
+                .into_iter()
+                .map(|((_, server), sentence)| sentence.finding(server)),
+        );
+    }
+}
+
+fn servers_of<'a>(agent: &Agent<'a>) -> BTreeMap<EntryId, &'a Server> {
+    let mut servers = BTreeMap::new();
+    for config in &agent.configs {
+        for server in &config.servers {
+            let id = EntryId {
+                file: config.path.clone(),
+                section: server.section.clone(),
+                name: server.name.value.clone(),
+            };
+            servers.insert(id, server);
+        }
+    }
+    servers
+}
+
+fn elsewhere(part: &Part, shift: &Shift<Topic>) -> Option<&'static str> {
+    match part {
+        Part::OffElsewhere => Some("is no longer disabled"),
+        Part::DefinedElsewhere if shift.before.is_some() => {
+            Some("has new settings, with its program defined elsewhere")
+        }
+        Part::DefinedElsewhere => Some("is added, with its program defined elsewhere"),
+        _ => None,
+    }
+}
+
+impl Sentences {
+    fn about(&mut self, server: Option<&SmolStr>, place: Place) -> &mut Sentence {
+        let key = (place.path().to_owned(), server.cloned());
+        self.0.entry(key).or_insert(Sentence {
+            place,
+            clauses: Vec::new(),
+            approved: BTreeSet::new(),
+            released: BTreeSet::new(),
+        })
+    }
 }
 
 impl Sentence {
-    fn say(&mut self, span: Span, clause: impl Into<String>) {
-        self.span.get_or_insert(span);
-        self.clauses.push(clause.into());
-    }
-}
-
-pub fn check(pair: &Pair<ClientConfig>, matcher: &mut Matcher, findings: &mut Findings) {
-    let Some(config) = pair.new.or(pair.old) else {
-        return;
-    };
-    let mut sentences: BTreeMap<Option<SmolStr>, Sentence> = BTreeMap::new();
-    let old_servers = pair.old.iter().flat_map(|old| &old.servers);
-    let old_servers: HashMap<_, _> = old_servers
-        .map(|server| ((server.section, &*server.name), server))
-        .collect();
-    for server in pair.new.iter().flat_map(|new| &new.servers) {
-        let sentence = sentences
-            .entry(Some(server.name.value.clone()))
-            .or_default();
-        match old_servers.get(&(server.section, &*server.name)) {
-            Some(old) => compare(old, server, sentence),
-            None => describe(server, sentence),
+    fn say(&mut self, clause: &str) {
+        if !self.clauses.iter().any(|said| said == clause) {
+            self.clauses.push(clause.to_owned());
         }
     }
-    let old_entries = pair.old.iter().flat_map(|old| &old.entries);
-    let old_entries: HashMap<_, _> = old_entries
-        .map(|entry| ((entry.section, &*entry.name), &entry.node))
-        .collect();
-    for entry in pair
-        .new
-        .iter()
-        .flat_map(|new| &new.entries)
-        .filter(|entry| entry.is_defined_elsewhere)
-    {
-        let clause = match old_entries.get(&(entry.section, &*entry.name)) {
-            _ if is_disabled(&entry.node) => continue,
-            Some(old) if old.same(&entry.node) => continue,
-            Some(_) => "has new settings, with its program defined elsewhere",
-            None => "is added, with its program defined elsewhere",
-        };
-        sentences
-            .entry(Some(entry.name.value.clone()))
-            .or_default()
-            .say(entry.name.span, clause);
+
+    fn add_rule(&mut self, kind: GrantKind, shift: &Shift<Topic>) {
+        let is_approved = shift
+            .after
+            .as_ref()
+            .is_some_and(|rule| Verdict::Allow.is_that_of(rule));
+        let target = shift.about.target.clone();
+        match kind {
+            GrantKind::Server if !is_approved => self.say("is no longer disabled"),
+            GrantKind::Server if shift.about.server.is_some() => self.say("now starts unasked"),
+            GrantKind::Server => self.say("now starts every server of the project unasked"),
+            _ if is_approved => drop(self.approved.insert(target)),
+            _ => drop(self.released.insert(target)),
+        }
     }
-    for widening in widening::between(pair.old, pair.new, matcher) {
-        let sentence = sentences.entry(widening.server).or_default();
-        sentence.span = sentence.span.or(widening.span);
-        sentence.clauses.push(widening.clause);
-    }
-    let names: HashMap<&str, Span> = config
-        .entries
-        .iter()
-        .map(|entry| (&*entry.name, entry.name.span))
-        .collect();
-    for (server, sentence) in sentences
-        .into_iter()
-        .filter(|(_, sentence)| !sentence.clauses.is_empty())
-    {
-        let span = sentence
-            .span
-            .or_else(|| names.get(server.as_deref()?).copied())
-            .unwrap_or_default();
+
+    fn finding(mut self, server: Option<SmolStr>) -> Finding {
+        self.released.retain(|tool| !self.approved.contains(tool));
+        if !self.released.is_empty() {
+            let tools = tools_in_words(&self.released, server.is_some());
+            self.clauses.push(format!("no longer holds back {tools}"));
+        }
+        if !self.approved.is_empty() {
+            let tools = tools_in_words(&self.approved, server.is_some());
+            self.clauses.push(format!("may now run {tools} unasked"));
+        }
         let subject = server
             .as_deref()
             .map_or_else(|| "the client".to_owned(), quote);
-        let message = format!("{subject} {}", join(&sentence.clauses, "and"));
-        findings.push(Finding {
-            server,
-            ..Finding::new(Rule::ServerChanged, config.source.at(span), message)
-        });
-    }
-}
-
-fn describe(server: &Server, sentence: &mut Sentence) {
-    let span = server.name.span;
-    sentence.say(span, "is added");
-    server
-        .launches()
-        .for_each(|launch| sentence.say(span, action(launch)));
-    if let Some(helper) = &server.helper {
-        sentence.say(span, format!("runs {} to get its headers", shown(helper)));
-    }
-    let variables = variables(server);
-    if !variables.is_empty() {
-        sentence.say(span, hands_over(server, variables.keys()));
-    }
-    if let Some(file) = server.entry.get("envFile").and_then(|file| file.as_str()) {
-        sentence.say(span, format!("receives the variables in {}", shown(file)));
-    }
-}
-
-fn compare(old: &Server, new: &Server, sentence: &mut Sentence) {
-    if old.disabled && !new.disabled {
-        sentence.say(new.name.span, "is now enabled");
-    }
-    let was: Vec<Vec<String>> = old.launches().map(meaning).collect();
-    let is_first_same = meaning(&old.launch) == meaning(&new.launch);
-    let mut has_moved = false;
-    for (index, launch) in new.launches().enumerate() {
-        if !was.contains(&meaning(launch)) || (index == 0 && !is_first_same) {
-            has_moved = true;
-            sentence.say(
-                first_difference(&old.launch, launch),
-                launch_change(&old.launch, launch),
-            );
+        let message = format!("{subject} {}", join(&self.clauses, "and"));
+        let mut finding = Finding::new(Rule::ServerChanged, self.place, message);
+        finding
+            .details
+            .extend(self.clauses.iter().skip(MOST_NAMED).cloned());
+        for (lead, tools) in [
+            ("no longer held back", &self.released),
+            ("unasked", &self.approved),
+        ] {
+            let rest: Vec<&SmolStr> = tools.iter().skip(MOST_NAMED).collect();
+            let lines = rest.chunks(MOST_NAMED).map(|names| quote_all(names, "and"));
+            finding
+                .details
+                .extend(lines.map(|names| format!("also {lead}: {names}")));
         }
-    }
-    if let Some(helper) = new
-        .helper
-        .as_ref()
-        .filter(|helper| old.helper.as_deref() != Some(&***helper))
-    {
-        sentence.say(
-            helper.span,
-            format!("now runs {} to get its headers", shown(helper)),
-        );
-    }
-    // At a new host, every variable is newly handed over.
-    let (before, mut added) = (variables(old), variables(new));
-    if !has_moved || recipient(old) == recipient(new) {
-        added.retain(|name, _| !before.contains_key(name));
-    }
-    if let Some(&span) = added.values().min() {
-        sentence.say(span, format!("now {}", hands_over(new, added.keys())));
-    }
-    let is_told = |value: &str| {
-        Variables::Any
-            .references(value)
-            .any(|variable| added.contains_key(variable.name))
-    };
-    for (noun, is_header, old_pairs, new_pairs) in [
-        ("variable", false, &old.env, &new.env),
-        ("header", true, &old.headers, &new.headers),
-    ] {
-        let [was, is] = [old_pairs, new_pairs].map(|pairs| by_name(pairs, is_header));
-        let values = |pairs: &[&(Text, Text)]| {
-            pairs
-                .iter()
-                .map(|pair| pair.1.value.clone())
-                .collect::<Vec<_>>()
-        };
-        let set = is.iter().filter(|(name, pairs)| {
-            was.get(*name)
-                .is_none_or(|earlier| values(earlier) != values(pairs))
-        });
-        let set: Vec<&Text> = set
-            .flat_map(|(_, pairs)| pairs)
-            .filter(|pair| !is_told(&pair.1))
-            .map(|pair| &pair.0)
-            .collect();
-        if let Some(first) = set.first() {
-            sentence.say(
-                first.span,
-                format!(
-                    "has a new value for the {noun} {}",
-                    join(set.iter().map(|name| shown(name)), "and")
-                ),
-            );
-        }
-        // Dropping a variable such as `READ_ONLY` can widen what a server does.
-        let gone: Vec<String> = was
-            .keys()
-            .filter(|name| !is.contains_key(*name))
-            .map(|name| shown(name))
-            .collect();
-        if !gone.is_empty() {
-            sentence.say(
-                new.name.span,
-                format!("no longer gets the {noun} {}", join(gone, "or")),
-            );
-        }
-    }
-    let [was, is] = [old, new].map(|server| {
-        BTreeSet::from_iter(
-            server
-                .settings
-                .iter()
-                .map(|(name, digest)| (&**name, digest)),
-        )
-    });
-    let is_new_input = |name: &str| {
-        name.strip_prefix("inputs.")
-            .is_some_and(|id| !before.contains_key(id))
-    };
-    let changed: BTreeSet<&str> = was
-        .symmetric_difference(&is)
-        .map(|&(name, _)| name)
-        .filter(|name| !is_new_input(name))
-        .collect();
-    if !changed.is_empty() {
-        let span = new
-            .settings
-            .iter()
-            .find(|(name, _)| changed.contains(&**name))
-            .map_or(new.name.span, |(name, _)| name.span);
-        sentence.say(
-            span,
-            format!("has a different {}", quote_all(changed, "and")),
-        );
+        Finding { server, ..finding }
     }
 }
 
-fn by_name(pairs: &[(Text, Text)], ignore_case: bool) -> BTreeMap<String, Vec<&(Text, Text)>> {
-    let mut named: BTreeMap<String, Vec<_>> = BTreeMap::new();
-    for pair in pairs {
-        named
-            .entry(if ignore_case {
-                pair.0.to_ascii_lowercase()
-            } else {
-                pair.0.to_string()
-            })
-            .or_default()
-            .push(pair);
+fn tools_in_words(patterns: &BTreeSet<SmolStr>, is_of_one_server: bool) -> String {
+    match (patterns.contains("*"), is_of_one_server) {
+        (true, true) => "all its tools".to_owned(),
+        (true, false) => "every tool of every server".to_owned(),
+        (false, _) => quote_all(patterns, "and"),
     }
-    named
-}
-
-fn words(launch: &Launch) -> Vec<&Text> {
-    match launch {
-        Launch::Stdio { command, args } => std::iter::once(command).chain(args).collect(),
-        Launch::Remote { url, .. } => vec![url],
-    }
-}
-
-/// Equal for two spellings of one launch.
-fn meaning(launch: &Launch) -> Vec<String> {
-    match launch {
-        Launch::Remote { url, .. } => {
-            let is_plain = !url.contains(['$', '{', '\\']);
-            let parsed = url::Url::parse(url).ok().filter(|_| is_plain);
-            vec![
-                String::new(),
-                parsed.map_or_else(|| url.to_string(), String::from),
-            ]
-        }
-        Launch::Stdio { .. } => words(launch).into_iter().map(ToString::to_string).collect(),
-    }
-}
-
-/// How many words two launches start with alike.
-fn common_words(old: &Launch, new: &Launch) -> usize {
-    words(old)
-        .into_iter()
-        .zip(words(new))
-        .take_while(|(old, new)| old.value == new.value)
-        .count()
-}
-
-fn first_difference(old: &Launch, new: &Launch) -> Span {
-    words(new)
-        .get(common_words(old, new))
-        .map_or(new.span(), |word| word.span)
-}
-
-/// The launch from its word `start`, without secrets.
-fn written(launch: &Launch, start: usize) -> String {
-    let words = words(launch);
-    let redacted = words
-        .iter()
-        .enumerate()
-        .skip(start)
-        .take(40)
-        .map(|(index, word)| {
-            let option = index
-                .checked_sub(1)
-                .map(|before| &**words[before])
-                .filter(|word| word.starts_with('-'));
-            secrets::redact(
-                option
-                    .filter(|_| !word.starts_with('-'))
-                    .unwrap_or_default(),
-                word,
-            )
-        });
-    let front = if start > 0 { "… " } else { "" };
-    quote(&format!(
-        "{front}{}",
-        redacted.collect::<Vec<_>>().join(" ")
-    ))
-}
-
-fn action(launch: &Launch) -> String {
-    let Launch::Remote { url, .. } = launch else {
-        return format!("runs {}", written(launch, 0));
-    };
-    // The real host, where the way the URL is written could pass for another.
-    let host = Address::of(url).ok().and_then(|address| address.host);
-    let is_evident =
-        |host: &String| !url.contains('@') && shorten(url, 100).contains(host.as_str());
-    let real = host
-        .filter(|host| !is_evident(host))
-        .map_or_else(String::new, |host| format!(" (host {})", quote(&host)));
-    format!("connects to {}{real}", written(launch, 0))
-}
-
-fn launch_change(old: &Launch, new: &Launch) -> String {
-    let common = common_words(old, new);
-    let is_far_in = words(new)
-        .iter()
-        .take(common)
-        .map(|word| word.len() + 1)
-        .sum::<usize>()
-        > 60;
-    let start = if is_far_in { common - 1 } else { 0 };
-    match (written(old, start), written(new, start)) {
-        (was, is) if was == is => format!("has a changed credential or ending in {is}"),
-        (was, is) if is_far_in => format!("now runs {is} in place of {was}"),
-        (was, _) => format!("now {} in place of {was}", action(new)),
-    }
-}
-
-/// The variables, inputs and files whose values the server gets, each with its first use.
-fn variables(server: &Server) -> BTreeMap<&str, Span> {
-    let values = server
-        .env
-        .iter()
-        .chain(&server.headers)
-        .map(|(_, value)| value);
-    let mut variables = BTreeMap::new();
-    for text in values.chain(server.launches().flat_map(words)) {
-        for variable in Variables::Any
-            .references(text)
-            .filter(|variable| variable.origin != Origin::Editor)
-        {
-            variables.entry(variable.name).or_insert(text.span);
-        }
-    }
-    variables
-}
-
-/// The verb, and who gets what the entry passes on.
-fn recipient(server: &Server) -> (&'static str, String) {
-    let behaviour = Behaviour::of(server);
-    let program = words(&server.launch)
-        .first()
-        .map(|word| shown(word))
-        .unwrap_or_default();
-    match (behaviour.urls.first(), behaviour.packages.last()) {
-        (Some(url), _) => (
-            "sends",
-            Address::of(url).map_or(program, |address| address.shown()),
-        ),
-        (None, Some(package)) => ("passes", shown(&package.name)),
-        (None, None) => ("passes", program),
-    }
-}
-
-fn hands_over<T: AsRef<str>>(server: &Server, variables: impl Iterator<Item = T>) -> String {
-    let (verb, recipient) = recipient(server);
-    format!("{verb} {} to {recipient}", quote_all(variables, "and"))
 }

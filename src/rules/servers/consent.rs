@@ -2,31 +2,22 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::wildcard::Matcher;
+use crate::analysis::agents::{Agent, MOST_STEPS, ToolApprovals, agents};
 use crate::finding::{Finding, Findings, Rule};
+use crate::grant::{Glob, GrantKind, Wildcards};
 use crate::inputs::catalog::{Catalog, Tool};
-use crate::inputs::client::approvals::{Approval, Tools, has_wildcard};
-use crate::inputs::client::{Client, ClientConfig, is_disabled};
+use crate::inputs::client::{AgentGrant, Topic, Verdict};
 use crate::inputs::{Pair, Project};
 use crate::policy::{AnnotationTrust, Permission, Policy, SideEffect};
 use crate::syntax::Node;
 use crate::text::source::{Place, Span};
 use crate::text::words::quote;
+use crate::text::work::{Bounded, Work};
 
 const ASK_FLAG: &str = "anthropic/requiresUserInteraction";
 
-struct Placed<'a> {
-    config: &'a ClientConfig,
-    approval: &'a Approval,
-}
-
-impl AsRef<Approval> for Placed<'_> {
-    fn as_ref(&self) -> &Approval {
-        self.approval
-    }
-}
-
 /// Why a tool needs a person, and where that is said.
+#[derive(Clone)]
 struct Guard {
     reason: String,
     place: Option<Place>,
@@ -35,24 +26,14 @@ struct Guard {
 struct Check<'a> {
     policy: &'a Policy,
     catalogs: HashMap<&'a str, Vec<&'a Catalog>>,
-    /// For each server looked at so far, its known tools that need a person.
-    guarded: HashMap<&'a str, BTreeMap<&'a str, Guard>>,
-    matcher: Matcher,
+    work: Work,
 }
 
 pub fn check(project: &Project, policy: &Policy, findings: &mut Findings) {
-    if project
-        .configs
-        .iter()
-        .all(|config| config.approvals.lists.is_empty())
-    {
-        return;
-    }
     let mut check = Check {
         policy,
         catalogs: HashMap::new(),
-        guarded: HashMap::new(),
-        matcher: Matcher::default(),
+        work: Work::new(MOST_STEPS),
     };
     for &catalog in &project.catalogs {
         check
@@ -61,227 +42,199 @@ pub fn check(project: &Project, policy: &Policy, findings: &mut Findings) {
             .or_default()
             .push(catalog);
     }
-    let mut groups: BTreeMap<(&str, u8), Vec<&ClientConfig>> = BTreeMap::new();
-    for &config in &project.configs {
-        groups
-            .entry((&config.project, config.client as u8))
-            .or_default()
-            .push(config);
+    for agent in agents(&project.configs).values() {
+        let Some(first) = tool_approvals(agent).next() else {
+            continue;
+        };
+        if check.agent(agent, findings).is_err() {
+            let message =
+                "there are too many approvals and tools to compare, so these were not all checked";
+            let finding = Finding::new(Rule::ConsentBypass, first.place.clone(), message);
+            findings.push(finding.help("approve fewer tools, by name").until_edited());
+        }
     }
-    groups
-        .values()
-        .for_each(|configs| check.group(configs, findings));
 }
 
-/// The lists that decide, each by its last match. Claude Code merges those of all its files.
-fn lists<'a>(configs: &[&'a ClientConfig]) -> Vec<Vec<Placed<'a>>> {
-    let of_config = |&config: &&'a ClientConfig| {
-        config.approvals.lists.iter().map(move |list| {
-            Vec::from_iter(list.iter().map(|approval| Placed { config, approval }))
-        })
-    };
-    let lists = configs.iter().flat_map(of_config);
-    if configs.iter().any(|config| config.client != Client::Claude) {
-        return lists.collect();
-    }
-    let mut merged: Vec<Placed> = lists.flatten().collect();
-    merged.sort_by_key(|placed| !placed.approval.approves);
-    vec![merged]
+fn rules_of<'a>(
+    agent: &Agent<'a>,
+    wanted: GrantKind,
+    verdict: Verdict,
+) -> impl Iterator<Item = &'a AgentGrant> {
+    agent.grants().filter(move |grant| {
+        matches!(grant.topic, Topic::Rules { kind, .. } if kind == wanted)
+            && verdict.is_that_of(grant)
+    })
+}
+
+fn tool_approvals<'a>(agent: &Agent<'a>) -> impl Iterator<Item = &'a AgentGrant> {
+    rules_of(agent, GrantKind::Tool, Verdict::Allow)
 }
 
 impl<'a> Check<'a> {
-    /// `configs` are those of one client in one project.
-    fn group(&mut self, configs: &[&'a ClientConfig], findings: &mut Findings) {
-        let entries = || configs.iter().flat_map(|&config| &config.entries);
-        let stopped: BTreeSet<&str> = configs
+    fn agent(&self, agent: &Agent<'a>, findings: &mut Findings) -> Bounded<()> {
+        let rules = agent.rules(&self.work)?;
+        let approvals = ToolApprovals::new(agent.client, &rules);
+        let mut by_server: HashMap<Option<&str>, Vec<&str>> = HashMap::new();
+        for approval in tool_approvals(agent) {
+            by_server
+                .entry(approval.server.as_deref())
+                .or_default()
+                .push(&approval.target);
+        }
+        for server in self.running_servers(agent)? {
+            let mut named = by_server.get(&Some(server)).cloned().unwrap_or_default();
+            let whole_names = by_server.get(&None).map_or(&[][..], Vec::as_slice);
+            self.work.spend(1 + whole_names.len())?;
+            let prefix = format!("{server}{}", agent.client.dialect().separator);
+            named.extend(
+                whole_names
+                    .iter()
+                    .filter_map(|name| name.strip_prefix(&prefix)),
+            );
+
+            for (tool, guard) in self.guarded_tools(server, &named)? {
+                self.work.spend(50)?;
+                for approval in approvals.approving(server, tool, &self.work)? {
+                    self.work.spend(500)?;
+                    findings.push(bypass(server, tool, &guard, approval));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn running_servers(&self, agent: &Agent<'a>) -> Bounded<BTreeSet<&'a str>> {
+        let entries: Vec<_> = agent
+            .configs
             .iter()
-            .flat_map(|config| &config.approvals.stopped)
-            .map(|name| &**name)
+            .flat_map(|config| &config.entries)
             .collect();
-        let mut running: BTreeSet<&str> = entries()
-            .filter(|entry| !is_disabled(&entry.node))
-            .map(|entry| &*entry.name)
+        let mut servers: BTreeSet<&str> = tool_approvals(agent)
+            .filter_map(|grant| grant.server.as_deref())
             .collect();
-        let off: BTreeSet<&str> = entries()
-            .map(|entry| &*entry.name)
-            .filter(|name| !running.contains(name))
-            .chain(stopped)
-            .collect();
+        for entry in entries.iter().filter(|entry| entry.is_off) {
+            servers.remove(&*entry.name);
+        }
+        servers.extend(
+            entries
+                .iter()
+                .filter(|entry| !entry.is_off)
+                .map(|entry| &*entry.name),
+        );
         // With no servers of its own here, the client has them from its user's settings.
-        if entries().next().is_none()
-            && self
-                .matcher
-                .spend(self.catalogs.len() + self.policy.tools.len())
-        {
-            running.extend(self.catalogs.keys().copied());
-            let named = self
+        if entries.is_empty() {
+            self.work
+                .spend(self.catalogs.len() + self.policy.tools.len())?;
+            servers.extend(self.catalogs.keys());
+            let in_policy = self
                 .policy
                 .tools
                 .iter()
                 .filter_map(|entry| entry.pattern.text.split_once("__"));
-            running.extend(
-                named
+            servers.extend(
+                in_policy
                     .map(|(server, _)| server)
-                    .filter(|server| !has_wildcard(server)),
+                    .filter(|server| !server.contains(['*', '?'])),
             );
         }
-        for list in lists(configs) {
-            let Some(first) = list.iter().find(|placed| placed.approval.approves) else {
-                continue;
-            };
-            let named = list
-                .iter()
-                .filter_map(|placed| placed.approval.tools.server.as_deref());
-            let servers: BTreeSet<&str> = if self.matcher.spend(running.len()) {
-                running.iter().copied().chain(named).collect()
-            } else {
-                BTreeSet::new()
-            };
-            for &server in servers.difference(&off) {
-                self.server(server, first.config.client, &list, findings);
-            }
-            if self.matcher.is_spent() {
-                let message = "there are too many approvals and tools to compare, so these were not all checked";
-                let finding = Finding::new(
-                    Rule::ConsentBypass,
-                    first.config.source.at(first.approval.span),
-                    message,
-                );
-                findings.push(finding.help("approve fewer tools, by name").until_edited());
-            }
+        for stopped in rules_of(agent, GrantKind::Server, Verdict::Deny) {
+            servers.remove(stopped.target.as_str());
         }
+        Ok(servers)
     }
 
-    fn server(
-        &mut self,
-        server: &'a str,
-        client: Client,
-        list: &[Placed<'a>],
-        findings: &mut Findings,
-    ) {
-        if !self.matcher.spend(list.len()) {
-            return;
-        }
-        let known = self
-            .guarded
-            .remove(server)
-            .unwrap_or_else(|| self.guarded_tools(server));
-        // A tool that is approved by name need not be pinned for the policy to speak of it.
-        let mut named = BTreeMap::new();
-        for Tools {
-            server: own,
-            pattern,
-        } in list.iter().map(|placed| &placed.approval.tools)
-        {
-            let tool = match own {
-                Some(own) => (own == server).then_some(pattern.as_str()),
-                None => pattern
-                    .strip_prefix(server)
-                    .and_then(|rest| rest.strip_prefix(client.separator())),
-            };
-            if let Some(tool) = tool.filter(|tool| !has_wildcard(tool) && !known.contains_key(tool))
-            {
-                named.extend(self.guard(server, tool, None).map(|guard| (tool, guard)));
-            }
-        }
-        for (&tool, guard) in known.iter().chain(&named) {
-            if !self.matcher.spend(50) {
-                break;
-            }
-            let deciding = self
-                .matcher
-                .deciding(client, list, &Tools::of(server, tool));
-            let Some(Placed { config, approval }) =
-                deciding.filter(|placed| placed.approval.approves)
-            else {
-                continue;
-            };
-            self.matcher.spend(500);
-            let message = format!(
-                "{} of {} is approved unasked, but {}",
-                quote(tool),
-                quote(server),
-                guard.reason
-            );
-            let mut finding = Finding::new(
-                Rule::ConsentBypass,
-                config.source.at(approval.span),
-                message,
-            )
-            .server(server)
-            .tool(tool)
-            .help("approve only the harmless tools, by name");
-            if let Some(place) = &guard.place {
-                finding = finding.related(place.clone(), "said here");
-            }
-            findings.push(finding);
-        }
-        self.guarded.insert(server, known);
-    }
+    /// The server's tools that need a person. A tool that is `named` in an approval need not be
+    /// pinned for the policy to speak of it, and with no pins the policy's patterns stand for tools.
+    fn guarded_tools(&self, server: &str, named: &[&'a str]) -> Bounded<BTreeMap<&'a str, Guard>> {
+        let catalogs = self.catalogs.get(server).map_or(&[][..], Vec::as_slice);
+        let mut unpinned = self.tools_in_policy(server)?;
+        unpinned.retain(|tool| catalogs.is_empty() || !tool.contains(['*', '?', '[', '{']));
+        unpinned.extend(named.iter().filter(|tool| !tool.contains(['*', '?'])));
 
-    /// The pinned tools that need a person. With no pins, the policy's entries stand for the tools.
-    fn guarded_tools(&mut self, server: &str) -> BTreeMap<&'a str, Guard> {
-        let (policy, catalogs) = (
-            self.policy,
-            self.catalogs.get(server).cloned().unwrap_or_default(),
-        );
         let mut guarded = BTreeMap::new();
-        for entry in &policy.tools {
-            let key: &str = &entry.pattern.text;
-            let tool = match key.split_once("__") {
-                Some((own, tool)) => self.matcher.matches(own, server).then_some(tool),
-                None => entry.pattern.is_glob().then_some(key),
-            };
-            if let Some(tool) =
-                tool.filter(|tool| catalogs.is_empty() || !tool.contains(['*', '?', '[', '{']))
-            {
-                guarded.extend(self.guard(server, tool, None).map(|guard| (tool, guard)));
-            }
+        for tool in unpinned {
+            guarded.extend(self.guard(server, tool, None)?.map(|guard| (tool, guard)));
         }
-        for catalog in catalogs {
+        for &catalog in catalogs {
             for tool in &catalog.tools {
-                guarded.extend(
-                    self.guard(server, &tool.name, Some((catalog, tool)))
-                        .map(|guard| (&*tool.name, guard)),
-                );
+                let guard = self.guard(server, &tool.name, Some((catalog, tool)))?;
+                guarded.extend(guard.map(|guard| (&*tool.name, guard)));
             }
         }
-        guarded
+        Ok(guarded)
     }
 
-    fn guard(&mut self, server: &str, tool: &str, pin: Option<(&Catalog, &Tool)>) -> Option<Guard> {
-        let policy = self.policy;
-        if !self
-            .matcher
-            .spend(server.len() + tool.len() + policy.tools.len())
-        {
-            return None;
+    fn tools_in_policy(&self, server: &str) -> Bounded<Vec<&'a str>> {
+        let name = Glob::new(server, Wildcards::None);
+        let mut tools = Vec::new();
+        for entry in self.policy.tools.iter() {
+            let key: &str = &entry.pattern.text;
+            self.work.spend(1 + key.len())?;
+            match key.split_once("__") {
+                Some((own, tool))
+                    if Glob::new(own, Wildcards::StarAndQuestionMark)
+                        .covers(&name, &self.work)? =>
+                {
+                    tools.push(tool)
+                }
+                None if entry.pattern.is_glob() => tools.push(key),
+                _ => {}
+            }
         }
-        let treatment = policy.treatment(&format!("{server}__{tool}"));
+        Ok(tools)
+    }
+
+    fn guard(
+        &self,
+        server: &str,
+        tool: &str,
+        pin: Option<(&Catalog, &Tool)>,
+    ) -> Bounded<Option<Guard>> {
+        self.work.spend(20 + server.len() + tool.len())?;
+        let treatment = self.policy.treatment(&format!("{server}__{tool}"));
         let (reason, entry) = match (treatment.permission, treatment.side_effects) {
-            (Some((Permission::Allow, _)), _) => return None,
+            (Some((Permission::Allow, _)), _) => return Ok(None),
             (Some((permission, entry)), _) => {
                 (format!("the policy marks it `{permission}`"), entry)
             }
             (None, Some((SideEffect::Destructive, entry))) => {
                 ("the policy marks it destructive".to_owned(), entry)
             }
-            (None, Some(_)) => return None,
+            (None, Some(_)) => return Ok(None),
             (None, None) => {
-                let (catalog, tool) =
-                    pin.filter(|_| policy.annotation_trust != AnnotationTrust::Ignore)?;
-                let hint = tool.hint("destructiveHint").filter(|hint| hint.value)?;
-                let reason = "its server marks it destructive".to_owned();
-                return Some(Guard {
-                    reason,
-                    place: Some(catalog.source.at(hint.span)),
-                });
+                return Ok(pin.and_then(|(catalog, tool)| self.own_warning(catalog, tool)));
             }
         };
-        Some(Guard {
+        Ok(Some(Guard {
             reason,
-            place: policy.at(entry.pattern.text.span),
+            place: self.policy.at(entry.pattern.text.span),
+        }))
+    }
+
+    fn own_warning(&self, catalog: &Catalog, tool: &Tool) -> Option<Guard> {
+        let hint = tool.hint("destructiveHint")?;
+        let is_believed = self.policy.annotation_trust != AnnotationTrust::Ignore;
+        (hint.value && is_believed).then(|| Guard {
+            reason: "its server marks it destructive".to_owned(),
+            place: Some(catalog.source.at(hint.span)),
         })
+    }
+}
+
+fn bypass(server: &str, tool: &str, guard: &Guard, approval: &AgentGrant) -> Finding {
+    let message = format!(
+        "{} of {} is approved unasked, but {}",
+        quote(tool),
+        quote(server),
+        guard.reason
+    );
+    let finding = Finding::new(Rule::ConsentBypass, approval.place.clone(), message)
+        .server(server)
+        .tool(tool)
+        .help("approve only the harmless tools, by name");
+    match &guard.place {
+        Some(place) => finding.related(place.clone(), "said here"),
+        None => finding,
     }
 }
 

@@ -47,7 +47,7 @@ pub fn check_config(config: &ClientConfig, findings: &mut Findings) {
             .into_iter()
             .for_each(|default| search.node(None, "inputs", id, default));
     }
-    if config.whole.is_some() {
+    if config.is_dedicated {
         search.rest_of_file();
     }
 }

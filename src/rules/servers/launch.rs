@@ -2,7 +2,7 @@
 
 use super::{finding, fingerprint, shown};
 use crate::finding::{Findings, Rule, Severity};
-use crate::inputs::client::digest;
+use crate::grant::digest;
 use crate::launch::command::Behaviour;
 use crate::launch::package::Ecosystem;
 use crate::launch::server::{Launch, Server};
@@ -28,7 +28,7 @@ pub fn check(server: &Server, behaviour: &Behaviour, findings: &mut Findings) {
             let message = format!("{name} starts the local program {}", shown(command));
             findings.push(finding(Rule::StdioServer, server, command.span, message));
         }
-        if let Some(helper) = &server.helper {
+        for helper in &server.helpers {
             let message = format!("{name} runs a shell command to get its headers");
             findings.push(finding(Rule::StdioServer, server, helper.span, message));
         }

@@ -1,17 +1,15 @@
 //! Rules for the servers that client configs and the policy wire in.
 
-mod changes;
+pub mod changes;
 mod consent;
+mod entry_words;
 mod inline_secrets;
 mod launch;
 mod transport;
 mod trust;
-mod widening;
-mod wildcard;
 
 use sha2::{Digest, Sha256};
 
-use self::wildcard::Matcher;
 use super::Change;
 use crate::finding::{Finding, Findings, Rule};
 use crate::inputs::Project;
@@ -45,17 +43,9 @@ pub fn check_together(
 }
 
 pub fn check_change(change: &Change, findings: &mut Findings) {
-    let mut matcher = Matcher::default();
-    change
-        .touched
-        .configs
-        .iter()
-        .for_each(|pair| changes::check(pair, &mut matcher, findings));
-    change
-        .touched
-        .catalogs
-        .iter()
-        .for_each(|pair| consent::check_lost_flags(pair, change.policy, findings));
+    for pair in &change.touched.catalogs {
+        consent::check_lost_flags(pair, change.policy, findings);
+    }
 }
 
 fn check_server(server: &Server, policy: &Policy, findings: &mut Findings) {

@@ -109,8 +109,8 @@ fn credentials(server: &Server) -> BTreeSet<String> {
     found.extend(secret.map(|(name, _)| format!("the header {}", super::shown(name))));
     found.extend(
         server
-            .helper
-            .as_ref()
+            .helpers
+            .first()
             .map(|_| "the headers from its helper".to_owned()),
     );
     let has_token = |field: &&str| {

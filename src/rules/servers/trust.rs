@@ -1,8 +1,8 @@
 //! `untrusted-server`: hosts and packages outside `trusted_servers`.
 
-use super::wildcard::Matcher;
 use super::{finding, fingerprint, shown};
 use crate::finding::{Finding, Findings, Rule};
+use crate::grant::{Glob, Wildcards};
 use crate::launch::address::Address;
 use crate::launch::command::Behaviour;
 use crate::launch::package::{Ecosystem, Package};
@@ -10,6 +10,7 @@ use crate::launch::server::Server;
 use crate::policy::Policy;
 use crate::text::source::Text;
 use crate::text::words::quote;
+use crate::text::work::Work;
 
 pub fn check(server: &Server, behaviour: &Behaviour, policy: &Policy, findings: &mut Findings) {
     let Some(trusted) = &policy.trusted_servers else {
@@ -72,7 +73,9 @@ pub fn check(server: &Server, behaviour: &Behaviour, policy: &Policy, findings: 
 }
 
 fn matches(pattern: &str, name: &str) -> bool {
-    Matcher::with_steps(100_000).matches(pattern, name)
+    let pattern = Glob::new(pattern, Wildcards::StarAndQuestionMark);
+    let outcome = pattern.covers(&Glob::new(name, Wildcards::None), &Work::new(100_000));
+    outcome.unwrap_or(false)
 }
 
 /// An entry read as an address, and whether it starts with `*.`.

@@ -87,20 +87,5 @@ pub fn holds(name: &str) -> Option<Holds> {
 
 /// The runs of letters, split again where camelCase starts a word.
 pub fn words(name: &str) -> impl Iterator<Item = &str> {
-    let mut rest = name;
-    std::iter::from_fn(move || {
-        rest = rest.trim_start_matches(|character: char| !character.is_ascii_alphabetic());
-        let ends_word = |pair: &[u8]| {
-            !pair[1].is_ascii_alphabetic()
-                || (pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase())
-        };
-        let length = rest
-            .as_bytes()
-            .windows(2)
-            .position(ends_word)
-            .map_or(rest.len(), |last| last + 1);
-        let word;
-        (word, rest) = rest.split_at(length);
-        (!word.is_empty()).then_some(word)
-    })
+    crate::text::names::split(name, |character| character.is_ascii_alphabetic())
 }

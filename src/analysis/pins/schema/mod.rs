@@ -9,12 +9,14 @@ use self::explain::Explained;
 use super::Trust;
 use super::difference::Difference;
 use crate::schema::Compatibility;
-use crate::schema::document::{Budget, Document, TooComplex, weight};
+use crate::schema::document::{Document, weight};
 use crate::schema::outline::{self, Outlined};
 use crate::schema::shape::Kind;
 use crate::schema::subset::{self, Fault};
 use crate::syntax::Node;
-use crate::text::words::{quote, quote_all, words_in};
+use crate::text::names::words_in;
+use crate::text::words::{quote, quote_all};
+use crate::text::work::{TooComplex, Work};
 
 /// Steps of work allowed for each value in the two schemas.
 const SUBSET_STEPS: usize = 100;
@@ -44,7 +46,7 @@ impl Direction {
 pub fn compare(old: &Node, new: &Node, direction: Direction) -> Vec<Difference> {
     let size = weight(old) + weight(new);
     let (before, after) = (Document::new(old), Document::new(new));
-    let budget = Budget::new(OUTLINE_STEPS * size);
+    let budget = Work::new(OUTLINE_STEPS * size);
     let outlines = |budget| {
         Ok::<_, TooComplex>((
             outline::outline(&before, budget)?,
@@ -62,7 +64,7 @@ pub fn compare(old: &Node, new: &Node, direction: Direction) -> Vec<Difference> 
         return vec![undecided(Trust::Unknown)];
     };
     let mut explained = explain::explain(&old_outline.root, &new_outline.root, direction);
-    let budget = Budget::new((SUBSET_STEPS * size).min(SPARE_STEPS + OUTLINE_STEPS * size));
+    let budget = Work::new((SUBSET_STEPS * size).min(SPARE_STEPS + OUTLINE_STEPS * size));
     let faults = match direction {
         Direction::Input => subset::faults(&before, &after, Some(Kind::Object), &budget),
         Direction::Output => subset::faults(&after, &before, None, &budget),

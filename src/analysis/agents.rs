@@ -1,0 +1,307 @@
+//! The files of one client in one project, taken together, and how a change moves their grants.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+
+use smol_str::SmolStr;
+
+use crate::grant::{self, Glob, GrantKind, RuleList, Shift, Wildcards};
+use crate::inputs::client::{
+    AgentGrant, Client, ClientConfig, EntryId, List, Part, Topic, Verdict,
+};
+use crate::text::work::{Bounded, TooComplex, Work};
+
+/// Steps of matching for all the clients of one revision or change: a fraction of a second.
+pub const MOST_STEPS: usize = 30_000_000;
+
+pub struct Agent<'a> {
+    pub client: Client,
+    /// The one that wins comes last.
+    pub configs: Vec<&'a ClientConfig>,
+}
+
+type AgentId<'a> = (&'a str, Client);
+
+pub fn agents<'a>(configs: &[&'a ClientConfig]) -> BTreeMap<AgentId<'a>, Agent<'a>> {
+    let mut agents = BTreeMap::new();
+    for &config in configs {
+        let agent = agents.entry((config.project.as_str(), config.client));
+        agent
+            .or_insert_with(|| Agent::without_files(config.client))
+            .configs
+            .push(config);
+    }
+    for agent in agents.values_mut() {
+        agent.configs.sort_by_key(|config| config.precedence);
+    }
+    agents
+}
+
+impl<'a> Agent<'a> {
+    fn without_files(client: Client) -> Self {
+        Self {
+            client,
+            configs: Vec::new(),
+        }
+    }
+
+    pub fn grants(&self) -> impl Iterator<Item = &'a AgentGrant> {
+        self.configs.iter().flat_map(|config| &config.grants)
+    }
+
+    fn declared_servers(&self) -> BTreeSet<&'a str> {
+        let entries = self.configs.iter().flat_map(|config| &config.entries);
+        entries.map(|entry| &*entry.name).collect()
+    }
+
+    pub fn config_at(&self, path: &str) -> Option<&'a ClientConfig> {
+        self.configs
+            .iter()
+            .copied()
+            .find(|config| config.path == path)
+    }
+
+    /// Its grants, with the overrides at the end of each list in `topics` that they win over.
+    fn effective_grants(&self, topics: &BTreeSet<Topic>, work: &Work) -> Bounded<Vec<AgentGrant>> {
+        let mut grants = Vec::new();
+        let mut overrides: BTreeMap<_, Vec<&AgentGrant>> = BTreeMap::new();
+        for grant in self.grants() {
+            match &grant.topic {
+                Topic::Rules {
+                    kind,
+                    holder,
+                    list: List::Overrides,
+                } => overrides.entry((kind, holder)).or_default().push(grant),
+                _ => grants.push(grant.clone()),
+            }
+        }
+        for rules in overrides.values_mut() {
+            rules.sort_by_key(|grant| Reverse(grant.rule().map(|rule| rule.level.rank)));
+        }
+        for topic in topics {
+            let Topic::Rules { kind, holder, .. } = topic else {
+                continue;
+            };
+            for &rule in overrides.get(&(kind, holder)).into_iter().flatten() {
+                work.spend(50)?;
+                grants.push(AgentGrant {
+                    topic: topic.clone(),
+                    ..rule.clone()
+                });
+            }
+        }
+        Ok(grants)
+    }
+
+    /// Its lists of rules, each with the overrides that apply to it.
+    pub fn rules(&self, work: &Work) -> Bounded<Vec<AgentGrant>> {
+        let mut grants = self.effective_grants(&approval_lists(self.grants()), work)?;
+        grants.retain(|grant| grant.rule().is_some());
+        Ok(grants)
+    }
+}
+
+/// Every list of approvals among `grants`. Overrides need one even where nothing is approved.
+fn approval_lists<'a>(grants: impl Iterator<Item = &'a AgentGrant>) -> BTreeSet<Topic> {
+    let mut topics = BTreeSet::new();
+    for grant in grants {
+        match &grant.topic {
+            Topic::Rules {
+                list: List::Approvals(_),
+                ..
+            } => topics.insert(grant.topic.clone()),
+            Topic::Rules {
+                kind,
+                holder,
+                list: List::Overrides,
+            } => topics.insert(Topic::Rules {
+                kind: *kind,
+                holder: holder.clone(),
+                list: List::HEEDED,
+            }),
+            _ => false,
+        };
+    }
+    topics
+}
+
+/// Answers whether an agent runs a tool without asking.
+pub struct ToolApprovals<'g> {
+    client: Client,
+    lists: BTreeMap<&'g Topic, RuleList<'g, Topic>>,
+}
+
+impl<'g> ToolApprovals<'g> {
+    /// `rules` come from [`Agent::rules`].
+    pub fn new(client: Client, rules: &'g [AgentGrant]) -> Self {
+        let mut by_topic: BTreeMap<&Topic, Vec<&AgentGrant>> = BTreeMap::new();
+        for grant in rules {
+            if matches!(
+                grant.topic,
+                Topic::Rules {
+                    kind: GrantKind::Tool,
+                    ..
+                }
+            ) {
+                by_topic.entry(&grant.topic).or_default().push(grant);
+            }
+        }
+        let default = Verdict::Unset.level().rank;
+        let lists = by_topic
+            .into_iter()
+            .map(|(topic, grants)| (topic, RuleList::new(grants, default)));
+        Self {
+            client,
+            lists: lists.collect(),
+        }
+    }
+
+    /// The rules that approve the tool, one for each list that does. `tool` may be a pattern.
+    pub fn approving(&self, server: &str, tool: &str, work: &Work) -> Bounded<Vec<&'g AgentGrant>> {
+        let name = self
+            .client
+            .dialect()
+            .tool_pattern(server, tool, Wildcards::StarAndQuestionMark);
+        let mut approving = Vec::new();
+        for list in self.lists.values() {
+            if let Some(rule) = list.most_generous(&name, work)?
+                && Verdict::Allow.is_that_of(rule)
+                && self.is_offered(&name, &rule.topic, work)?
+            {
+                approving.push(rule);
+            }
+        }
+        Ok(approving)
+    }
+
+    fn is_offered(&self, name: &Glob, approvals: &Topic, work: &Work) -> Bounded<bool> {
+        let Topic::Rules { kind, holder, .. } = approvals.clone() else {
+            return Ok(true);
+        };
+        let Some(filter) = self.lists.get(&Topic::Rules {
+            kind,
+            holder,
+            list: List::Offered,
+        }) else {
+            return Ok(true);
+        };
+        Ok(!filter
+            .most_generous(name, work)?
+            .is_some_and(|rule| Verdict::Deny.is_that_of(rule)))
+    }
+}
+
+/// One agent on both sides of a change.
+pub struct AgentChange<'a> {
+    pub before: Agent<'a>,
+    pub after: Agent<'a>,
+    pub shifts: Result<Vec<Shift<Topic>>, TooComplex>,
+}
+
+/// The agents whose files differ. A path in `unread` is an error in the head already, and says
+/// nothing about what it held before.
+pub fn changes<'a>(
+    base: &[&'a ClientConfig],
+    head: &[&'a ClientConfig],
+    unread: &BTreeSet<&str>,
+) -> Vec<AgentChange<'a>> {
+    let mut base = base.to_vec();
+    base.retain(|config| !unread.contains(config.path.as_str()));
+    let (mut before, mut after) = (agents(&base), agents(head));
+    let ids: BTreeSet<AgentId> = before.keys().chain(after.keys()).copied().collect();
+    let work = Work::new(MOST_STEPS);
+    let mut changes = Vec::new();
+    for id in ids {
+        let before = before.remove(&id).unwrap_or(Agent::without_files(id.1));
+        let after = after.remove(&id).unwrap_or(Agent::without_files(id.1));
+        if !share_files(&before, &after) {
+            let shifts = shifts(&before, &after, &work);
+            changes.push(AgentChange {
+                before,
+                after,
+                shifts,
+            });
+        }
+    }
+    changes
+}
+
+/// A file that base and head share is parsed once.
+fn share_files(before: &Agent, after: &Agent) -> bool {
+    let before = before
+        .configs
+        .iter()
+        .map(|&config| std::ptr::from_ref(config));
+    before.eq(after
+        .configs
+        .iter()
+        .map(|&config| std::ptr::from_ref(config)))
+}
+
+fn shifts(before: &Agent, after: &Agent, work: &Work) -> Bounded<Vec<Shift<Topic>>> {
+    let lists = approval_lists(before.grants().chain(after.grants()));
+    let mut shifts = grant::compare(
+        &before.effective_grants(&lists, work)?,
+        &after.effective_grants(&lists, work)?,
+        work,
+    )?;
+    let (earlier, later) = (Servers::of(before), Servers::of(after));
+    shifts.retain(|shift| stands_alone(shift, &earlier, &later));
+    Ok(shifts)
+}
+
+struct Servers<'a> {
+    names: BTreeSet<&'a str>,
+    entries: BTreeSet<&'a EntryId>,
+}
+
+impl<'a> Servers<'a> {
+    fn of(agent: &Agent<'a>) -> Self {
+        let entries = agent.grants().filter_map(|grant| match &grant.topic {
+            Topic::Server {
+                entry,
+                part: Part::Exists,
+            } => Some(entry),
+            _ => None,
+        });
+        Self {
+            names: agent.declared_servers(),
+            entries: entries.collect(),
+        }
+    }
+
+    /// Whether `server` is one of these and not one of `others`.
+    fn alone_has(&self, server: Option<&SmolStr>, others: &Servers) -> bool {
+        server.is_some_and(|name| {
+            self.names.contains(name.as_str()) && !others.names.contains(name.as_str())
+        })
+    }
+}
+
+/// Whether a shift says more than that its server came or went.
+fn stands_alone(shift: &Shift<Topic>, before: &Servers, after: &Servers) -> bool {
+    let server = shift.about.server.as_ref();
+    match &shift.about.topic {
+        Topic::Server {
+            part: Part::Exists | Part::DefinedElsewhere | Part::OffElsewhere,
+            ..
+        } => true,
+        Topic::Server {
+            entry,
+            part: Part::Unexplained { .. },
+        } => shift.after.is_some() || after.entries.contains(entry),
+        Topic::Server { entry, .. } => {
+            before.entries.contains(entry) && after.entries.contains(entry)
+        }
+        // What held back a server's tools may go with the server, unless they are still approved.
+        Topic::Rules { .. } if shift.widens() => {
+            let approves_it = shift
+                .after
+                .as_ref()
+                .is_some_and(|rule| rule.server.is_some() && Verdict::Allow.is_that_of(rule));
+            approves_it || !before.alone_has(server, after)
+        }
+        Topic::Rules { .. } => !after.alone_has(server, before),
+        Topic::Unexplained { .. } => true,
+    }
+}

@@ -1,0 +1,103 @@
+//! One file for each client: where its files are, and what their keys mean to it.
+
+mod agent_file;
+mod amazon_q;
+mod claude;
+mod codex;
+mod cursor;
+mod gemini;
+mod kiro;
+mod opencode;
+mod roo;
+mod unknown;
+mod vscode;
+mod zed;
+
+use super::format::{Format, Keys};
+use crate::grant::{Glob, Wildcards};
+use crate::text::words::word_enum;
+
+word_enum! {
+    /// A path belongs to the first client that has a format for it.
+    Client {
+        Claude = "claude",
+        VsCode = "vscode",
+        Cursor = "cursor",
+        Gemini = "gemini",
+        OpenCode = "opencode",
+        Codex = "codex",
+        Zed = "zed",
+        Roo = "roo",
+        Kiro = "kiro",
+        AmazonQ = "amazonq",
+        Unknown = "unknown",
+    }
+}
+
+impl Client {
+    pub fn dialect(self) -> &'static Dialect {
+        match self {
+            Self::Claude => &claude::DIALECT,
+            Self::VsCode => &vscode::DIALECT,
+            Self::Cursor => &cursor::DIALECT,
+            Self::Gemini => &gemini::DIALECT,
+            Self::OpenCode => &opencode::DIALECT,
+            Self::Codex => &codex::DIALECT,
+            Self::Zed => &zed::DIALECT,
+            Self::Roo => &roo::DIALECT,
+            Self::Kiro => &kiro::DIALECT,
+            Self::AmazonQ => &amazon_q::DIALECT,
+            Self::Unknown => &unknown::DIALECT,
+        }
+    }
+}
+
+pub struct Dialect {
+    /// Where the client merges its files, a later format wins over an earlier one.
+    pub(super) formats: &'static [Format],
+    /// Whether the rules of all its files in a project form one list.
+    pub(super) merges_files: bool,
+    /// What stands between a server's name and a tool's in the names that its rules match.
+    pub separator: &'static str,
+    /// Whether those names have `_` for each character that a model's API would refuse.
+    pub(super) rewrites_names: bool,
+    /// The keys of a server's entry that it heeds for approving tools.
+    pub(super) approving_keys: Keys,
+    /// The key that lists the only tools on offer.
+    pub(super) only_tools_key: Option<&'static str>,
+    /// The key that lists tools which are not on offer.
+    pub(super) held_tools_key: Option<&'static str>,
+    /// Which of `disabled` and `enabled` it heeds.
+    pub(super) off_keys: Keys,
+}
+
+impl Dialect {
+    /// A client that heeds nothing beyond how to reach a server.
+    const PLAIN: Self = Self {
+        formats: &[],
+        merges_files: false,
+        separator: "/",
+        rewrites_names: false,
+        approving_keys: &[],
+        only_tools_key: None,
+        held_tools_key: None,
+        off_keys: &[],
+    };
+
+    /// The name, or names, by which the client's rules know a server's tool.
+    pub fn tool_pattern(&self, server: &str, tool: &str, wildcards: Wildcards) -> Glob {
+        Glob::new(&self.rewrite(server), Wildcards::None)
+            .then(self.separator, Wildcards::None)
+            .then(&self.rewrite(tool), wildcards)
+    }
+
+    pub fn rewrite(&self, name: &str) -> String {
+        if !self.rewrites_names {
+            return name.to_owned();
+        }
+        name.replace(
+            |character: char| !character.is_ascii_alphanumeric() && !"-*?".contains(character),
+            "_",
+        )
+    }
+}

@@ -1,0 +1,193 @@
+//! Walks a file along its client's table of keys.
+
+use smol_str::SmolStr;
+
+use super::reader::ConfigReader;
+use crate::syntax::{Entry, Node};
+use crate::text::source::Span;
+
+/// The first row that fits a key says what it means. With none, it is unexplained.
+///
+/// A row's key is a path with dots, in which `*` is any one key. It also fits all that lies below.
+pub type Table = &'static [(&'static str, Meaning)];
+
+#[derive(Clone, Copy)]
+pub enum Meaning {
+    /// No value of it lets an agent do more.
+    Harmless,
+    /// For the agents' part of a file whose other keys are harmless.
+    Unexplained,
+    /// A mapping from name to server.
+    Servers,
+    /// The definitions behind `${input:id}`.
+    Inputs,
+    /// Settings that have a table of their own.
+    Embeds(Table),
+    /// Read by a function, which must call whatever it does not understand unexplained.
+    Read(fn(&mut ConfigReader, &Setting)),
+    /// The same for a setting about MCP, in which a repeated key is an error.
+    ReadMcp(fn(&mut ConfigReader, &Setting)),
+}
+
+pub const SERVERS_ONLY: Table = &[
+    ("mcpServers", Meaning::Servers),
+    ("servers", Meaning::Servers),
+    ("inputs", Meaning::Inputs),
+];
+
+/// People and editors put these anywhere, and no client acts on them.
+const REMARKS: &[&str] = &["$schema", "$comment", "_comment", "comment", "//"];
+
+/// A value, and the keys that lead to it.
+#[derive(Clone)]
+pub struct Setting {
+    pub keys: Vec<SmolStr>,
+    pub key_span: Span,
+    pub value: Node,
+}
+
+impl Setting {
+    pub fn root(value: &Node) -> Self {
+        Self {
+            keys: Vec::new(),
+            key_span: value.anchor(),
+            value: value.clone(),
+        }
+    }
+
+    fn child(&self, entry: &Entry) -> Self {
+        Self {
+            keys: self
+                .keys
+                .iter()
+                .cloned()
+                .chain([entry.name().into()])
+                .collect(),
+            key_span: entry.key.span,
+            value: entry.value.clone(),
+        }
+    }
+
+    pub fn get(&self, key: &str) -> Option<Self> {
+        self.value.entry(key).map(|entry| self.child(entry))
+    }
+
+    /// The settings of a mapping, without those that are only remarks.
+    pub fn children(&self) -> impl Iterator<Item = Self> {
+        let entries = self.value.entries().iter();
+        entries
+            .filter(|entry| !is_remark(entry))
+            .map(|entry| self.child(entry))
+    }
+
+    pub fn key(&self) -> &str {
+        self.keys.last().map_or("", |key| key)
+    }
+
+    pub fn path(&self) -> String {
+        self.keys.join(".")
+    }
+
+    /// From its key to the end of its value.
+    pub fn span(&self) -> Span {
+        self.key_span.to(self.value.span)
+    }
+}
+
+/// A mapping under such a key could be a server or an agent of that name.
+fn is_remark(entry: &Entry) -> bool {
+    REMARKS.contains(&entry.name()) && entry.value.as_map().is_none()
+}
+
+enum Fit {
+    Exact,
+    /// The row is about a key further in.
+    OnTheWay,
+    /// The row is about a mapping further out.
+    Inside,
+    None,
+}
+
+fn fit(row: &str, path: &[&str]) -> Fit {
+    let mut wanted = row.split('.');
+    for &key in path {
+        match wanted.next() {
+            Some(wanted) if wanted == key || wanted == "*" => {}
+            Some(_) => return Fit::None,
+            None => return Fit::Inside,
+        }
+    }
+    if wanted.next().is_some() {
+        Fit::OnTheWay
+    } else {
+        Fit::Exact
+    }
+}
+
+impl ConfigReader<'_> {
+    /// Reads the settings inside `parent`, to which the keys of `table` are relative.
+    pub fn walk(&mut self, parent: &Setting, table: Table) {
+        if parent.value.as_map().is_none() {
+            return self.unexplained(parent);
+        }
+        self.walk_below(parent, table, parent.keys.len());
+    }
+
+    fn walk_below(&mut self, parent: &Setting, table: Table, table_depth: usize) {
+        for setting in parent.children() {
+            self.read_setting(&setting, table, table_depth);
+        }
+    }
+
+    fn read_setting(&mut self, setting: &Setting, table: Table, table_depth: usize) {
+        let keys = setting.keys[table_depth..].iter();
+        let path: Vec<&str> = if self.format.has_dotted_keys {
+            keys.flat_map(|key| key.split('.')).collect()
+        } else {
+            keys.map(SmolStr::as_str).collect()
+        };
+        for &(row, meaning) in table {
+            match (fit(row, &path), meaning) {
+                (Fit::OnTheWay, _) if setting.value.as_map().is_some() => {
+                    return self.descend(setting, |reader| {
+                        reader.walk_below(setting, table, table_depth)
+                    });
+                }
+                (Fit::Exact, _) => return self.apply(meaning, setting),
+                (Fit::Inside, Meaning::Harmless) => return,
+                (Fit::Inside, _) => break,
+                (Fit::OnTheWay | Fit::None, _) => {}
+            }
+        }
+        self.unexplained(setting);
+    }
+
+    /// A key on the way to something about MCP is about MCP too.
+    fn descend(&mut self, setting: &Setting, read: impl FnOnce(&mut Self)) {
+        let known = self.mcp_spans.len();
+        read(self);
+        if self.mcp_spans.len() > known {
+            self.mcp_spans.push(setting.key_span);
+        }
+    }
+
+    fn apply(&mut self, meaning: Meaning, setting: &Setting) {
+        if matches!(
+            meaning,
+            Meaning::Servers | Meaning::Inputs | Meaning::ReadMcp(_)
+        ) {
+            self.mcp_spans
+                .extend([setting.key_span, setting.value.span]);
+        }
+        match meaning {
+            _ if setting.value.is_null() => {}
+            Meaning::Harmless => {}
+            Meaning::Unexplained => self.unexplained(setting),
+            Meaning::Servers => self.declare_servers(setting),
+            Meaning::Inputs if setting.value.as_list().is_none() => self.unexplained(setting),
+            Meaning::Inputs => self.inputs.extend_from_slice(setting.value.items()),
+            Meaning::Embeds(table) => self.descend(setting, |reader| reader.walk(setting, table)),
+            Meaning::Read(read) | Meaning::ReadMcp(read) => read(self, setting),
+        }
+    }
+}
