@@ -54,13 +54,6 @@ impl<'a> Agent<'a> {
         entries.map(|entry| &*entry.name).collect()
     }
 
-    pub fn config_at(&self, path: &str) -> Option<&'a ClientConfig> {
-        self.configs
-            .iter()
-            .copied()
-            .find(|config| config.path == path)
-    }
-
     /// Its grants, with the overrides at the end of each list in `topics` that they win over.
     fn effective_grants(&self, topics: &BTreeSet<Topic>, work: &Work) -> Bounded<Vec<AgentGrant>> {
         let mut grants = Vec::new();

@@ -4,3 +4,4 @@ pub mod agents;
 pub mod flows;
 pub mod grants;
 pub mod pins;
+pub mod policy;

@@ -117,10 +117,11 @@ fn check(inputs: &Inputs, event: &Event, api: &Arc<Api>) -> Result<Scanned> {
     }
     let checkout = Checkout::find(&inputs.selection, Arc::clone(api))?;
     let commits = commits::of(event, inputs.base.as_deref(), &checkout.objects)?;
-    let request = match commits {
+    let mut request = match commits {
         Some(commits) => checkout.open(&inputs.selection, commits)?,
         None => checkout.open_whole(&inputs.selection, event.commit)?,
     };
+    request.lowest_gating = inputs.output.fail_on.lowest_gating();
     let is_relevant = relevance::could_cause_findings(&request)?;
     let mut checked = request
         .head
@@ -131,6 +132,7 @@ fn check(inputs: &Inputs, event: &Event, api: &Arc<Api>) -> Result<Scanned> {
     let mut is_at_hand =
         || checked.peek().is_some() && checked.all(|entry| checkout.objects.has_locally(entry));
     if !is_relevant && !needs_every_finding && !is_at_hand() {
+        tracing::debug!("the change touches nothing that is checked");
         return nothing_to_check();
     }
     let report = engine::check::run(&request, |policy| match &event.trigger {

@@ -44,7 +44,7 @@ pub fn run(args: Args) -> Result<u8> {
         schema_ref_allow,
         output,
     } = args;
-    let request = Selection {
+    let mut request = Selection {
         paths,
         base,
         base_dir,
@@ -53,6 +53,7 @@ pub fn run(args: Args) -> Result<u8> {
         allowed_modules: schema_ref_allow,
     }
     .open()?;
+    request.lowest_gating = output.fail_on.lowest_gating();
     let mut report = engine::check::run(&request, |_| Decision::NotAsked)?;
     if report.files.is_empty() && report.findings.is_empty() {
         log(

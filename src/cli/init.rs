@@ -53,7 +53,7 @@ pub fn run(args: &Args) -> Result<u8> {
             log("warning", &format!("{error:#}"));
             Policy::default()
         });
-    let snapshot = Snapshot::load(&request.head, &policy, None)?;
+    let snapshot = Snapshot::load(&request.head, &policy)?;
     let project = snapshot.project();
     let configured = project.configs.iter().flat_map(|config| &config.servers);
     let mut servers = Vec::from_iter(policy.servers.iter().chain(configured));

@@ -58,10 +58,10 @@ pub fn run(args: &Args) -> Result<u8> {
     .open()?;
     let mut policy = Policies::load(&request)?.in_force;
     // The flow was asked for by name, so it is planned even if checks leave it out.
-    policy
-        .exclude
-        .retain(|pattern| !(is_path && request.scope.iter().any(|path| pattern.covers(path))));
-    let snapshot = Snapshot::load(&request.head, &policy, None)?;
+    let mut exclude = policy.exclude.to_vec();
+    exclude.retain(|pattern| !(is_path && request.scope.iter().any(|path| pattern.covers(path))));
+    policy.exclude = exclude.into();
+    let snapshot = Snapshot::load(&request.head, &policy)?;
     let document = if is_path {
         let path = request.scope.first().context("no flow was given")?;
         let target = match request.head.resolve(path)? {
@@ -104,6 +104,7 @@ pub fn run(args: &Args) -> Result<u8> {
         DryRun::Skip
     };
     let plan = Plan::of(&Analysis::new(&project, &policy), index, unsupported);
+    policy.require_answered()?;
     let escaper = Escaper::default();
     print(&match args.format {
         Format::Table => report::plan::table(&plan, &escaper),

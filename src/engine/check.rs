@@ -1,35 +1,40 @@
 //! `check`: reads a head and perhaps a base, runs the rules, and applies the policy.
 
-use std::collections::HashSet;
-
 use anyhow::Result;
 
 use super::policies::Policies;
-use super::snapshot::Snapshot;
-use super::trial::{Trial, judge};
-use super::{Request, pairing, workflows};
+use super::snapshot::{Other, Snapshot};
+use super::trial::Trial;
+use super::view::View;
+use super::{Request, gate_edits, pairing, unsafe_files};
 use crate::analysis::flows::Analysis;
 use crate::analysis::{agents, grants};
-use crate::finding::{Finding, Findings, Severity};
+use crate::finding::{Finding, Findings};
+use crate::inputs::{Kind, Project};
 use crate::policy::Policy;
 use crate::policy::consent::Decision;
 use crate::report::{CheckedFile, Report};
+use crate::revision::Revision;
 use crate::rules;
-use crate::text::paths::is_within;
+use crate::text::work::OverLimit;
 
 /// `ask` looks up consent under the policy in force. It is called only if consent would matter.
 pub fn run(request: &Request, ask: impl FnOnce(&Policy) -> Decision) -> Result<Report> {
-    let mut policies = Policies::load(request)?;
-    if let Some(base) = &request.base {
-        let edits = judge(&policies.in_force, workflows::changes(base, &request.head)?);
-        policies.edits.extend(edits.findings);
-    }
-    let mut report = judge_under(&policies.in_force, request, &policies)?;
-    let needs_review = report
-        .findings
-        .iter()
-        .any(|finding| finding.new && finding.severity == Severity::Review);
-    if request.base.is_some() && needs_review {
+    let policies = Policies::load(request)?;
+    let mut edits = gate_edits::find(request, &policies)?;
+    let mut report = match (
+        judge_under(&policies.in_force, request, &policies),
+        &policies.proposed,
+    ) {
+        // The base's limits must not keep out the change that lifts them.
+        (Err(error), Some(proposed)) if error.is::<OverLimit>() => {
+            edits.push(gate_edits::outgrown(&policies, &error));
+            judge_under(proposed, request, &policies)?
+        }
+        (report, _) => report?,
+    };
+    report.add_findings(edits.clone());
+    if request.base.is_some() && report.needs_consent() {
         let decision = ask(&policies.in_force);
         if let Some(proposed) = policies
             .proposed
@@ -37,102 +42,172 @@ pub fn run(request: &Request, ask: impl FnOnce(&Policy) -> Decision) -> Result<R
             .filter(|_| decision.is_favourable())
         {
             report = judge_under(proposed, request, &policies)?;
+            report.add_findings(edits);
         }
         report.decide(decision);
     }
     Ok(report)
 }
 
-fn judge_under(policy: &Policy, request: &Request, policies: &Policies) -> Result<Report> {
-    let head = Snapshot::load(&request.head, policy, None)?;
-    let mut trial = Trial::new(policy);
-    let head_project = head.project();
-    let head_analysis = Analysis::new(&head_project, policy);
-    let in_head = faults(&head, &head_analysis, policies.of_head(), &mut trial);
-    let mut caused = Findings::default();
-    if let Some(base_revision) = &request.base {
-        let base = Snapshot::load(base_revision, policy, Some((&head, &request.head)))?;
-        let base_project = base.project();
-        let base_analysis = Analysis::new(&base_project, policy);
-        let pairing = pairing::pair(&base, &head);
-        let in_base = faults(&base, &base_analysis, policies.of_base(), &mut trial);
-        trial.add_faults(in_head, in_base, &pairing.renames);
-        let change = rules::Change {
-            base: &base_project,
-            head: &head_project,
-            touched: &pairing.touched,
-            renames: &pairing.renames,
-            added_modules: &pairing::added_python_files(base_revision, &request.head),
-            policy,
-        };
-        trial.report.changes = rules::check_change(&change, &base_analysis, &mut caused);
-        trial.report.flows =
-            rules::flows::check_change(&change, &base_analysis, &head_analysis, &mut caused);
-        let agents = agents::changes(&base_project.configs, &head_project.configs, &head.unread());
-        agents
-            .iter()
-            .for_each(|agent| rules::agents::check(agent, &mut caused));
-        trial.report.grants = grants::list(&agents, &trial.report.flows);
-    } else {
-        trial.findings = in_head;
-        rules::schema_refs::check_unreviewed(&head_project.flows, None, &[], policy, &mut caused);
-    }
-    trial.add_caused(caused);
+/// One side of a check, read and analysed under the policy that judges.
+pub struct Examined<'a> {
+    pub revision: &'a Revision,
+    pub snapshot: &'a Snapshot,
+    pub project: &'a Project<'a>,
+    pub analysis: Analysis<'a>,
+}
 
-    let in_scope = |path: &str| request.scope.iter().any(|scope| is_within(path, scope));
-    let documents = || {
-        head.documents
-            .iter()
-            .filter(|document| in_scope(&document.path))
+impl<'a> Examined<'a> {
+    pub fn new(
+        revision: &'a Revision,
+        snapshot: &'a Snapshot,
+        project: &'a Project<'a>,
+        policy: &'a Policy,
+    ) -> Self {
+        Self {
+            revision,
+            snapshot,
+            project,
+            analysis: Analysis::new(project, policy),
+        }
+    }
+
+    /// All that is wrong with it as it stands. `own_policy` is its policy file, which is here only
+    /// something to check.
+    pub fn faults(
+        &self,
+        own_policy: &Policy,
+        root_prefix: &str,
+        trial: &mut Trial,
+    ) -> Result<Vec<Finding>> {
+        let snapshot = self.snapshot;
+        trial.report.secrets.extend(snapshot.secrets().cloned());
+        let mut found: Vec<Finding> = snapshot.findings().cloned().collect();
+        found.extend(unsafe_files::rewritten(
+            self.revision,
+            root_prefix,
+            snapshot,
+            own_policy,
+        )?);
+        found.extend(trial.unpack(rules::check_project(
+            self.project,
+            &self.analysis,
+            own_policy,
+        )));
+        found.extend(rules::stale_ignores::check(
+            own_policy,
+            &found,
+            &snapshot.aliases,
+        ));
+        own_policy.require_answered()?;
+        Ok(found)
+    }
+}
+
+fn judge_under(policy: &Policy, request: &Request, policies: &Policies) -> Result<Report> {
+    let mut view = View::new(policy, &request.scope);
+    // The policy's findings concern every path.
+    if let Some(source) = policies.of_head().source() {
+        view.also_show(&source.path);
+    }
+    let snapshot = Snapshot::load_in(&view, &request.head, None)?;
+    let project = snapshot.project();
+    let head = Examined::new(&request.head, &snapshot, &project, policy);
+
+    let mut trial = Trial::through(view);
+    let faults = head.faults(policies.of_head(), &request.root_prefix, &mut trial)?;
+    if let Some(base) = &request.base {
+        judge_change(request, policies, base, &head, faults, &mut trial)?;
+    } else {
+        let mut unreviewed = Findings::default();
+        rules::schema_refs::check_unreviewed(&project.flows, None, &[], policy, &mut unreviewed);
+        trial.findings = faults;
+        trial.add_caused(unreviewed);
+    }
+    trial.view.aliases.extend(&snapshot.aliases);
+    trial.report.files = checked_files(&snapshot, &trial.view);
+    trial.report.root_prefix.clone_from(&request.root_prefix);
+    let report = trial.judge();
+    policy.require_answered()?;
+
+    // Freeing every model takes a while, and nothing needs to wait for it.
+    drop(head);
+    rayon::spawn(move || drop(snapshot));
+    Ok(report)
+}
+
+fn judge_change(
+    request: &Request,
+    policies: &Policies,
+    revision: &Revision,
+    head: &Examined,
+    faults: Vec<Finding>,
+    trial: &mut Trial,
+) -> Result<()> {
+    let policy = trial.view.policy;
+    let other = Other {
+        snapshot: head.snapshot,
+        revision: head.revision,
     };
-    // A link's findings are at its target, and the policy's concern every path.
-    let policy_path = policies
-        .of_head()
-        .file
-        .as_ref()
-        .map(|(source, _)| source.path.as_str());
-    let also: HashSet<&str> = documents()
-        .map(|document| document.source.path.as_str())
-        .chain(policy_path)
-        .collect();
-    let is_reported = |path: &str| in_scope(path) || also.contains(path);
-    trial
-        .findings
-        .retain(|finding| is_reported(finding.place.path()));
-    trial
-        .report
-        .flows
-        .retain(|change| is_reported(&change.path));
-    trial
-        .report
-        .changes
-        .retain(|change| is_reported(&change.path));
-    trial.report.files = documents()
+    let snapshot = Snapshot::load_in(&trial.view, revision, Some(other))?;
+    let project = snapshot.project();
+    let base = Examined::new(revision, &snapshot, &project, policy);
+    // Until the head's names are added, the view is that of the base.
+    trial.view.aliases.extend(&snapshot.aliases);
+
+    let pairing = pairing::pair(&snapshot, head.snapshot, &trial.view);
+    let mut known = Vec::new();
+    if !faults.is_empty() {
+        known = base.faults(policies.of_base(), &request.root_prefix, trial)?;
+    }
+    trial.report.secrets.extend(snapshot.secrets().cloned());
+    // What the base never reported is not existing at a place where it is reported.
+    known.retain(|finding| trial.view.shows(finding.place.path()) && !trial.view.ignores(finding));
+    trial.add_faults(faults, known, &pairing.renames);
+    unsafe_files::gate_new_ones(&mut trial.findings);
+    trial.findings.extend(unsafe_files::replaced_folders(
+        &snapshot,
+        head.revision,
+        policy,
+    )?);
+    for path in &pairing.moved_out_of_view {
+        trial.view.also_show(path);
+    }
+
+    let change = rules::Change {
+        base: &project,
+        head: head.project,
+        touched: &pairing.touched,
+        renames: &pairing.renames,
+        added_modules: &pairing::added_python_files(revision, head.revision),
+        policy,
+    };
+    let mut caused = Findings::default();
+    trial.report.changes = rules::check_change(&change, &base.analysis, &mut caused);
+    trial.report.flows =
+        rules::flows::check_change(&change, &base.analysis, &head.analysis, &mut caused);
+    let agents = agents::changes(
+        &project.configs,
+        &head.project.configs,
+        &head.snapshot.unread(),
+    );
+    for agent in &agents {
+        rules::agents::check(agent, &mut caused);
+    }
+    trial.report.grants = grants::list(&agents, &trial.report.flows);
+    trial.add_caused(caused);
+    Ok(())
+}
+
+fn checked_files(snapshot: &Snapshot, view: &View) -> Vec<CheckedFile> {
+    let shown = snapshot.documents.iter().filter(|document| {
+        view.is_in_scope(&document.path)
+            || document.kind != Kind::Config && view.shows(&document.source.path)
+    });
+    shown
         .map(|document| CheckedFile {
             path: document.path.clone(),
             kind: document.kind,
         })
-        .collect();
-    trial.report.root_prefix.clone_from(&request.root_prefix);
-    let mut report = trial.judge();
-    report.add_findings(policies.edits.clone());
-    Ok(report)
-}
-
-/// All that is wrong with one revision as it stands.
-fn faults(
-    snapshot: &Snapshot,
-    analysis: &Analysis,
-    own_policy: &Policy,
-    trial: &mut Trial,
-) -> Vec<Finding> {
-    trial.report.secrets.extend(snapshot.secrets().cloned());
-    let mut found: Vec<Finding> = snapshot.findings().cloned().collect();
-    found.extend(trial.unpack(rules::check_project(
-        &snapshot.project(),
-        analysis,
-        own_policy,
-    )));
-    found.extend(rules::stale_ignores::check(own_policy, &found));
-    found
+        .collect()
 }

@@ -17,6 +17,10 @@ use crate::revision::{Revision, Target};
 use crate::text::paths::{as_prefix, is_within};
 use crate::text::source::Side;
 
+/// Against the base's tip, whatever landed there since would be blamed on the change.
+pub const SHALLOW: &str = "this clone is too shallow to show where the head left the base; run \
+    `git fetch --unshallow`, or set `fetch-depth: 0` on actions/checkout";
+
 #[derive(Clone, Copy)]
 pub struct Commits {
     pub head: ObjectId,
@@ -68,6 +72,14 @@ impl History {
         // The base says where the root is, or a change could escape the policy by adding its own.
         let trusted = commits.base.map_or(commits.head, |base| base.tip);
         let root = find_root(&*objects, trusted, top, paths)?;
+        if let Some(Base { start, tip }) = commits.base {
+            tracing::debug!("the base is {start}, with the policy of {tip}");
+        }
+        tracing::debug!(
+            "the head is at {}, and the root is {}",
+            commits.head,
+            root.display()
+        );
         Ok(Self {
             objects,
             commits,
@@ -97,8 +109,9 @@ impl History {
 
     /// Reads commits alone, whatever is on disk.
     pub fn request(&self, selection: &Selection) -> Result<Request> {
-        let mut request =
-            self.request_with(selection, || self.revision(self.commits.head, Side::Head))?;
+        // The head comes first, so that the base finds the trees that they share unpacked.
+        let head = self.revision(self.commits.head, Side::Head);
+        let mut request = self.request_with(selection, || head)?;
         let mut scope = Vec::new();
         for path in &self.paths {
             scope.extend([path.clone(), destination(&request, path)?]);
@@ -119,7 +132,6 @@ impl History {
         let (head, base) = rayon::join(open_head, || self.base_revision(start));
         let base = base?;
         Ok(Request {
-            head: head?,
             base,
             base_tip: self.base_revision(tip.filter(|_| tip != start))?,
             scope: self.paths.clone(),
@@ -129,6 +141,7 @@ impl History {
             },
             allowed_modules: selection.allowed_modules.clone(),
             root_prefix: self.root_prefix(),
+            ..Request::of(head?)
         })
     }
 
@@ -195,6 +208,9 @@ fn destination(request: &Request, path: &str) -> Result<String> {
     let target = match request.head.resolve(path)? {
         Target::File(entry) => entry.path,
         Target::NotAFile(target) => target,
+        Target::Submodule(_) => {
+            bail!("cannot check {prefix}{path}: it is a submodule, or lies in one")
+        }
         Target::Unsafe(_) if Kind::of(path).is_some() => path.to_owned(),
         Target::Unsafe(why) => bail!("cannot check {prefix}{path}: it {why}"),
     };

@@ -82,7 +82,7 @@ impl File {
                 &mut findings,
             )?)
         } else {
-            catalog::read(&source, &root, &mut findings).filter(|_| {
+            catalog::read(&source.path, &source, &root, &mut findings).filter(|_| {
                 root.get("tools")
                     .is_some_and(|tools| tools.as_map().is_some())
             })

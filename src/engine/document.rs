@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::finding::{Finding, Findings, Rule};
+use crate::finding::{Finding, Findings};
 use crate::inputs::Kind;
 use crate::inputs::catalog::{self, Catalog};
 use crate::inputs::client::{self, ClientConfig};
@@ -39,9 +39,14 @@ impl Document {
         let content = match kind {
             Kind::Flow => syntax::parse(&source, language(path), &mut budget, &mut findings)
                 .and_then(|root| flow::read(&source, &root, &policy.limits.parse, &mut findings))
-                .map(Content::Flow),
+                .map(|flow| {
+                    Content::Flow(Flow {
+                        path: path.to_owned(),
+                        ..flow
+                    })
+                }),
             Kind::Pin => syntax::parse(&source, Language::Json, &mut budget, &mut findings)
-                .and_then(|root| catalog::read(&source, &root, &mut findings))
+                .and_then(|root| catalog::read(path, &source, &root, &mut findings))
                 .map(Content::Pins),
             Kind::Config => {
                 client::read(path, &source, &mut budget, &mut findings).map(Content::Config)
@@ -54,6 +59,9 @@ impl Document {
                 rules::servers::check_config(config, policy, &mut findings)
             }
             None => {}
+        }
+        if findings.has_syntax_fault() {
+            findings.mask_secrets_in(&source);
         }
         let secrets = std::mem::take(&mut findings.secrets);
         Self {
@@ -74,13 +82,15 @@ impl Document {
     /// A file that was not parsed.
     pub fn refused(path: &str, kind: Kind, finding: Finding) -> Self {
         let source = Arc::clone(&finding.place.source);
+        let mut masked = Findings::default();
+        masked.mask_secrets_in(&source);
         Self {
             path: path.to_owned(),
             kind,
             source,
             content: None,
             findings: vec![finding],
-            secrets: Vec::new(),
+            secrets: masked.secrets,
             nodes: 0,
         }
     }
@@ -107,15 +117,5 @@ impl Document {
                 .found_in(&Source::new(path, "", side))
                 .identity(identity),
         )
-    }
-
-    pub fn unsafe_file(path: &str, kind: Kind, side: Side, why: &str, identity: String) -> Self {
-        let place = Source::new(path, "", side).at(Span::default());
-        let finding = Finding::new(
-            Rule::UnsafeFile,
-            place,
-            format!("this file {why}, so it was not read"),
-        );
-        Self::refused(path, kind, finding.identity(identity))
     }
 }

@@ -7,8 +7,10 @@
 pub mod check;
 pub mod commits;
 pub mod diff;
+pub mod discovery;
 pub mod document;
 pub mod drift;
+mod gate_edits;
 pub mod live;
 pub mod lock;
 pub mod pairing;
@@ -16,9 +18,12 @@ pub mod policies;
 pub mod selection;
 pub mod snapshot;
 mod trial;
-pub mod workflows;
+mod unsafe_files;
+pub mod view;
+mod workflows;
 
 use self::policies::PolicyChoice;
+use crate::finding::Severity;
 use crate::revision::Revision;
 
 pub struct Request {
@@ -35,6 +40,8 @@ pub struct Request {
     pub allowed_modules: Vec<String>,
     /// From the top of the repository to the root, ending in `/` unless empty.
     pub root_prefix: String,
+    /// The mildest severity that fails the check, by which a policy edit is weighed.
+    pub lowest_gating: Severity,
 }
 
 impl Request {
@@ -48,6 +55,7 @@ impl Request {
             policy: PolicyChoice::Default,
             allowed_modules: Vec::new(),
             root_prefix: String::new(),
+            lowest_gating: Severity::Review,
         }
     }
 }

@@ -1,65 +1,79 @@
 //! Which file of the base each file of the head used to be.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::document::{Content, Document};
 use super::snapshot::Snapshot;
+use super::view::View;
+use crate::inputs::catalog::Catalog;
 use crate::inputs::{Kind, Pair, Touched};
 use crate::revision::Revision;
 use crate::syntax::write;
+use crate::text::paths::file_name;
 
 #[derive(Default)]
 pub struct Pairing<'a> {
     pub touched: Touched<'a>,
     /// From a path in the head to the other path that the file had in the base.
     pub renames: HashMap<&'a str, &'a str>,
+    /// The new paths of the files that the view showed before they were moved.
+    pub moved_out_of_view: Vec<&'a str>,
 }
 
-pub fn pair<'a>(base: &'a Snapshot, head: &'a Snapshot) -> Pairing<'a> {
+pub fn pair<'a>(base: &'a Snapshot, head: &'a Snapshot, view: &View) -> Pairing<'a> {
     let mut pairing = Pairing::default();
-    let mut gone: Vec<Option<&Document>> = base
-        .documents
-        .iter()
-        .filter(|old| head.get(&old.path).is_none())
-        .map(|old| Some(&**old))
-        .collect();
     let mut added = Vec::new();
     for new in &head.documents {
         match base.get(&new.path) {
             Some(old) if Arc::ptr_eq(old, new) => {}
-            Some(old) => pairing.add(Some(old), Some(new)),
+            Some(old) => pairing.add_both(old, new, view),
             None => added.push(&**new),
         }
     }
+    let gone = base
+        .documents
+        .iter()
+        .filter(|old| head.get(&old.path).is_none());
+    let mut gone: Vec<&Document> = gone.map(|old| &**old).collect();
+    pairing.follow_configs(&gone, &added, view);
     for likeness in [same_text, same_name, same_pins] {
-        let mut index_of: HashMap<_, Vec<usize>> = HashMap::new();
-        for (index, old) in gone
-            .iter()
-            .enumerate()
-            .rev()
-            .filter_map(|(index, old)| Some((index, (*old)?)))
-        {
-            index_of
-                .entry((old.kind, likeness(old)))
-                .or_default()
-                .push(index);
+        for (old, new) in take_alike(&mut gone, &mut added, likeness) {
+            pairing.add_both(old, new, view);
         }
-        added.retain(|new| {
-            let key = (!index_of.is_empty()).then(|| likeness(new)).flatten();
-            let old =
-                key.and_then(|key| gone[index_of.get_mut(&(new.kind, Some(key)))?.pop()?].take());
-            old.inspect(|old| pairing.add(Some(old), Some(new)))
-                .is_none()
-        });
     }
     added
         .into_iter()
-        .for_each(|new| pairing.add(None, Some(new)));
+        .for_each(|new| pairing.add_pins(None, pins_of(new)));
     gone.into_iter()
-        .flatten()
-        .for_each(|old| pairing.add(Some(old), None));
+        .for_each(|old| pairing.add_pins(pins_of(old), None));
     pairing
+}
+
+/// Removes from both lists the pairs of one kind for which `likeness` is equal.
+fn take_alike<'a>(
+    gone: &mut Vec<&'a Document>,
+    added: &mut Vec<&'a Document>,
+    likeness: fn(&Document) -> Option<String>,
+) -> Vec<(&'a Document, &'a Document)> {
+    if gone.is_empty() || added.is_empty() {
+        return Vec::new();
+    }
+    let mut waiting: HashMap<_, Vec<&Document>> = HashMap::new();
+    for &old in gone.iter().rev() {
+        if let Some(key) = likeness(old) {
+            waiting.entry((old.kind, key)).or_default().push(old);
+        }
+    }
+    let mut pairs = Vec::new();
+    added.retain(|&new| {
+        let old = likeness(new).and_then(|key| waiting.get_mut(&(new.kind, key))?.pop());
+        pairs.extend(old.map(|old| (old, new)));
+        old.is_none()
+    });
+    let taken: HashSet<&str> = pairs.iter().map(|(old, _)| old.path.as_str()).collect();
+    gone.retain(|old| !taken.contains(old.path.as_str()));
+    pairs
 }
 
 /// A client config takes effect by where it is, so moving one is never a mere rename.
@@ -77,43 +91,54 @@ fn same_name(document: &Document) -> Option<String> {
 }
 
 fn same_pins(document: &Document) -> Option<String> {
-    let Content::Pins(catalog) = document.content.as_ref()? else {
-        return None;
-    };
-    catalog.root.get("tools").map(write::canonical)
+    pins_of(document)?.root.get("tools").map(write::canonical)
+}
+
+fn pins_of(document: &Document) -> Option<&Catalog> {
+    match &document.content {
+        Some(Content::Pins(catalog)) => Some(catalog),
+        _ => None,
+    }
 }
 
 impl<'a> Pairing<'a> {
-    fn add(&mut self, old: Option<&'a Document>, new: Option<&'a Document>) {
-        if let Some((old, new)) = old
-            .zip(new)
-            .filter(|(old, new)| old.source.path != new.source.path)
-        {
+    fn add_both(&mut self, old: &'a Document, new: &'a Document, view: &View) {
+        if old.source.path != new.source.path {
             self.renames.insert(&new.source.path, &old.source.path);
+            if view.shows(&old.source.path) {
+                self.moved_out_of_view.push(&new.source.path);
+            }
         }
         // An unreadable file is already an error, and says nothing about what it used to hold.
-        if new.is_some_and(|new| new.content.is_none() && !new.findings.is_empty()) {
+        if new.is_unread() {
             return;
         }
-        let [old, new] = [old, new].map(|document| document?.content.as_ref());
-        macro_rules! pair {
-            ($kind:ident) => {{
-                let [old, new] = [old, new].map(|side| {
-                    if let Some(Content::$kind(model)) = side {
-                        Some(model)
-                    } else {
-                        None
-                    }
-                });
-                Pair { old, new }
-            }};
+        // Pins that were exempt at one place were not reviewed for the other.
+        if view.shelters(&old.path, &new.path) || view.shelters(&new.path, &old.path) {
+            self.add_pins(pins_of(old), None);
+            self.add_pins(None, pins_of(new));
+        } else {
+            self.add_pins(pins_of(old), pins_of(new));
         }
-        match new.or(old) {
-            Some(Content::Flow(_)) => self.touched.flows.push(pair!(Flow)),
-            Some(Content::Pins(_)) => self.touched.catalogs.push(pair!(Pins)),
-            Some(Content::Config(_)) => self.touched.configs.push(pair!(Config)),
-            None => {}
+    }
+
+    fn add_pins(&mut self, old: Option<&'a Catalog>, new: Option<&'a Catalog>) {
+        if old.is_some() || new.is_some() {
+            self.touched.catalogs.push(Pair { old, new });
         }
+    }
+
+    /// A config is never paired, but one that turns up elsewhere under the same name stays in view.
+    fn follow_configs(&mut self, gone: &[&Document], added: &[&'a Document], view: &View) {
+        let shown = gone
+            .iter()
+            .filter(|old| old.kind == Kind::Config && view.shows(&old.path));
+        let names: HashSet<&str> = shown.map(|old| file_name(&old.path)).collect();
+        let moved = added
+            .iter()
+            .filter(|new| names.contains(file_name(&new.path)));
+        self.moved_out_of_view
+            .extend(moved.map(|new| new.source.path.as_str()));
     }
 }
 

@@ -7,7 +7,6 @@ use anyhow::{Context, Result, anyhow, bail};
 use rustix::fs::OFlags;
 
 use super::Request;
-use super::trial::judge;
 use crate::finding::{Finding, Rule, Severity};
 use crate::policy::modules::check_allowlist_entry;
 use crate::policy::{self, DEFAULT_PATH, Policy};
@@ -33,8 +32,8 @@ pub struct Policies {
     pub proposed: Option<Policy>,
     /// The policy that the change started from, if it edits it.
     earlier: Option<Policy>,
-    /// What the change does to the policy. No level or ignore of the head's applies to these.
-    pub edits: Vec<Finding>,
+    /// How the change breaks the policy file, if it does.
+    pub faults: Vec<Finding>,
 }
 
 type Loaded = Result<Option<Arc<Source>>, Box<Finding>>;
@@ -42,10 +41,23 @@ type Loaded = Result<Option<Arc<Source>>, Box<Finding>>;
 impl Policies {
     pub fn load(request: &Request) -> Result<Self> {
         let mut policies = Self::read(request)?;
+        let path = policies
+            .in_force
+            .source()
+            .map_or("the defaults", |source| &source.path);
+        let edit = if policies.proposed.is_some() {
+            ", as it was before this change"
+        } else {
+            ""
+        };
+        tracing::debug!("the policy is {path}{edit}");
         for module in &request.allowed_modules {
             check_allowlist_entry(module)
                 .map_err(|message| anyhow!("--schema-ref-allow: {message}"))?;
-            for policy in std::iter::once(&mut policies.in_force).chain(&mut policies.proposed) {
+            for policy in std::iter::once(&mut policies.in_force)
+                .chain(&mut policies.proposed)
+                .chain(&mut policies.earlier)
+            {
                 policy.allowed_modules.get_or_insert_default().push(Text {
                     value: module.into(),
                     span: Span::default(),
@@ -68,7 +80,7 @@ impl Policies {
             in_force,
             proposed: None,
             earlier: None,
-            edits: Vec::new(),
+            faults: Vec::new(),
         };
         let path = match &request.policy {
             PolicyChoice::Default => DEFAULT_PATH,
@@ -116,19 +128,12 @@ impl Policies {
         }
         let earlier = parse(&base).unwrap_or_else(|_| in_force.clone());
         Ok(match parse(&head) {
-            Ok(proposed) => {
-                let edits = judge(
-                    &in_force,
-                    crate::rules::policy::changes(&earlier, &proposed),
-                )
-                .findings;
-                Self {
-                    in_force,
-                    proposed: Some(proposed),
-                    earlier: Some(earlier),
-                    edits,
-                }
-            }
+            Ok(proposed) => Self {
+                in_force,
+                proposed: Some(proposed),
+                earlier: Some(earlier),
+                faults: Vec::new(),
+            },
             Err(faults) => {
                 let as_edit = |fault: Finding| {
                     let message = format!("the change breaks the policy: {}", fault.message);
@@ -140,7 +145,7 @@ impl Policies {
                     }
                 };
                 Self {
-                    edits: faults.into_iter().map(as_edit).collect(),
+                    faults: faults.into_iter().map(as_edit).collect(),
                     ..unedited(in_force)
                 }
             }
@@ -176,6 +181,7 @@ fn read_from(revision: &Revision, path: &str) -> Result<Loaded> {
             revision.side,
         ),
         Target::Unsafe(why) => unreadable(path, revision.side, why),
+        Target::Submodule(_) => unreadable(path, revision.side, "lies in a submodule"),
         Target::NotAFile(_) if revision.entry(path).is_some() => {
             unreadable(path, revision.side, "is a broken link")
         }

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail};
 use gix::ObjectId;
 
 use super::Request;
-use super::commits::{Base, Commits, History};
+use super::commits::{Base, Commits, History, SHALLOW};
 use super::policies::PolicyChoice;
 use crate::inputs::{Kind, PIN_FOLDER};
 use crate::policy::DEFAULT_PATH;
@@ -109,6 +109,10 @@ impl Selection {
         {
             head = head.without(&as_prefix(&relative(base, root)));
         }
+        tracing::debug!("the root is {}", root.display());
+        if let Some(base) = &base_dir {
+            tracing::debug!("the base is the folder {}", base.display());
+        }
         let top = top_of_repository(common);
         Ok(Request {
             base: base_dir
@@ -180,6 +184,14 @@ impl Selection {
             // A head that is named and lies behind the base is a rollback, compared as it stands.
             Some(start) if start == head && self.head.is_some() => Base::at(tip),
             Some(start) => Base { start, tip },
+            // The test merge of a pull request names its base, though the clone lacks that link.
+            None if repository
+                .parents(head)
+                .is_some_and(|parents| parents.contains(&tip)) =>
+            {
+                Base::at(tip)
+            }
+            None if repository.is_shallow() => bail!(SHALLOW),
             None => Base::at(tip),
         })
     }

@@ -1,20 +1,25 @@
-//! Finds and reads every checked file of one revision, in parallel and within the scan's limits.
+//! Reads every checked file of one revision, in parallel and within the scan's limits.
 
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use rayon::prelude::*;
 
+use super::discovery::{self, Candidate};
 use super::document::{Content, Document};
+use super::unsafe_files;
+use super::view::View;
 use crate::finding::Finding;
+use crate::inputs::aliases::Aliases;
 use crate::inputs::flow::language;
-use crate::inputs::{Kind, Project, client, is_special_folder};
+use crate::inputs::{Kind, Project, client};
 use crate::policy::Policy;
-use crate::revision::{Contents, Entry, FileType, Revision, Target, is_above_root};
+use crate::revision::{Contents, Entry, Revision, Target};
 use crate::syntax;
-use crate::text::source::hex;
+use crate::text::source::Side;
+use crate::text::work::OverLimit;
 
 /// What a finding and a file cost against `max_total_nodes`, being about that much larger than a value.
 const NODES_PER_FINDING: usize = 10;
@@ -23,50 +28,53 @@ const NODES_PER_FILE: usize = 20;
 pub struct Snapshot {
     /// In order of path. A file that base and head share is one document.
     pub documents: Vec<Arc<Document>>,
+    pub aliases: Aliases,
 }
 
-struct Candidate {
-    path: String,
-    kind: Kind,
-    target: Target,
+/// A snapshot of the other side of a change, whose unchanged files need no second parse.
+#[derive(Clone, Copy)]
+pub struct Other<'a> {
+    pub snapshot: &'a Snapshot,
+    pub revision: &'a Revision,
+}
+
+struct Loader<'a> {
+    revision: &'a Revision,
+    policy: &'a Policy,
+    other: Option<Other<'a>>,
+    bytes: AtomicUsize,
+    nodes: AtomicUsize,
+}
+
+/// The other side's document of the same name and path.
+struct Twin<'a> {
+    document: &'a Arc<Document>,
+    revision: &'a Revision,
+    entry: &'a Entry,
 }
 
 impl Snapshot {
-    /// Files that are the same in `other` are taken from it, not parsed again.
-    pub fn load(
-        revision: &Revision,
-        policy: &Policy,
-        other: Option<(&Snapshot, &Revision)>,
-    ) -> Result<Self> {
-        let limits = &policy.limits;
-        let (bytes, nodes) = (AtomicUsize::new(0), AtomicUsize::new(0));
-        let load = |candidate: &Candidate| {
-            let document = load_document(candidate, revision, policy, other)?;
-            let weight =
-                NODES_PER_FILE + document.nodes + NODES_PER_FINDING * document.findings.len();
-            for (name, total, cost, limit) in [
-                (
-                    "max_total_bytes",
-                    &bytes,
-                    document.source.text.len(),
-                    limits.max_total_bytes,
-                ),
-                ("max_total_nodes", &nodes, weight, limits.max_total_nodes),
-            ] {
-                if total.fetch_add(cost, Ordering::Relaxed) + cost > limit {
-                    bail!(
-                        "the files are too large to check together: the limit `{name}` is {limit}; exclude some, or raise `limits.{name}` in the policy"
-                    );
-                }
-            }
-            Ok(document)
+    pub fn load(revision: &Revision, policy: &Policy) -> Result<Self> {
+        Self::load_in(&View::whole(policy), revision, None)
+    }
+
+    pub fn load_in(view: &View, revision: &Revision, other: Option<Other>) -> Result<Self> {
+        let candidates = discovery::candidates(revision, view)?;
+        let loader = Loader {
+            revision,
+            policy: view.policy,
+            other,
+            bytes: AtomicUsize::new(0),
+            nodes: AtomicUsize::new(0),
         };
-        Ok(Self {
-            documents: candidates(revision, policy)?
-                .par_iter()
-                .map(load)
-                .collect::<Result<_>>()?,
-        })
+        let documents = candidates
+            .par_iter()
+            .map(|candidate| loader.load(candidate));
+        let mut documents: Vec<Arc<Document>> = documents.collect::<Result<_>>()?;
+        let aliases = aliases_of(&documents);
+        drop_second_names(&mut documents, &aliases);
+        documents.sort_by(|a, b| a.path.cmp(&b.path));
+        Ok(Self { documents, aliases })
     }
 
     pub fn get(&self, path: &str) -> Option<&Arc<Document>> {
@@ -112,173 +120,162 @@ impl Snapshot {
     }
 }
 
-fn candidates(revision: &Revision, policy: &Policy) -> Result<Vec<Candidate>> {
-    let (mut found, mut linked) = (Vec::new(), Vec::new());
-    let kind_of =
-        |path: &str| Kind::of(path).filter(|_| !policy.excludes(path) && !is_above_root(path));
-    for entry in revision.entries() {
-        let path = &entry.path;
-        match (kind_of(path), entry.file_type) {
-            (Some(kind), FileType::Regular) => {
-                found.push(Candidate {
-                    path: path.clone(),
-                    kind,
-                    target: Target::File(entry.clone()),
-                });
-            }
-            (Some(kind), _) => linked.push(Candidate {
-                path: path.clone(),
-                kind,
-                target: revision.resolve(path)?,
-            }),
-            (None, FileType::Link) if is_special_folder(path) && !policy.excludes(path) => {
-                match revision.resolve(path)? {
-                    // Here the folder's name says what the files in it are, so look through the link.
-                    Target::NotAFile(folder) => {
-                        let folder = if folder.is_empty() {
-                            folder
-                        } else {
-                            folder + "/"
-                        };
-                        for inner in revision.under(&folder) {
-                            let alias = format!("{path}/{}", &inner.path[folder.len()..]);
-                            let Some(kind) = kind_of(&alias) else {
-                                continue;
-                            };
-                            linked.push(Candidate {
-                                path: alias,
-                                kind,
-                                target: revision.resolve(&inner.path)?,
-                            });
-                        }
-                    }
-                    target @ Target::Unsafe(_) => linked.push(Candidate {
-                        path: path.clone(),
-                        kind: Kind::Config,
-                        target,
-                    }),
-                    Target::File(_) => {}
-                }
-            }
-            (None, _) => {}
+fn aliases_of(documents: &[Arc<Document>]) -> Aliases {
+    let linked = documents
+        .iter()
+        .filter(|document| document.path != document.source.path);
+    let linked: HashSet<&str> = linked
+        .map(|document| document.source.path.as_str())
+        .collect();
+    let mut aliases = Aliases::default();
+    for document in documents {
+        if linked.contains(document.source.path.as_str()) {
+            aliases.add(&document.source.path, &document.path);
         }
     }
-    if !linked.is_empty() {
-        // A flow or pin file under two names is still one file.
-        let reading = |candidate: &Candidate| match &candidate.target {
-            Target::File(entry) if candidate.kind != Kind::Config => Some((
-                entry.path.clone(),
-                candidate.kind,
-                language(&candidate.path),
-            )),
+    aliases
+}
+
+/// A flow or pin file under two names is still one file, unless the name changes what it means.
+fn drop_second_names(documents: &mut Vec<Arc<Document>>, aliases: &Aliases) {
+    let mut readings = HashSet::new();
+    documents.retain(|document| {
+        let server = match &document.content {
+            Some(Content::Pins(catalog)) => Some(catalog.server.value.clone()),
             _ => None,
         };
-        let mut read: HashSet<_> = found.iter().filter_map(reading).collect();
-        found.extend(
-            linked
-                .into_iter()
-                .filter(|candidate| reading(candidate).is_none_or(|key| read.insert(key))),
-        );
-        found.sort_by(|a, b| a.path.cmp(&b.path));
-    }
-    Ok(found)
-}
-
-fn load_document(
-    candidate: &Candidate,
-    revision: &Revision,
-    policy: &Policy,
-    other: Option<(&Snapshot, &Revision)>,
-) -> Result<Arc<Document>> {
-    let Candidate { path, kind, target } = candidate;
-    let refuse = |why| {
-        Ok(Arc::new(Document::unsafe_file(
-            path,
-            *kind,
-            revision.side,
-            why,
-            link_text(revision, path)?,
-        )))
-    };
-    let entry = match target {
-        Target::File(entry) => entry,
-        Target::NotAFile(_) => {
-            return refuse("is a link to something that is not a file of the repository");
-        }
-        Target::Unsafe(why) => return refuse(why),
-    };
-    let twin = other.and_then(|(snapshot, revision)| {
-        let document = snapshot
-            .get(path)
-            .filter(|document| document.source.path == entry.path)?;
-        Some((document, revision, revision.entry(&entry.path)?))
+        let path = &document.source.path;
+        document.kind == Kind::Config
+            || !aliases.has(path)
+            || readings.insert((
+                path.clone(),
+                document.kind,
+                language(&document.path),
+                server,
+            ))
     });
-    let same_blob = |id_of: &dyn Fn(&Revision, &Entry) -> Option<gix::ObjectId>| {
-        let (document, other_revision, other_entry) = twin?;
-        (id_of(revision, entry)? == id_of(other_revision, other_entry)?)
-            .then(|| Arc::clone(document))
-    };
-    if let Some(document) = same_blob(&|_, entry| entry.blob_id()) {
-        return Ok(document);
-    }
-    let limit = policy.limits.parse.max_bytes;
-    let bytes = match revision.store.read(entry, limit)? {
-        Contents::Bytes(bytes) => bytes,
-        Contents::TooLarge(size) => {
-            let identity = entry
-                .blob_id()
-                .map_or_else(|| format!("{:?}", revision.side), |id| id.to_string());
-            let refused = || {
-                Arc::new(Document::too_large(
-                    path,
-                    *kind,
-                    revision.side,
-                    size,
-                    limit,
-                    identity,
-                ))
-            };
-            return Ok(
-                same_blob(&|revision, entry| revision.store.blob_id(entry)).unwrap_or_else(refused)
-            );
-        }
-    };
-    if let Some((document, ..)) =
-        twin.filter(|(document, ..)| !bytes.is_empty() && document.source.text.as_bytes() == bytes)
-    {
-        return Ok(Arc::clone(document));
-    }
-    Ok(Arc::new(
-        match syntax::decode(&entry.path, bytes, revision.side) {
-            Ok(source) => Document::parse(path, *kind, source, policy),
-            Err(finding) => {
-                // Editor settings with a stray byte are no concern if they have nothing to do with MCP.
-                let lossy = Some(&finding.place.source).filter(|source| {
-                    *kind == Kind::Config
-                        && !source.text.is_empty()
-                        && !client::must_parse(path, &source.text)
-                });
-                let parsed =
-                    lossy.map(|source| Document::parse(path, *kind, Arc::clone(source), policy));
-
-                parsed.unwrap_or_else(|| Document::refused(path, *kind, *finding))
-            }
-        },
-    ))
 }
 
-/// Where the link at `path` points, so that pointing it elsewhere is a new finding.
-fn link_text(revision: &Revision, path: &str) -> Result<String> {
-    let link = revision
-        .entry(path)
-        .filter(|entry| entry.file_type == FileType::Link);
-    Ok(
-        match link
-            .map(|link| revision.store.read(link, 4096))
-            .transpose()?
+impl Loader<'_> {
+    fn load(&self, candidate: &Candidate) -> Result<Arc<Document>> {
+        let document = match &candidate.target {
+            Target::File(entry) => self.read(candidate, entry)?,
+            _ => Arc::new(unsafe_files::refuse(candidate, self.revision)?),
+        };
+        tracing::debug!("{}", describe(&document, self.revision.side));
+        let limits = &self.policy.limits;
+        let nodes = NODES_PER_FILE + document.nodes + NODES_PER_FINDING * document.findings.len();
+        charge(
+            "max_total_bytes",
+            &self.bytes,
+            document.source.text.len(),
+            limits.max_total_bytes,
+        )?;
+        charge(
+            "max_total_nodes",
+            &self.nodes,
+            nodes,
+            limits.max_total_nodes,
+        )?;
+        Ok(document)
+    }
+
+    fn twin(&self, candidate: &Candidate, entry: &Entry) -> Option<Twin<'_>> {
+        let Other { snapshot, revision } = self.other?;
+        let document = snapshot
+            .get(&candidate.path)
+            .filter(|document| document.source.path == entry.path)?;
+        Some(Twin {
+            document,
+            revision,
+            entry: revision.entry(&entry.path)?,
+        })
+    }
+
+    fn read(&self, candidate: &Candidate, entry: &Entry) -> Result<Arc<Document>> {
+        let twin = self.twin(candidate, entry);
+        if let Some(twin) = &twin
+            && entry.blob_id().is_some()
+            && entry.blob_id() == twin.entry.blob_id()
         {
-            Some(Contents::Bytes(target)) => hex(&target),
-            _ => String::new(),
-        },
-    )
+            return Ok(Arc::clone(twin.document));
+        }
+        let bytes = match self
+            .revision
+            .store
+            .read(entry, self.policy.limits.parse.max_bytes)?
+        {
+            Contents::Bytes(bytes) => bytes,
+            Contents::TooLarge(size) => return Ok(self.too_large(candidate, entry, twin, size)),
+        };
+        Ok(match twin {
+            Some(twin) if !bytes.is_empty() && twin.document.source.text.as_bytes() == bytes => {
+                Arc::clone(twin.document)
+            }
+            _ => Arc::new(self.parse(candidate, entry, bytes)),
+        })
+    }
+
+    fn too_large(
+        &self,
+        candidate: &Candidate,
+        entry: &Entry,
+        twin: Option<Twin>,
+        size: u64,
+    ) -> Arc<Document> {
+        if let Some(twin) = twin
+            && let Some(id) = self.revision.store.blob_id(entry)
+            && twin.revision.store.blob_id(twin.entry) == Some(id)
+        {
+            return Arc::clone(twin.document);
+        }
+        let side = self.revision.side;
+        let identity = entry
+            .blob_id()
+            .map_or_else(|| format!("{side:?}"), |id| id.to_string());
+        let limit = self.policy.limits.parse.max_bytes;
+        Arc::new(Document::too_large(
+            &candidate.path,
+            candidate.kind,
+            side,
+            size,
+            limit,
+            identity,
+        ))
+    }
+
+    fn parse(&self, candidate: &Candidate, entry: &Entry, bytes: Vec<u8>) -> Document {
+        let Candidate { path, kind, .. } = candidate;
+        let fault = match syntax::decode(&entry.path, bytes, self.revision.side) {
+            Ok(source) => return Document::parse(path, *kind, source, self.policy),
+            Err(fault) => fault,
+        };
+        // A stray byte is no concern in settings that have nothing to do with MCP.
+        let lossy = &fault.place.source;
+        if *kind == Kind::Config && !lossy.text.is_empty() && !client::must_parse(path, &lossy.text)
+        {
+            return Document::parse(path, *kind, Arc::clone(lossy), self.policy);
+        }
+        Document::refused(path, *kind, *fault)
+    }
+}
+
+fn charge(name: &str, total: &AtomicUsize, cost: usize, limit: usize) -> Result<(), OverLimit> {
+    if total.fetch_add(cost, Ordering::Relaxed) + cost <= limit {
+        return Ok(());
+    }
+    Err(OverLimit(format!(
+        "the files are too large to check together: the limit `{name}` is {limit}; \
+         exclude some, or raise `limits.{name}` in the policy"
+    )))
+}
+
+fn describe(document: &Document, side: Side) -> String {
+    let side = if side == Side::Base { "base" } else { "head" };
+    let Document { path, kind, .. } = document;
+    match (&document.content, document.findings.last()) {
+        (Some(_), _) => format!("read the {side}'s {kind} file {path}"),
+        (None, Some(fault)) => format!("could not read the {side}'s {path}: {}", fault.rule),
+        (None, None) => format!("skipped the {side}'s {path}: it grants nothing"),
+    }
 }

@@ -2,13 +2,14 @@
 
 use std::collections::HashMap;
 
+use super::view::View;
 use crate::analysis::pins::Change;
-use crate::finding::{Finding, Findings, Severity, mark_existing};
-use crate::policy::{Policy, today};
+use crate::finding::{Finding, Findings, mark_existing};
+use crate::policy::Policy;
 use crate::report::Report;
 
 pub struct Trial<'p> {
-    policy: &'p Policy,
+    pub view: View<'p>,
     /// Not yet judged.
     pub findings: Vec<Finding>,
     pub report: Report,
@@ -16,8 +17,12 @@ pub struct Trial<'p> {
 
 impl<'p> Trial<'p> {
     pub fn new(policy: &'p Policy) -> Self {
+        Self::through(View::whole(policy))
+    }
+
+    pub fn through(view: View<'p>) -> Self {
         Self {
-            policy,
+            view,
             findings: Vec::new(),
             report: Report::default(),
         }
@@ -56,11 +61,24 @@ impl<'p> Trial<'p> {
         self.add_caused(caused);
     }
 
-    pub fn judge(mut self) -> Report {
-        let judged = judge(self.policy, self.findings);
-        self.report.ignored = judged.ignored;
-        self.report.add_findings(judged.findings);
-        self.report
+    pub fn judge(self) -> Report {
+        let Self {
+            view,
+            mut findings,
+            mut report,
+        } = self;
+        findings.retain(|finding| view.shows(finding.place.path()));
+        report.flows.retain(|change| view.shows(&change.path));
+        report.changes.retain(|change| view.shows(&change.path));
+        report
+            .grants
+            .retain(|change| view.shows(change.place.path()));
+        let judged = judge_in(&view, findings);
+        report.ignored = judged.ignored;
+        report.add_findings(judged.findings);
+        // Past its allowance a list of patterns matches nothing, which is no verdict.
+        report.incomplete |= view.policy.require_answered().is_err();
+        report
     }
 }
 
@@ -69,36 +87,22 @@ pub struct Judged {
     pub ignored: usize,
 }
 
+/// For findings that are no part of a trial, or are needed before its end.
 pub fn judge(policy: &Policy, raw: Vec<Finding>) -> Judged {
-    let today = today();
+    judge_in(&View::whole(policy), raw)
+}
+
+fn judge_in(view: &View, raw: Vec<Finding>) -> Judged {
     let mut judged = Judged {
         findings: Vec::with_capacity(raw.len()),
         ignored: 0,
     };
     for finding in raw {
-        let Some(severity) = level(policy, &finding) else {
-            continue;
-        };
-        if policy
-            .ignores
-            .iter()
-            .any(|ignore| !ignore.has_expired(today) && ignore.matches(&finding))
-        {
-            judged.ignored += 1;
-        } else {
-            judged.findings.push(finding.severity(severity));
+        match view.severity(&finding) {
+            None => {}
+            Some(_) if view.ignores(&finding) => judged.ignored += 1,
+            Some(severity) => judged.findings.push(finding.severity(severity)),
         }
     }
     judged
-}
-
-fn level(policy: &Policy, finding: &Finding) -> Option<Severity> {
-    // A level set for a rule is not meant for the changes that the rule itself calls harmless.
-    let is_harmless_change =
-        finding.rule.compares_revisions() && finding.severity == Severity::Note;
-    match policy.levels.get(&finding.rule) {
-        Some(Some(_)) if is_harmless_change => Some(Severity::Note),
-        Some(&level) => level,
-        None => Some(finding.severity),
-    }
 }

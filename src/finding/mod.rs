@@ -10,7 +10,8 @@ use smol_str::SmolStr;
 
 pub use self::existing::mark_existing;
 pub use self::table::Rule;
-use crate::text::source::Place;
+use crate::text::secrets;
+use crate::text::source::{Place, Source};
 use crate::text::words::word_enum;
 
 word_enum! {
@@ -184,10 +185,28 @@ impl Findings {
         self.kept.push(finding);
     }
 
+    /// For a file whose snippets may show values that no reader has looked at.
+    pub fn mask_secrets_in(&mut self, source: &Source) {
+        /// Reports build one matcher from these. Past it, they still mask what looks like a secret.
+        const MOST: usize = 2000;
+        let found = secrets::in_unparsed(&source.text).into_iter().take(MOST);
+        self.secrets.extend(found.map(str::to_owned));
+    }
+
     /// Takes over another list, whose findings are already bounded.
     pub fn append(&mut self, mut other: Findings) {
         self.secrets.append(&mut other.secrets);
         self.kept.append(&mut other.into_vec());
+    }
+
+    /// Whether part of a file may be missing from its tree.
+    pub fn has_syntax_fault(&self) -> bool {
+        self.kept.iter().any(|finding| {
+            matches!(
+                finding.rule,
+                Rule::ParseError | Rule::ParseLimit | Rule::AmbiguousSyntax | Rule::ConfigInvalid
+            )
+        })
     }
 
     pub fn is_empty(&self) -> bool {

@@ -1,6 +1,8 @@
 //! Every rule: its id, default severity, class and explanation. This table drives the policy's
 //! rule names, `flowpin explain`, SARIF and `docs/rules.md`.
 
+use std::ops::RangeInclusive;
+
 use super::{Class, Severity};
 use crate::text::words::word_enum;
 
@@ -62,8 +64,22 @@ impl Rule {
         )
     }
 
-    /// Whether the rule grades some findings above its usual severity.
-    pub fn may_raise_severity(self) -> bool {
+    /// The mildest and the gravest that the rule's faults may be when no level is set for it.
+    pub fn grades(self) -> RangeInclusive<Severity> {
+        let usual = self.info().severity;
+        let mildest = match self {
+            Self::FlowComposition | Self::ToolShadowing => Severity::Note,
+            _ if self.compares_revisions() => usual,
+            _ => usual.min(Severity::Warning),
+        };
+        mildest..=if self.may_raise_severity() {
+            Severity::Error
+        } else {
+            usual
+        }
+    }
+
+    fn may_raise_severity(self) -> bool {
         use Rule::*;
         matches!(
             self,
@@ -94,8 +110,10 @@ rules! {
         "Write the value once, in plain syntax."
     }
     UnsafeFile "unsafe-file" Error {
-        "The file is a link out of the repository, or a special file"
-        "What such a path holds depends on the machine, so it cannot be reviewed. It is never read."
+        "A checkout could hold something else here than what flowpin can read"
+        "Covers special files, links that lead out of the repository or to nothing in it, submodules \
+         in the place of a client's folder, and git attributes that rewrite a checked file. The last \
+         three are warnings as they stand, and errors in a change that adds or moves one."
         "Commit the file itself, or link to a file in the repository."
     }
     FlowInvalid "flow-invalid" Error {

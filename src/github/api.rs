@@ -194,6 +194,7 @@ impl Api {
         let mut attempt = 0;
         loop {
             attempt += 1;
+            tracing::debug!("asking GitHub: {call}");
             let is_read = method == Method::GET;
             ensure!(
                 !is_read || self.requests.fetch_add(1, Ordering::Relaxed) < MAX_REQUESTS,

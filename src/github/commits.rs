@@ -1,13 +1,13 @@
 //! Which commits an event asks to compare.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use gix::ObjectId;
 use serde::Deserialize;
 
 use super::api::{in_path, is_absent};
 use super::event::{Event, Object, PullRequest, Push, Trigger};
 use super::objects::{FETCH_ADVICE, Objects};
-use crate::engine::commits::{Base, Commits};
+use crate::engine::commits::{Base, Commits, SHALLOW};
 use crate::report::console::log;
 use crate::revision::commit::ObjectSource;
 
@@ -169,10 +169,12 @@ fn from_input(name: &str, head: ObjectId, objects: &Objects) -> Result<Base> {
         return Ok(base);
     }
     let found = match tip {
-        Some(tip) => if_known(objects, || {
+        Some(tip) => match if_known(objects, || {
             compare(&tip.to_string(), head, Some(tip), objects)
-        })
-        .map(|base| base.unwrap_or(Base::at(tip))),
+        }) {
+            Ok(None) if hides_history(tip, head, objects) => bail!(SHALLOW),
+            known => known.map(|base| base.unwrap_or(Base::at(tip))),
+        },
         None => compare(name, head, None, objects),
     };
     found.with_context(|| format!("the base `{name}` is missing; {FETCH_ADVICE}"))
@@ -213,5 +215,11 @@ fn compare(
     Ok(Base {
         start,
         tip: tip.unwrap_or(start),
+    })
+}
+
+fn hides_history(tip: ObjectId, head: ObjectId, objects: &Objects) -> bool {
+    objects.local.as_ref().is_some_and(|local| {
+        local.is_shallow() && !local.parents(head).unwrap_or_default().contains(&tip)
     })
 }

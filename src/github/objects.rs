@@ -238,19 +238,19 @@ impl Objects {
             size,
         } in reply.tree
         {
-            let file_type = if mode == "120000" {
-                FileType::Link
-            } else {
-                FileType::Regular
+            let file_type = match mode.as_str() {
+                _ if kind == "commit" => FileType::Submodule,
+                "120000" => FileType::Link,
+                _ => FileType::Regular,
             };
             match kind.as_str() {
-                "blob" => listing.files.push(Entry {
+                "blob" | "commit" => listing.files.push(Entry {
                     path,
                     file_type,
                     location: Location::Blob(sha.0, size),
                 }),
                 "tree" if is_one_level => listing.folders.push((path, sha.0)),
-                "tree" | "commit" => {}
+                "tree" => {}
                 _ => bail!("GitHub lists {path} as a `{kind}`"),
             }
         }

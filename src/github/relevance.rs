@@ -1,62 +1,69 @@
 //! Whether a change could cause a finding, told from the listings without reading the files.
 
+use std::collections::HashSet;
+
 use anyhow::Result;
 
 use crate::engine::policies::PolicyChoice;
-use crate::engine::{Request, pairing, workflows};
-use crate::inputs::{Kind, is_special_folder};
-use crate::policy::DEFAULT_PATH;
+use crate::engine::view::View;
+use crate::engine::{Request, discovery, pairing};
+use crate::inputs::Kind;
+use crate::inputs::gate_workflow::is_workflow;
+use crate::policy::{DEFAULT_PATH, Policy};
+use crate::revision::attributes::is_attributes_file;
 use crate::revision::{Entry, FileType, Revision, Target};
+use crate::text::paths::is_within;
 
 /// Errs towards `true`. Only the links that lead to checked files are read.
 pub fn could_cause_findings(request: &Request) -> Result<bool> {
     let (head, Some(base)) = (&request.head, &request.base) else {
         return Ok(true);
     };
-    let changed = Vec::from_iter(differing(head, base).chain(differing(base, head)));
-    let matters = |entry: &&Entry| {
-        entry.file_type == FileType::Link
-            || Kind::of(&entry.path).is_some()
-            || workflows::is_workflow(&entry.path)
-            || entry.path == ".github/flowpin.yaml"
-    };
-    let has_flows = || {
-        head.entries()
-            .iter()
-            .any(|entry| Kind::of(&entry.path) == Some(Kind::Flow))
-    };
-    if changed.iter().any(matters)
-        || !pairing::added_python_files(base, head).is_empty() && has_flows()
-    {
+    let changed: Vec<&Entry> = differing(head, base).chain(differing(base, head)).collect();
+    if changed.iter().any(|entry| matters_by_name(entry)) || adds_module_beside_flows(base, head) {
         return Ok(true);
     }
-    // No link has changed, so each leads where it did in the base.
     let policy = match &request.policy {
         PolicyChoice::Named(path) => path,
         PolicyChoice::Default | PolicyChoice::Outside(_) => DEFAULT_PATH,
     };
-    let is_changed = |path: &str| changed.iter().any(|entry| entry.path == path);
-    let checked_links =
-        links(head.entries()).filter(|path| Kind::of(path).is_some() || is_special_folder(path));
-    for path in checked_links.chain([policy]) {
-        let Some(target) = target_of(head, path)? else {
-            continue;
-        };
-        let folder = if target.is_empty() {
-            String::new()
-        } else {
-            format!("{target}/")
-        };
-        if is_changed(&target) || changed.iter().any(|entry| entry.path.starts_with(&folder)) {
+    let changed: HashSet<&str> = changed.iter().map(|entry| entry.path.as_str()).collect();
+    let defaults = Policy::default();
+    for revision in [head, base] {
+        let candidates = discovery::candidates(revision, &View::whole(&defaults))?;
+        let mut targets = candidates
+            .into_iter()
+            .map(|candidate| candidate.target)
+            .chain([revision.resolve(policy)?]);
+        if targets.any(|target| is_among(&target, &changed)) {
             return Ok(true);
-        }
-        for inner in links(head.under(&folder)) {
-            if target_of(head, inner)?.is_some_and(|target| is_changed(&target)) {
-                return Ok(true);
-            }
         }
     }
     Ok(false)
+}
+
+fn matters_by_name(entry: &Entry) -> bool {
+    let path = &entry.path;
+    entry.file_type != FileType::Regular
+        || Kind::of(path).is_some()
+        || is_workflow(path)
+        || is_attributes_file(path)
+        || path == ".github/flowpin.yaml"
+}
+
+fn adds_module_beside_flows(base: &Revision, head: &Revision) -> bool {
+    let mut kinds = head.entries().iter().map(|entry| Kind::of(&entry.path));
+    !pairing::added_python_files(base, head).is_empty()
+        && kinds.any(|kind| kind == Some(Kind::Flow))
+}
+
+/// A folder that is missing on one side may have been filled or emptied by any of `changed`.
+fn is_among(target: &Target, changed: &HashSet<&str>) -> bool {
+    match target {
+        Target::File(entry) => changed.contains(entry.path.as_str()),
+        Target::NotAFile(folder) => changed.iter().any(|path| is_within(path, folder)),
+        Target::Submodule(_) | Target::Unsafe(_) => false,
+    }
 }
 
 /// The entries of `revision` that `other` lacks, or has with other contents.
@@ -65,20 +72,5 @@ fn differing<'a>(revision: &'a Revision, other: &'a Revision) -> impl Iterator<I
         let is_same =
             |twin: &Entry| twin.blob_id() == entry.blob_id() && twin.file_type == entry.file_type;
         !other.entry(&entry.path).is_some_and(is_same)
-    })
-}
-
-fn links(entries: &[Entry]) -> impl Iterator<Item = &str> {
-    entries
-        .iter()
-        .filter(|entry| entry.file_type == FileType::Link)
-        .map(|entry| entry.path.as_str())
-}
-
-fn target_of(revision: &Revision, path: &str) -> Result<Option<String>> {
-    Ok(match revision.resolve(path)? {
-        Target::File(entry) => Some(entry.path),
-        Target::NotAFile(path) => Some(path),
-        Target::Unsafe(_) => None,
     })
 }

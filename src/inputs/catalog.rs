@@ -50,6 +50,8 @@ impl std::fmt::Display for Fingerprint {
 
 #[derive(Debug)]
 pub struct Catalog {
+    /// The name that it is loaded by. For a link, `source` has the target's path.
+    pub path: String,
     pub source: Arc<Source>,
     /// The whole file, for the fields that have no place below.
     pub root: Node,
@@ -119,7 +121,13 @@ impl Catalog {
     }
 }
 
-pub fn read(source: &Arc<Source>, root: &Node, findings: &mut Findings) -> Option<Catalog> {
+/// `path` is the name that the file is loaded by.
+pub fn read(
+    path: &str,
+    source: &Arc<Source>,
+    root: &Node,
+    findings: &mut Findings,
+) -> Option<Catalog> {
     let reader = &mut Reader::new(source, Rule::PinInvalid, findings);
     if root.as_map().is_none() {
         reader.error(
@@ -163,10 +171,11 @@ pub fn read(source: &Arc<Source>, root: &Node, findings: &mut Findings) -> Optio
     }
     tools.sort_by(|a, b| a.name.value.cmp(&b.name.value));
     Some(Catalog {
+        path: path.to_owned(),
         source: Arc::clone(source),
         root: root.clone(),
         server: server.unwrap_or_else(|| Text {
-            value: server_in_path(&source.path).into(),
+            value: server_in_path(path).into(),
             span: root.anchor(),
         }),
         tools,

@@ -149,6 +149,7 @@ pub fn read(
         .map(|(name, definition)| read_tool(reader, name, definition))
         .collect();
     Ok(Catalog {
+        path: source.path.clone(),
         source: Arc::clone(source),
         root: result.clone(),
         server: Text {

@@ -1,8 +1,10 @@
 //! Trees to typed, spanned flows, pins and servers. Reading records each error and carries on.
 
+pub mod aliases;
 pub mod catalog;
 pub mod client;
 pub mod flow;
+pub mod gate_workflow;
 pub mod listing;
 pub mod safety;
 
@@ -40,7 +42,7 @@ impl Kind {
 
 /// Whether the folder's name gives the files in it their meaning, so that a link of that name matters.
 pub fn is_special_folder(path: &str) -> bool {
-    file_name(path).eq_ignore_ascii_case(PIN_FOLDER) || client::is_config_folder(file_name(path))
+    file_name(path).eq_ignore_ascii_case(PIN_FOLDER) || client::is_config_folder(path)
 }
 
 /// All that could be read of one revision, in order of path.
@@ -61,7 +63,5 @@ pub struct Pair<'a, T> {
 /// The files that a change touched, with renames followed.
 #[derive(Debug, Default)]
 pub struct Touched<'a> {
-    pub flows: Vec<Pair<'a, Flow>>,
     pub catalogs: Vec<Pair<'a, Catalog>>,
-    pub configs: Vec<Pair<'a, ClientConfig>>,
 }

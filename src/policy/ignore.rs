@@ -1,10 +1,10 @@
 //! The entries under `ignore`.
 
-use jiff::civil::Date;
-
-use super::Pattern;
+use super::sieve::Sifted;
+use super::{Pattern, Policy};
 use crate::finding::{Finding, Rule};
 use crate::text::source::Span;
+use crate::text::words::Word;
 
 #[derive(Clone, Debug)]
 pub struct Ignore {
@@ -18,31 +18,30 @@ pub struct Ignore {
 }
 
 impl Ignore {
-    pub fn has_expired(&self, today: Date) -> bool {
-        self.expires.is_some_and(|last_day| last_day < today)
+    pub fn has_expired(&self) -> bool {
+        self.expires.is_some_and(|last_day| {
+            last_day
+                < jiff::tz::Offset::UTC
+                    .to_datetime(jiff::Timestamp::now())
+                    .date()
+        })
     }
 
-    pub fn matches(&self, finding: &Finding) -> bool {
-        let names_tool = |pattern: &Pattern| {
-            let Some(tool) = &finding.tool else {
-                return false;
-            };
-            pattern.matches(tool)
-                || finding
-                    .server
-                    .iter()
-                    .any(|server| pattern.matches(&format!("{server}__{tool}")))
-        };
+    fn matches(&self, finding: &Finding, path: &str) -> bool {
+        let server = finding.server.as_deref();
         self.rule == finding.rule
             && self
                 .path
                 .as_ref()
-                .is_none_or(|pattern| pattern.covers(finding.place.path()))
+                .is_none_or(|pattern| pattern.covers(path))
             && self
                 .server
                 .as_ref()
-                .is_none_or(|pattern| finding.server.iter().any(|name| pattern.matches(name)))
-            && self.tool.as_ref().is_none_or(names_tool)
+                .is_none_or(|pattern| server.is_some_and(|name| pattern.matches(name)))
+            && self
+                .tool
+                .as_ref()
+                .is_none_or(|pattern| names_tool(pattern, finding))
     }
 
     /// The rule and all that narrows it. Two ignores with one description match the same findings.
@@ -59,8 +58,41 @@ impl Ignore {
     }
 }
 
-pub fn today() -> Date {
-    jiff::tz::Offset::UTC
-        .to_datetime(jiff::Timestamp::now())
-        .date()
+fn names_tool(pattern: &Pattern, finding: &Finding) -> bool {
+    let Some(tool) = &finding.tool else {
+        return false;
+    };
+    pattern.matches(tool) || finding.server.is_some() && pattern.matches(&full_name(finding))
+}
+
+fn full_name(finding: &Finding) -> String {
+    let server = finding.server.as_deref().unwrap_or_default();
+    format!("{server}__{}", finding.tool.as_deref().unwrap_or_default())
+}
+
+impl Sifted for Ignore {
+    fn literals(&self) -> Vec<&str> {
+        let patterns = [&self.path, &self.server, &self.tool].into_iter().flatten();
+        patterns
+            .flat_map(Pattern::literals)
+            .chain([self.rule.word()])
+            .collect()
+    }
+}
+
+impl Policy {
+    /// The ignores that match `finding` when its file is called `path`, expired ones too.
+    pub fn ignores_matching(&self, finding: &Finding, path: &str) -> impl Iterator<Item = &Ignore> {
+        let candidates = self
+            .ignores
+            .candidates(&[finding.rule.word(), path, &full_name(finding)]);
+        candidates
+            .into_iter()
+            .filter(move |ignore| ignore.matches(finding, path))
+    }
+
+    pub fn ignores_at(&self, finding: &Finding, path: &str) -> bool {
+        self.ignores_matching(finding, path)
+            .any(|ignore| !ignore.has_expired())
+    }
 }

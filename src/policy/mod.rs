@@ -5,19 +5,22 @@ mod ignore;
 pub mod modules;
 mod pattern;
 mod read;
+mod sieve;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use self::consent::Channel;
-pub use self::ignore::{Ignore, today};
+pub use self::ignore::Ignore;
 pub use self::pattern::Pattern;
 pub use self::read::read;
+use self::sieve::{Sieve, Sifted};
 use crate::finding::{Rule, Severity};
 use crate::launch::server::{Server, Skip};
 use crate::syntax::{Limits, Node};
-use crate::text::source::{Place, Source, Span, Text};
+use crate::text::source::{Place, Side, Source, Span, Text};
 use crate::text::words::{Word, word_enum};
+use crate::text::work::OverLimit;
 
 pub const DEFAULT_PATH: &str = ".github/flowpin.yml";
 
@@ -50,7 +53,7 @@ pub struct Policy {
     /// `None` is no allowlist; an empty one allows nothing.
     pub allowed_modules: Option<Vec<Text>>,
     pub limits: AllLimits,
-    pub exclude: Vec<Pattern>,
+    pub exclude: Sieve<Pattern>,
     pub on_drift: OnDrift,
     pub annotation_trust: AnnotationTrust,
     pub max_side_effect_level: Option<SideEffect>,
@@ -60,12 +63,14 @@ pub struct Policy {
     pub tool_name_pattern: Option<regex::Regex>,
     pub servers: Vec<Server>,
     pub skipped: Vec<Skip>,
-    pub tools: Vec<ToolEntry>,
+    pub tools: Sieve<ToolEntry>,
     pub volatile: Vec<Volatile>,
     pub consent_channels: Vec<Channel>,
     /// `None` turns a rule off.
     pub levels: BTreeMap<Rule, Option<Severity>>,
-    pub ignores: Vec<Ignore>,
+    pub ignores: Sieve<Ignore>,
+    /// The `path` of each ignore that has one.
+    pub ignored_paths: Sieve<Pattern>,
 }
 
 impl Default for Policy {
@@ -74,7 +79,7 @@ impl Default for Policy {
             file: None,
             allowed_modules: None,
             limits: AllLimits::default(),
-            exclude: Vec::new(),
+            exclude: Sieve::default(),
             on_drift: OnDrift::Error,
             annotation_trust: AnnotationTrust::Cap,
             max_side_effect_level: None,
@@ -83,11 +88,12 @@ impl Default for Policy {
             tool_name_pattern: None,
             servers: Vec::new(),
             skipped: Vec::new(),
-            tools: Vec::new(),
+            tools: Sieve::default(),
             volatile: Vec::new(),
             consent_channels: Channel::ALL.to_vec(),
             levels: BTreeMap::new(),
-            ignores: Vec::new(),
+            ignores: Sieve::default(),
+            ignored_paths: Sieve::default(),
         }
     }
 }
@@ -95,7 +101,54 @@ impl Default for Policy {
 impl Policy {
     /// A pattern that matches a folder excludes all that is in it.
     pub fn excludes(&self, path: &str) -> bool {
-        self.exclude.iter().any(|pattern| pattern.covers(path))
+        self.exclude
+            .candidates(&[path])
+            .into_iter()
+            .any(|pattern| pattern.covers(path))
+    }
+
+    /// The level of the rule's usual findings. `None` if it is off.
+    pub fn level_of(&self, rule: Rule) -> Option<Severity> {
+        self.levels
+            .get(&rule)
+            .copied()
+            .unwrap_or(Some(rule.info().severity))
+    }
+
+    /// The entries of `tools` that match any of `names`.
+    pub fn entries_for(&self, names: &[&str]) -> Vec<&ToolEntry> {
+        let mut entries = self.tools.candidates(names);
+        entries.retain(|entry| names.iter().any(|name| entry.pattern.matches(name)));
+        entries
+    }
+
+    /// Fails if a list of patterns gave up on a question, so that an answer may have been wrong.
+    pub fn require_answered(&self) -> Result<(), OverLimit> {
+        let lists = [
+            ("exclude", self.exclude.is_spent()),
+            ("tools", self.tools.is_spent()),
+            (
+                "ignore",
+                self.ignores.is_spent() || self.ignored_paths.is_spent(),
+            ),
+        ];
+        match lists.into_iter().find(|&(_, is_spent)| is_spent) {
+            Some((key, _)) => Err(OverLimit(format!(
+                "too many of the patterns under `{key}` in the policy could match the same names; \
+                 merge them, or give each more plain text"
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    pub fn source(&self) -> Option<&Arc<Source>> {
+        self.file.as_ref().map(|(source, _)| source)
+    }
+
+    /// The defaults have no file, so a place in them is blank.
+    pub fn place_or_blank(&self, span: Span) -> Place {
+        self.at(span)
+            .unwrap_or_else(|| Source::new(DEFAULT_PATH, "", Side::Head).at(Span::default()))
     }
 
     /// What the policy says of a tool, named as `SERVER__TOOL` or by a local tool's name.
@@ -106,11 +159,7 @@ impl Policy {
 
     /// The same for a tool that goes by several names.
     pub fn treatment_under(&self, names: &[&str]) -> Treatment<'_> {
-        let matching: Vec<&ToolEntry> = self
-            .tools
-            .iter()
-            .filter(|entry| names.iter().any(|name| entry.pattern.matches(name)))
-            .collect();
+        let matching = self.entries_for(names);
         Treatment {
             permission: most_specific(&matching, |entry| entry.permission),
             side_effects: most_specific(&matching, |entry| entry.side_effects),
@@ -167,6 +216,12 @@ pub struct ToolEntry {
     pub idempotent: Option<bool>,
     pub supports_dry_run: Option<bool>,
     pub labels: Option<Vec<DataLabel>>,
+}
+
+impl Sifted for ToolEntry {
+    fn literals(&self) -> Vec<&str> {
+        self.pattern.literals()
+    }
 }
 
 /// A field whose value differs from one listing to the next, and so is not drift.

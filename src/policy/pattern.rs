@@ -4,6 +4,7 @@ use std::sync::OnceLock;
 
 use globset::{Glob, GlobBuilder, GlobMatcher};
 
+use super::sieve::Sifted;
 use crate::text::source::Text;
 
 const SPECIAL: [char; 7] = ['*', '?', '[', ']', '{', '}', '\\'];
@@ -58,7 +59,7 @@ impl Pattern {
     }
 
     /// An exact name beats any glob, and a glob with more plain text beats one with less.
-    pub(super) fn specificity(&self) -> (bool, usize) {
+    pub fn specificity(&self) -> (bool, usize) {
         (
             !self.is_glob(),
             self.text
@@ -66,5 +67,24 @@ impl Pattern {
                 .filter(|character| !SPECIAL.contains(character))
                 .count(),
         )
+    }
+}
+
+impl Sifted for Pattern {
+    /// Those outside its classes and groups. `**/` may match nothing, so `/` is left off.
+    fn literals(&self) -> Vec<&str> {
+        let before = self.text.split(['[', '{', '\\']).next().unwrap_or_default();
+        let after = self
+            .text
+            .rsplit([']', '}'])
+            .next()
+            .filter(|_| !self.text.contains('\\'));
+        let runs = [before]
+            .into_iter()
+            .chain(after)
+            .flat_map(|part| part.split(['*', '?']));
+        runs.map(|run| run.trim_matches('/'))
+            .filter(|run| !run.is_empty())
+            .collect()
     }
 }

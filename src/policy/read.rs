@@ -63,6 +63,7 @@ fn read_root(reader: &mut Reader, root: Node) -> Policy {
                 policy.exclude = each(reader, node, key, |reader, item| {
                     path_pattern(reader, item, key)
                 })
+                .into()
             }
             "on_drift" => policy.on_drift = reader.word(node, key).unwrap_or(policy.on_drift),
             "annotation_trust" => {
@@ -76,7 +77,7 @@ fn read_root(reader: &mut Reader, root: Node) -> Policy {
                 policy.servers = each_named(reader, node, key, server::read_from_policy);
                 policy.skipped = server::read_skips(reader, node);
             }
-            "tools" => policy.tools = each_named(reader, node, key, read_tool),
+            "tools" => policy.tools = each_named(reader, node, key, read_tool).into(),
             "volatile" => policy.volatile = each(reader, node, key, read_volatile),
             "consent" => {
                 if let Some(list) = only_key(reader, node, key, "channels") {
@@ -88,11 +89,16 @@ fn read_root(reader: &mut Reader, root: Node) -> Policy {
                     .into_iter()
                     .collect()
             }
-            "ignore" => policy.ignores = each(reader, node, key, read_ignore),
+            "ignore" => policy.ignores = each(reader, node, key, read_ignore).into(),
             _ => {}
         }
     }
+    let ignored_paths = policy
+        .ignores
+        .iter()
+        .filter_map(|ignore| ignore.path.clone());
     Policy {
+        ignored_paths: ignored_paths.collect::<Vec<_>>().into(),
         file: Some((Arc::clone(reader.source), root)),
         ..policy
     }

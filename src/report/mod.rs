@@ -42,6 +42,16 @@ pub enum FailOn {
     Never,
 }
 
+impl FailOn {
+    /// Under `never` the findings that would gate are still worth telling apart.
+    pub fn lowest_gating(self) -> Severity {
+        match self {
+            Self::Warning => Severity::Warning,
+            Self::Error | Self::Never => Severity::Review,
+        }
+    }
+}
+
 #[derive(Debug, Serialize)]
 pub struct CheckedFile {
     pub path: String,
@@ -132,6 +142,12 @@ impl Report {
             }
         }
         self.decision = decision;
+    }
+
+    pub fn needs_consent(&self) -> bool {
+        self.findings
+            .iter()
+            .any(|finding| finding.new && finding.severity == Severity::Review)
     }
 
     pub fn gates(&self, finding: &Finding) -> bool {

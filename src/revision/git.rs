@@ -1,14 +1,14 @@
 //! Commits of a git repository, read without running git.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail};
 use gix::ObjectId;
-use gix::bstr::ByteSlice;
-use gix::objs::tree::EntryKind;
 
 use super::commit::ObjectSource;
-use super::{Contents, Entry, FileType, Location};
+use super::trees::Trees;
+use super::{Contents, Entry};
 
 /// Trees can share subtrees, so a tiny commit can hold billions of paths.
 pub const MAX_LISTING_BYTES: usize = 512 << 20;
@@ -19,6 +19,7 @@ pub const SHA256_IS_UNSUPPORTED: &str =
 #[derive(Clone)]
 pub struct Repository {
     shared: gix::ThreadSafeRepository,
+    trees: Arc<Trees>,
     /// The top of the working tree.
     pub top: PathBuf,
 }
@@ -46,6 +47,7 @@ impl Repository {
         })?;
         Ok(Self {
             shared,
+            trees: Arc::default(),
             top: top.to_owned(),
         })
     }
@@ -111,43 +113,9 @@ impl Repository {
         tree.map_err(|error| anyhow!("cannot read the commit {commit}: {error}"))
     }
 
-    /// Every file and link under a tree.
+    /// Every file, link and submodule under a tree.
     pub fn files_under(&self, tree: ObjectId) -> Result<Vec<Entry>> {
-        let repository = self.local();
-        let mut pending = vec![(String::new(), tree)];
-        let (mut entries, mut listing_bytes) = (Vec::new(), 0);
-        while let Some((folder, id)) = pending.pop() {
-            let unreadable = |error: &dyn std::fmt::Display| {
-                anyhow!("cannot read the folder `{folder}`: {error}")
-            };
-            for child in repository
-                .find_tree(id)
-                .map_err(|error| unreadable(&error))?
-                .iter()
-            {
-                let child = child.map_err(|error| unreadable(&error))?;
-                let path = [&folder, &*child.filename().to_str_lossy()].concat();
-                listing_bytes += size_of::<Entry>() + path.len();
-                if listing_bytes > MAX_LISTING_BYTES {
-                    bail!("it holds too many files");
-                }
-                let file_type = match child.mode().kind() {
-                    EntryKind::Blob | EntryKind::BlobExecutable => FileType::Regular,
-                    EntryKind::Link => FileType::Link,
-                    EntryKind::Tree => {
-                        pending.push((path + "/", child.object_id()));
-                        continue;
-                    }
-                    EntryKind::Commit => continue,
-                };
-                entries.push(Entry {
-                    path,
-                    file_type,
-                    location: Location::Blob(child.object_id(), None),
-                });
-            }
-        }
-        Ok(entries)
+        self.trees.files(self, tree)
     }
 
     pub fn read_blob(&self, entry: &Entry, max_bytes: usize) -> Result<Contents> {

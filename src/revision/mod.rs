@@ -1,10 +1,12 @@
 //! One state of a repository: its files, listed and read within limits.
 
 mod above;
+pub mod attributes;
 pub mod commit;
 pub mod folder;
 pub mod git;
 pub mod root;
+mod trees;
 mod walk;
 pub mod write;
 
@@ -23,6 +25,8 @@ use crate::text::source::Side;
 pub enum FileType {
     Regular,
     Link,
+    /// Its location is its commit.
+    Submodule,
     /// A pipe, socket or device.
     Special,
 }
@@ -89,6 +93,8 @@ pub enum Target {
     File(Entry),
     /// A folder, or nothing at all, at this path.
     NotAFile(String),
+    /// This submodule, or something in it.
+    Submodule(Entry),
     /// Completes "this file …".
     Unsafe(&'static str),
 }
@@ -173,6 +179,7 @@ impl Revision {
             match entry.file_type {
                 FileType::Regular if pending.is_empty() => return Ok(Target::File(entry)),
                 FileType::Regular => break,
+                FileType::Submodule => return Ok(Target::Submodule(entry)),
                 FileType::Special => return Ok(Target::Unsafe("is a pipe, socket or device")),
                 FileType::Link if links == MAX_LINKS => {
                     return Ok(Target::Unsafe("is a link that leads in a circle"));

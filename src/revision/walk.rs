@@ -90,17 +90,15 @@ impl GitView {
         }
     }
 
-    /// Tracked files that a sparse checkout left off the disk.
+    /// Submodules, and the tracked files that a sparse checkout left off the disk.
     fn absent_files(&self, root: &Path) -> Result<Vec<Entry>> {
         let Some(index) = &self.index else {
             return Ok(Vec::new());
         };
         let mut entries = Vec::new();
-        for entry in index
-            .entries()
-            .iter()
-            .filter(|entry| entry.flags.contains(Flags::SKIP_WORKTREE))
-        {
+        for entry in index.entries().iter().filter(|entry| {
+            entry.flags.contains(Flags::SKIP_WORKTREE) || entry.mode == Mode::COMMIT
+        }) {
             let Some(path) = entry
                 .path(index)
                 .to_string()
@@ -110,13 +108,14 @@ impl GitView {
                 continue;
             };
             let file_type = match entry.mode {
+                Mode::COMMIT => FileType::Submodule,
                 _ if root.join(&path).symlink_metadata().is_ok() => continue,
                 Mode::DIR => {
                     bail!(
                         "the sparse index hides `{path}`; check the commit instead, with `--head HEAD`"
                     )
                 }
-                Mode::COMMIT => continue,
+
                 Mode::SYMLINK => FileType::Link,
                 _ => FileType::Regular,
             };
@@ -229,6 +228,7 @@ fn descend(
             is_ignored = (is_folder || !is_tracked) && rules.ignore(from_top, is_folder);
             let is_other_repository = || is_folder && disk.join(name).join(".git").exists();
             if !is_tracked && (is_ignored || is_other_repository()) {
+                tracing::debug!("skipped {path}: git ignores it, or it is another repository");
                 continue;
             }
         }

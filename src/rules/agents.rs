@@ -14,6 +14,9 @@ pub fn check(change: &AgentChange, findings: &mut Findings) {
         Ok(shifts) => shifts,
         Err(TooComplex) => return findings.extend(refusal(change)),
     };
+    for config in change.before.configs.iter().chain(&change.after.configs) {
+        findings.mask_secrets_in(&config.source);
+    }
     let mut servers = ServerChanges::new(change);
     // This match has no catch-all, so that a new topic cannot widen in silence.
     for shift in shifts.iter().filter(|shift| shift.widens()) {

@@ -2,6 +2,7 @@
 
 pub mod agents;
 pub mod flows;
+pub mod gate_workflow;
 mod pins;
 pub mod policy;
 pub mod schema_refs;

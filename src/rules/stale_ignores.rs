@@ -1,33 +1,50 @@
 //! `stale-ignore`.
 
-use crate::finding::{Finding, Rule};
-use crate::policy::{Ignore, Policy, today};
+use std::collections::HashSet;
 
-/// `raw` is every finding of a whole revision. Rules about changes and live servers come and go,
-/// so an ignore for one of them is stale only once it expires.
-pub fn check(policy: &Policy, raw: &[Finding]) -> Vec<Finding> {
-    let today = today();
-    let stale = |ignore: &Ignore| {
-        let comes_and_goes = ignore.rule.compares_revisions()
-            || matches!(
-                ignore.rule,
-                Rule::ServerUnreachable | Rule::SchemaRefUnreviewed | Rule::StaleIgnore
+use crate::finding::{Finding, Rule};
+use crate::inputs::aliases::Aliases;
+use crate::policy::{Ignore, Policy};
+
+/// `raw` is every finding of a whole revision.
+pub fn check(policy: &Policy, raw: &[Finding], aliases: &Aliases) -> Vec<Finding> {
+    if policy.ignores.is_empty() {
+        return Vec::new();
+    }
+    let mut used = HashSet::new();
+    for finding in raw {
+        for name in aliases.names_of(finding.place.path()) {
+            used.extend(
+                policy
+                    .ignores_matching(finding, name)
+                    .map(std::ptr::from_ref),
             );
+        }
+    }
+    let mut stale = Vec::new();
+    for ignore in policy.ignores.iter() {
         let fault = match ignore.expires {
-            Some(date) if ignore.has_expired(today) => {
+            Some(date) if ignore.has_expired() => {
                 format!("expired on {date}, and no longer applies")
             }
-            _ if comes_and_goes || raw.iter().any(|finding| ignore.matches(finding)) => {
-                return None;
-            }
+            _ if comes_and_goes(ignore) || used.contains(&std::ptr::from_ref(ignore)) => continue,
             _ => "matches no finding".to_owned(),
         };
         let message = format!("the ignore for {} {fault}", ignore.describe());
-        Some(Finding::new(
+        stale.push(Finding::new(
             Rule::StaleIgnore,
-            policy.at(ignore.span)?,
+            policy.place_or_blank(ignore.span),
             message,
-        ))
-    };
-    policy.ignores.iter().filter_map(stale).collect()
+        ));
+    }
+    stale
+}
+
+/// An ignore for a rule about changes or live servers is stale only once it expires.
+fn comes_and_goes(ignore: &Ignore) -> bool {
+    ignore.rule.compares_revisions()
+        || matches!(
+            ignore.rule,
+            Rule::ServerUnreachable | Rule::SchemaRefUnreviewed | Rule::StaleIgnore
+        )
 }

@@ -4,8 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use super::document::{Document, MOST_DEPTH, address, weight};
 use super::path::Step;
-use super::shape::one_or_many;
-use crate::syntax::Node;
+use crate::syntax::{Node, one_or_many};
 use crate::text::source::Span;
 use crate::text::work::{Bounded, TooComplex, Work};
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::document::{Document, MOST_DEPTH, value_key, weight};
-use crate::syntax::{Node, Value};
+use crate::syntax::{Node, Value, one_or_many};
 use crate::text::work::{Bounded, TooComplex, Work};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,11 +56,6 @@ impl Kind {
             _ => &[],
         }
     }
-}
-
-/// The items of a list, or else the value itself.
-pub fn one_or_many(node: &Node) -> &[Node] {
-    node.as_list().unwrap_or(std::slice::from_ref(node))
 }
 
 /// One end of a range. An upper end is negated, so that greater is always stricter.

@@ -15,7 +15,7 @@ use std::sync::Arc;
 use sha2::{Digest, Sha256};
 
 pub use self::budget::{Budget, Limits};
-pub use self::node::{Entry, Node, Value};
+pub use self::node::{Entry, Node, Value, one_or_many};
 use crate::finding::{Finding, Findings, Rule};
 use crate::text::source::{Side, Source, Span, hex};
 
@@ -23,6 +23,8 @@ use crate::text::source::{Side, Source, Span, hex};
 pub enum Language {
     /// As PyYAML's `safe_load` reads it.
     Yaml,
+    /// The same, except that an anchor's name may be used again, as GitHub allows.
+    Workflow,
     /// As Python's `json.loads` reads it.
     Json,
     /// JSON with comments, trailing commas and a BOM, as editors save it.
@@ -74,7 +76,9 @@ pub fn parse(
     let mut noted = Vec::new();
     let mut note = |problem: Problem| noted.push(problem);
     let parsed = match language {
-        Language::Yaml => yaml::parse(&source.text, budget, &mut note),
+        Language::Yaml | Language::Workflow => {
+            yaml::parse(&source.text, language, budget, &mut note)
+        }
         Language::Json | Language::Jsonc => json::parse(&source.text, language, budget, &mut note),
         Language::Toml => toml::parse(&source.text, budget),
     };

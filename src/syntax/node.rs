@@ -243,3 +243,8 @@ impl Node {
         }
     }
 }
+
+/// The items of a list, or else the value itself.
+pub fn one_or_many(node: &Node) -> &[Node] {
+    node.as_list().unwrap_or(std::slice::from_ref(node))
+}

@@ -30,3 +30,8 @@ pub fn as_prefix(folder: &str) -> String {
         format!("{folder}/")
     }
 }
+
+/// Empty for a file at the root.
+pub fn folder_of(path: &str) -> &str {
+    path.rsplit_once('/').map_or("", |(folder, _)| folder)
+}

@@ -99,7 +99,7 @@ impl Source {
 
     /// The folder that holds the file; empty at the root.
     pub fn folder(&self) -> &str {
-        self.path.rsplit_once('/').map_or("", |(folder, _)| folder)
+        super::paths::folder_of(&self.path)
     }
 
     /// Tells one text from another, whichever line ends a checkout gave it.

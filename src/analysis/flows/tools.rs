@@ -222,7 +222,7 @@ impl<'a> Toolbox<'a> {
         }
         toolbox.servers = Servers::new(&project.catalogs);
         for flow in &project.flows {
-            let scope = toolbox.servers.scope_of(&flow.source.path);
+            let scope = toolbox.servers.scope_of(&flow.path);
             toolbox.scopes.push(scope);
             for (_, name) in flow.steps.iter().flat_map(tool_names) {
                 toolbox
@@ -262,15 +262,15 @@ impl<'a> Servers<'a> {
     fn new(catalogs: &[&'a Catalog]) -> Self {
         let depth = |path: &str| path.matches('/').count();
         let mut catalogs = catalogs.to_vec();
-        catalogs.sort_by_key(|catalog| depth(&catalog.source.path));
+        catalogs.sort_by_key(|catalog| depth(&catalog.path));
         let mut servers = Self::default();
         for catalog in catalogs {
-            let path = catalog.source.path.as_str();
+            let path = catalog.path.as_str();
             let add = |nearest: &mut Vec<&'a Catalog>| {
                 if nearest.len() < Self::MOST_NAMESAKES
                     && nearest
                         .first()
-                        .is_none_or(|first| depth(&first.source.path) == depth(path))
+                        .is_none_or(|first| depth(&first.path) == depth(path))
                 {
                     nearest.push(catalog);
                 }
@@ -348,7 +348,7 @@ impl<'a> Servers<'a> {
                 };
                 pins.into_iter().map(derive).reduce(ToolFacts::strictest)?
             }
-            Err(None) if !policy.tools.iter().any(|entry| entry.pattern.matches(name)) => {
+            Err(None) if policy.entries_for(&[name]).is_empty() => {
                 return None;
             }
             Err(missing_from) => ToolFacts {

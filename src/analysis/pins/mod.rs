@@ -70,12 +70,9 @@ pub fn compare_live(pair: &Pair<Catalog>) -> Vec<(Change, Finding)> {
 /// With `is_listing`, one side is what a server sent. It is held only to what the other side pins,
 /// which may be just hashes.
 fn compare_sides(pair: &Pair<Catalog>, is_listing: bool) -> Vec<(Change, Finding)> {
-    let is_named = |catalog: &Catalog| catalog.root.given("server").is_some();
     let sides = match (pair.old, pair.new) {
         // Policies and flows know a tool by its server's name, so under another it is another tool.
-        (Some(old), Some(new))
-            if old.server.value != new.server.value && (is_named(old) || is_named(new)) =>
-        {
+        (Some(old), Some(new)) if old.server.value != new.server.value => {
             vec![(Some(old), None), (None, Some(new))]
         }
         sides => vec![sides],

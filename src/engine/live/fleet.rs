@@ -100,7 +100,7 @@ impl Fleet {
             max_depth: limits.max_depth.max(128),
             ..limits
         };
-        let snapshot = Snapshot::load(&request.head, &policy, None)?;
+        let snapshot = Snapshot::load(&request.head, &policy)?;
         let root = request
             .head
             .store

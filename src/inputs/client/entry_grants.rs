@@ -67,7 +67,7 @@ impl ConfigReader<'_> {
         match server {
             Some(mut server) => {
                 self.grant_server(&server, entry);
-                server.section = section.clone();
+                server.section = section;
                 self.servers.push(server);
             }
             // A malformed entry is an error, which any edit makes new.
@@ -90,7 +90,6 @@ impl ConfigReader<'_> {
         self.current = None;
         self.entries.push(Declared {
             name,
-            section,
             node: entry.value.clone(),
             is_off,
         });

@@ -21,7 +21,7 @@ use self::format::Format;
 pub use self::format::is_config_folder;
 use self::reader::ConfigReader;
 pub use self::topic::{AgentGrant, EntryId, List, Part, Topic, Verdict};
-use crate::finding::Findings;
+use crate::finding::{Findings, Rule};
 use crate::launch::server::Server;
 use crate::syntax::{self, Budget, Language, Node, Value};
 use crate::text::source::{Source, Text};
@@ -49,8 +49,7 @@ pub struct ClientConfig {
 #[derive(Debug)]
 pub struct Declared {
     pub name: Text,
-    /// The keys that lead to the mapping that holds it.
-    pub section: SmolStr,
+
     pub node: Node,
     /// Whether it is switched off in a way that its client heeds.
     pub is_off: bool,
@@ -90,8 +89,13 @@ pub fn read(
             findings.append(syntax_faults);
             return None;
         }
-        None if format.may_concern_agents(&source.text) => reader.unreadable(),
-        None => {}
+        None => {
+            let mut faults = syntax_faults.into_vec().into_iter();
+            let is_too_large = faults.any(|fault| fault.rule == Rule::ParseLimit);
+            if is_too_large || format.may_concern_agents(&source.text) {
+                reader.unreadable();
+            }
+        }
     }
     let config = reader.finish();
     let is_silent = config.entries.is_empty() && config.grants.is_empty();

@@ -29,6 +29,12 @@ pub enum Meaning {
     ReadMcp(fn(&mut ConfigReader, &Setting)),
 }
 
+impl Meaning {
+    fn is_about_mcp(self) -> bool {
+        matches!(self, Self::Servers | Self::Inputs | Self::ReadMcp(_))
+    }
+}
+
 pub const SERVERS_ONLY: Table = &[
     ("mcpServers", Meaning::Servers),
     ("servers", Meaning::Servers),
@@ -124,6 +130,12 @@ fn fit(row: &str, path: &[&str]) -> Fit {
     }
 }
 
+fn leads_to_mcp(table: Table, path: &[&str]) -> bool {
+    table
+        .iter()
+        .any(|(row, meaning)| meaning.is_about_mcp() && matches!(fit(row, path), Fit::OnTheWay))
+}
+
 impl ConfigReader<'_> {
     /// Reads the settings inside `parent`, to which the keys of `table` are relative.
     pub fn walk(&mut self, parent: &Setting, table: Table) {
@@ -149,9 +161,10 @@ impl ConfigReader<'_> {
         for &(row, meaning) in table {
             match (fit(row, &path), meaning) {
                 (Fit::OnTheWay, _) if setting.value.as_map().is_some() => {
-                    return self.descend(setting, |reader| {
-                        reader.walk_below(setting, table, table_depth)
-                    });
+                    if leads_to_mcp(table, &path) {
+                        self.mcp_spans.push(setting.key_span);
+                    }
+                    return self.walk_below(setting, table, table_depth);
                 }
                 (Fit::Exact, _) => return self.apply(meaning, setting),
                 (Fit::Inside, Meaning::Harmless) => return,
@@ -162,20 +175,8 @@ impl ConfigReader<'_> {
         self.unexplained(setting);
     }
 
-    /// A key on the way to something about MCP is about MCP too.
-    fn descend(&mut self, setting: &Setting, read: impl FnOnce(&mut Self)) {
-        let known = self.mcp_spans.len();
-        read(self);
-        if self.mcp_spans.len() > known {
-            self.mcp_spans.push(setting.key_span);
-        }
-    }
-
     fn apply(&mut self, meaning: Meaning, setting: &Setting) {
-        if matches!(
-            meaning,
-            Meaning::Servers | Meaning::Inputs | Meaning::ReadMcp(_)
-        ) {
+        if meaning.is_about_mcp() {
             self.mcp_spans
                 .extend([setting.key_span, setting.value.span]);
         }
@@ -186,7 +187,10 @@ impl ConfigReader<'_> {
             Meaning::Servers => self.declare_servers(setting),
             Meaning::Inputs if setting.value.as_list().is_none() => self.unexplained(setting),
             Meaning::Inputs => self.inputs.extend_from_slice(setting.value.items()),
-            Meaning::Embeds(table) => self.descend(setting, |reader| reader.walk(setting, table)),
+            Meaning::Embeds(table) => {
+                self.mcp_spans.push(setting.key_span);
+                self.walk(setting, table);
+            }
             Meaning::Read(read) | Meaning::ReadMcp(read) => read(self, setting),
         }
     }

@@ -47,7 +47,7 @@ fn check_unpinned(base: &Analysis, head: &Analysis, findings: &mut Findings) {
             let Some(was) = base
                 .toolbox
                 .servers
-                .resolve(&model.source.path, call.name)
+                .resolve(&model.path, call.name)
                 .ok()
                 .and_then(|pins| pins.first().copied())
             else {

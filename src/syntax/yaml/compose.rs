@@ -8,7 +8,7 @@ use libyaml_safer::{Encoding, EventData, MappingStyle, Parser, ScalarStyle};
 use super::merge::Merges;
 use super::{Input, dialect, scalar};
 use crate::finding::Rule;
-use crate::syntax::{Budget, Entry, Node, Problem, Value};
+use crate::syntax::{Budget, Entry, Language, Node, Problem, Value};
 use crate::text::source::Span;
 use crate::text::words::quote;
 
@@ -20,6 +20,7 @@ const MERGE_SLACK: usize = 3;
 /// `reached` follows the parse, to place a failure inside the library.
 pub fn compose(
     input: Input,
+    language: Language,
     budget: &mut Budget,
     note: &mut dyn FnMut(Problem),
     reached: &Cell<usize>,
@@ -28,6 +29,7 @@ pub fn compose(
     parser.set_input(input.bytes());
     parser.set_encoding(Encoding::Utf8);
     let mut tree = Composer::new(budget, note);
+    tree.may_reuse_anchors = language == Language::Workflow;
     loop {
         let event = parser
             .parse()
@@ -151,6 +153,7 @@ struct Composer<'a> {
     items: Vec<Node>,
     /// `None` while the anchored collection is still open.
     anchors: HashMap<String, Option<Node>>,
+    may_reuse_anchors: bool,
     merges: Merges,
     root: Option<Node>,
 }
@@ -165,6 +168,7 @@ impl<'a> Composer<'a> {
             entries,
             items,
             anchors: HashMap::new(),
+            may_reuse_anchors: false,
             merges: Merges::default(),
             root: None,
         }
@@ -186,7 +190,7 @@ impl<'a> Composer<'a> {
     }
 
     fn declare(&mut self, anchor: String, node: Option<Node>, span: Span) -> Result<(), Problem> {
-        if self.anchors.contains_key(&anchor) {
+        if self.anchors.contains_key(&anchor) && !self.may_reuse_anchors {
             return Err(invalid(
                 span,
                 format!("the anchor {} is defined twice", quote(&anchor)),
@@ -358,7 +362,11 @@ impl<'a> Composer<'a> {
         };
         let node = Node { value, span };
         if let Some(anchor) = collection.anchor {
-            self.anchors.insert(anchor, Some(node.clone()));
+            // If the name was used again inside the collection, that later use stands.
+            self.anchors
+                .entry(anchor)
+                .or_default()
+                .get_or_insert_with(|| node.clone());
         }
         self.attach(node);
         Ok(())

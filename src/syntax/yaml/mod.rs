@@ -9,7 +9,7 @@ use std::cell::Cell;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Once;
 
-use super::{Budget, Node, Problem};
+use super::{Budget, Language, Node, Problem};
 use crate::finding::Rule;
 use crate::text::source::Span;
 
@@ -42,6 +42,7 @@ impl<'a> Input<'a> {
 
 pub fn parse(
     text: &str,
+    language: Language,
     budget: &mut Budget,
     note: &mut dyn FnMut(Problem),
 ) -> Result<Node, Problem> {
@@ -56,7 +57,7 @@ pub fn parse(
     loop {
         let reached = Cell::new(skipped);
         let outcome = contain_panic(|| {
-            let root = compose::compose(input, budget, note, &reached)?;
+            let root = compose::compose(input, language, budget, note, &reached)?;
             dialect::check_tokens(input)?;
             Ok(root)
         });

@@ -1,11 +1,13 @@
 //! Recognises credentials, for the rules that report them and the reports that mask them.
 
+mod loose;
 mod names;
 mod scan;
 mod values;
 
 use std::ops::Range;
 
+pub use self::loose::in_unparsed;
 use self::names::Holds;
 
 /// The parts of any text, such as a line of a file that did not parse, that look like secrets.

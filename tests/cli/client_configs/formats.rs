@@ -97,16 +97,10 @@ fn files_that_have_nothing_to_do_with_mcp_are_silent() {
             ".vscode/settings.json",
             r#"{"a": 1, "a": 2, "mcp": {"servers": {}}}"#,
         ),
-        (
-            ".claude/settings.json",
-            r#"{"permissions": {"allow": ["Bash(ls)"]}}"#,
-        ),
+        (".claude/settings.json", r#"{"model": "opus"}"#),
         (".vscode/mcp.json", "// {\n// }\n"),
         (".codex/config.toml", "model = "),
-        (
-            "opencode.json",
-            r#"{"permission": {"edit": "allow", "bash": {"*": "ask"}}}"#,
-        ),
+        ("opencode.json", r#"{"theme": "dark"}"#),
         ("data/mcp.json", r#"{"servers": ["a", "b"]}"#),
         ("data/mcp.json", "[1, 2"),
     ] {

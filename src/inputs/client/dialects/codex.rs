@@ -12,6 +12,8 @@ pub static DIALECT: Dialect = Dialect {
         language: Language::Toml,
         table: CONFIG,
         mcp_marks: &["mcp_servers"],
+        // Codex reads TOML with the same library, so it refuses such a file too.
+        agent_marks: &[],
         ..Format::of_servers(".codex", &["config.toml"], Variables::None)
     }],
     approving_keys: &["default_tools_approval_mode", "tools"],

@@ -1,0 +1,96 @@
+//! What a change does to the gate itself: to the policy, and to the workflows that run flowpin.
+
+use anyhow::Result;
+
+use super::check::Examined;
+use super::policies::Policies;
+use super::snapshot::Snapshot;
+use super::trial::{Trial, judge};
+use super::view::View;
+use super::{Request, workflows};
+use crate::analysis::policy::{self as edits, Rehearsed};
+use crate::finding::{Finding, Rule};
+use crate::policy::Policy;
+use crate::rules;
+use crate::text::work::OverLimit;
+
+/// Judged by the policy in force. No level or ignore of the head's applies to these.
+pub fn find(request: &Request, policies: &Policies) -> Result<Vec<Finding>> {
+    let Some(base) = &request.base else {
+        return Ok(Vec::new());
+    };
+    let mut found = workflows::changes(base, &request.head)?;
+    if let Some(proposed) = &policies.proposed {
+        found.extend(policy_edits(request, policies.of_base(), proposed)?);
+    }
+    let mut judged = judge(&policies.in_force, found).findings;
+    judged.extend(policies.faults.iter().cloned());
+    Ok(judged)
+}
+
+/// The edit as written is compared first. If that only tightens, the head is judged under both
+/// policies, since a stricter setting can still leave a file unread or uncover one.
+fn policy_edits(request: &Request, old: &Policy, new: &Policy) -> Result<Vec<Finding>> {
+    let gating = request.lowest_gating;
+    let before = within_limits(Snapshot::load(&request.head, old))?.ok();
+    let catalogs = before
+        .as_ref()
+        .map(|snapshot| snapshot.project().catalogs)
+        .unwrap_or_default();
+    let edits = edits::compare(old, new, &catalogs, gating);
+    let mut findings = rules::policy::edits(&edits, old, new);
+    if edits.is_empty() {
+        return Ok(findings);
+    }
+    if edits::bars_its_revert(old, new, &catalogs, gating) {
+        findings.push(rules::policy::irreversible(new));
+    }
+    let after =
+        Snapshot::load(&request.head, new).and_then(|snapshot| rehearse(request, &snapshot, new));
+    match (within_limits(after)?, before) {
+        (Err(cause), _) => findings.push(rules::policy::unworkable(new, &cause)),
+        (Ok(after), Some(before)) if !edits.iter().any(|edit| edit.loosens) => {
+            if let Ok(before) = within_limits(rehearse(request, &before, old))? {
+                let effects = edits::side_effects(old, &before, &after, gating);
+                findings.extend(rules::policy::side_effects(&effects, old, new));
+            }
+        }
+        _ => {}
+    }
+    Ok(findings)
+}
+
+/// The head's verdict under `policy`, as if it had no base.
+fn rehearse(request: &Request, snapshot: &Snapshot, policy: &Policy) -> Result<Rehearsed> {
+    let project = snapshot.project();
+    let head = Examined::new(&request.head, snapshot, &project, policy);
+    let mut trial = Trial::through(View::whole(policy));
+    trial.view.aliases.extend(&snapshot.aliases);
+    trial.findings = head.faults(policy, &request.root_prefix, &mut trial)?;
+    let findings = trial.judge().findings;
+    policy.require_answered()?;
+    Ok(Rehearsed {
+        findings,
+        unread: snapshot.unread().into_iter().map(str::to_owned).collect(),
+        pin_files: project
+            .catalogs
+            .iter()
+            .map(|catalog| catalog.path.clone())
+            .collect(),
+    })
+}
+
+fn within_limits<T>(outcome: Result<T>) -> Result<Result<T, OverLimit>> {
+    match outcome {
+        Ok(value) => Ok(Ok(value)),
+        Err(error) => error.downcast().map(Err),
+    }
+}
+
+/// For a change that edits a policy under which nothing can be checked.
+pub fn outgrown(policies: &Policies, cause: &anyhow::Error) -> Finding {
+    let place = rules::policy::place(policies.of_base(), policies.of_head(), &["limits"]);
+    let message =
+        format!("the base's policy cannot judge this change, so its own policy did: {cause}");
+    Finding::new(Rule::PolicyChanged, place, message)
+}

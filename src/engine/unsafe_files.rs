@@ -1,0 +1,150 @@
+//! `unsafe-file`: where a checkout could hold something other than what was read.
+//!
+//! Repositories have honest reasons for some of these, such as a submodule of shared settings. So
+//! those are warnings as they stand, and errors in a change that adds or moves one.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
+use super::discovery::Candidate;
+use super::document::Document;
+use super::snapshot::Snapshot;
+use crate::finding::{Finding, Rule, Severity};
+use crate::inputs::is_special_folder;
+use crate::policy::Policy;
+use crate::revision::attributes::Attributes;
+use crate::revision::{Contents, FileType, Revision, Target};
+use crate::text::paths::folders_above;
+use crate::text::source::{Source, Span, hex};
+use crate::text::words::quote;
+
+pub fn refuse(candidate: &Candidate, revision: &Revision) -> Result<Document> {
+    let link = candidate.link.as_deref().unwrap_or(&candidate.path);
+    let (why, is_tolerated) = match &candidate.target {
+        Target::Unsafe(why) => (*why, false),
+        Target::Submodule(module) if module.path == link => ("is a submodule", true),
+        Target::Submodule(_) => ("is a link into a submodule", candidate.is_folder),
+        _ if candidate.is_folder => (
+            "is a link to something that the repository does not hold",
+            true,
+        ),
+        _ => (
+            "is a link to something that is not a file of the repository",
+            false,
+        ),
+    };
+    let noun = if candidate.is_folder {
+        "folder"
+    } else {
+        "file"
+    };
+    let place = Source::new(&candidate.path, "", revision.side).at(Span::default());
+    let finding = Finding::new(
+        Rule::UnsafeFile,
+        place,
+        format!("this {noun} {why}, so it was not read"),
+    )
+    .severity(if is_tolerated {
+        Severity::Warning
+    } else {
+        Severity::Error
+    })
+    .identity(destination(revision, link, &candidate.target)?);
+    Ok(Document::refused(&candidate.path, candidate.kind, finding))
+}
+
+/// Where `link` leads, so that pointing it elsewhere, or moving its submodule on, is a new finding.
+fn destination(revision: &Revision, link: &str, target: &Target) -> Result<String> {
+    let link = revision
+        .entry(link)
+        .filter(|entry| entry.file_type == FileType::Link);
+    let written = match link
+        .map(|link| revision.store.read(link, 4096))
+        .transpose()?
+    {
+        Some(Contents::Bytes(text)) => hex(&text),
+        _ => String::new(),
+    };
+    Ok(match target {
+        Target::Submodule(module) => format!("{written} {:?}", module.blob_id()),
+        Target::NotAFile(path) => format!("{written} {path}"),
+        Target::File(_) | Target::Unsafe(_) => written,
+    })
+}
+
+/// The checked files, and the policy, that git's attributes rewrite on checkout.
+pub fn rewritten(
+    revision: &Revision,
+    root_prefix: &str,
+    snapshot: &Snapshot,
+    policy: &Policy,
+) -> Result<Vec<Finding>> {
+    let documents = snapshot.documents.iter().map(|document| &document.source);
+    let mut sources: Vec<_> = documents.chain(policy.source()).collect();
+    sources.retain(|source| {
+        revision
+            .entry(&source.path)
+            .is_some_and(|entry| entry.file_type == FileType::Regular)
+    });
+    let paths: Vec<&str> = sources.iter().map(|source| source.path.as_str()).collect();
+    let Some(mut attributes) = Attributes::read(revision, root_prefix, &paths)? else {
+        return Ok(Vec::new());
+    };
+    let mut findings = Vec::new();
+    for source in sources {
+        if let Some(attribute) = attributes.rewriting(&source.path, &source.text) {
+            let message = format!(
+                "`.gitattributes` sets {} on this file, so a checkout may hold other text than the commit",
+                quote(&attribute)
+            );
+            // Not a snippet: the text may be in any encoding.
+            let place = Source::new(&source.path, "", revision.side).at(Span::default());
+            let finding = Finding::new(Rule::UnsafeFile, place, message)
+                .severity(Severity::Warning)
+                .identity(format!("{attribute} {}", source.digest()))
+                .help("unset the attribute for this file, and commit it as plain UTF-8");
+            findings.push(finding);
+        }
+    }
+    Ok(findings)
+}
+
+/// The folders that held checked files, and now lead to somewhere that cannot be read.
+pub fn replaced_folders(base: &Snapshot, head: &Revision, policy: &Policy) -> Result<Vec<Finding>> {
+    let gone = base
+        .documents
+        .iter()
+        .filter(|document| head.entry(&document.path).is_none());
+    let folders: BTreeSet<&str> = gone
+        .flat_map(|document| folders_above(&document.path))
+        .collect();
+    let mut findings = Vec::new();
+    for folder in folders {
+        // A client's folder is reported whatever it held.
+        if head.entry(folder).is_none() || is_special_folder(folder) || policy.excludes(folder) {
+            continue;
+        }
+        let is_readable = match head.resolve(folder)? {
+            Target::File(_) => true,
+            Target::NotAFile(target) => head.holds(&target),
+            Target::Submodule(_) | Target::Unsafe(_) => false,
+        };
+        if !is_readable {
+            let place = Source::new(folder, "", head.side).at(Span::default());
+            let message = "this folder held checked files, and is now a submodule or a link to \
+                           something that the repository does not hold";
+            findings.push(Finding::new(Rule::UnsafeFile, place, message));
+        }
+    }
+    Ok(findings)
+}
+
+/// Call it once it is known which findings a change caused.
+pub fn gate_new_ones(findings: &mut [Finding]) {
+    for finding in findings {
+        if finding.rule == Rule::UnsafeFile && finding.new {
+            finding.severity = Severity::Error;
+        }
+    }
+}

@@ -1,0 +1,267 @@
+//! The steps of a workflow that run flowpin, each as the grants that decide whether and how it runs.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use smol_str::{SmolStr, format_smolstr};
+
+use super::file_name;
+use crate::finding::Findings;
+use crate::grant::{Grant, Power, digest};
+use crate::syntax::{self, Budget, Entry, Language, Limits, Node, one_or_many};
+use crate::text::paths::folder_of;
+use crate::text::source::{Place, Source, Span};
+
+pub const LIMITS: Limits = Limits {
+    max_bytes: 1 << 20,
+    max_nodes: 50_000,
+    max_depth: 32,
+    max_string_length: 1 << 20,
+    max_steps: 0,
+};
+
+/// Each is compared with every other, and carries all that its job and workflow set.
+pub const MAX_GATES: usize = 64;
+
+/// Every other key could decide whether the step runs, how, or whether its failure counts. A job's
+/// name does: it is the name of the required check.
+const HARMLESS_IN_JOB: &[&str] = &[
+    "steps",
+    "permissions",
+    "timeout-minutes",
+    "concurrency",
+    "outputs",
+];
+const HARMLESS_IN_WORKFLOW: &[&str] = &["name", "run-name", "permissions", "concurrency", "jobs"];
+
+/// A step that runs flowpin.
+pub struct Gate {
+    pub place: Place,
+    /// Empty in a composite action.
+    pub job: String,
+    pub grants: Vec<Grant<Setting>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Setting {
+    JobId,
+    Job(SmolStr),
+    NeededJob { job: SmolStr, key: SmolStr },
+    Step(SmolStr),
+    Trigger(SmolStr),
+    Workflow(SmolStr),
+}
+
+/// The folder of a workflow that GitHub would run. It may lie above the root.
+pub fn workflows_folder(path: &str) -> Option<&str> {
+    let folder = folder_of(path);
+    (is_yaml(path) && folder.trim_start_matches("../") == ".github/workflows").then_some(folder)
+}
+
+/// A workflow, or a composite action beside the workflows.
+pub fn is_workflow(path: &str) -> bool {
+    let is_action = matches!(file_name(path), "action.yml" | "action.yaml");
+    workflows_folder(path).is_some()
+        || is_action && path.trim_start_matches("../").starts_with(".github/")
+}
+
+fn is_yaml(path: &str) -> bool {
+    path.ends_with(".yml") || path.ends_with(".yaml")
+}
+
+/// `None` if the file cannot be read with certainty.
+pub fn read(source: &Arc<Source>) -> Option<Vec<Gate>> {
+    let mut faults = Findings::default();
+    let root = syntax::parse(
+        source,
+        Language::Workflow,
+        &mut Budget::new(LIMITS),
+        &mut faults,
+    )?;
+    if !faults.is_empty() || root.as_map().is_none() {
+        return None;
+    }
+    let jobs = root.get("jobs").map(Node::entries).unwrap_or_default();
+    let by_name: HashMap<&str, &Node> = jobs.iter().map(|job| (job.name(), &job.value)).collect();
+    let mut gates = Vec::new();
+    for job in jobs {
+        // A job that calls a reusable workflow is its own step.
+        let steps = job
+            .value
+            .get("steps")
+            .map_or(std::slice::from_ref(&job.value), Node::items);
+        for step in steps
+            .iter()
+            .filter(|step| runs_flowpin(step))
+            .take(MAX_GATES + 1 - gates.len())
+        {
+            let mut gate = Gate::new(source, job.name(), step);
+            gate.take_job(job, &by_name);
+            gate.take_workflow(&root);
+            gates.push(gate);
+        }
+    }
+    if let Some(runs) = root.get("runs") {
+        let steps = runs.get("steps").map(Node::items).unwrap_or_default();
+        for step in steps
+            .iter()
+            .filter(|step| runs_flowpin(step))
+            .take(MAX_GATES + 1)
+        {
+            let mut gate = Gate::new(source, "", step);
+            gate.take_input_defaults(&root);
+            gates.push(gate);
+        }
+    }
+    (gates.len() <= MAX_GATES).then_some(gates)
+}
+
+impl Gate {
+    fn new(source: &Arc<Source>, job: &str, step: &Node) -> Self {
+        let mut gate = Self {
+            place: source.at(step.anchor()),
+            job: job.to_owned(),
+            grants: Vec::new(),
+        };
+        for entry in step.entries().iter().filter(|entry| entry.name() != "name") {
+            gate.take(entry, Setting::Step);
+        }
+        gate
+    }
+
+    fn set(&mut self, setting: Setting, value: SmolStr, span: Span) {
+        let place = self.place.source.at(span);
+        self.grants
+            .push(Grant::new(setting, Power::Decides(value), "", place));
+    }
+
+    fn take(&mut self, entry: &Entry, setting: impl Fn(SmolStr) -> Setting) {
+        let key = entry.name();
+        if !matches!(key, "with" | "env") || entry.value.as_map().is_none() {
+            return self.set(setting(key.into()), digest(&entry.value), entry.key.span);
+        }
+        for inner in entry.value.entries() {
+            let name = inner
+                .key
+                .as_str()
+                .map_or_else(|| inner.key.brief(), str::to_owned);
+            self.set(
+                setting(format_smolstr!("{key}.{name}")),
+                digest(&inner.value),
+                inner.key.span,
+            );
+        }
+    }
+
+    fn take_job(&mut self, job: &Entry, jobs: &HashMap<&str, &Node>) {
+        self.set(Setting::JobId, job.name().into(), job.key.span);
+        let is_own_step = job.value.get("steps").is_none();
+        for entry in job
+            .value
+            .entries()
+            .iter()
+            .filter(|entry| !is_harmless_in_job(entry))
+        {
+            if !is_own_step || entry.name() == "name" {
+                self.take(entry, Setting::Job);
+            }
+        }
+        self.take_needed(&job.value, jobs);
+    }
+
+    /// A job is skipped, and so passes, when a job that it needs is skipped.
+    fn take_needed(&mut self, job: &Node, jobs: &HashMap<&str, &Node>) {
+        let (mut pending, mut seen) = (vec![job], HashSet::new());
+        while let Some(job) = pending.pop() {
+            let names = job.get("needs").map(one_or_many).unwrap_or_default();
+            for name in names.iter().filter_map(Node::as_str) {
+                let Some(needed) = jobs.get(name).filter(|_| seen.insert(name)) else {
+                    continue;
+                };
+                for condition in ["if", "needs"]
+                    .into_iter()
+                    .filter_map(|key| needed.entry(key))
+                {
+                    self.take(condition, |key| Setting::NeededJob {
+                        job: name.into(),
+                        key,
+                    });
+                }
+                pending.push(needed);
+            }
+        }
+    }
+
+    fn take_workflow(&mut self, root: &Node) {
+        for entry in root.entries() {
+            // YAML 1.1 reads a bare `on` as true.
+            let written = self.place.source.text.get(entry.key.span.range());
+            if entry.name() == "on" || written == Some("on") {
+                self.take_triggers(&entry.value);
+            } else if !HARMLESS_IN_WORKFLOW.contains(&entry.name()) {
+                self.take(entry, Setting::Workflow);
+            }
+        }
+    }
+
+    /// `on: push`, `on: [push]` and `on: {push: }` are the same.
+    fn take_triggers(&mut self, triggers: &Node) {
+        for event in one_or_many(triggers).iter().filter_map(Node::as_text) {
+            self.set(
+                Setting::Trigger(event.value),
+                SmolStr::default(),
+                event.span,
+            );
+        }
+        for event in triggers.entries() {
+            let is_bare =
+                event.value.is_null() || event.value.as_map().is_some_and(<[Entry]>::is_empty);
+            let filters = if is_bare {
+                SmolStr::default()
+            } else {
+                digest(&event.value)
+            };
+            self.set(
+                Setting::Trigger(event.name().into()),
+                filters,
+                event.key.span,
+            );
+        }
+    }
+
+    /// A composite action's step may pass these on to flowpin.
+    fn take_input_defaults(&mut self, action: &Node) {
+        for input in action.get("inputs").map(Node::entries).unwrap_or_default() {
+            if let Some(default) = input.value.entry("default") {
+                self.take(default, |key| {
+                    Setting::Workflow(format_smolstr!("inputs.{}.{key}", input.name()))
+                });
+            }
+        }
+    }
+}
+
+/// Any of GitHub's own runners will do. Another could have any program in flowpin's place.
+fn is_harmless_in_job(entry: &Entry) -> bool {
+    let is_hosted = entry
+        .value
+        .as_str()
+        .is_some_and(|label| label.starts_with("ubuntu-") || label.starts_with("macos-"));
+    HARMLESS_IN_JOB.contains(&entry.name()) || entry.name() == "runs-on" && is_hosted
+}
+
+pub fn mentions_flowpin(text: &str) -> bool {
+    text.as_bytes()
+        .windows(7)
+        .any(|window| window.eq_ignore_ascii_case(b"flowpin"))
+}
+
+fn runs_flowpin(step: &Node) -> bool {
+    let text = |key| step.get(key).and_then(Node::as_str).unwrap_or_default();
+    let is_in_word = |character: char| character.is_alphanumeric() || "-_./".contains(character);
+    let commands = text("run")
+        .lines()
+        .filter(|line| !line.trim_start().starts_with('#'));
+    let mut words = commands.flat_map(|line| line.split(move |character| !is_in_word(character)));
+    mentions_flowpin(text("uses")) || words.any(|word| file_name(word) == "flowpin")
+}

@@ -1,0 +1,140 @@
+//! The git attributes under which a checkout holds other text than the commit does.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use gix::glob::pattern::Case;
+use gix_attributes::search::{MetadataCollection, Outcome};
+use gix_attributes::{Search, StateRef};
+
+use super::root::normalise;
+use super::{Contents, Entry, FileType, Revision, is_above_root};
+use crate::text::paths::{file_name, folder_of, folders_above};
+use crate::text::work::OverLimit;
+
+/// Line ends are left out: every reader takes both kinds alike.
+const REWRITING: [&str; 3] = ["filter", "working-tree-encoding", "ident"];
+const MAX_BYTES: usize = 1 << 20;
+/// Each file is tried against each line.
+const MOST_TRIES: usize = 10_000_000;
+
+pub struct Attributes {
+    search: Search,
+    outcome: Outcome,
+    root_prefix: String,
+}
+
+impl Attributes {
+    /// `None` if no attributes file on the way to any of `paths` could rewrite a file.
+    pub fn read(revision: &Revision, root_prefix: &str, paths: &[&str]) -> Result<Option<Self>> {
+        let mut files = Vec::new();
+        for entry in attribute_files(revision, paths) {
+            match revision.store.read(entry, MAX_BYTES)? {
+                Contents::Bytes(bytes) => files.push((from_top(root_prefix, &entry.path), bytes)),
+                Contents::TooLarge(_) => {
+                    return Err(OverLimit(format!("{} is over 1 MiB", entry.path)).into());
+                }
+            }
+        }
+        if !files.iter().any(|(_, bytes)| may_rewrite(bytes)) {
+            return Ok(None);
+        }
+        let lines: usize = files
+            .iter()
+            .map(|(_, bytes)| memchr::memchr_iter(b'\n', bytes).count())
+            .sum();
+        if lines.saturating_mul(paths.len()) > MOST_TRIES {
+            let cause = format!(
+                "the {lines} lines of `.gitattributes` are too many to apply to every file"
+            );
+            return Err(OverLimit(cause).into());
+        }
+
+        // A deeper file wins, and so must be added later.
+        files.sort_by_key(|(path, _)| path.components().count());
+        let (mut search, mut names) = (Search::default(), MetadataCollection::default());
+        for (path, bytes) in files {
+            let is_at_top = path.parent() == Some(Path::new("/"));
+            search.add_patterns_buffer(
+                &bytes,
+                path,
+                Some(Path::new("/")),
+                &mut names,
+                is_at_top,
+            )?;
+        }
+        let mut outcome = Outcome::default();
+        outcome.initialize_with_selection(&names, REWRITING);
+        Ok(Some(Self {
+            search,
+            outcome,
+            root_prefix: root_prefix.to_owned(),
+        }))
+    }
+
+    /// The attribute that rewrites the file at `path`, as `.gitattributes` spells it.
+    pub fn rewriting(&mut self, path: &str, text: &str) -> Option<String> {
+        let from_top = format!("{}{path}", self.root_prefix);
+        // On some machines git matches in any letter case.
+        for case in [Case::Sensitive, Case::Fold] {
+            self.outcome.reset();
+            self.search.pattern_matching_relative_path(
+                from_top.as_str().into(),
+                case,
+                Some(false),
+                &mut self.outcome,
+            );
+            for found in self.outcome.iter_selected() {
+                let name = found.assignment.name.as_str();
+                match found.assignment.state {
+                    StateRef::Set if name == "ident" && text.contains("$Id") => {
+                        return Some(name.to_owned());
+                    }
+                    StateRef::Value(value) if rewrites(name, value.as_bstr()) => {
+                        return Some(format!("{name}={}", value.as_bstr()));
+                    }
+                    _ => {}
+                }
+            }
+        }
+        None
+    }
+}
+
+fn rewrites(name: &str, value: &[u8]) -> bool {
+    let is_utf8 = value.eq_ignore_ascii_case(b"utf-8") || value.eq_ignore_ascii_case(b"utf8");
+    name == "filter" || name == "working-tree-encoding" && !is_utf8
+}
+
+fn may_rewrite(attributes: &[u8]) -> bool {
+    REWRITING
+        .iter()
+        .any(|name| memchr::memmem::find(attributes, name.as_bytes()).is_some())
+}
+
+pub fn is_attributes_file(path: &str) -> bool {
+    file_name(path).eq_ignore_ascii_case(".gitattributes")
+}
+
+/// Git does not follow a link of that name.
+fn attribute_files<'r>(revision: &'r Revision, paths: &[&str]) -> Vec<&'r Entry> {
+    let mut files: Vec<&Entry> = revision
+        .entries()
+        .iter()
+        .filter(|entry| is_attributes_file(&entry.path))
+        .collect();
+    if !files.is_empty() {
+        let folders: BTreeSet<&str> = paths.iter().flat_map(|path| folders_above(path)).collect();
+        files.retain(|entry| {
+            let is_on_the_way =
+                is_above_root(&entry.path) || folders.contains(folder_of(&entry.path));
+            is_on_the_way && entry.file_type == FileType::Regular
+        });
+    }
+    files
+}
+
+fn from_top(root_prefix: &str, path: &str) -> PathBuf {
+    normalise(Path::new(&format!("/{root_prefix}{path}")))
+}

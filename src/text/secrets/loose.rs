@@ -1,0 +1,57 @@
+//! Finds secrets in a file whose structure is not known, so that its snippets can be masked.
+
+use super::within;
+
+/// Each string or word is judged under the one before it, as a value is under its key or option.
+pub fn in_unparsed(text: &str) -> Vec<&str> {
+    let mut found = Vec::new();
+    let mut name = "";
+    for token in text.lines().flat_map(tokens) {
+        found.extend(within(name, token).into_iter().map(|secret| &token[secret]));
+        // As in `{"name": "TOKEN", "value": "…"}`.
+        if token != "value" {
+            name = token;
+        }
+    }
+    found
+}
+
+/// No string spans lines, so a quote that is left open spoils only its own.
+fn tokens(line: &str) -> Vec<&str> {
+    let mut tokens = Vec::new();
+    let mut rest = line;
+    loop {
+        let next = rest.trim_start_matches(is_punctuation);
+        let follows_colon = rest[..rest.len() - next.len()].contains([':', '=']);
+        let (token, after) = match next.chars().next() {
+            None => return tokens,
+            Some(quote @ ('"' | '\'')) => quoted(&next[1..], quote),
+            Some(_) => {
+                // In YAML and in `.env` files a value runs to the end of its line.
+                if follows_colon && tokens.len() <= 2 {
+                    tokens.push(next.trim_end());
+                    tokens.push(tokens[tokens.len().saturating_sub(2)]);
+                }
+                next.split_at(next.find(is_punctuation).unwrap_or(next.len()))
+            }
+        };
+        tokens.push(token);
+        rest = after;
+    }
+}
+
+fn is_punctuation(character: char) -> bool {
+    character.is_whitespace() || "{}[],:=".contains(character)
+}
+
+/// `text` follows an opening `quote`. Gives the string as it is written, and what comes after it.
+fn quoted(text: &str, quote: char) -> (&str, &str) {
+    let mut is_escaped = false;
+    for (offset, character) in text.char_indices() {
+        if character == quote && !is_escaped {
+            return (&text[..offset], &text[offset + 1..]);
+        }
+        is_escaped = character == '\\' && !is_escaped;
+    }
+    (text, "")
+}
