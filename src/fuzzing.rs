@@ -9,7 +9,6 @@ use serde_json::json;
 use crate::analysis::pins;
 use crate::engine;
 use crate::engine::document::Document;
-use crate::engine::policies::PolicyChoice;
 use crate::finding::{Finding, Findings, Rule};
 use crate::inputs::catalog::{self, Catalog, Fingerprint};
 use crate::inputs::{Kind, Pair};
@@ -228,6 +227,7 @@ fn catalog_with(schema: &str) -> Option<Catalog> {
     let text = format!(r#"{{"tools": {{"t": "{fingerprint}"}}, "definitions": {{"t": {tool}}}}}"#);
     let root = parse(&text, Language::Json).0?;
     catalog::read(
+        "s.mcp-pins.json",
         &Source::new("s.mcp-pins.json", text, Side::Head),
         &root,
         &mut Findings::default(),
@@ -306,15 +306,10 @@ pub fn pipeline(bytes: &[u8]) {
 
 fn check(head: Memory, base: Option<Memory>) -> Result<Report> {
     let request = engine::Request {
-        head: Revision::open(head, Side::Head)?,
         base: base
             .map(|base| Revision::open(base, Side::Base))
             .transpose()?,
-        base_tip: None,
-        scope: vec![String::new()],
-        policy: PolicyChoice::Default,
-        allowed_modules: Vec::new(),
-        root_prefix: String::new(),
+        ..engine::Request::of(Revision::open(head, Side::Head)?)
     };
     engine::check::run(&request, |_| Decision::NotAsked)
 }

@@ -1,12 +1,12 @@
-//! A schema as its dialect reads it, with local references resolved, and the budget for reading it.
+//! A schema as its dialect reads it, and the one resolver of `$ref`.
 
 use std::collections::{HashMap, HashSet};
 
 use percent_encoding::percent_decode_str;
 
+use super::keywords::constrains;
 use crate::syntax::json::pointer_key;
 use crate::syntax::{Entry, Node, Value, write};
-use crate::text::work::{Bounded, TooComplex, Work};
 
 /// How deep references and subschemas are followed.
 pub const MOST_DEPTH: usize = 100;
@@ -36,55 +36,6 @@ pub fn value_key(node: &Node) -> String {
         (Value::Float(_), Some(number)) if number.fract() == 0.0 => format!("{:.0}", number + 0.0),
         _ => write::canonical(node),
     }
-}
-
-/// What a keyword's value holds.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Holds {
-    /// One schema, or a list of them.
-    Schemas,
-    SchemasByName,
-    Literal,
-    /// Nothing that validation looks at.
-    Annotation,
-}
-
-fn holds(keyword: &str) -> Holds {
-    match keyword {
-        "items"
-        | "prefixItems"
-        | "additionalItems"
-        | "additionalProperties"
-        | "allOf"
-        | "anyOf"
-        | "oneOf"
-        | "not"
-        | "if"
-        | "then"
-        | "else"
-        | "contains"
-        | "propertyNames"
-        | "unevaluatedItems"
-        | "unevaluatedProperties" => Holds::Schemas,
-        "properties" | "patternProperties" | "dependentSchemas" | "dependencies" => {
-            Holds::SchemasByName
-        }
-        "$ref" | "$dynamicRef" | "$recursiveRef" | "type" | "enum" | "const" | "required"
-        | "pattern" | "format" | "uniqueItems" | "dependentRequired" => Holds::Literal,
-        _ if is_numeric(keyword) => Holds::Literal,
-        _ => Holds::Annotation,
-    }
-}
-
-pub fn is_numeric(keyword: &str) -> bool {
-    let counted = keyword.strip_prefix("min").or(keyword.strip_prefix("max"));
-    matches!(
-        counted,
-        Some("imum" | "Length" | "Items" | "Properties" | "Contains")
-    ) || matches!(
-        keyword,
-        "exclusiveMinimum" | "exclusiveMaximum" | "multipleOf"
-    )
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -134,7 +85,7 @@ pub struct Document<'a> {
     /// Every name under a `properties`, at any depth.
     pub property_names: HashSet<&'a str>,
     /// An inner `$id` moves what `#` stands for, and then no reference is followed.
-    has_inner_id: bool,
+    pub has_inner_id: bool,
 }
 
 impl<'a> Document<'a> {
@@ -201,108 +152,8 @@ impl<'a> Document<'a> {
     /// The entries that validation heeds.
     pub fn constraints(&self, schema: &'a Node) -> impl Iterator<Item = &'a Entry> {
         let is_heeded = move |entry: &&Entry| {
-            holds(entry.name()) != Holds::Annotation && self.keyword(schema, entry.name()).is_some()
+            constrains(entry.name()) && self.keyword(schema, entry.name()).is_some()
         };
         schema.entries().iter().filter(is_heeded)
-    }
-}
-
-/// Decides whether two schemas have the same constraints, written the same way.
-pub struct Likeness<'d, 'a> {
-    documents: [&'d Document<'a>; 2],
-    budget: &'d Work,
-    /// Targets of references that are alike unless something else shows otherwise.
-    assumed: HashSet<(usize, usize)>,
-}
-
-impl<'d, 'a> Likeness<'d, 'a> {
-    pub fn new(documents: [&'d Document<'a>; 2], budget: &'d Work) -> Self {
-        Self {
-            documents,
-            budget,
-            assumed: HashSet::new(),
-        }
-    }
-
-    pub fn schemas(&mut self, a: &'a Node, b: &'a Node, depth: usize) -> Bounded<bool> {
-        self.budget
-            .spend(1 + a.entries().len() + b.entries().len())?;
-        if depth > MOST_DEPTH {
-            return Err(TooComplex);
-        }
-        let [left, right] = self.documents;
-        match (&a.value, &b.value) {
-            (Value::Map(_), Value::Map(_))
-                if left.constraints(a).count() == right.constraints(b).count() =>
-            {
-                for entry in left.constraints(a) {
-                    let Some(other) = right.keyword(b, entry.name()) else {
-                        return Ok(false);
-                    };
-                    if !self.values(entry.name(), &entry.value, other, depth + 1)? {
-                        return Ok(false);
-                    }
-                }
-                Ok(true)
-            }
-            (Value::List(ours), Value::List(theirs)) if ours.len() == theirs.len() => {
-                for (a, b) in ours.iter().zip(theirs.iter()) {
-                    if !self.schemas(a, b, depth + 1)? {
-                        return Ok(false);
-                    }
-                }
-                Ok(true)
-            }
-            (Value::Map(_) | Value::List(_), _) | (_, Value::Map(_) | Value::List(_)) => Ok(false),
-            _ => self.literals(a, b),
-        }
-    }
-
-    /// Two values of one keyword.
-    pub fn values(
-        &mut self,
-        keyword: &str,
-        a: &'a Node,
-        b: &'a Node,
-        depth: usize,
-    ) -> Bounded<bool> {
-        let [left, right] = self.documents;
-        match holds(keyword) {
-            _ if keyword == "$ref" => {
-                self.budget.spend(weight(a) + weight(b))?;
-                let (Some(ours), Some(theirs)) = (left.resolve(a), right.resolve(b)) else {
-                    let is_remote = a.as_str().is_some_and(|uri| !uri.starts_with('#'));
-                    let names_itself = |side: &Document| {
-                        side.has_inner_id || side.member(side.root, "$id").is_some()
-                    };
-                    return Ok(is_remote
-                        && a.same(b)
-                        && !names_itself(left)
-                        && !names_itself(right));
-                };
-                Ok(!self.assumed.insert((address(ours), address(theirs)))
-                    || self.schemas(ours, theirs, depth)?)
-            }
-            _ if keyword.ends_with("Ref") => Ok(false),
-            Holds::Schemas => self.schemas(a, b, depth),
-            Holds::SchemasByName => {
-                for entry in a.entries() {
-                    self.budget.spend(weight(&entry.key))?;
-                    let Some(other) = right.member(b, entry.name()) else {
-                        return Ok(false);
-                    };
-                    if !self.schemas(&entry.value, other, depth)? {
-                        return Ok(false);
-                    }
-                }
-                Ok(a.entries().len() == b.entries().len())
-            }
-            Holds::Literal | Holds::Annotation => self.literals(a, b),
-        }
-    }
-
-    fn literals(&self, a: &Node, b: &Node) -> Bounded<bool> {
-        self.budget.spend(weight(a) + weight(b))?;
-        Ok(a.same(b))
     }
 }

@@ -3,63 +3,11 @@
 
 use std::collections::HashSet;
 
+use super::keywords::{Holds, holds};
 use crate::syntax::json::pointer_key;
 use crate::syntax::{Node, Value};
 use crate::text::source::Span;
 use crate::text::words::shorten;
-
-/// What a keyword's value must be, in every draft since the sixth.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Holds {
-    Schema,
-    Schemas,
-    NamedSchemas,
-    Types,
-    Names,
-    Choices,
-    List,
-    Text,
-    Flag,
-    Number,
-    Count,
-    /// Rare, or different from draft to draft: left to the validator.
-    Other,
-    Anything,
-}
-
-pub fn holds(keyword: &str) -> Holds {
-    match keyword {
-        "items"
-        | "additionalProperties"
-        | "additionalItems"
-        | "unevaluatedProperties"
-        | "unevaluatedItems"
-        | "propertyNames"
-        | "contains"
-        | "not"
-        | "if"
-        | "then"
-        | "else"
-        | "contentSchema" => Holds::Schema,
-        "allOf" | "anyOf" | "oneOf" | "prefixItems" => Holds::Schemas,
-        "properties" | "patternProperties" | "$defs" | "definitions" | "dependentSchemas" => {
-            Holds::NamedSchemas
-        }
-        "type" => Holds::Types,
-        "required" => Holds::Names,
-        "enum" => Holds::Choices,
-        "examples" => Holds::List,
-        "title" | "description" | "format" | "pattern" | "$ref" | "$schema" | "$comment"
-        | "contentEncoding" | "contentMediaType" => Holds::Text,
-        "uniqueItems" | "deprecated" | "readOnly" | "writeOnly" => Holds::Flag,
-        "minimum" | "maximum" | "exclusiveMinimum" | "exclusiveMaximum" => Holds::Number,
-        "minLength" | "maxLength" | "minItems" | "maxItems" | "minProperties" | "maxProperties"
-        | "minContains" | "maxContains" => Holds::Count,
-        "multipleOf" | "dependencies" | "dependentRequired" => Holds::Other,
-        _ if keyword.starts_with('$') => Holds::Other,
-        _ => Holds::Anything,
-    }
-}
 
 fn is_plainly_valid(schema: &Node) -> bool {
     let Some(entries) = schema.as_map() else {

@@ -1,13 +1,18 @@
 //! JSON Schema, read by what it means and not by how it is written.
 
+pub mod company;
 pub mod document;
+pub mod keywords;
+mod likeness;
 pub mod metaschema;
 pub mod outline;
 pub mod path;
 mod scalars;
 pub mod shape;
 pub mod signature;
+mod slot;
 pub mod subset;
+pub mod types;
 
 use crate::text::words::word_enum;
 

@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use super::company::{self, Alternatives, Company};
 use super::document::{Document, MOST_DEPTH, address, weight};
+use super::keywords::{DEFINITIONS, Holds, holds};
 use super::path::Step;
 use crate::syntax::{Node, one_or_many};
 use crate::text::source::Span;
@@ -11,20 +13,24 @@ use crate::text::work::{Bounded, TooComplex, Work};
 #[derive(Clone, Copy)]
 pub struct Fact<'a> {
     pub value: &'a Node,
-    /// Tells the branches of an `anyOf` or `oneOf` apart; 0 outside any.
-    pub branch: u64,
+    /// The number of its alternative of an `anyOf` or `oneOf`; 0 outside any.
+    pub branch: usize,
 }
 
 #[derive(Default)]
 pub struct Outline<'a> {
     /// Its name, or else its schema.
     pub span: Span,
+    /// A hash of the steps that lead to it.
+    pub path: u64,
     /// Its entry in `required`.
     pub required: Option<Span>,
     /// Whether only some branches have it.
     pub is_in_branch: bool,
     /// By keyword. Each item of `type` and `enum` is a fact of its own, and `const` is an `enum`.
     pub facts: BTreeMap<&'a str, Vec<Fact<'a>>>,
+    /// By keyword, the items of the lists that run parallel to an `enum`.
+    pub labels: BTreeMap<&'a str, Vec<Fact<'a>>>,
     pub children: BTreeMap<Step<'a>, Outline<'a>>,
 }
 
@@ -32,6 +38,7 @@ pub struct Outline<'a> {
 pub struct Outlined<'a> {
     pub root: Outline<'a>,
     pub inlined: Vec<&'a Node>,
+    pub alternatives: Alternatives,
 }
 
 /// With `budget`, references are followed. Without, they are text, and the work is linear.
@@ -41,6 +48,7 @@ pub fn outline<'a>(document: &Document<'a>, budget: Option<&Work>) -> Bounded<Ou
         budget,
         open: Vec::new(),
         reached: HashSet::new(),
+        companies: vec![Company::default()],
     };
     let mut root = Outline {
         span: document.root.anchor(),
@@ -70,10 +78,12 @@ pub fn outline<'a>(document: &Document<'a>, budget: Option<&Work>) -> Bounded<Ou
             }
         }
     }
-    Ok(Outlined { root, inlined })
+    Ok(Outlined {
+        root,
+        inlined,
+        alternatives: Alternatives::new(builder.companies),
+    })
 }
-
-const DEFINITIONS: [&str; 2] = ["$defs", "definitions"];
 
 struct Builder<'d, 'a> {
     document: &'d Document<'a>,
@@ -81,6 +91,8 @@ struct Builder<'d, 'a> {
     /// The schemas being read, outermost first.
     open: Vec<usize>,
     reached: HashSet<usize>,
+    /// By branch.
+    companies: Vec<Company>,
 }
 
 impl<'a> Builder<'_, 'a> {
@@ -89,7 +101,7 @@ impl<'a> Builder<'_, 'a> {
             .map_or(Ok(()), |budget| budget.spend(weight(node)))
     }
 
-    fn add(&mut self, outline: &mut Outline<'a>, schema: &'a Node, branch: u64) -> Bounded<()> {
+    fn add(&mut self, outline: &mut Outline<'a>, schema: &'a Node, branch: usize) -> Bounded<()> {
         if let Some(budget) = self.budget {
             budget.spend(1)?;
             if self.open.len() > MOST_DEPTH {
@@ -105,7 +117,7 @@ impl<'a> Builder<'_, 'a> {
             self.add_keyword(outline, entry.name(), &entry.value, branch)?;
         }
         self.open.pop();
-        Ok(())
+        self.note_value_labels(outline, schema)
     }
 
     fn add_keyword(
@@ -113,7 +125,7 @@ impl<'a> Builder<'_, 'a> {
         outline: &mut Outline<'a>,
         keyword: &'a str,
         value: &'a Node,
-        branch: u64,
+        branch: usize,
     ) -> Bounded<()> {
         let (is_map, is_list) = (value.as_map().is_some(), value.as_list().is_some());
         match keyword {
@@ -132,16 +144,12 @@ impl<'a> Builder<'_, 'a> {
                 && self.open.last() == Some(&address(self.document.root)) => {}
             "allOf" | "anyOf" | "oneOf" if is_list => {
                 let is_choice = keyword != "allOf" && value.items().len() > 1;
-                for (index, part) in (1..).zip(value.items()) {
-                    self.add(
-                        outline,
-                        part,
-                        if is_choice {
-                            branch.wrapping_mul(1_000_003).wrapping_add(index)
-                        } else {
-                            branch
-                        },
-                    )?;
+                for part in value.items() {
+                    if is_choice {
+                        self.add_alternative(outline, part, branch)?;
+                    } else {
+                        self.add(outline, part, branch)?;
+                    }
                 }
             }
             "properties" if is_map => {
@@ -161,6 +169,7 @@ impl<'a> Builder<'_, 'a> {
                 for name in value.items() {
                     let step = Step::Property(name.as_str().unwrap_or_default());
                     child(outline, step, name.span, branch).required = Some(name.span);
+                    self.accompany(branch, Company::of(outline.path, keyword, name));
                 }
             }
             "items" | "prefixItems" if is_list => {
@@ -185,13 +194,57 @@ impl<'a> Builder<'_, 'a> {
         Ok(())
     }
 
+    fn add_alternative(
+        &mut self,
+        outline: &mut Outline<'a>,
+        schema: &'a Node,
+        outer: usize,
+    ) -> Bounded<()> {
+        let branch = self.companies.len();
+        self.companies.push(Company::default());
+        self.add(outline, schema, branch)?;
+        self.accompany(outer, self.companies[branch]);
+        Ok(())
+    }
+
+    fn accompany(&mut self, branch: usize, company: Company) {
+        if branch != 0 {
+            self.companies[branch].add(company);
+        }
+    }
+
+    /// A list such as `enumDescriptions` says something of each value by its position.
+    fn note_value_labels(&mut self, outline: &mut Outline<'a>, schema: &'a Node) -> Bounded<()> {
+        let Some(values) = schema.get("enum").and_then(Node::as_list) else {
+            return Ok(());
+        };
+        for list in schema
+            .entries()
+            .iter()
+            .filter(|entry| holds(entry.name()) == Holds::Anything)
+        {
+            for (value, label) in values.iter().zip(list.value.items()) {
+                self.spend(value)?;
+                let branch = self.companies.len();
+                self.companies
+                    .push(Company::of(outline.path, "enum", value));
+                let labels = outline.labels.entry(list.name()).or_default();
+                labels.push(Fact {
+                    value: label,
+                    branch,
+                });
+            }
+        }
+        Ok(())
+    }
+
     fn add_child(
         &mut self,
         parent: &mut Outline<'a>,
         step: Step<'a>,
         span: Span,
         schema: &'a Node,
-        branch: u64,
+        branch: usize,
     ) -> Bounded<()> {
         let outline = child(parent, step, span, branch);
         if outline.required == Some(outline.span) {
@@ -201,17 +254,20 @@ impl<'a> Builder<'_, 'a> {
     }
 
     fn note(
-        &self,
+        &mut self,
         outline: &mut Outline<'a>,
         keyword: &'a str,
         value: &'a Node,
-        branch: u64,
+        branch: usize,
     ) -> Bounded<()> {
         outline
             .facts
             .entry(keyword)
             .or_default()
             .push(Fact { value, branch });
+        if branch != 0 {
+            self.accompany(branch, Company::of(outline.path, keyword, value));
+        }
         self.spend(value)
     }
 }
@@ -220,10 +276,11 @@ fn child<'o, 'a>(
     parent: &'o mut Outline<'a>,
     step: Step<'a>,
     span: Span,
-    branch: u64,
+    branch: usize,
 ) -> &'o mut Outline<'a> {
     let outline = parent.children.entry(step).or_insert(Outline {
         span,
+        path: company::hash((parent.path, step)),
         is_in_branch: true,
         ..Outline::default()
     });

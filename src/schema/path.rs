@@ -3,7 +3,7 @@
 use crate::text::words::shorten;
 
 /// From a value to one inside it.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Step<'a> {
     Property(&'a str),
     Item(usize),

@@ -2,7 +2,8 @@
 
 use super::Compatibility::{self, Breaking, Unknown};
 use super::document::{value_key, weight};
-use super::shape::{Bound, Kind, Shape};
+use super::shape::{Bound, Shape};
+use super::types::Kind;
 use crate::syntax::Node;
 use crate::text::work::{Bounded, Work};
 

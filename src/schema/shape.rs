@@ -3,60 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::document::{Document, MOST_DEPTH, value_key, weight};
-use crate::syntax::{Node, Value, one_or_many};
+use super::types::Kind;
+use crate::syntax::{Node, one_or_many};
 use crate::text::work::{Bounded, TooComplex, Work};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
-    Null,
-    Boolean,
-    Integer,
-    /// A number that is no integer.
-    Fraction,
-    String,
-    Array,
-    Object,
-}
-
-impl Kind {
-    pub const ALL: [Self; 7] = [
-        Self::Null,
-        Self::Boolean,
-        Self::Integer,
-        Self::Fraction,
-        Self::String,
-        Self::Array,
-        Self::Object,
-    ];
-
-    pub fn of(value: &Node) -> Self {
-        match value.value {
-            Value::Null => Self::Null,
-            Value::Bool(_) => Self::Boolean,
-            Value::Float(_) if value.as_f64().is_none_or(|number| number.fract() != 0.0) => {
-                Self::Fraction
-            }
-            Value::Int(_) | Value::Float(_) => Self::Integer,
-            Value::Str(_) | Value::Date(_) => Self::String,
-            Value::List(_) => Self::Array,
-            Value::Map(_) => Self::Object,
-        }
-    }
-
-    /// What one word of `type` stands for; nothing for an unknown word.
-    pub fn named(word: &Node) -> &'static [Self] {
-        match word.as_str().unwrap_or_default() {
-            "null" => &[Self::Null],
-            "boolean" => &[Self::Boolean],
-            "integer" => &[Self::Integer],
-            "number" => &[Self::Integer, Self::Fraction],
-            "string" => &[Self::String],
-            "array" => &[Self::Array],
-            "object" => &[Self::Object],
-            _ => &[],
-        }
-    }
-}
 
 /// One end of a range. An upper end is negated, so that greater is always stricter.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]

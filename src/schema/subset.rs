@@ -4,10 +4,12 @@
 use std::collections::BTreeSet;
 
 use super::Compatibility::{self, Breaking, Unknown};
-use super::document::{Document, Likeness, MOST_DEPTH, address};
+use super::document::{Document, MOST_DEPTH, address};
+use super::likeness::Likeness;
 use super::path::Step;
 use super::scalars::{Unmet, unmet_by_kind, unmet_by_value};
-use super::shape::{Kind, Shape, all_exclude, alternatives};
+use super::shape::{Shape, all_exclude, alternatives};
+use super::types::Kind;
 use crate::syntax::{Node, Value};
 use crate::text::work::{Bounded, TooComplex, Work};
 

@@ -92,3 +92,9 @@ pub fn split(text: &str) -> Script {
     splitter.end_pipeline();
     splitter.script
 }
+
+/// The words of one command line, as a client that uses no shell splits it. Operators are words.
+pub fn words(line: &str) -> Vec<String> {
+    let quoted = shlex::split(line).filter(|words| !words.is_empty());
+    quoted.unwrap_or_else(|| line.split_whitespace().map(str::to_owned).collect())
+}

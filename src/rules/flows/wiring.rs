@@ -170,10 +170,10 @@ impl<'a> Wiring<'a, '_> {
             return;
         };
         let mapped: HashSet<&str> = inputs.iter().map(Entry::name).collect();
-        let mut missing: Vec<&Node> = self
-            .signature
+        let mut missing: Vec<&Node> = fields
             .required
             .iter()
+            .copied()
             .filter(|name| name.as_str().is_some_and(|name| !mapped.contains(name)))
             .take(MOST_COMPARED)
             .collect();
@@ -259,12 +259,7 @@ impl<'a> Wiring<'a, '_> {
                 continue;
             }
             // ChainWeaver sends null for every optional input that is left out, so null is no worse.
-            let is_omission = literal.is_null()
-                && !self
-                    .signature
-                    .required
-                    .iter()
-                    .any(|name| name.as_str() == Some(field.name));
+            let is_omission = literal.is_null() && !fields.requires(field.name);
             if let Some(why) = (!is_omission).then(|| field.refusal(literal)).flatten() {
                 let fault = format!("refuses this value for {} ({why})", quote(field.name));
                 self.report(
@@ -286,20 +281,20 @@ impl<'a> Wiring<'a, '_> {
     ) {
         let (key, pointer) = key_read_by(source);
         let Some(output) = produced(&key) else { return };
-        let (mut shape, mut types, mut has_no_parts) =
-            (output.field.shape, output.field.types, false);
+        let (mut slot, mut types, mut has_no_parts) =
+            (output.field.slot.clone(), output.field.types.clone(), false);
         for part in pointer {
-            has_no_parts = types.is_some_and(|types| types.is_scalar());
+            has_no_parts = types.as_ref().is_some_and(|types| types.is_scalar());
             if has_no_parts {
                 break;
             }
-            shape = shape.and_then(|shape| shape.child(&part));
-            types = shape.and_then(|shape| shape.types());
+            slot = slot.and_then(|slot| slot.child(&part));
+            types = slot.as_ref().and_then(|slot| slot.types());
         }
         let (Some(given), name) = (types, field.name) else {
             return;
         };
-        let fault = match field.types {
+        let fault = match &field.types {
             _ if has_no_parts => format!(
                 "gets nothing for {}, as {} points inside a value of type {given}",
                 quote(name),

@@ -6,7 +6,8 @@ use super::subject::Subject;
 use crate::finding::{Finding, Rule, Severity};
 use crate::inputs::catalog::Tool;
 use crate::policy::AllLimits;
-use crate::schema::metaschema::{self, Holds};
+use crate::schema::keywords::{self, Holds};
+use crate::schema::metaschema;
 use crate::syntax::{Entry, Node, Value};
 use crate::text::source::Span;
 use crate::text::words::quote;
@@ -92,7 +93,7 @@ impl<'a> Survey<'a> {
                 "$defs" | "definitions" => 0,
                 _ => depth,
             };
-            if metaschema::holds(keyword) == Holds::NamedSchemas {
+            if keywords::holds(keyword) == Holds::NamedSchemas {
                 value
                     .entries()
                     .iter()

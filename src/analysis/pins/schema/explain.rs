@@ -1,16 +1,18 @@
 //! The differences between two outlines, in words.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::Direction;
 use crate::analysis::pins::Trust;
 use crate::analysis::pins::difference::{Difference, written};
 use crate::analysis::pins::renames::{self, Candidate};
 use crate::schema::Compatibility;
-use crate::schema::document::{Dialect, is_numeric, value_key};
-use crate::schema::outline::{Fact, Outline};
+use crate::schema::company::{Alternatives, Company};
+use crate::schema::document::{Dialect, value_key};
+use crate::schema::keywords::is_numeric;
+use crate::schema::outline::{Fact, Outline, Outlined};
 use crate::schema::path::Step;
-use crate::schema::shape::Kind;
+use crate::schema::types::Kind;
 use crate::syntax::Node;
 use crate::text::words::{quote, quote_all};
 
@@ -24,26 +26,30 @@ pub struct Explained<'a> {
 }
 
 pub fn explain<'a>(
-    old: &Outline<'a>,
-    new: &Outline<'a>,
+    old: &Outlined<'a>,
+    new: &Outlined<'a>,
     direction: Direction,
 ) -> Vec<Explained<'a>> {
     let mut explainer = Explainer {
         direction,
+        before: &old.alternatives,
+        after: &new.alternatives,
         found: Vec::new(),
     };
-    explainer.compare(old, new, "");
+    explainer.compare(&old.root, &new.root, "");
     explainer.found
 }
 
-struct Explainer<'a> {
+struct Explainer<'o, 'a> {
     direction: Direction,
+    before: &'o Alternatives,
+    after: &'o Alternatives,
     found: Vec<Explained<'a>>,
 }
 
 type Child<'o, 'a> = (&'o Step<'a>, &'o Outline<'a>);
 
-impl<'a> Explainer<'a> {
+impl<'a> Explainer<'_, 'a> {
     fn push(&mut self, difference: Difference, path: &str, keyword: Option<&'a str>) {
         self.found.push(Explained {
             difference,
@@ -60,6 +66,24 @@ impl<'a> Explainer<'a> {
             if let Some(mut difference) = self.facts(keyword, before, after, path) {
                 difference.span = difference.span.or(Some(new.span));
                 self.push(difference, path, Some(keyword));
+            }
+        }
+        for (keyword, labels) in &new.labels {
+            if old
+                .labels
+                .get(keyword)
+                .is_some_and(|earlier| self.has_moved(earlier, labels))
+            {
+                let headline = format!(
+                    "{} of {} moved to another value",
+                    quote(keyword),
+                    self.direction.name(path)
+                );
+                self.push(
+                    Difference::new(headline, Trust::Changed).at(new.span),
+                    path,
+                    Some(keyword),
+                );
             }
         }
         if old.required.is_some() != new.required.is_some() {
@@ -108,18 +132,11 @@ impl<'a> Explainer<'a> {
             _ => format!("{} of {}", quote(keyword), self.direction.name(path)),
         };
         if gone.is_empty() && added.is_empty() {
-            let placed = |facts: &[Fact]| {
-                BTreeSet::from_iter(
-                    facts
-                        .iter()
-                        .map(|fact| (fact.branch, value_key(fact.value))),
-                )
-            };
             let is_prose = !matches!(keyword, "type" | "enum" | "pattern" | "format")
                 && new
                     .iter()
                     .any(|fact| !self::is_wordless(keyword, fact.value));
-            return (is_prose && placed(old) != placed(new)).then(|| {
+            return (is_prose && self.has_moved(old, new)).then(|| {
                 Difference::new(
                     format!("{} moved to another alternative", subject()),
                     Trust::Changed,
@@ -171,6 +188,15 @@ impl<'a> Explainer<'a> {
             .filter(|_| added.is_empty())
             .map(|value| value.anchor());
         Some(difference)
+    }
+
+    /// Whether a text that both sides have now stands beside other values.
+    fn has_moved(&self, old: &[Fact], new: &[Fact]) -> bool {
+        let (was, now) = (companies(old, self.before), companies(new, self.after));
+        was.iter().any(|(text, was)| {
+            now.get(text)
+                .is_some_and(|now| self.before.moved(was, self.after, now))
+        })
     }
 
     fn children(&mut self, old: &Outline<'a>, new: &Outline<'a>, path: &str) {
@@ -296,6 +322,17 @@ impl<'a> Explainer<'a> {
             Compatibility::Compatible
         }
     }
+}
+
+fn companies(facts: &[Fact], alternatives: &Alternatives) -> HashMap<String, HashSet<Company>> {
+    let mut by_text: HashMap<_, HashSet<_>> = HashMap::new();
+    for fact in facts {
+        by_text
+            .entry(value_key(fact.value))
+            .or_default()
+            .insert(alternatives.companies[fact.branch]);
+    }
+    by_text
 }
 
 /// Whether the value is one of a fixed few, or a number, and so can carry no message to the model.

@@ -11,8 +11,8 @@ use super::difference::Difference;
 use crate::schema::Compatibility;
 use crate::schema::document::{Document, weight};
 use crate::schema::outline::{self, Outlined};
-use crate::schema::shape::Kind;
 use crate::schema::subset::{self, Fault};
+use crate::schema::types::Kind;
 use crate::syntax::Node;
 use crate::text::names::words_in;
 use crate::text::words::{quote, quote_all};
@@ -63,7 +63,7 @@ pub fn compare(old: &Node, new: &Node, direction: Direction) -> Vec<Difference> 
     let Ok((old_outline, new_outline)) = outlines(Some(&budget)).or_else(|_| outlines(None)) else {
         return vec![undecided(Trust::Unknown)];
     };
-    let mut explained = explain::explain(&old_outline.root, &new_outline.root, direction);
+    let mut explained = explain::explain(&old_outline, &new_outline, direction);
     let budget = Work::new((SUBSET_STEPS * size).min(SPARE_STEPS + OUTLINE_STEPS * size));
     let faults = match direction {
         Direction::Input => subset::faults(&before, &after, Some(Kind::Object), &budget),
