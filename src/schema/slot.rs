@@ -71,13 +71,14 @@ impl Slot<'_> {
             .ok()
     }
 
+    /// The first `type` along a chain of references.
     fn own_type(&self) -> Option<&Node> {
-        let shapes =
-            alternatives(&self.document, &self.schemas, &Work::new(10 * MOST_STEPS)).ok()?;
-        match &shapes[..] {
-            [only] => only.each("type").next(),
-            _ => None,
-        }
+        let chain = std::iter::successors(self.schemas.first().copied(), |schema| {
+            self.document.resolve(schema.get("$ref")?)
+        });
+        chain
+            .take(DEEPEST_COPY)
+            .find_map(|schema| self.document.keyword(schema, "type"))
     }
 
     /// `None` if the copy would be large or endless.

@@ -210,7 +210,13 @@ fn a_renamed_file_or_reordered_keys_is_nothing_but_another_server_name_is() {
         .remove(FILE)
         .write("y.mcp-pins.json", nameless.to_string())
         .check(&["--base", "main"])
-        .expect(0, &[]);
+        .expect(
+            1,
+            &[
+                "review pin-added y.mcp-pins.json:1",
+                "review pin-removed y.mcp-pins.json:1",
+            ],
+        );
     let renamed = check(&old, &with(&old, "server", json!("other")));
     assert_eq!(
         changes(&renamed),
