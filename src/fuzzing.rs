@@ -6,16 +6,16 @@ use std::sync::Arc;
 use anyhow::Result;
 use serde_json::json;
 
-use crate::analysis::pins;
 use crate::engine;
 use crate::engine::document::Document;
 use crate::finding::{Finding, Findings, Rule};
-use crate::inputs::catalog::{self, Catalog, Fingerprint};
+use crate::inputs::catalog::{Catalog, Fingerprint};
 use crate::inputs::{Kind, Pair};
 use crate::policy::Policy;
 use crate::policy::consent::Decision;
 use crate::report::{Format, Report};
 use crate::revision::{Contents, Entry, FileType, Location, Revision, Store};
+use crate::rules::pins;
 use crate::syntax::{self, Budget, Language, Limits, Node, write};
 use crate::text::invisible::is_invisible;
 use crate::text::source::{Side, Source};

@@ -8,7 +8,6 @@ use anyhow::{Result, bail};
 use super::Request;
 use super::policies::{Policies, PolicyChoice};
 use super::trial::Trial;
-use crate::analysis::pins;
 use crate::finding::{Finding, Findings};
 use crate::inputs::catalog::{self, Catalog};
 use crate::inputs::{Kind, Pair, listing};
@@ -16,7 +15,7 @@ use crate::policy::{DEFAULT_PATH, Policy};
 use crate::report::{CheckedFile, Report};
 use crate::revision::folder::Folder;
 use crate::revision::{Revision, root};
-use crate::rules;
+use crate::rules::{self, pins};
 use crate::text::source::Side;
 
 pub fn run(old: &Path, new: &Path, config: Option<PathBuf>) -> Result<Report> {

@@ -11,13 +11,14 @@ use super::live::options::Options;
 use super::live::run::{ListingRun, NewIssuer};
 use super::trial::judge;
 use crate::analysis::flows::Analysis;
-use crate::analysis::pins::{self, Change, Trust};
+use crate::analysis::pins::{Change, Trust};
 use crate::finding::{Finding, Rule, Severity};
 use crate::inputs::Pair;
 use crate::policy::{OnDrift, Policy};
 use crate::report::Report;
 use crate::report::console::log;
 use crate::rules::flows::steps;
+use crate::rules::pins;
 use crate::schema::Compatibility;
 use crate::text::words::{quote, quote_all};
 

@@ -16,6 +16,9 @@ use crate::text::words::{nearest, quote};
 /// The newest pin file format that this release reads, and the one that it writes.
 pub const FORMAT_VERSION: u32 = 1;
 
+/// In a tool's `_meta`, it makes a client ask a person before each call.
+pub const ASK_FLAG: &str = "anthropic/requiresUserInteraction";
+
 /// ChainWeaver's hash of a tool's input and output schemas. Nothing else of the tool is in it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Fingerprint([u8; 8]);

@@ -54,7 +54,7 @@ fn summary<'a>(server: &'a str, changes: &[&'a Change]) -> Summary<'a> {
     for change in changes {
         for difference in &change.differences {
             let key = (
-                &difference.headline,
+                difference.headline(),
                 difference.compatibility,
                 difference.trust,
             );
@@ -111,7 +111,7 @@ impl Line<'_> {
     fn sentence(&self) -> String {
         const NAMED: usize = 3;
         match self.tools[..] {
-            [] => self.difference.headline.clone(),
+            [] => self.difference.headline(),
             [tool] => self.difference.about(&quote(tool)),
             _ => {
                 let more = (self.tools.len() > NAMED + 1)
@@ -122,7 +122,7 @@ impl Line<'_> {
                     .take(NAMED + usize::from(more.is_none()))
                     .map(|tool| quote(tool));
                 let named = join(named.chain(more), "and");
-                if self.difference.continues_name {
+                if self.difference.continues_name() {
                     self.difference.about(&format!("each of {named}"))
                 } else {
                     format!(
@@ -176,7 +176,6 @@ pub fn markdown_rows(changes: &[Change], escaper: &Escaper) -> Vec<String> {
         let server = escaper.code(summary.server);
         for Line { difference, tools } in &summary.lines {
             let Difference {
-                headline,
                 compatibility,
                 trust,
                 ..
@@ -184,7 +183,7 @@ pub fn markdown_rows(changes: &[Change], escaper: &Escaper) -> Vec<String> {
             rows.push(format!(
                 "| {server} | {} | {} | {} | {} |",
                 escaper.markdown(&quote_all(tools, "and")),
-                escaper.markdown(headline),
+                escaper.markdown(&difference.headline()),
                 stressed(
                     compatibility.word(),
                     *compatibility == Compatibility::Breaking

@@ -100,7 +100,7 @@ fn fold_repeats<'a>(
                 server,
                 finding.place.path(),
                 label,
-                &lead.headline,
+                lead.headline(),
             )
         });
         match key

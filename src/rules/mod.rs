@@ -3,7 +3,7 @@
 pub mod agents;
 pub mod flows;
 pub mod gate_workflow;
-mod pins;
+pub mod pins;
 pub mod policy;
 pub mod schema_refs;
 pub mod servers;
@@ -65,7 +65,7 @@ pub fn check_change(
         .touched
         .catalogs
         .iter()
-        .flat_map(crate::analysis::pins::compare)
+        .flat_map(pins::compare)
         .collect();
     flows::steps::name_affected(base, &mut compared);
     let (changes, explained): (_, Vec<_>) = compared.into_iter().unzip();

@@ -6,5 +6,6 @@ pub mod names;
 pub mod paths;
 pub mod secrets;
 pub mod source;
+pub mod word_diff;
 pub mod words;
 pub mod work;

@@ -1,22 +1,26 @@
 //! One thing that differs between two definitions, graded.
 
-use super::Trust;
-use super::text::WordDiff;
+use smol_str::SmolStr;
+
+use super::edit::{Edit, Field};
+use super::{ChangeKind, Trust};
 use crate::detect::rules_tripped_by;
-use crate::finding::Class;
+use crate::finding::{Class, Rule};
 use crate::schema::Compatibility;
 use crate::syntax::{Node, write};
 use crate::text::source::Span;
-use crate::text::words::{Word, quote, quote_all};
+use crate::text::word_diff::{WordDiff, added_sentences};
 
 #[derive(Clone, Debug)]
 pub struct Difference {
-    /// It names no tool, so that a difference which repeats over many tools can be grouped.
-    pub headline: String,
-    /// Whether the headline reads on from the tool's name, as "is now destructive" does.
-    pub continues_name: bool,
+    pub edit: Edit,
+    pub remark: Option<Remark>,
     /// The changed words, one passage each.
     pub passages: Vec<String>,
+    /// The whole sentences that the model reads now and did not before.
+    pub added_sentences: Vec<String>,
+    /// The text rules that the new text trips and the old did not.
+    pub tripped: Vec<Rule>,
     pub compatibility: Compatibility,
     pub trust: Trust,
     pub class: Option<Class>,
@@ -26,12 +30,21 @@ pub struct Difference {
     pub old_span: Option<Span>,
 }
 
+/// Something to add that is no reason to tell two equal edits apart.
+#[derive(Clone, Debug)]
+pub enum Remark {
+    ProbablyRenamedFrom(SmolStr),
+    RenameIsGuess,
+}
+
 impl Difference {
-    pub fn new(headline: impl Into<String>, trust: Trust) -> Self {
+    pub fn new(edit: Edit, trust: Trust) -> Self {
         Self {
-            headline: headline.into(),
-            continues_name: false,
+            edit,
+            remark: None,
             passages: Vec::new(),
+            added_sentences: Vec::new(),
+            tripped: Vec::new(),
             compatibility: Compatibility::Compatible,
             trust,
             class: None,
@@ -40,85 +53,60 @@ impl Difference {
         }
     }
 
-    /// One whose headline has the tool as its subject.
-    pub fn of_tool(headline: impl Into<String>, trust: Trust) -> Self {
-        Self {
-            continues_name: true,
-            ..Self::new(headline, trust)
-        }
-    }
-
-    /// A value that was set, dropped or edited. `subject` is such as "the description".
-    pub fn of_value(subject: &str, old: Option<&Node>, new: Option<&Node>) -> Self {
-        let [before, after] = [old, new].map(|side| side.map(written).unwrap_or_default());
-        let is_brief = |text: &str| text.len() <= 40 && !text.contains(char::is_whitespace);
-        let mut difference = if is_brief(&before) && is_brief(&after) {
+    /// A value that was set, dropped or edited.
+    pub fn of_value(of: Field, old: Option<&Node>, new: Option<&Node>) -> Self {
+        let (before, after) = (old.map(written), new.map(written));
+        let mut difference = if is_brief(before.as_deref()) && is_brief(after.as_deref()) {
             // Without its quotes, "1" would look the same as 1.
-            let shown = |node| {
-                quote(&if before == after {
-                    write::canonical(node)
+            let show =
+                if before.as_deref().unwrap_or_default() == after.as_deref().unwrap_or_default() {
+                    write::canonical
                 } else {
-                    written(node)
-                })
+                    written
+                };
+            let edit = Edit::Value {
+                of,
+                was: old.map(show),
+                now: new.map(show),
             };
-            let headline = match (old.map(shown), new.map(shown)) {
-                (Some(old), Some(new)) => format!("{subject} went from {old} to {new}"),
-                (None, Some(new)) => format!("{subject} is now {new}"),
-                (old, None) => format!("{subject} is no longer {}", old.unwrap_or_default()),
-            };
-            Self::new(headline, Trust::Changed).screened(&before, &after)
+            Self::new(edit, Trust::Changed)
+                .screened(&before.unwrap_or_default(), &after.unwrap_or_default())
         } else {
-            Self::of_text(subject, old.map(|_| &*before), new.map(|_| &*after))
+            Self::of_text(of, before.as_deref(), after.as_deref())
         };
         difference.span = new.map(Node::anchor);
         difference.old_span = old.filter(|_| new.is_none()).map(Node::anchor);
         difference
     }
 
-    pub fn of_text(subject: &str, old: Option<&str>, new: Option<&str>) -> Self {
-        let verb = match (old, new) {
-            (None, _) => "was added",
-            (_, None) => "was removed",
-            _ => "changed",
-        };
-        Self::new(format!("{subject} {verb}"), Trust::Changed)
+    pub fn of_text(of: Field, old: Option<&str>, new: Option<&str>) -> Self {
+        let kind = ChangeKind::between(old.is_some(), new.is_some());
+        Self::new(Edit::Text { of, kind }, Trust::Changed)
             .with_words(old.unwrap_or_default(), new.unwrap_or_default())
     }
 
     /// Shows the words that differ, and screens them.
     pub fn with_words(self, old: &str, new: &str) -> Self {
-        Self {
-            passages: WordDiff::new(old, new).passages(),
-            ..self
-        }
-        .screened(old, new)
+        self.showing(old, new).screened(old, new)
     }
 
-    /// Escalates if the new text trips a rule that the old did not. The added words are also tried
-    /// alone, so that an old match cannot cover for a new one.
+    pub fn showing(self, old: &str, new: &str) -> Self {
+        Self {
+            passages: WordDiff::new(old, new).passages(),
+            added_sentences: added_sentences(old, new),
+            ..self
+        }
+    }
+
+    /// Escalates if the new text trips a rule that the old did not.
     pub fn screened(mut self, old: &str, new: &str) -> Self {
-        if new.is_empty() {
-            return self;
-        }
-        let mut tripped = rules_tripped_by(new);
-        if !old.is_empty() {
-            let before = if tripped.is_empty() {
-                Vec::new()
-            } else {
-                rules_tripped_by(old)
-            };
-            tripped.retain(|rule| !before.contains(rule));
-            tripped.extend(rules_tripped_by(&WordDiff::new(old, new).added()));
-        }
-        tripped.sort();
-        tripped.dedup();
+        let tripped = newly_tripped(old, new);
         if !tripped.is_empty() {
-            let rules = quote_all(tripped.iter().map(|rule| rule.word()), "and");
-            self.headline = format!("{}, and the new text trips {rules}", self.headline);
             self.trust = Trust::Escalated;
             self.class = self
                 .class
                 .or(tripped.iter().find_map(|rule| rule.info().class));
+            self.tripped = tripped;
         }
         self
     }
@@ -143,26 +131,28 @@ impl Difference {
         let is_permission = self.class == Some(Class::PermissionEscalation);
         (is_permission, is_escalated, self.compatibility, self.trust)
     }
+}
 
-    /// A sentence about `name`, which is already quoted.
-    pub fn about(&self, name: &str) -> String {
-        format!(
-            "{name}{} {}",
-            if self.continues_name { "" } else { ":" },
-            self.headline
-        )
-    }
+fn is_brief(text: Option<&str>) -> bool {
+    text.is_none_or(|text| text.len() <= 40 && !text.contains(char::is_whitespace))
+}
 
-    /// The headline with its first passage, then each further passage.
-    pub fn lines(&self) -> Vec<String> {
-        let Some((first, rest)) = self.passages.split_first() else {
-            return vec![self.headline.clone()];
-        };
-        let rest = rest.iter().map(|passage| format!("  and {passage}"));
-        std::iter::once(format!("{}: {first}", self.headline))
-            .chain(rest)
-            .collect()
+/// The added words are also tried alone, so that an old match cannot cover for a new one.
+fn newly_tripped(old: &str, new: &str) -> Vec<Rule> {
+    if new.is_empty() {
+        return Vec::new();
     }
+    let mut tripped = rules_tripped_by(new);
+    if !old.is_empty() {
+        if !tripped.is_empty() {
+            let before = rules_tripped_by(old);
+            tripped.retain(|rule| !before.contains(rule));
+        }
+        tripped.extend(rules_tripped_by(&WordDiff::new(old, new).added()));
+    }
+    tripped.sort();
+    tripped.dedup();
+    tripped
 }
 
 /// A string as it is, and any other value as JSON in which text is left unescaped for the rules.

@@ -1,32 +1,31 @@
 //! What changed between two catalogs, and what that means for callers and for trust.
 
 mod difference;
+pub mod edit;
 mod renames;
 mod schema;
-mod subject;
-mod text;
+mod server_text;
 mod tool;
 
-use std::collections::{BTreeMap, HashMap};
+use std::cmp::Reverse;
+use std::collections::HashMap;
 
 use rayon::prelude::*;
 use serde::Serialize;
 use smol_str::SmolStr;
 
-pub use self::difference::Difference;
-use self::difference::written;
+pub use self::difference::{Difference, Remark};
+use self::edit::{Edit, Gap};
 use self::renames::Candidate;
-use self::subject::Subject;
-use crate::finding::Finding;
 use crate::inputs::catalog::{Catalog, Tool};
-use crate::inputs::{Pair, listing, safety};
+use crate::inputs::{Pair, safety};
 use crate::policy::SideEffect;
 use crate::schema::Compatibility;
 use crate::syntax::{Entry, Node};
-use crate::text::source::Text;
-use crate::text::words::{quote, word_enum};
+use crate::text::words::word_enum;
 
 word_enum! { ChangeKind { Added = "added", Removed = "removed", Changed = "changed" } }
+
 word_enum! { Trust { Same = "same", Unknown = "unknown", Changed = "changed", Escalated = "escalated" } }
 
 #[derive(Clone, Debug, Serialize)]
@@ -37,7 +36,7 @@ pub struct Change {
     pub kind: ChangeKind,
     pub compatibility: Compatibility,
     pub trust: Trust,
-    /// One line each.
+    /// One line each, once `rules::pins` has worded the differences.
     pub details: Vec<String>,
     /// The pin file.
     pub path: String,
@@ -50,139 +49,187 @@ pub struct Change {
     pub differences: Vec<Difference>,
 }
 
-/// Each change with its `pin-added`, `pin-changed` or `pin-removed` finding. Verdicts rest on the
-/// two files alone, so that no policy can hide a change; levels and ignores apply afterwards.
-pub fn compare(pair: &Pair<Catalog>) -> Vec<(Change, Finding)> {
-    compare_sides(
-        pair,
-        [pair.old, pair.new]
-            .into_iter()
-            .flatten()
-            .any(|side| listing::is_listing(&side.root)),
-    )
+impl ChangeKind {
+    fn between(was_there: bool, is_there: bool) -> Self {
+        match (was_there, is_there) {
+            (false, _) => Self::Added,
+            (_, false) => Self::Removed,
+            _ => Self::Changed,
+        }
+    }
 }
 
-/// Like [`compare`], where the new side is what a server sent, in the form of a pin file.
-pub fn compare_live(pair: &Pair<Catalog>) -> Vec<(Change, Finding)> {
-    compare_sides(pair, true)
+/// What is being compared.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum PairKind {
+    PinFiles,
+    /// One side is what a server sent. It is held only to what the other pins, which may be hashes.
+    WithListing,
 }
 
-/// With `is_listing`, one side is what a server sent. It is held only to what the other side pins,
-/// which may be just hashes.
-fn compare_sides(pair: &Pair<Catalog>, is_listing: bool) -> Vec<(Change, Finding)> {
-    let sides = match (pair.old, pair.new) {
+/// One tool, or one piece of a server's own text, and how it differs.
+struct Compared<'a> {
+    server: &'a SmolStr,
+    kind: ChangeKind,
+    old: Option<&'a Tool>,
+    new: Option<&'a Tool>,
+    fields: Vec<String>,
+    differences: Vec<Difference>,
+}
+
+/// Verdicts rest on the two files alone, so that no policy can hide a change.
+pub fn compare(pair: &Pair<Catalog>, pair_kind: PairKind) -> Vec<Change> {
+    let Some(file) = pair.new.or(pair.old) else {
+        return Vec::new();
+    };
+    let servers = match (pair.old, pair.new) {
         // Policies and flows know a tool by its server's name, so under another it is another tool.
         (Some(old), Some(new)) if old.server.value != new.server.value => {
             vec![(Some(old), None), (None, Some(new))]
         }
-        sides => vec![sides],
+        both => vec![both],
     };
-    let mut changes = Vec::new();
-    for (old, new) in sides {
-        let subjects = server_text(old, new, is_listing)
-            .into_iter()
-            .chain(tools(old, new, is_listing));
-        changes.extend(subjects.filter_map(|subject| subject.report(pair)));
+    let mut compared = Vec::new();
+    for (old, new) in servers {
+        compared.extend(server_text::compare(old, new, pair_kind));
+        compared.extend(tools(old, new, pair_kind));
     }
-    changes
+    compared
+        .into_iter()
+        .filter_map(|one| one.into_change(&file.source.path))
+        .collect()
+}
+
+impl Compared<'_> {
+    /// `None` if nothing differs.
+    fn into_change(mut self, path: &str) -> Option<Change> {
+        // An addition or a removal leads, whatever else changed.
+        let lead = usize::from(self.kind != ChangeKind::Changed);
+        self.differences
+            .get_mut(lead..)?
+            .sort_by_key(|difference| Reverse(difference.seriousness()));
+        Some(Change {
+            server: self.server.clone(),
+            tool: self.new.or(self.old).map(|tool| tool.name.value.clone()),
+            kind: self.kind,
+            compatibility: self.differences.iter().map(|one| one.compatibility).max()?,
+            trust: self.differences.iter().map(|one| one.trust).max()?,
+            details: Vec::new(),
+            path: path.to_owned(),
+            fields: self.fields,
+            old_fingerprint: self
+                .old
+                .and_then(Tool::pinned_as)
+                .map(|pin| pin.to_string()),
+            new_fingerprint: self
+                .new
+                .and_then(Tool::pinned_as)
+                .map(|pin| pin.to_string()),
+            differences: self.differences,
+        })
+    }
 }
 
 fn tools<'a>(
     old: Option<&'a Catalog>,
     new: Option<&'a Catalog>,
-    is_listing: bool,
-) -> Vec<Subject<'a>> {
-    let only_in = |ours: Option<&'a Catalog>, theirs: Option<&Catalog>| -> Vec<&'a Tool> {
-        let tools = ours.into_iter().flat_map(|catalog| &catalog.tools);
-        tools
-            .filter(|tool| {
-                theirs
-                    .and_then(|catalog| catalog.tool(&tool.name))
-                    .is_none()
-            })
-            .collect()
-    };
+    pair_kind: PairKind,
+) -> Vec<Compared<'a>> {
     let (gone, added) = (only_in(old, new), only_in(new, old));
-    let renames = renames::suggest(&candidates(&gone), &candidates(&added));
-    let successors: HashMap<&str, &Tool> = renames
-        .iter()
-        .map(|one| (&*gone[one.old].name, added[one.new]))
-        .collect();
-    let predecessors: HashMap<&str, &Tool> = renames
-        .iter()
-        .map(|one| (&*added[one.new].name, gone[one.old]))
-        .collect();
-    let mut subjects = Vec::new();
-    if let Some(catalog) = old {
-        for tool in gone {
-            let successor = successors
-                .get(&*tool.name)
-                .map(|new| format!(", and probably renamed to {}", quote(&new.name)));
-            let removal = Difference::of_tool(
-                format!("was removed{}", successor.unwrap_or_default()),
-                Trust::Changed,
-            );
-            let removal = Difference {
-                old_span: Some(tool.name.span),
-                ..removal.graded(Compatibility::Breaking)
-            };
-            subjects.push(Subject::tool(
-                catalog,
-                ChangeKind::Removed,
-                Some(tool),
-                None,
-                vec![removal],
-            ));
-        }
+    let (mut successors, mut predecessors) = (HashMap::new(), HashMap::new());
+    for rename in renames::suggest(&candidates(&gone), &candidates(&added)) {
+        let (from, to) = (&gone[rename.old].name.value, &added[rename.new].name.value);
+        successors.insert(from, to);
+        predecessors.insert(to, from);
     }
-    let Some(catalog) = new else { return subjects };
-    let subject = |tool: &'a Tool| {
-        let twin = old.and_then(|old| old.tool(&tool.name));
-        let compared = twin
-            .map(|twin| tool::compare(twin, tool, is_listing))
-            .unwrap_or_default();
-        let (kind, lead) = match twin {
-            Some(twin) if twin.is_pinned == tool.is_pinned => (ChangeKind::Changed, None),
-            Some(twin) if twin.is_pinned => {
-                let lead = Difference::of_tool(
-                    "lost its fingerprint, so it is no longer checked",
-                    Trust::Changed,
-                );
-                let lead = Difference {
-                    old_span: Some(twin.name.span),
-                    ..lead.graded(Compatibility::Unknown)
-                };
-                (ChangeKind::Removed, Some(lead))
-            }
-            _ => (
-                ChangeKind::Added,
-                Some(addition(tool, predecessors.get(&*tool.name).copied())),
-            ),
-        };
-        let differences = lead.into_iter().chain(compared.differences).collect();
-        Subject {
-            fields: compared.fields,
-            ..Subject::tool(catalog, kind, twin, Some(tool), differences)
-        }
-    };
-    subjects.par_extend(catalog.tools.par_iter().map(subject));
-    subjects
+    let mut compared = Vec::new();
+    if let Some(catalog) = old {
+        compared.extend(
+            gone.iter()
+                .map(|tool| removal(catalog, tool, successors.get(&tool.name.value).copied())),
+        );
+    }
+    if let Some(catalog) = new {
+        compared.par_extend(catalog.tools.par_iter().map(|tool| {
+            let twin = old.and_then(|old| old.tool(&tool.name));
+            kept_or_added(
+                catalog,
+                twin,
+                tool,
+                predecessors.get(&tool.name.value).copied(),
+                pair_kind,
+            )
+        }));
+    }
+    compared
 }
 
-fn addition(tool: &Tool, predecessor: Option<&Tool>) -> Difference {
+fn only_in<'a>(ours: Option<&'a Catalog>, theirs: Option<&Catalog>) -> Vec<&'a Tool> {
+    let tools = ours.into_iter().flat_map(|catalog| &catalog.tools);
+    tools
+        .filter(|tool| {
+            theirs
+                .and_then(|catalog| catalog.tool(&tool.name))
+                .is_none()
+        })
+        .collect()
+}
+
+fn removal<'a>(catalog: &'a Catalog, tool: &'a Tool, successor: Option<&SmolStr>) -> Compared<'a> {
+    let edit = Edit::ToolRemoved {
+        renamed_to: successor.cloned(),
+    };
+    let mut difference = Difference::new(edit, Trust::Changed).graded(Compatibility::Breaking);
+    difference.old_span = Some(tool.name.span);
+    Compared {
+        server: &catalog.server.value,
+        kind: ChangeKind::Removed,
+        old: Some(tool),
+        new: None,
+        fields: Vec::new(),
+        differences: vec![difference],
+    }
+}
+
+fn kept_or_added<'a>(
+    catalog: &'a Catalog,
+    twin: Option<&'a Tool>,
+    tool: &'a Tool,
+    predecessor: Option<&SmolStr>,
+    pair_kind: PairKind,
+) -> Compared<'a> {
+    let (kind, lead) = match twin {
+        Some(twin) if twin.is_pinned == tool.is_pinned => (ChangeKind::Changed, None),
+        Some(twin) if twin.is_pinned => {
+            let mut lead = Difference::new(Edit::Unclear(Gap::LostFingerprint), Trust::Changed);
+            lead.old_span = Some(twin.name.span);
+            (
+                ChangeKind::Removed,
+                Some(lead.graded(Compatibility::Unknown)),
+            )
+        }
+        _ => (ChangeKind::Added, Some(addition(tool, predecessor))),
+    };
+    let inner = twin
+        .map(|twin| tool::compare(twin, tool, pair_kind))
+        .unwrap_or_default();
+    Compared {
+        server: &catalog.server.value,
+        kind,
+        old: twin,
+        new: Some(tool),
+        fields: inner.fields,
+        differences: lead.into_iter().chain(inner.differences).collect(),
+    }
+}
+
+fn addition(tool: &Tool, predecessor: Option<&SmolStr>) -> Difference {
     let is_destructive = safety::from_annotations(tool).side_effects == SideEffect::Destructive;
-    let headline = format!(
-        "is a new {}tool",
-        if is_destructive { "destructive " } else { "" }
-    );
-    let mut difference = Difference::of_tool(headline, Trust::Escalated).at(tool.anchor());
-    difference
-        .passages
-        .extend(predecessor.map(|old| format!("it is probably {} renamed", quote(&old.name))));
-    difference
-        .passages
-        .extend(text::WordDiff::new("", description(tool)).passages());
-    difference
+    let difference = Difference::new(Edit::ToolAdded { is_destructive }, Trust::Escalated);
+    Difference {
+        remark: predecessor.cloned().map(Remark::ProbablyRenamedFrom),
+        ..difference.showing("", description(tool)).at(tool.anchor())
+    }
 }
 
 fn description(tool: &Tool) -> &str {
@@ -192,132 +239,22 @@ fn description(tool: &Tool) -> &str {
 }
 
 fn candidates<'a>(tools: &[&'a Tool]) -> Vec<Candidate<'a>> {
-    let candidate = |tool: &&'a Tool| {
-        let parameters = tool
-            .field("inputSchema")
-            .and_then(|schema| schema.get("properties"));
-        let mut names: Vec<&str> = parameters
-            .into_iter()
-            .flat_map(Node::entries)
-            .map(Entry::name)
-            .collect();
-        names.sort_unstable();
-        let shape = match tool.definition {
-            Some(_) => (!names.is_empty()).then(|| names.join(" ")),
-            None => tool::fingerprint(tool).map(|fingerprint| fingerprint.to_string()),
-        };
-        Candidate {
-            name: &tool.name,
-            description: description(tool),
-            shape,
-        }
-    };
-    tools.iter().map(candidate).collect()
+    let candidates = tools.iter().map(|tool| Candidate {
+        name: &tool.name,
+        description: description(tool),
+        shape: shape(tool),
+        types: None,
+    });
+    candidates.collect()
 }
 
-/// The instructions and prompts, which the model reads and no fingerprint covers.
-fn server_text<'a>(
-    old: Option<&'a Catalog>,
-    new: Option<&'a Catalog>,
-    is_listing: bool,
-) -> Vec<Subject<'a>> {
-    let Some(catalog) = new.or(old) else {
-        return Vec::new();
-    };
-    let is_hashes_only = [old, new]
-        .into_iter()
-        .flatten()
-        .any(|side| !side.has_definitions);
-    let is_unpinned = |has: fn(&Catalog) -> bool| {
-        is_listing
-            && is_hashes_only
-            && [old, new]
-                .into_iter()
-                .flatten()
-                .all(|side| side.has_definitions || !has(side))
-    };
-    let mut subjects = Vec::new();
-    let [was, now] =
-        [old, new].map(|side| side?.instructions.as_ref().filter(|text| !text.is_empty()));
-    if was.map(|text| &text.value) != now.map(|text| &text.value)
-        && !is_unpinned(|side| side.instructions.is_some())
-    {
-        let mut difference = Difference::of_text(
-            "the text of its instructions",
-            was.map(|text| &**text),
-            now.map(|text| &**text),
-        );
-        difference.span = now.map(|text| text.span);
-        difference.old_span = was.filter(|_| now.is_none()).map(|text| text.span);
-        subjects.push(Subject::server(
-            catalog,
-            "instructions",
-            [was.is_some(), now.is_some()],
-            difference,
-        ));
+/// The names of its parameters or, with no definition, its fingerprint.
+fn shape(tool: &Tool) -> Option<String> {
+    if tool.definition.is_none() {
+        return tool.pinned_as().map(|fingerprint| fingerprint.to_string());
     }
-    if is_unpinned(|side| !side.prompts.is_empty()) {
-        return subjects;
-    }
-    let mut prompts: BTreeMap<&str, [Option<&(Text, Node)>; 2]> = BTreeMap::new();
-    for (side, catalog) in [old, new].into_iter().enumerate() {
-        for prompt in catalog.into_iter().flat_map(|catalog| &catalog.prompts) {
-            prompts.entry(&prompt.0).or_default()[side] = Some(prompt);
-        }
-    }
-    for (name, [was, now]) in prompts {
-        if was.zip(now).is_none_or(|(was, now)| !was.1.same(&now.1)) {
-            subjects.push(Subject::server(
-                catalog,
-                "prompts",
-                [was.is_some(), now.is_some()],
-                prompt(name, was, now),
-            ));
-        }
-    }
-    subjects
-}
-
-fn prompt(name: &str, old: Option<&(Text, Node)>, new: Option<&(Text, Node)>) -> Difference {
-    let [was, now] = [old, new].map(|side| side.map(|(_, definition)| written(definition)));
-    let difference = Difference::of_text(
-        &format!("the prompt {}", quote(name)),
-        was.as_deref(),
-        now.as_deref(),
-    );
-    let arguments = |definition: &'_ Node| -> HashMap<SmolStr, bool> {
-        let listed = definition
-            .get("arguments")
-            .into_iter()
-            .flat_map(Node::items);
-        let is_required =
-            |argument: &Node| argument.get("required").and_then(Node::as_bool) == Some(true);
-        listed
-            .filter_map(|argument| {
-                Some((
-                    argument.get("name")?.as_text()?.value,
-                    is_required(argument),
-                ))
-            })
-            .collect()
-    };
-    let breaks = match [old, new].map(|side| side.map(|(_, definition)| arguments(definition))) {
-        [Some(before), Some(after)] => {
-            before.keys().any(|name| !after.contains_key(name))
-                || after
-                    .iter()
-                    .any(|(name, &is_required)| is_required && before.get(name) != Some(&true))
-        }
-        [_, after] => after.is_none(),
-    };
-    Difference {
-        compatibility: if breaks {
-            Compatibility::Breaking
-        } else {
-            Compatibility::Compatible
-        },
-        span: new.map(|(name, _)| name.span),
-        old_span: old.filter(|_| new.is_none()).map(|(name, _)| name.span),
-        ..difference
-    }
+    let parameters = tool.field("inputSchema")?.get("properties")?;
+    let mut names: Vec<&str> = parameters.entries().iter().map(Entry::name).collect();
+    names.sort_unstable();
+    (!names.is_empty()).then(|| names.join(" "))
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use crate::schema::types::Types;
 use crate::text::names::words_in;
 use crate::text::words::shorten;
 
@@ -15,6 +16,8 @@ pub struct Candidate<'a> {
     pub description: &'a str,
     /// Equal for two that are used alike, or `None` if that tells nothing.
     pub shape: Option<String>,
+    /// For a parameter whose types are known.
+    pub types: Option<Types>,
 }
 
 /// Positions in the two lists of candidates.
@@ -30,59 +33,80 @@ pub fn suggest(removed: &[Candidate], added: &[Candidate]) -> Vec<Rename> {
     if !(1..=MOST_PAIRS).contains(&removed.len().saturating_mul(added.len())) {
         return Vec::new();
     }
-    let all = || removed.iter().chain(added);
-    let mut names: Vec<Words> = all()
-        .map(|one| Words::from_iter(words_in(&shorten(one.name, 80))))
-        .collect();
-    // A prefix that every name has, such as `browser_`, is no sign of a rename.
-    if names.len() > 2 {
-        let mut common = names[0].clone();
-        common.retain(|word| names.iter().all(|name| name.contains(word)));
-        names
-            .iter_mut()
-            .for_each(|name| name.retain(|word| !common.contains(word)));
-    }
-    let telling = |word: &String| word.len() > 2 && word != "the";
-    let texts: Vec<Words> = all()
-        .map(|one| {
-            words_in(&shorten(one.description, 300))
-                .into_iter()
-                .filter(telling)
-                .collect()
-        })
-        .collect();
+    let profiles = profiles(removed.iter().chain(added));
+    let (before, after) = profiles.split_at(removed.len());
     let mut scored = Vec::new();
-    for (old, before) in removed.iter().enumerate() {
-        for (new, after) in added.iter().enumerate() {
-            let other = removed.len() + new;
-            let same_shape = before.shape.is_some() && before.shape == after.shape;
-            let has_no_rival =
-                names.len() == 2 && (texts[old].is_empty() || texts[other].is_empty());
-            let score = overlap(&names[old], &names[other])
-                + overlap(&texts[old], &texts[other])
-                + match (same_shape, has_no_rival) {
-                    (true, true) => LIKELY,
-                    (true, false) => 0.3,
-                    _ => 0.0,
-                };
-            scored.extend((score >= LIKELY).then_some((score, old, new)));
+    for (old, was) in before.iter().enumerate() {
+        for (new, now) in after.iter().enumerate() {
+            let score = likeness(was, now, profiles.len() == 2);
+            if score >= LIKELY {
+                scored.push((
+                    score,
+                    Rename {
+                        old,
+                        new,
+                        is_certain: score >= CERTAIN,
+                    },
+                ));
+            }
         }
     }
-    scored.sort_by(|a, b| b.0.total_cmp(&a.0));
+    scored.sort_by(|(a, _), (b, _)| b.total_cmp(a));
     let mut renames: Vec<Rename> = Vec::new();
-    for (score, old, new) in scored {
+    for (_, rename) in scored {
         if renames
             .iter()
-            .all(|taken| taken.old != old && taken.new != new)
+            .all(|taken| taken.old != rename.old && taken.new != rename.new)
         {
-            renames.push(Rename {
-                old,
-                new,
-                is_certain: score >= CERTAIN,
-            });
+            renames.push(rename);
         }
     }
     renames
+}
+
+struct Profile<'c> {
+    candidate: &'c Candidate<'c>,
+    name: Words,
+    text: Words,
+}
+
+fn profiles<'c>(candidates: impl Iterator<Item = &'c Candidate<'c>>) -> Vec<Profile<'c>> {
+    let mut profiles = Vec::new();
+    for candidate in candidates {
+        let text = words_in(&shorten(candidate.description, 300)).into_iter();
+        profiles.push(Profile {
+            candidate,
+            name: words_in(&shorten(candidate.name, 80)).into_iter().collect(),
+            text: text
+                .filter(|word| word.len() > 2 && word != "the")
+                .collect(),
+        });
+    }
+    // A prefix that every name has, such as `browser_`, is no sign of a rename.
+    if profiles.len() > 2 {
+        let mut common = profiles[0].name.clone();
+        common.retain(|word| profiles.iter().all(|profile| profile.name.contains(word)));
+        for profile in &mut profiles {
+            profile.name.retain(|word| !common.contains(word));
+        }
+    }
+    profiles
+}
+
+fn likeness(was: &Profile, now: &Profile, is_only_pair: bool) -> f64 {
+    let (old, new) = (was.candidate, now.candidate);
+    if let (Some(before), Some(after)) = (&old.types, &new.types)
+        && !before.can_match(after)
+    {
+        return 0.0;
+    }
+    let has_nothing_against = is_only_pair && (was.text.is_empty() || now.text.is_empty());
+    let by_shape = match old.shape.is_some() && old.shape == new.shape {
+        true if has_nothing_against => LIKELY,
+        true => 0.3,
+        false => 0.0,
+    };
+    overlap(&was.name, &now.name) + overlap(&was.text, &now.text) + by_shape
 }
 
 /// From 0 for no word in common to 1 for all.

@@ -2,239 +2,227 @@
 
 use std::collections::BTreeMap;
 
-use super::Trust;
 use super::difference::{Difference, written};
-use super::schema::{self, Direction};
+use super::edit::{Edit, Field, Gap, SchemaSide};
+use super::{PairKind, Trust, schema};
 use crate::finding::Class;
-use crate::inputs::catalog::{Fingerprint, Tool};
+use crate::inputs::catalog::{ASK_FLAG, Fingerprint, Tool};
 use crate::inputs::safety;
 use crate::policy::SideEffect;
 use crate::schema::Compatibility;
-use crate::syntax::{Entry, Node};
-use crate::text::words::quote;
+use crate::syntax::Node;
+use crate::text::words::shorten;
 
-/// In `_meta`, it makes a client ask a person before each call.
-const CONSENT_FLAG: &str = "anthropic/requiresUserInteraction";
+/// Null and absent are read alike for these. Any other key is text that the model may read.
+#[rustfmt::skip]
+const OPTIONAL_FIELDS: &[&str] = &[
+    "title", "description", "outputSchema", "annotations", "_meta", "icons", "execution",
+];
 
 #[derive(Default)]
-pub struct Compared {
+pub struct ToolDifferences {
     pub differences: Vec<Difference>,
     /// The definition's fields that differ.
     pub fields: Vec<String>,
 }
 
-pub fn fingerprint(tool: &Tool) -> Option<Fingerprint> {
-    tool.fingerprint.as_ref().map(|pinned| pinned.value)
+/// The two values of one key.
+#[derive(Clone, Copy, Default)]
+struct Values<'a> {
+    was: Option<&'a Node>,
+    now: Option<&'a Node>,
 }
 
-/// With `is_listing`, one side is what a server sent, which always has definitions. That the other
-/// side lacks them is then no change.
-pub fn compare(old: &Tool, new: &Tool, is_listing: bool) -> Compared {
-    let is_repinned = fingerprint(old) != fingerprint(new);
-    let pin_span = new
+pub fn compare(old: &Tool, new: &Tool, pair_kind: PairKind) -> ToolDifferences {
+    let is_repinned = old.pinned_as() != new.pinned_as();
+    let mut compared = ToolDifferences::default();
+    if let (Some(before), Some(after)) = (&old.definition, &new.definition) {
+        if is_repinned || !before.value.same(&after.value) {
+            compared.differences.extend(side_effects(old, new));
+            for (field, values) in differing(Some(&before.value), Some(&after.value)) {
+                compared.fields.push(field.to_owned());
+                compared.differences.extend(compare_field(field, values));
+            }
+        }
+    } else {
+        compared.differences = without_both_definitions(old, new, pair_kind);
+    }
+    if is_repinned
+        || compared
+            .fields
+            .iter()
+            .any(|field| field.ends_with("putSchema"))
+    {
+        if is_untrue(new) {
+            compared
+                .differences
+                .push(unclear(Gap::FingerprintIsUntrue, new));
+        } else if is_untrue(old) {
+            compared
+                .differences
+                .push(unclear(Gap::FingerprintWasUntrue, new));
+        }
+    }
+    compared
+}
+
+/// A listing always has definitions, so that the other side lacks them is then no change.
+fn without_both_definitions(old: &Tool, new: &Tool, pair_kind: PairKind) -> Vec<Difference> {
+    let is_repinned = old.pinned_as() != new.pinned_as();
+    let are_pins = pair_kind == PairKind::PinFiles;
+    let mut found = Vec::new();
+    if let Some(shown) = &new.definition {
+        let text = if are_pins {
+            written(&shown.value)
+        } else {
+            String::new()
+        };
+        if is_repinned {
+            found.push(
+                unclear(Gap::OldPinIsHash, new)
+                    .at(shown.span)
+                    .screened("", &text),
+            );
+        } else if are_pins {
+            let first = unclear(Gap::FirstDefinition, new).graded(Compatibility::Compatible);
+            found.push(first.at(shown.span).screened("", &text));
+        }
+        return found;
+    }
+    if is_repinned {
+        found.push(unclear(Gap::NewPinIsHash, new));
+    }
+    if old.definition.is_some() && are_pins {
+        found.push(unclear(Gap::LostDefinition, new).graded(Compatibility::Compatible));
+    }
+    found
+}
+
+fn unclear(gap: Gap, tool: &Tool) -> Difference {
+    let span = tool
         .fingerprint
         .as_ref()
-        .map_or(new.name.span, |pinned| pinned.span);
-    let undecided = |headline: &str| {
-        Difference::of_tool(headline, Trust::Unknown)
-            .graded(Compatibility::Unknown)
-            .at(pin_span)
+        .map_or(tool.name.span, |pinned| pinned.span);
+    Difference::new(Edit::Unclear(gap), Trust::Unknown)
+        .graded(Compatibility::Unknown)
+        .at(span)
+}
+
+/// Whether its fingerprint is not that of the definition shown.
+fn is_untrue(tool: &Tool) -> bool {
+    let shown = tool
+        .definition
+        .as_ref()
+        .map(|definition| Fingerprint::of(&definition.value));
+    tool.is_pinned && shown.is_some() && shown != tool.pinned_as()
+}
+
+/// The keys of two mappings whose values differ.
+fn differing<'a>(old: Option<&'a Node>, new: Option<&'a Node>) -> BTreeMap<&'a str, Values<'a>> {
+    let mut by_key: BTreeMap<&str, Values> = BTreeMap::new();
+    for entry in old.into_iter().flat_map(Node::entries) {
+        by_key.entry(entry.name()).or_default().was = Some(&entry.value);
+    }
+    for entry in new.into_iter().flat_map(Node::entries) {
+        by_key.entry(entry.name()).or_default().now = Some(&entry.value);
+    }
+    by_key.retain(|_, Values { was, now }| was.zip(*now).is_none_or(|(was, now)| !was.same(now)));
+    by_key
+}
+
+fn compare_field(field: &str, values: Values) -> Vec<Difference> {
+    let was = values.was.filter(|value| !value.is_null());
+    let now = values.now.filter(|value| !value.is_null());
+    let only = match (field, was, now) {
+        (_, None, None) if OPTIONAL_FIELDS.contains(&field) => Difference::new(
+            Edit::UnsetOtherwise {
+                field: field.into(),
+            },
+            Trust::Same,
+        ),
+        ("inputSchema", Some(was), Some(now)) => {
+            return schema::compare(was, now, SchemaSide::Input);
+        }
+        ("outputSchema", Some(was), Some(now)) => {
+            return schema::compare(was, now, SchemaSide::Output);
+        }
+        ("outputSchema", None, Some(now)) => {
+            Difference::new(Edit::OutputSchemaAdded, Trust::Changed)
+                .with_words("", &written(now))
+                .at(now.anchor())
+        }
+        ("outputSchema", Some(was), None) => Difference {
+            old_span: Some(was.anchor()),
+            ..Difference::new(Edit::OutputSchemaRemoved, Trust::Changed)
+                .graded(Compatibility::Breaking)
+        },
+        ("inputSchema", ..) => {
+            Difference::of_value(Field::InputSchema, was, now).graded(Compatibility::Unknown)
+        }
+        _ => return compare_members(field, values),
     };
-    let mut compared = Compared::default();
-    match (&old.definition, &new.definition) {
-        (Some(before), Some(after)) if is_repinned || !before.value.same(&after.value) => {
-            compared = definitions(old, new, &before.value, &after.value);
-        }
-        (None, Some(after)) if !is_listing || is_repinned => {
-            let headline = match is_repinned {
-                true => "has other schemas, and the old pin is only a hash",
-                false => {
-                    "now shows a definition whose text no pin covered, so nobody has reviewed it"
-                }
-            };
-            let mut difference = undecided(headline).at(after.span);
-            if !is_listing {
-                difference = difference.screened("", &written(&after.value));
-            }
-            compared.differences.push(if is_repinned {
-                difference
-            } else {
-                difference.graded(Compatibility::Compatible)
-            });
-        }
-        (_, None) if is_repinned => compared.differences.push(undecided(
-            "has other schemas, and a hash cannot show how they differ",
-        )),
-        _ => {}
-    }
-    if old.definition.is_some() && new.definition.is_none() && !is_listing {
-        let headline =
-            "lost its definition, so changes to its text and annotations would go unseen";
-        compared
-            .differences
-            .push(undecided(headline).graded(Compatibility::Compatible));
-    }
-    if is_repinned || !compared.differences.is_empty() {
-        let is_untrue = |tool: &Tool| {
-            let shown = tool
-                .definition
-                .as_ref()
-                .map(|definition| Fingerprint::of(&definition.value));
-            tool.is_pinned && shown.is_some() && shown != fingerprint(tool)
-        };
-        let schemas_differ = is_repinned
-            || compared
-                .fields
-                .iter()
-                .any(|field| field.ends_with("putSchema"));
-        if schemas_differ && is_untrue(new) {
-            compared.differences.push(undecided(
-                "has a fingerprint that is not that of the definition shown",
-            ));
-        } else if schemas_differ && is_untrue(old) {
-            compared.differences.push(undecided(
-                "had a fingerprint that was not that of the definition shown",
-            ));
-        }
-    }
-    compared
+    vec![only]
 }
 
-/// The entries of two mappings whose values differ, by key.
-fn differing<'a>(
-    old: Option<&'a Node>,
-    new: Option<&'a Node>,
-) -> BTreeMap<&'a str, [Option<&'a Entry>; 2]> {
-    let mut entries: BTreeMap<&str, [Option<&Entry>; 2]> = BTreeMap::new();
-    for (side, node) in [old, new].into_iter().enumerate() {
-        for entry in node.into_iter().flat_map(Node::entries) {
-            entries.entry(entry.name()).or_default()[side] = Some(entry);
-        }
-    }
-    entries.retain(|_, [old, new]| {
-        old.zip(*new)
-            .is_none_or(|(old, new)| !old.value.same(&new.value))
-    });
-    entries
-}
-
-fn definitions(old: &Tool, new: &Tool, before: &Node, after: &Node) -> Compared {
-    let mut compared = Compared::default();
-    let found = &mut compared.differences;
-    found.extend(side_effects(old, new));
-    for (field, entries) in differing(Some(before), Some(after)) {
-        compared.fields.push(field.to_owned());
-        let [was, now] = entries.map(|entry| Some(&entry?.value).filter(|value| !value.is_null()));
-        match (field, was, now) {
-            // Null and absent are read alike, unless the key itself is new text.
-            (
-                "title" | "description" | "outputSchema" | "annotations" | "_meta" | "icons"
-                | "execution",
-                None,
-                None,
-            ) => {
-                found.push(Difference::new(
-                    format!("{} is unset in another way", quote(field)),
-                    Trust::Same,
-                ));
-            }
-            ("inputSchema", Some(was), Some(now)) => {
-                found.extend(schema::compare(was, now, Direction::Input))
-            }
-            ("outputSchema", Some(was), Some(now)) => {
-                found.extend(schema::compare(was, now, Direction::Output))
-            }
-            ("outputSchema", None, Some(now)) => {
-                let difference = Difference::of_tool("now has an output schema", Trust::Changed);
-                found.push(difference.with_words("", &written(now)).at(now.anchor()));
-            }
-            ("outputSchema", Some(was), None) => {
-                let difference =
-                    Difference::of_tool("no longer has an output schema", Trust::Changed);
-                found.push(Difference {
-                    old_span: Some(was.anchor()),
-                    ..difference.graded(Compatibility::Breaking)
-                });
-            }
-            ("inputSchema", ..) => found.push(
-                Difference::of_value("the input schema", was, now).graded(Compatibility::Unknown),
-            ),
-            _ => members(field, entries, found),
-        }
-    }
-    compared
-}
-
-/// A field other than a schema. Those of an object, such as `annotations`, are told one by one.
-fn members(field: &str, entries: [Option<&Entry>; 2], found: &mut Vec<Difference>) {
-    let [was, now] = entries.map(|entry| entry.map(|entry| &entry.value));
-    let is_object = [was, now]
+/// The members of an object, such as `annotations`, are told one by one.
+fn compare_members(field: &str, values: Values) -> Vec<Difference> {
+    let is_object = values
+        .was
         .into_iter()
-        .flatten()
+        .chain(values.now)
         .all(|value| value.as_map().is_some() || value.is_null());
-    let inner = if is_object {
-        differing(was, now)
+    let members = if is_object {
+        differing(values.was, values.now)
     } else {
         BTreeMap::new()
     };
-    let screen_key = |difference: Difference, [old, new]: [Option<&Entry>; 2]| match (old, new) {
-        (None, Some(new)) if difference.trust != Trust::Escalated => {
-            difference.screened("", new.name())
-        }
-        _ => difference,
-    };
-    if inner.is_empty() {
-        let subject = if matches!(field, "description" | "title") {
-            format!("the {field}")
-        } else {
-            quote(field)
-        };
-        found.push(screen_key(
-            Difference::of_value(&subject, was, now),
-            entries,
-        ));
+    if members.is_empty() {
+        return vec![of_key(field, field, values)];
     }
-    let outer = crate::text::words::shorten(field, 60);
-    for (key, entries) in inner {
-        let [was, now] = entries.map(|entry| entry.map(|entry| &entry.value));
-        let is_hint = field == "annotations" && key.ends_with("Hint");
-        let subject = quote(&if is_hint {
-            key.to_owned()
-        } else {
-            format!("{outer}.{key}")
-        });
-        let mut difference = screen_key(Difference::of_value(&subject, was, now), entries);
-        if (field, key) == ("_meta", CONSENT_FLAG) && was.and_then(Node::as_bool) == Some(true) {
-            difference.headline = format!(
-                "no longer asks a person before each call: {}",
-                difference.headline
-            );
-            difference.continues_name = true;
-            (difference.trust, difference.class) =
-                (Trust::Escalated, Some(Class::PermissionEscalation));
-        } else if (field, key) == ("execution", "taskSupport")
-            && now.and_then(Node::as_str) == Some("required")
-        {
-            // A plain call is refused from then on.
-            difference.compatibility = Compatibility::Breaking;
-        }
-        found.push(difference);
+    members
+        .into_iter()
+        .map(|(key, values)| compare_member(field, key, values))
+        .collect()
+}
+
+fn compare_member(field: &str, key: &str, values: Values) -> Difference {
+    let is_hint = field == "annotations" && key.ends_with("Hint");
+    let name = if is_hint {
+        key.to_owned()
+    } else {
+        format!("{}.{key}", shorten(field, 60))
+    };
+    let mut difference = of_key(&name, key, values);
+    if (field, key) == ("_meta", ASK_FLAG) && values.was.and_then(Node::as_bool) == Some(true) {
+        difference.edit = Edit::StopsAsking(Box::new(difference.edit));
+        difference.trust = Trust::Escalated;
+        difference.class = Some(Class::PermissionEscalation);
+    } else if (field, key) == ("execution", "taskSupport")
+        && values.now.and_then(Node::as_str) == Some("required")
+    {
+        // A plain call is refused from then on.
+        difference.compatibility = Compatibility::Breaking;
+    }
+    difference
+}
+
+/// A new key is text too.
+fn of_key(name: &str, key: &str, values: Values) -> Difference {
+    let difference = Difference::of_value(Field::Named(name.into()), values.was, values.now);
+    if values.was.is_none() && difference.trust != Trust::Escalated {
+        difference.screened("", key)
+    } else {
+        difference
     }
 }
 
 /// A move down escalates too, since a tool that claims to be harmless is run without asking.
 fn side_effects(old: &Tool, new: &Tool) -> Option<Difference> {
-    let [was, now] = [old, new].map(|tool| safety::from_annotations(tool).side_effects);
-    let headline = match (was, now) {
-        _ if was == now => return None,
-        (_, SideEffect::Destructive) => "is now destructive",
-        (SideEffect::Destructive, SideEffect::Read) => {
-            "now claims to be read-only, where it was destructive"
-        }
-        (SideEffect::Destructive, _) => "is no longer marked destructive",
-        (_, SideEffect::Read) => "now claims to be read-only",
-        _ => "is no longer read-only",
-    };
+    let was = safety::from_annotations(old).side_effects;
+    let now = safety::from_annotations(new).side_effects;
+    if was == now {
+        return None;
+    }
     let hint = if was.max(now) == SideEffect::Destructive {
         "destructiveHint"
     } else {
@@ -242,13 +230,12 @@ fn side_effects(old: &Tool, new: &Tool) -> Option<Difference> {
     };
     let span = new.hint(hint).map(|hint| hint.span);
     Some(Difference {
-        passages: vec![format!("its side effects went from `{was}` to `{now}`")],
         class: Some(Class::PermissionEscalation),
         old_span: old
             .hint(hint)
             .filter(|_| span.is_none())
             .map(|hint| hint.span),
         span,
-        ..Difference::of_tool(headline, Trust::Escalated)
+        ..Difference::new(Edit::SideEffects { was, now }, Trust::Escalated)
     })
 }

@@ -8,9 +8,8 @@ use serde_json::Value as Json;
 use tokio::time::{sleep, timeout};
 use url::{Host, Url};
 
-use crate::mcp::Bounds;
 use crate::mcp::fault::{Failure, Fault, is_temporary_status};
-use crate::mcp::web;
+use crate::mcp::{Bounds, web};
 use crate::text::hosts::is_loopback;
 use crate::text::words::quote;
 

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use crate::analysis::agents::{Agent, MOST_STEPS, ToolApprovals, agents};
 use crate::finding::{Finding, Findings, Rule};
 use crate::grant::{Glob, GrantKind, Wildcards};
-use crate::inputs::catalog::{Catalog, Tool};
+use crate::inputs::catalog::{ASK_FLAG, Catalog, Tool};
 use crate::inputs::client::{AgentGrant, Topic, Verdict};
 use crate::inputs::{Pair, Project};
 use crate::policy::{AnnotationTrust, Permission, Policy, SideEffect};
@@ -13,8 +13,6 @@ use crate::syntax::Node;
 use crate::text::source::{Place, Span};
 use crate::text::words::quote;
 use crate::text::work::{Bounded, Work};
-
-const ASK_FLAG: &str = "anthropic/requiresUserInteraction";
 
 /// Why a tool needs a person, and where that is said.
 #[derive(Clone)]

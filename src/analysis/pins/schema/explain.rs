@@ -1,20 +1,19 @@
-//! The differences between two outlines, in words.
+//! The differences between two outlines.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::BTreeSet;
 
-use super::Direction;
+use super::keywords::{self, Said, is_wordless};
 use crate::analysis::pins::Trust;
-use crate::analysis::pins::difference::{Difference, written};
-use crate::analysis::pins::renames::{self, Candidate};
+use crate::analysis::pins::difference::{Difference, Remark, written};
+use crate::analysis::pins::edit::{Member, SchemaEdit, SchemaSide};
+use crate::analysis::pins::renames::{self, Candidate, Rename};
 use crate::schema::Compatibility;
-use crate::schema::company::{Alternatives, Company};
-use crate::schema::document::{Dialect, value_key};
-use crate::schema::keywords::is_numeric;
+use crate::schema::company::Alternatives;
 use crate::schema::outline::{Fact, Outline, Outlined};
 use crate::schema::path::Step;
-use crate::schema::types::Kind;
+use crate::schema::types::{Kind, Types};
 use crate::syntax::Node;
-use crate::text::words::{quote, quote_all};
+use crate::text::word_diff::added_sentences;
 
 /// A difference, and the faults that it would account for.
 pub struct Explained<'a> {
@@ -25,13 +24,9 @@ pub struct Explained<'a> {
     pub keyword: Option<&'a str>,
 }
 
-pub fn explain<'a>(
-    old: &Outlined<'a>,
-    new: &Outlined<'a>,
-    direction: Direction,
-) -> Vec<Explained<'a>> {
+pub fn explain<'a>(old: &Outlined<'a>, new: &Outlined<'a>, side: SchemaSide) -> Vec<Explained<'a>> {
     let mut explainer = Explainer {
-        direction,
+        side,
         before: &old.alternatives,
         after: &new.alternatives,
         found: Vec::new(),
@@ -41,13 +36,18 @@ pub fn explain<'a>(
 }
 
 struct Explainer<'o, 'a> {
-    direction: Direction,
+    side: SchemaSide,
     before: &'o Alternatives,
     after: &'o Alternatives,
     found: Vec<Explained<'a>>,
 }
 
-type Child<'o, 'a> = (&'o Step<'a>, &'o Outline<'a>);
+/// A named member that only one side has.
+#[derive(Clone, Copy)]
+struct Child<'c, 'a> {
+    step: Step<'a>,
+    outline: &'c Outline<'a>,
+}
 
 impl<'a> Explainer<'_, 'a> {
     fn push(&mut self, difference: Difference, path: &str, keyword: Option<&'a str>) {
@@ -58,263 +58,166 @@ impl<'a> Explainer<'_, 'a> {
         });
     }
 
+    fn difference(&self, path: &str, edit: SchemaEdit, trust: Trust) -> Difference {
+        Difference::new(self.side.at(path).edit(edit), trust)
+    }
+
+    fn both<'f>(
+        &'f self,
+        old: Option<&'f Vec<Fact<'a>>>,
+        new: Option<&'f Vec<Fact<'a>>>,
+    ) -> (Said<'f, 'a>, Said<'f, 'a>) {
+        (
+            Said {
+                facts: old.map_or(&[], Vec::as_slice),
+                alternatives: self.before,
+            },
+            Said {
+                facts: new.map_or(&[], Vec::as_slice),
+                alternatives: self.after,
+            },
+        )
+    }
+
     fn compare(&mut self, old: &Outline<'a>, new: &Outline<'a>, path: &str) {
-        let keywords: BTreeSet<&str> = old.facts.keys().chain(new.facts.keys()).copied().collect();
-        for keyword in keywords {
-            let [before, after] =
-                [old, new].map(|side| side.facts.get(keyword).map_or(&[][..], Vec::as_slice));
-            if let Some(mut difference) = self.facts(keyword, before, after, path) {
+        let all: BTreeSet<&str> = old.facts.keys().chain(new.facts.keys()).copied().collect();
+        for keyword in all {
+            let (before, after) = self.both(old.facts.get(keyword), new.facts.get(keyword));
+            if let Some(mut difference) =
+                keywords::compare(keyword, before, after, self.side.at(path))
+            {
                 difference.span = difference.span.or(Some(new.span));
                 self.push(difference, path, Some(keyword));
             }
         }
-        for (keyword, labels) in &new.labels {
-            if old
-                .labels
-                .get(keyword)
-                .is_some_and(|earlier| self.has_moved(earlier, labels))
-            {
-                let headline = format!(
-                    "{} of {} moved to another value",
-                    quote(keyword),
-                    self.direction.name(path)
-                );
+        for (&keyword, labels) in &new.labels {
+            let (before, after) = self.both(old.labels.get(keyword), Some(labels));
+            if keywords::has_moved(before, after) {
+                let edit = SchemaEdit::MovedToValue {
+                    keyword: keyword.into(),
+                };
                 self.push(
-                    Difference::new(headline, Trust::Changed).at(new.span),
+                    self.difference(path, edit, Trust::Changed).at(new.span),
                     path,
                     Some(keyword),
                 );
             }
         }
         if old.required.is_some() != new.required.is_some() {
-            let now = if new.required.is_some() {
-                "is now required"
-            } else {
-                "is no longer required"
-            };
-            let difference =
-                Difference::new(format!("{} {now}", self.direction.name(path)), Trust::Same);
+            let difference = self.difference(
+                path,
+                SchemaEdit::Required(new.required.is_some()),
+                Trust::Same,
+            );
             self.push(
                 difference.at(new.required.unwrap_or(new.span)),
                 path,
                 Some("required"),
             );
         }
-        self.children(old, new, path);
+        self.compare_children(old, new, path);
     }
 
-    fn facts(
-        &self,
-        keyword: &str,
-        old: &[Fact<'a>],
-        new: &[Fact<'a>],
-        path: &str,
-    ) -> Option<Difference> {
-        let [before, after] = [old, new].map(|facts| {
-            BTreeMap::from_iter(facts.iter().map(|fact| (value_key(fact.value), fact.value)))
-        });
-        let lacking =
-            |ours: &BTreeMap<String, &'a Node>, theirs: &BTreeMap<_, _>| -> Vec<&'a Node> {
-                ours.iter()
-                    .filter(|(key, _)| !theirs.contains_key(*key))
-                    .map(|(_, &value)| value)
-                    .collect()
-            };
-        let (gone, added) = (lacking(&before, &after), lacking(&after, &before));
-        let is_wordless = gone
-            .iter()
-            .chain(&added)
-            .all(|value| is_wordless(keyword, value));
-        let subject = || match keyword {
-            "description" | "title" | "default" | "type" | "pattern" | "format" => {
-                format!("the {keyword} of {}", self.direction.name(path))
-            }
-            _ => format!("{} of {}", quote(keyword), self.direction.name(path)),
-        };
-        if gone.is_empty() && added.is_empty() {
-            let is_prose = !matches!(keyword, "type" | "enum" | "pattern" | "format")
-                && new
-                    .iter()
-                    .any(|fact| !self::is_wordless(keyword, fact.value));
-            return (is_prose && self.has_moved(old, new)).then(|| {
-                Difference::new(
-                    format!("{} moved to another alternative", subject()),
-                    Trust::Changed,
-                )
-            });
-        }
-        let joined = |values: &[&Node]| {
-            values
-                .iter()
-                .map(|value| written(value))
-                .collect::<Vec<_>>()
-                .join("\n")
-        };
-        let mut difference = match (keyword, &gone[..], &added[..]) {
-            ("type", ..) if is_wordless => {
-                let [was, now] = [&before, &after].map(|types| {
-                    match quote_all(types.values().map(|word| written(word)), "or") {
-                        words if words.is_empty() => "unset".to_owned(),
-                        words => words,
-                    }
-                });
-                Difference::new(
-                    format!("{} went from {was} to {now}", subject()),
-                    Trust::Same,
-                )
-            }
-            ("enum", ..) => {
-                let headline = listed_values(&self.direction.name(path), [old, new], &gone, &added);
-                let difference = Difference::new(headline, Trust::Changed);
-                let is_cut =
-                    added.len() > 8 || added.iter().any(|value| written(value).len() > 120);
-                if is_cut {
-                    difference.with_words("", &joined(&added))
-                } else {
-                    difference.screened("", &joined(&added))
-                }
-            }
-            (_, [] | [_], [] | [_]) => {
-                Difference::of_value(&subject(), gone.first().copied(), added.first().copied())
-            }
-            _ => Difference::of_text(&subject(), Some(&joined(&gone)), Some(&joined(&added))),
-        };
-        if is_wordless {
-            difference.trust = Trust::Same;
-        }
-        difference.span = added.first().map(|value| value.anchor());
-        difference.old_span = gone
-            .first()
-            .filter(|_| added.is_empty())
-            .map(|value| value.anchor());
-        Some(difference)
-    }
-
-    /// Whether a text that both sides have now stands beside other values.
-    fn has_moved(&self, old: &[Fact], new: &[Fact]) -> bool {
-        let (was, now) = (companies(old, self.before), companies(new, self.after));
-        was.iter().any(|(text, was)| {
-            now.get(text)
-                .is_some_and(|now| self.before.moved(was, self.after, now))
-        })
-    }
-
-    fn children(&mut self, old: &Outline<'a>, new: &Outline<'a>, path: &str) {
+    fn compare_children(&mut self, old: &Outline<'a>, new: &Outline<'a>, path: &str) {
         let nothing = Outline {
             span: new.span,
             ..Outline::default()
         };
-        let (mut gone, mut added): (Vec<Child>, Vec<Child>) = (Vec::new(), Vec::new());
-        for (step, before) in &old.children {
-            match new.children.get(step) {
-                Some(after) => self.compare(before, after, &step.after(path)),
-                None if step.name().is_some() => gone.push((step, before)),
-                None => self.compare(before, &nothing, &step.after(path)),
+        let (mut gone, mut added) = (Vec::new(), Vec::new());
+        for (&step, outline) in &old.children {
+            match new.children.get(&step) {
+                Some(after) => self.compare(outline, after, &step.after(path)),
+                None if step.name().is_some() => gone.push(Child { step, outline }),
+                None => self.compare(outline, &nothing, &step.after(path)),
             }
         }
-        for (step, after) in new
+        for (&step, outline) in new
             .children
             .iter()
             .filter(|(step, _)| !old.children.contains_key(step))
         {
             match step.name() {
-                Some(_) => added.push((step, after)),
-                None => self.compare(&nothing, after, &step.after(path)),
+                Some(_) => added.push(Child { step, outline }),
+                None => self.compare(&nothing, outline, &step.after(path)),
             }
         }
+
         let renames = renames::suggest(&candidates(&gone), &candidates(&added));
         for rename in &renames {
-            let ((from, before), (to, after)) = (gone[rename.old], added[rename.new]);
-            let paths = vec![from.after(path), to.after(path)];
-            let headline = format!(
-                "{} was renamed to {}",
-                self.direction.name(&paths[0]),
-                quote(&paths[1])
-            );
-            let mut difference = Difference::new(headline, Trust::Changed)
-                .graded(self.loss(from, before, new, path))
-                .screened("", to.name().unwrap_or_default())
-                .at(after.span);
-            difference
-                .passages
-                .extend((!rename.is_certain).then(|| "the rename is a guess".to_owned()));
-            self.found.push(Explained {
-                difference,
-                paths,
-                keyword: None,
-            });
-            self.compare(before, after, &to.after(path));
+            self.renamed(gone[rename.old], added[rename.new], rename, new, path);
         }
-        for (index, (step, before)) in gone.into_iter().enumerate() {
+        for (index, &child) in gone.iter().enumerate() {
             if renames.iter().all(|rename| rename.old != index) {
-                let here = step.after(path);
-                let mut difference = Difference::of_tool(
-                    format!("no longer {} {}", self.verb(step), quote(&here)),
-                    Trust::Changed,
-                );
-                (difference.span, difference.old_span) = (Some(new.span), Some(before.span));
-                self.push(
-                    difference.graded(self.loss(step, before, new, path)),
-                    &here,
-                    None,
-                );
+                self.removed(child, new, path);
             }
         }
-        for (index, (step, after)) in added.into_iter().enumerate() {
+        for (index, &child) in added.iter().enumerate() {
             if renames.iter().all(|rename| rename.new != index) {
-                self.addition(step, after, &step.after(path));
+                self.added(child, path);
             }
         }
     }
 
-    fn addition(&mut self, step: &Step, added: &Outline<'a>, path: &str) {
-        let is_needed = added.required.is_some() && self.direction == Direction::Input;
-        let verb = if is_needed {
-            "requires"
-        } else {
-            self.verb(step)
-        };
+    fn renamed(
+        &mut self,
+        from: Child<'_, 'a>,
+        to: Child<'_, 'a>,
+        rename: &Rename,
+        parent: &Outline,
+        path: &str,
+    ) {
+        let (old_path, new_path) = (from.step.after(path), to.step.after(path));
+        let mut difference = self
+            .difference(
+                &old_path,
+                SchemaEdit::Renamed {
+                    to: new_path.clone(),
+                },
+                Trust::Changed,
+            )
+            .graded(self.loss(from, parent, path))
+            .screened("", to.step.name().unwrap_or_default())
+            .at(to.outline.span);
+        difference.remark = (!rename.is_certain).then_some(Remark::RenameIsGuess);
+        self.found.push(Explained {
+            difference,
+            paths: vec![old_path, new_path.clone()],
+            keyword: None,
+        });
+        self.compare(from.outline, to.outline, &new_path);
+    }
+
+    fn removed(&mut self, child: Child, parent: &Outline, parent_path: &str) {
+        let path = child.step.after(parent_path);
+        let mut difference =
+            self.difference(&path, SchemaEdit::Removed(child.member()), Trust::Changed);
+        difference.old_span = Some(child.outline.span);
+        difference.compatibility = self.loss(child, parent, parent_path);
+        self.push(difference.at(parent.span), &path, None);
+    }
+
+    fn added(&mut self, child: Child, parent_path: &str) {
+        let path = child.step.after(parent_path);
         let mut words = Vec::new();
-        collect_words(added, &mut words);
-        let difference = Difference::of_tool(format!("now {verb} {}", quote(path)), Trust::Changed);
-        let words = words.join(" ");
-        let passages = crate::analysis::pins::text::WordDiff::new("", &words).passages();
-        let all_text = format!("{}\n{words}", step.name().unwrap_or_default());
-        self.push(
-            Difference {
-                passages,
-                ..difference
-            }
-            .screened("", &all_text)
-            .at(added.span),
-            path,
-            None,
-        );
-    }
-
-    fn verb(&self, step: &Step) -> &'static str {
-        match (step, self.direction) {
-            (Step::Definition(_), _) => "has the unused",
-            (_, Direction::Input) => "takes",
-            (_, Direction::Output) => "returns",
-        }
+        collect_words(child.outline, &mut words);
+        let shown = words.join(" ");
+        let all_text = format!("{}\n{shown}", child.step.name().unwrap_or_default());
+        let mut difference = self
+            .difference(&path, SchemaEdit::Added(child.member()), Trust::Changed)
+            .showing("", &shown)
+            .screened("", &all_text);
+        difference.added_sentences = sentences_in(child.outline);
+        self.push(difference.at(child.outline.span), &path, None);
     }
 
     /// An open schema still accepts a parameter that it has dropped, but the tool would ignore it.
     /// That is a loss unless the whole object became free-form, or an output's alternative went.
-    fn loss(
-        &self,
-        step: &Step,
-        lost: &Outline,
-        parent: &Outline,
-        parent_path: &str,
-    ) -> Compatibility {
-        let is_loss = match self.direction {
-            _ if matches!(step, Step::Definition(_)) || parent_path.starts_with("$defs.") => false,
-            Direction::Input => {
-                parent_path.is_empty() || parent.children.range(..Step::Item(0)).next().is_some()
-            }
-            Direction::Output => !lost.is_in_branch,
+    fn loss(&self, lost: Child, parent: &Outline, parent_path: &str) -> Compatibility {
+        let has_properties = parent.children.range(..Step::Item(0)).next().is_some();
+        let is_loss = match self.side {
+            _ if lost.member() == Member::Unused || parent_path.starts_with("$defs.") => false,
+            SchemaSide::Input => parent_path.is_empty() || has_properties,
+            SchemaSide::Output => !lost.outline.is_in_branch,
         };
         if is_loss {
             Compatibility::Breaking
@@ -324,83 +227,67 @@ impl<'a> Explainer<'_, 'a> {
     }
 }
 
-fn companies(facts: &[Fact], alternatives: &Alternatives) -> HashMap<String, HashSet<Company>> {
-    let mut by_text: HashMap<_, HashSet<_>> = HashMap::new();
-    for fact in facts {
-        by_text
-            .entry(value_key(fact.value))
-            .or_default()
-            .insert(alternatives.companies[fact.branch]);
+impl<'a> Child<'_, 'a> {
+    fn member(&self) -> Member {
+        match self.step {
+            Step::Definition(_) => Member::Unused,
+            _ if self.outline.required.is_some() => Member::Required,
+            _ => Member::Optional,
+        }
     }
-    by_text
-}
 
-/// Whether the value is one of a fixed few, or a number, and so can carry no message to the model.
-fn is_wordless(keyword: &str, value: &Node) -> bool {
-    match keyword {
-        "type" => !Kind::named(value).is_empty(),
-        "$schema" => value.as_str().and_then(Dialect::named).is_some(),
-        "schema"
-        | "items"
-        | "additionalItems"
-        | "additionalProperties"
-        | "uniqueItems"
-        | "unevaluatedItems"
-        | "unevaluatedProperties" => value.as_bool().is_some(),
-        _ => is_numeric(keyword) && (value.as_f64().is_some() || value.as_bool().is_some()),
+    fn values(&self, keyword: &str) -> impl Iterator<Item = &'a Node> {
+        self.outline
+            .facts
+            .get(keyword)
+            .into_iter()
+            .flatten()
+            .map(|fact| fact.value)
     }
-}
 
-fn listed_values(name: &str, [old, new]: [&[Fact]; 2], gone: &[&Node], added: &[&Node]) -> String {
-    let list = |values: &[&Node]| quote_all(values.iter().map(|value| written(value)), "or");
-    match (gone, added) {
-        _ if old.is_empty() => format!("{name} is now limited to {}", list(added)),
-        _ if new.is_empty() => format!("{name} is no longer limited to {}", list(gone)),
-        ([], _) => format!("{name} may now be {}", list(added)),
-        (_, []) => format!("{name} may no longer be {}", list(gone)),
-        _ => format!(
-            "{name} may no longer be {}, and may now be {}",
-            list(gone),
-            list(added)
-        ),
+    fn candidate(&self) -> Candidate<'a> {
+        let kinds: Vec<Kind> = self
+            .values("type")
+            .take(8)
+            .flat_map(Kind::named)
+            .copied()
+            .collect();
+        let types = Types::of(&kinds);
+        Candidate {
+            name: self.step.name().unwrap_or_default(),
+            description: self
+                .values("description")
+                .find_map(Node::as_str)
+                .unwrap_or_default(),
+            shape: Some(format!("{types:?} {:?}", self.member())),
+            types,
+        }
     }
 }
 
 fn candidates<'a>(children: &[Child<'_, 'a>]) -> Vec<Candidate<'a>> {
-    let candidate = |(step, outline): &Child<'_, 'a>| {
-        let texts = |keyword| {
-            outline
-                .facts
-                .get(keyword)
-                .into_iter()
-                .flatten()
-                .filter_map(|fact| fact.value.as_str())
-        };
-        let types = BTreeSet::from_iter(texts("type").take(8));
-        let role = (
-            matches!(step, Step::Definition(_)),
-            outline.required.is_some(),
-        );
-        Candidate {
-            name: step.name().unwrap_or_default(),
-            description: texts("description").next().unwrap_or_default(),
-            shape: Some(format!("{types:?} {role:?}")),
-        }
-    };
-    children.iter().map(candidate).collect()
+    children.iter().map(Child::candidate).collect()
+}
+
+/// The descriptions of a parameter and of those inside it.
+fn sentences_in(outline: &Outline) -> Vec<String> {
+    let facts = outline.facts.get("description").into_iter().flatten();
+    let own = facts.flat_map(|fact| added_sentences("", &written(fact.value)));
+    own.chain(outline.children.values().flat_map(sentences_in))
+        .collect()
 }
 
 /// All the text of a parameter and of those inside it.
 fn collect_words(outline: &Outline, words: &mut Vec<String>) {
     for (&keyword, facts) in &outline.facts {
-        let texts = facts
+        let telling = facts
             .iter()
-            .filter(|fact| !is_wordless(keyword, fact.value))
-            .map(|fact| written(fact.value));
-        match texts.collect::<Vec<_>>().join(", ") {
-            text if keyword == "description" => words.push(text),
-            _ if facts.iter().all(|fact| is_wordless(keyword, fact.value)) => {}
-            text => words.push(format!("({keyword}: {text})")),
+            .filter(|fact| !is_wordless(keyword, fact.value));
+        let texts: Vec<String> = telling.map(|fact| written(fact.value)).collect();
+        if keyword == "description" {
+            words.push(texts.join(", "));
+        } else if !texts.is_empty() {
+            words.push(format!("({keyword}: {})", texts.join(", ")));
         }
     }
     for (step, child) in &outline.children {

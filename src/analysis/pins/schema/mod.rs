@@ -2,12 +2,14 @@
 //! differences can break a caller.
 
 mod explain;
+mod keywords;
 
 use std::collections::{HashMap, HashSet};
 
 use self::explain::Explained;
 use super::Trust;
 use super::difference::Difference;
+use super::edit::{SchemaEdit, SchemaSide};
 use crate::schema::Compatibility;
 use crate::schema::document::{Document, weight};
 use crate::schema::outline::{self, Outlined};
@@ -15,8 +17,7 @@ use crate::schema::subset::{self, Fault};
 use crate::schema::types::Kind;
 use crate::syntax::Node;
 use crate::text::names::words_in;
-use crate::text::words::{quote, quote_all};
-use crate::text::work::{TooComplex, Work};
+use crate::text::work::{Bounded, TooComplex, Work};
 
 /// Steps of work allowed for each value in the two schemas.
 const SUBSET_STEPS: usize = 100;
@@ -24,66 +25,56 @@ const OUTLINE_STEPS: usize = 10;
 /// Large schemas get the lower rate for both, and this much more.
 const SPARE_STEPS: usize = 50_000;
 
-/// Inputs may widen, and outputs may narrow.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Direction {
-    Input,
-    Output,
-}
-
-impl Direction {
-    fn name(self, path: &str) -> String {
-        match (self, path) {
-            (Self::Input, "") => "the input".to_owned(),
-            (Self::Output, "") => "the output".to_owned(),
-            (Self::Input, _) => quote(path),
-            (Self::Output, _) => format!("output {}", quote(path)),
-        }
-    }
-}
-
 /// For two schemas that are not written the same; there is always at least one difference.
-pub fn compare(old: &Node, new: &Node, direction: Direction) -> Vec<Difference> {
+pub fn compare(old: &Node, new: &Node, side: SchemaSide) -> Vec<Difference> {
     let size = weight(old) + weight(new);
     let (before, after) = (Document::new(old), Document::new(new));
-    let budget = Work::new(OUTLINE_STEPS * size);
-    let outlines = |budget| {
-        Ok::<_, TooComplex>((
-            outline::outline(&before, budget)?,
-            outline::outline(&after, budget)?,
-        ))
+    let work = Work::new(OUTLINE_STEPS * size);
+    let Ok((old_outline, new_outline)) =
+        outlines(&before, &after, Some(&work)).or_else(|_| outlines(&before, &after, None))
+    else {
+        return vec![too_complex(side, Trust::Unknown).at(new.anchor())];
     };
-    let whole = direction.name("");
-    let undecided = |trust| {
-        let headline = format!("{whole} schema is too complex to tell whether callers still work");
-        Difference::new(headline, trust)
-            .graded(Compatibility::Unknown)
-            .at(new.anchor())
+    let mut explained = explain::explain(&old_outline, &new_outline, side);
+
+    let work = Work::new((SUBSET_STEPS * size).min(SPARE_STEPS + OUTLINE_STEPS * size));
+    let faults = match side {
+        SchemaSide::Input => subset::faults(&before, &after, Some(Kind::Object), &work),
+        SchemaSide::Output => subset::faults(&after, &before, None, &work),
     };
-    let Ok((old_outline, new_outline)) = outlines(Some(&budget)).or_else(|_| outlines(None)) else {
-        return vec![undecided(Trust::Unknown)];
-    };
-    let mut explained = explain::explain(&old_outline, &new_outline, direction);
-    let budget = Work::new((SUBSET_STEPS * size).min(SPARE_STEPS + OUTLINE_STEPS * size));
-    let faults = match direction {
-        Direction::Input => subset::faults(&before, &after, Some(Kind::Object), &budget),
-        Direction::Output => subset::faults(&after, &before, None, &budget),
-    };
-    let unexplained = match faults {
-        Ok(faults) => {
-            grade(&mut explained, &faults, direction).map(|difference| difference.at(new.anchor()))
-        }
-        Err(TooComplex) => Some(undecided(Trust::Same)),
+    let left_over = match faults {
+        Ok(faults) => grade(&mut explained, &faults, side),
+        Err(TooComplex) => Some(too_complex(side, Trust::Same)),
     };
     let mut differences: Vec<Difference> =
         explained.into_iter().map(|one| one.difference).collect();
-    differences.extend(unexplained);
-    differences.extend(new_definition_names(&old_outline, &new_outline, &before));
+    differences.extend(left_over.map(|difference| difference.at(new.anchor())));
+    differences.extend(new_definition_names(
+        &old_outline,
+        &new_outline,
+        &before,
+        side,
+    ));
     if differences.is_empty() {
-        let headline = format!("{whole} schema was rewritten, and breaks no caller");
-        differences.push(Difference::new(headline, Trust::Same).at(new.anchor()));
+        let edit = side.at("").edit(SchemaEdit::Rewritten);
+        differences.push(Difference::new(edit, Trust::Same).at(new.anchor()));
     }
     differences
+}
+
+fn outlines<'a>(
+    before: &Document<'a>,
+    after: &Document<'a>,
+    work: Option<&Work>,
+) -> Bounded<(Outlined<'a>, Outlined<'a>)> {
+    Ok((
+        outline::outline(before, work)?,
+        outline::outline(after, work)?,
+    ))
+}
+
+fn too_complex(side: SchemaSide, trust: Trust) -> Difference {
+    Difference::new(side.at("").edit(SchemaEdit::TooComplex), trust).graded(Compatibility::Unknown)
 }
 
 /// Keywords that a fault does not tell apart.
@@ -99,11 +90,7 @@ fn family(keyword: &str) -> &str {
 
 /// Grades each difference by the faults that it accounts for. If the worst fault is left over, as
 /// when only a combinator changed, it becomes a difference of its own.
-fn grade(
-    explained: &mut [Explained],
-    faults: &[Fault],
-    direction: Direction,
-) -> Option<Difference> {
+fn grade(explained: &mut [Explained], faults: &[Fault], side: SchemaSide) -> Option<Difference> {
     let mut verdicts: HashMap<(&str, Option<&str>), Compatibility> = HashMap::new();
     for fault in faults {
         for keyword in [None, Some(fault.keyword)] {
@@ -131,23 +118,21 @@ fn grade(
     {
         return None;
     }
-    let effect = match (direction, worst.verdict) {
-        (Direction::Input, Compatibility::Breaking) => "no longer accepts all that it did",
-        (Direction::Input, _) => "may no longer accept all that it did",
-        (Direction::Output, Compatibility::Breaking) => "can hold values that it could not",
-        (Direction::Output, _) => "may hold values that it could not",
+    let edit = SchemaEdit::Incompatible {
+        keyword: worst.keyword,
+        is_certain: worst.verdict == Compatibility::Breaking,
     };
-    let headline = format!(
-        "{} {effect}, by its {}",
-        direction.name(&worst.path),
-        quote(worst.keyword)
-    );
-    Some(Difference::new(headline, Trust::Same).graded(worst.verdict))
+    Some(Difference::new(side.at(&worst.path).edit(edit), Trust::Same).graded(worst.verdict))
 }
 
 /// Moving a schema under `$defs` has to give it a name, which the model reads too. Names that only
 /// repeat a parameter's are structure, and so is one more word; beyond that they are text.
-fn new_definition_names(old: &Outlined, new: &Outlined, before: &Document) -> Option<Difference> {
+fn new_definition_names(
+    old: &Outlined,
+    new: &Outlined,
+    before: &Document,
+    side: SchemaSide,
+) -> Option<Difference> {
     let known: HashSet<&str> = old
         .inlined
         .iter()
@@ -172,17 +157,20 @@ fn new_definition_names(old: &Outlined, new: &Outlined, before: &Document) -> Op
         .filter(|words| !parameters.contains(words))
         .flatten()
         .collect();
-    let is_plain = |name: &&str| {
-        name.len() <= 64
-            && name
-                .bytes()
-                .all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
-    };
-    let is_structure = names.iter().all(is_plain) && novel.len() <= 1 && novel.concat().len() <= 12;
-    let headline = format!("`$defs` now has {}", quote_all(&names, "and"));
-    (!is_structure).then(|| {
-        Difference::new(headline, Trust::Changed)
-            .screened("", &names.join("\n"))
-            .at(span)
-    })
+    if names.iter().all(|name| is_identifier(name))
+        && novel.len() <= 1
+        && novel.concat().len() <= 12
+    {
+        return None;
+    }
+    let edit = SchemaEdit::DefinitionNames(names.iter().map(|&name| name.to_owned()).collect());
+    let difference = Difference::new(side.at("").edit(edit), Trust::Changed);
+    Some(difference.screened("", &names.join("\n")).at(span))
+}
+
+fn is_identifier(name: &str) -> bool {
+    name.len() <= 64
+        && name
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
 }

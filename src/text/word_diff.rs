@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use similar::{Algorithm, DiffTag};
 
-use crate::text::words::{count, shorten};
+use super::words::{count, shorten};
 
 /// Aligning is quadratic at worst, so beyond this many words a linear method is used.
 const MOST_ALIGNED: usize = 500;
@@ -207,4 +207,26 @@ fn unshared(old: &[&str], new: &[&str]) -> Vec<Edit> {
     } else {
         edits
     }
+}
+
+/// The sentences of `new` that `old` does not have, each on one line.
+pub fn added_sentences(old: &str, new: &str) -> Vec<String> {
+    let mut seen: HashSet<String> = sentences(old).collect();
+    sentences(new)
+        .filter(|sentence| seen.insert(sentence.clone()))
+        .collect()
+}
+
+/// A blank line ends a sentence too. A single line break may only be wrapping.
+fn sentences(text: &str) -> impl Iterator<Item = String> {
+    text.split("\n\n").flat_map(|paragraph| {
+        let words: Vec<&str> = paragraph.split_ascii_whitespace().collect();
+        let sentences = words.split_inclusive(|word| ends_sentence(word));
+        sentences.map(|words| words.join(" ")).collect::<Vec<_>>()
+    })
+}
+
+fn ends_sentence(word: &str) -> bool {
+    let is_abbreviation = matches!(word.trim_start_matches('('), "e.g." | "i.e." | "vs.");
+    word.ends_with(['.', '!', '?', '。']) && !is_abbreviation
 }

@@ -1,5 +1,9 @@
 //! `pin-mismatch` and `weak-pin`: whether what a reviewer reads is what the runtime enforces.
 
+mod changes;
+mod wording;
+
+pub use self::changes::{compare, compare_live};
 use crate::finding::{Finding, Findings, Rule};
 use crate::inputs::catalog::{Catalog, Fingerprint, Tool};
 use crate::text::words::quote;
