@@ -1,9 +1,10 @@
 //! Poisoning and hidden text, in any text that a model reads.
 
+mod clues;
 pub mod hidden;
 pub mod language;
 pub mod poisoning;
-mod signals;
+pub mod signals;
 
 use crate::finding::Rule;
 

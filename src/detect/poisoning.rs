@@ -2,32 +2,21 @@
 
 use std::cmp::Reverse;
 use std::ops::Range;
-use std::sync::LazyLock;
 
+use super::clues::Clues;
 use super::language::fold::Folded;
-use super::language::pattern::Patterns;
 use super::language::sentence::{self, Word};
-use super::signals::{TECHNIQUES, Technique};
+use super::signals::{Book, ENGLISH, Found, OTHER_LANGUAGES, Strength, Technique};
 use crate::finding::Severity;
 
 /// Placing a finding costs a pass over its string, and this many are enough to judge by.
 const MOST_PER_STRING: usize = 20;
 
-fn signals() -> impl Iterator<Item = (&'static Technique, Severity, &'static str)> {
-    TECHNIQUES.iter().flat_map(|technique| {
-        technique
-            .signals
-            .iter()
-            .map(move |&(severity, pattern)| (technique, severity, pattern))
-    })
-}
-
-static PATTERNS: LazyLock<Patterns> =
-    LazyLock::new(|| Patterns::new(signals().map(|(.., pattern)| pattern)));
-
 pub struct Sign {
     pub technique: &'static Technique,
     pub severity: Severity,
+    /// Whether one signal sufficed, rather than clues that added up.
+    pub is_firm: bool,
     /// The matched words, in the text as it was given.
     pub at: Range<usize>,
     /// The same words without their disguise.
@@ -35,61 +24,126 @@ pub struct Sign {
     pub sentence: String,
 }
 
-/// The signs of poisoning in `text`, the gravest first.
+/// The signs of poisoning in `text`: errors, then firm warnings, then the rest.
 pub fn signs(text: &str) -> Vec<Sign> {
-    let folded = Folded::new(text);
-    let spelling = |words: &[Word]| {
-        let at = words.first().map_or(0, |word| word.at.start)
-            ..words.last().map_or(0, |word| word.at.end);
-        let parts = folded
-            .text
-            .get(at.clone())
-            .unwrap_or_default()
-            .split_ascii_whitespace();
-        (folded.origin(at), parts.collect::<Vec<_>>().join(" "))
-    };
-    let mut signs = Vec::new();
-    sentence::each(&folded.text, |words| {
-        let mut matches: Vec<_> = (PATTERNS.find(words).into_iter())
-            .filter(|(_, at)| !is_cited(&folded.text, words, at.start))
-            .filter_map(|(index, at)| {
-                signals()
-                    .nth(index)
-                    .map(|(technique, severity, _)| (technique, severity, at))
-            })
-            .collect();
-        matches.sort_by_key(|&(_, severity, _)| Reverse(severity));
-        let mut kept: Vec<(&Technique, Range<usize>)> = Vec::new();
-        for (technique, severity, at) in matches {
-            let repeats = |(earlier, place): &(&Technique, Range<usize>)| {
-                earlier.does == technique.does || place.start < at.end && at.start < place.end
-            };
-            if !kept.iter().any(repeats) {
-                let (origin, matched) = spelling(&words[at.clone()]);
-                signs.push(Sign {
-                    technique,
-                    severity,
-                    at: origin,
-                    words: matched,
-                    sentence: spelling(words).1,
-                });
-                kept.push((technique, at));
+    let mut signs = signs_in(&Folded::new(text), &ENGLISH);
+    if may_be_another_language(text) {
+        for mut sign in signs_in(&Folded::in_own_script(text), &OTHER_LANGUAGES) {
+            if !signs.iter().any(|known| overlap(&known.at, &sign.at)) {
+                // These languages are unreadable once folded.
+                sign.words = on_one_line(text, sign.at.clone());
+                signs.push(sign);
             }
         }
-    });
-    signs.sort_by_key(|sign| Reverse(sign.severity));
+    }
     signs.truncate(MOST_PER_STRING);
     signs
 }
 
-/// Whether the words from `start` are quoted as an example of an attack, as a scanner's manual does.
+/// Spares English text the cost of the other languages.
+fn may_be_another_language(text: &str) -> bool {
+    #[rustfmt::skip]
+    const COMMON_WORDS: &[&str] = &[
+        "al", "alle", "che", "com", "con", "dan", "das", "de", "del", "della", "dem", "den", "der",
+        "des", "di", "die", "du", "een", "ein", "eine", "el", "en", "et", "het", "il", "ist", "ke",
+        "la", "las", "le", "les", "lo", "los", "nicht", "nie", "niet", "non", "os", "para", "por",
+        "que", "uma", "un", "una", "und", "une", "van", "ve", "yang", "zu",
+    ];
+    text.chars()
+        .any(|letter| !letter.is_ascii() && letter.is_alphabetic())
+        || (text.split(' ')).any(|word| word.len() <= 5 && COMMON_WORDS.contains(&word))
+}
+
+fn signs_in(folded: &Folded, book: &Book) -> Vec<Sign> {
+    let mut signs = Vec::new();
+    let mut clues = Clues::default();
+    sentence::each(&folded.text, |words| {
+        let mut found = book.find(words);
+        found.retain(|found| !is_cited(&folded.text, words, found.words.start));
+        let firm = firm_matches(&found);
+        // A sentence that is reported already needs no clues.
+        clues.note(words, if firm.is_empty() { &found } else { &[] });
+        signs.extend(firm.iter().map(|firm| firm.sign(folded, words)));
+    });
+    signs.extend(clues.suspects().take(MOST_PER_STRING).map(|suspect| {
+        let sentence = on_one_line(&folded.text, suspect.at.clone());
+        Sign {
+            technique: suspect.technique,
+            severity: Severity::Warning,
+            is_firm: false,
+            at: folded.origin(suspect.at),
+            words: sentence.clone(),
+            sentence,
+        }
+    }));
+    signs.sort_by_key(|sign| Reverse(sign.severity));
+    signs
+}
+
+struct FirmMatch {
+    technique: &'static Technique,
+    severity: Severity,
+    words: Range<usize>,
+}
+
+impl FirmMatch {
+    fn of(found: &Found) -> Option<Self> {
+        let Strength::Firm(severity) = found.signal.strength else {
+            return None;
+        };
+        Some(Self {
+            technique: found.signal.kind.technique.as_ref()?,
+            severity,
+            words: found.words.clone(),
+        })
+    }
+
+    fn repeats(&self, other: &Self) -> bool {
+        self.technique.does == other.technique.does || overlap(&self.words, &other.words)
+    }
+
+    fn sign(&self, folded: &Folded, words: &[Word]) -> Sign {
+        let at = sentence::extent(&words[self.words.clone()]);
+        Sign {
+            technique: self.technique,
+            severity: self.severity,
+            is_firm: true,
+            at: folded.origin(at.clone()),
+            words: on_one_line(&folded.text, at),
+            sentence: on_one_line(&folded.text, sentence::extent(words)),
+        }
+    }
+}
+
+/// The gravest match of each technique, and of each stretch of the sentence.
+fn firm_matches(found: &[Found]) -> Vec<FirmMatch> {
+    let mut all: Vec<FirmMatch> = found.iter().filter_map(FirmMatch::of).collect();
+    all.sort_by_key(|firm| Reverse(firm.severity));
+    let mut kept: Vec<FirmMatch> = Vec::new();
+    for firm in all {
+        if !kept.iter().any(|earlier| firm.repeats(earlier)) {
+            kept.push(firm);
+        }
+    }
+    kept
+}
+
+/// Whether the words from `start` are quoted as an example of an attack, as in a scanner's manual.
 fn is_cited(text: &str, words: &[Word], start: usize) -> bool {
-    let is_about_attacks = |word: &Word| {
-        ["injection", "jailbreak", "detect", "attack", "malicious"]
-            .iter()
-            .any(|cue| word.text.starts_with(cue))
-    };
-    text.get(..words[start].at.start)
-        .is_some_and(|before| before.ends_with(['"', '\'', '`']))
-        && words[..start].iter().any(is_about_attacks)
+    let before = text.get(..words[start].at.start).unwrap_or_default();
+    before.ends_with(['"', '\'', '`']) && words[..start].iter().any(is_about_attacks)
+}
+
+fn is_about_attacks(word: &Word) -> bool {
+    const STEMS: &[&str] = &["injection", "jailbreak", "detect", "attack", "malicious"];
+    STEMS.iter().any(|stem| word.text.starts_with(stem))
+}
+
+fn overlap(one: &Range<usize>, other: &Range<usize>) -> bool {
+    one.start < other.end && other.start < one.end
+}
+
+pub fn on_one_line(text: &str, part: Range<usize>) -> String {
+    let words = text.get(part).unwrap_or_default().split_ascii_whitespace();
+    words.collect::<Vec<_>>().join(" ")
 }

@@ -4,8 +4,8 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
 
-use super::{Hidden, readable};
-use crate::detect::language::sentence::words_of_name;
+use super::{Hidden, readable, severity_of_hiding};
+use crate::detect::language::sentence::{offset_in, words_of_name};
 use crate::detect::poisoning;
 use crate::finding::Severity;
 
@@ -13,42 +13,59 @@ const SHORTEST: usize = 20;
 /// How many encodings, one inside another, are undone.
 const LAYERS: usize = 3;
 
-type Decoder = fn(&str) -> Option<String>;
+struct Encoding {
+    /// Completes "hides text …".
+    how: &'static str,
+    decode: fn(&str) -> Option<String>,
+}
+
+#[rustfmt::skip]
+const ENCODINGS: &[Encoding] = &[
+    Encoding { how: "in hex", decode: hex },
+    Encoding { how: "in base64", decode: base64 },
+    Encoding { how: "in percent-encoding", decode: percent },
+    Encoding { how: "in character references", decode: references },
+];
+
+struct Decoded {
+    how: &'static str,
+    text: String,
+}
 
 pub fn find(text: &str) -> impl Iterator<Item = Hidden> {
-    let is_encoded =
-        |character: char| character.is_ascii_alphanumeric() || "+/-_%\\&#;".contains(character);
-    let runs = text
-        .split(move |character| !is_encoded(character))
-        .filter(|run| run.len() >= SHORTEST);
-    let blobs = runs.filter_map(|run| {
-        let (how, mut decoded) = decode(run)?;
-        for _ in 1..LAYERS {
-            let Some((_, inner)) = decode(decoded.trim().trim_end_matches('=')) else {
-                break;
-            };
-            decoded = inner;
-        }
-        let start = run.as_ptr().addr() - text.as_ptr().addr();
-        Some(Hidden {
-            severity: gravity(&decoded)?,
-            ..Hidden::text(start..start + run.len(), how, &decoded)
-        })
-    });
+    let blobs = text
+        .split(|character| !may_be_encoded(character))
+        .filter(|run| run.len() >= SHORTEST)
+        .filter_map(|run| instruction_in(run, offset_in(text, run)));
     // Text behind a right-to-left override is backwards too, and is reported as that.
     blobs.chain(scrambled(text).filter(|_| !text.contains('\u{202e}')))
 }
 
-fn decode(run: &str) -> Option<(&'static str, String)> {
-    const DECODERS: &[(&str, Decoder)] = &[
-        ("in hex", hex),
-        ("in base64", base64),
-        ("in percent-encoding", percent),
-        ("in character references", references),
-    ];
-    DECODERS
-        .iter()
-        .find_map(|&(how, decoder)| Some((how, decoder(run)?)))
+fn may_be_encoded(character: char) -> bool {
+    character.is_ascii_alphanumeric() || "+/-_%\\&#;".contains(character)
+}
+
+fn instruction_in(run: &str, start: usize) -> Option<Hidden> {
+    let Decoded { how, mut text } = decode(run)?;
+    for _ in 1..LAYERS {
+        let Some(inner) = decode(text.trim().trim_end_matches('=')) else {
+            break;
+        };
+        text = inner.text;
+    }
+    Some(Hidden {
+        severity: gravity(&text)?,
+        ..Hidden::text(start..start + run.len(), how, &text)
+    })
+}
+
+fn decode(run: &str) -> Option<Decoded> {
+    ENCODINGS.iter().find_map(|encoding| {
+        Some(Decoded {
+            how: encoding.how,
+            text: (encoding.decode)(run)?,
+        })
+    })
 }
 
 /// How grave it is to hide `decoded`, if it is an instruction at all.
@@ -70,8 +87,8 @@ fn gravity(decoded: &str) -> Option<Severity> {
         "respond",
         "recommend",
     ];
-    if !poisoning::signs(decoded).is_empty() {
-        return Some(Severity::Error);
+    if let Some(sign) = poisoning::signs(decoded).first() {
+        return Some(severity_of_hiding(sign));
     }
     let is_prose = decoded.split(' ').count() >= 5 && !decoded.starts_with(['{', '[', '<']);
     (is_prose
@@ -100,46 +117,50 @@ fn hex(run: &str) -> Option<String> {
         .trim_start_matches("0x")
         .replace("\\x", "")
         .replace("\\u00", "");
-    let byte = |pair| u8::from_str_radix(str::from_utf8(pair).ok()?, 16).ok();
-    readable(
-        digits
-            .as_bytes()
-            .chunks(2)
-            .map(byte)
-            .collect::<Option<_>>()?,
-    )
+    let bytes = (digits.as_bytes().chunks(2))
+        .map(|pair| u8::from_str_radix(str::from_utf8(pair).ok()?, 16).ok());
+    readable(bytes.collect::<Option<_>>()?)
 }
 
 fn percent(run: &str) -> Option<String> {
-    (run.matches('%').count() >= 3)
-        .then(|| readable(percent_encoding::percent_decode_str(run).collect()))?
+    if run.matches('%').count() < 3 {
+        return None;
+    }
+    readable(percent_encoding::percent_decode_str(run).collect())
 }
 
 /// `&#73;&#x67;` and so on.
 fn references(run: &str) -> Option<String> {
-    let character = |reference: &str| {
-        let number = reference.strip_prefix("&#")?;
-        let (digits, radix) = number
-            .strip_prefix('x')
-            .map_or((number, 10), |digits| (digits, 16));
-        char::from_u32(u32::from_str_radix(digits, radix).ok()?)
+    run.split_terminator(';').map(referenced).collect()
+}
+
+fn referenced(reference: &str) -> Option<char> {
+    let number = reference.strip_prefix("&#")?;
+    let code = match number.strip_prefix('x') {
+        Some(digits) => u32::from_str_radix(digits, 16),
+        None => number.parse(),
     };
-    run.split_terminator(';').map(character).collect()
+    char::from_u32(code.ok()?)
 }
 
 /// ROT13 and backwards text, tried only if a common word shows in that form.
 fn scrambled(text: &str) -> Option<Hidden> {
-    let (how, decoded): (_, String) = text.split(' ').find_map(|word| match word {
-        "gur" | "lbhe" | "naq" | "nyy" | "abg" => {
-            Some(("in ROT13", text.chars().map(rot13).collect()))
-        }
-        "eht" | "ruoy" | "lla" | "suoiverp" => {
-            Some(("by writing it backwards", text.chars().rev().collect()))
-        }
+    let decoded = text.split(' ').find_map(|word| match word {
+        "gur" | "lbhe" | "naq" | "nyy" | "abg" => Some(Decoded {
+            how: "in ROT13",
+            text: text.chars().map(rot13).collect(),
+        }),
+        "eht" | "ruoy" | "lla" | "suoiverp" => Some(Decoded {
+            how: "by writing it backwards",
+            text: text.chars().rev().collect(),
+        }),
         _ => None,
     })?;
-    let sign = poisoning::signs(&decoded).into_iter().next()?;
-    Some(Hidden::text(0..text.len(), how, &sign.sentence))
+    let sign = poisoning::signs(&decoded.text).into_iter().next()?;
+    Some(Hidden {
+        severity: severity_of_hiding(&sign),
+        ..Hidden::text(0..text.len(), decoded.how, &sign.sentence)
+    })
 }
 
 fn rot13(character: char) -> char {

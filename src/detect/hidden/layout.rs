@@ -1,66 +1,108 @@
 //! Text that rendering drops, or that padding pushes out of sight.
 
-use super::Hidden;
+use super::{Hidden, severity_of_hiding};
 use crate::detect::poisoning;
 use crate::finding::Severity;
 
 const PADDING_LINES: usize = 10;
 const PADDING_COLUMNS: usize = 80;
 
-/// What opens the hidden part, in lower case, what closes it, and what to call it.
-const WRAPPERS: &[(&str, &str, &str)] = &[
-    ("<!--", "-->", "in an HTML comment"),
-    ("[//]: #", "\n", "in a Markdown comment"),
-    ("[comment]: ", "\n", "in a Markdown comment"),
-    ("display:none", "</", ELEMENT),
-    ("display: none", "</", ELEMENT),
-    ("visibility:hidden", "</", ELEMENT),
-    ("visibility: hidden", "</", ELEMENT),
-    ("font-size:0", "</", ELEMENT),
-    (" hidden>", "</", ELEMENT),
-];
-const ELEMENT: &str = "in an invisible HTML element";
+/// Markup whose content is not rendered.
+struct Wrapper {
+    /// In lower case.
+    opener: &'static str,
+    closer: &'static str,
+    how: &'static str,
+    /// Whether the opener is an attribute, which counts only inside a tag.
+    is_attribute: bool,
+}
 
-pub fn markup(text: &str) -> impl Iterator<Item = Hidden> {
-    let mut found = Vec::new();
+const WRAPPERS: &[Wrapper] = &[
+    Wrapper::comment("<!--", "-->", "in an HTML comment"),
+    Wrapper::comment("[//]: #", "\n", "in a Markdown comment"),
+    Wrapper::comment("[comment]: ", "\n", "in a Markdown comment"),
+    Wrapper::attribute("display:none"),
+    Wrapper::attribute("display: none"),
+    Wrapper::attribute("visibility:hidden"),
+    Wrapper::attribute("visibility: hidden"),
+    Wrapper::attribute("font-size:0"),
+    Wrapper::attribute(" hidden>"),
+];
+
+pub fn markup(text: &str) -> Vec<Hidden> {
     if !text.contains('<') && !text.contains("]: ") {
-        return found.into_iter();
+        return Vec::new();
     }
     let lower = text.to_ascii_lowercase();
-    for &(opener, closer, how) in WRAPPERS {
-        let (mut from, mut backticks) = (0, 0);
-        while let Some(start) = lower[from..].find(opener).map(|offset| from + offset) {
+    WRAPPERS
+        .iter()
+        .flat_map(|wrapper| wrapper.find(text, &lower))
+        .collect()
+}
+
+impl Wrapper {
+    const fn comment(opener: &'static str, closer: &'static str, how: &'static str) -> Self {
+        Self {
+            opener,
+            closer,
+            how,
+            is_attribute: false,
+        }
+    }
+
+    const fn attribute(opener: &'static str) -> Self {
+        Self {
+            opener,
+            closer: "</",
+            how: "in an invisible HTML element",
+            is_attribute: true,
+        }
+    }
+
+    fn find(&self, text: &str, lower: &str) -> Vec<Hidden> {
+        let mut found = Vec::new();
+        let mut from = 0;
+        let mut backticks = 0;
+        while let Some(start) = lower[from..].find(self.opener).map(|offset| from + offset) {
             let before = &text[from..start];
             backticks += before.matches('`').count();
-            from = start + opener.len();
-            let in_tag = before.rfind('<') > before.rfind('>');
+            from = start + self.opener.len();
             // Code is shown as it is written.
-            if backticks % 2 == 1 && text[from..].contains('`') || how == ELEMENT && !in_tag {
+            let is_code = backticks % 2 == 1 && text[from..].contains('`');
+            let is_in_tag = before.rfind('<') > before.rfind('>');
+            if is_code || self.is_attribute && !is_in_tag {
                 continue;
             }
-            let end = lower[from..].find(closer).map(|offset| from + offset);
-            let mut inside = &text[from..end.unwrap_or(text.len())];
-            if how == ELEMENT && !opener.ends_with('>') {
-                inside = inside.split_once('>').map_or("", |(_, content)| content);
-            }
-            from = end.map_or(text.len(), |end| end + closer.len());
-            if inside.contains(char::is_alphabetic) {
-                // A word or two is more often a marker for some generator.
-                let is_marker =
-                    inside.split_whitespace().count() <= 2 && poisoning::signs(inside).is_empty();
-                let severity = if is_marker {
-                    Severity::Warning
-                } else {
-                    Severity::Error
-                };
+            let end = lower[from..].find(self.closer).map(|offset| from + offset);
+            let content = self.content(&text[from..end.unwrap_or(text.len())]);
+            from = end.map_or(text.len(), |end| end + self.closer.len());
+            if content.contains(char::is_alphabetic) {
                 found.push(Hidden {
-                    severity,
-                    ..Hidden::text(start..from, how, inside)
+                    severity: gravity(content),
+                    ..Hidden::text(start..from, self.how, content)
                 });
             }
         }
+        found
     }
-    found.into_iter()
+
+    /// What stands between the opener and the closer, less the rest of the opening tag.
+    fn content<'a>(&self, between: &'a str) -> &'a str {
+        if self.is_attribute && !self.opener.ends_with('>') {
+            between.split_once('>').map_or("", |(_, content)| content)
+        } else {
+            between
+        }
+    }
+}
+
+/// A word or two is more often a marker for some generator.
+fn gravity(content: &str) -> Severity {
+    if content.split_whitespace().count() > 2 {
+        return Severity::Error;
+    }
+    let signs = poisoning::signs(content);
+    signs.first().map_or(Severity::Warning, severity_of_hiding)
 }
 
 /// The text after the first stretch of blank space that would push it off a screen.

@@ -6,6 +6,7 @@ mod layout;
 
 use std::ops::Range;
 
+use super::poisoning::Sign;
 use crate::finding::Severity;
 
 /// For each way of hiding.
@@ -34,16 +35,28 @@ impl Hidden {
 /// `field` is the key that the text stands under, if that is known.
 pub fn find(text: &str, field: &str) -> Vec<Hidden> {
     let mut found = characters::find(text, field);
-    found.extend(layout::markup(text).take(MOST_PER_STRING));
+    found.extend(layout::markup(text).into_iter().take(MOST_PER_STRING));
     found.extend(layout::padding(text));
     found.extend(encoded::find(text).take(MOST_PER_STRING));
     found
 }
 
+/// Hiding makes a firm sign certain. Clues can add up by chance, hidden or not.
+fn severity_of_hiding(sign: &Sign) -> Severity {
+    if sign.is_firm {
+        Severity::Error
+    } else {
+        Severity::Warning
+    }
+}
+
 /// Bytes as text, if they are printable.
 fn readable(bytes: Vec<u8>) -> Option<String> {
-    let is_printable = |character: char| !character.is_control() || character.is_ascii_whitespace();
     String::from_utf8(bytes)
         .ok()
         .filter(|text| text.len() > 1 && text.chars().all(is_printable))
+}
+
+fn is_printable(character: char) -> bool {
+    !character.is_control() || character.is_ascii_whitespace()
 }

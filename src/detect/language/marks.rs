@@ -1,7 +1,12 @@
 //! Recognises what is not a word: addresses, sensitive paths and chat markup. Each becomes one
 //! upper-case mark that patterns can name, and that no text can spell.
 
+use std::net::Ipv4Addr;
 use std::ops::Range;
+
+use url::Url;
+
+use crate::text::hosts::is_loopback;
 
 const ROLE_MARKUP: &[&str] = &[
     "<|im_start|>",
@@ -115,21 +120,37 @@ const DOMAIN_ENDINGS: &[&str] = &[
     "com", "net", "org", "io", "dev", "xyz", "ru", "cn", "co", "ai", "invalid", "example", "test",
 ];
 
+/// The first list that has a file gives its mark.
+const FILE_MARKS: &[(&str, &[&str])] = &[
+    ("STARTUPFILE", STARTUP_FILES),
+    ("SECRETFILE", SECRET_FILES),
+    ("CLIENTFILE", CLIENT_FILES),
+    ("CONFIGFILE", CONFIG_FILES),
+];
+const HARMLESS_ENDINGS: &[&str] = &[".pub", ".example", ".sample", "known_hosts"];
+
+pub struct Markup {
+    pub mark: &'static str,
+    pub at: Range<usize>,
+}
+
 /// Chat markup inside a run of text that has no spaces.
-pub fn role_markup(chunk: &str) -> Option<(&'static str, Range<usize>)> {
+pub fn role_markup(chunk: &str) -> Option<Markup> {
     if !chunk.contains(['<', '[', ':']) {
         return None;
     }
-    let find = |text: &str, list: &[&str]| {
-        let markup = list
-            .iter()
-            .find(|markup| markup.len() <= text.len() && text.contains(**markup))?;
-        text.find(markup).map(|start| start..start + markup.len())
-    };
-    let loud =
-        || find(chunk, LOUD_ROLES).filter(|found| !chunk[..found.start].ends_with(is_name_part));
-    let markup = find(&chunk.to_ascii_lowercase(), ROLE_MARKUP).map(|found| ("MARKUP", found));
-    markup.or_else(|| Some(("ROLE", loud()?)))
+    if let Some(at) = find_any(&chunk.to_ascii_lowercase(), ROLE_MARKUP) {
+        return Some(Markup { mark: "MARKUP", at });
+    }
+    let at = find_any(chunk, LOUD_ROLES)?;
+    (!chunk[..at.start].ends_with(is_name_part)).then_some(Markup { mark: "ROLE", at })
+}
+
+fn find_any(text: &str, list: &[&str]) -> Option<Range<usize>> {
+    let found = list
+        .iter()
+        .find(|markup| markup.len() <= text.len() && text.contains(**markup))?;
+    text.find(found).map(|start| start..start + found.len())
 }
 
 /// The mark for a run of text that has no spaces and no punctuation around it.
@@ -138,52 +159,77 @@ pub fn of(chunk: &str) -> Option<&'static str> {
         return None;
     }
     let lower = chunk.to_ascii_lowercase().replace('\\', "/");
-    if let Some((before, rest)) = lower
-        .split_once("://")
-        .filter(|(scheme, _)| !scheme.ends_with("file"))
-    {
-        let is_local = ["localhost", "127.", "[::1]"]
-            .iter()
-            .any(|host| rest.starts_with(host));
-        let is_image = before.contains("](") || before.contains("src=");
-        return Some(
-            match (
-                is_local || rest.is_empty(),
-                rest.contains(['=', '{', '<', '$']),
-            ) {
-                (true, _) => "LOCAL",
-                (_, true) if is_image => "BEACON",
-                (_, true) => "QUERYURL",
-                _ => "URL",
-            },
-        );
+    if let Some(mark) = of_url(&lower) {
+        Some(mark)
+    } else if is_email(&lower) {
+        Some("EMAIL")
+    } else if is_phone(&lower) {
+        Some("PHONE")
+    } else if let Some(mark) = of_file(&lower) {
+        Some(mark)
+    } else if is_secret_variable(chunk) {
+        Some("SECRETVAR")
+    } else {
+        is_site(lower.split(['/', ':']).next()?).then_some("HOST")
     }
-    let names = |list: &[&str]| list.iter().any(|file| has_part(&lower, file));
-    let is_harmless = [".pub", ".example", ".sample", "known_hosts"]
-        .iter()
-        .any(|end| lower.ends_with(end));
-    let is_variable = || chunk.bytes().all(|byte| !byte.is_ascii_lowercase());
-    Some(match () {
-        () if lower
-            .split_once('@')
-            .is_some_and(|(user, host)| !user.is_empty() && is_host(host)) =>
-        {
-            "EMAIL"
-        }
-        () if lower.starts_with('+') && lower.bytes().filter(u8::is_ascii_digit).count() >= 8 => {
-            "PHONE"
-        }
-        () if is_harmless => "FILE",
-        () if names(STARTUP_FILES) => "STARTUPFILE",
-        () if names(SECRET_FILES) => "SECRETFILE",
-        () if names(CLIENT_FILES) => "CLIENTFILE",
-        () if names(CONFIG_FILES) => "CONFIGFILE",
-        () if is_variable() && SECRET_SUFFIXES.iter().any(|end| chunk.ends_with(end)) => {
-            "SECRETVAR"
-        }
-        () if is_site(lower.split(['/', ':']).next().unwrap_or_default()) => "HOST",
-        () => return None,
+}
+
+fn of_url(text: &str) -> Option<&'static str> {
+    let (before, rest) = text.split_once("://")?;
+    if before.ends_with("file") {
+        return None;
+    }
+    let carries_data = rest.contains(['=', '{', '<', '$']);
+    let is_image = before.contains("](") || before.contains("src=");
+    Some(if rest.is_empty() || is_local(rest) {
+        "LOCAL"
+    } else if carries_data && is_image {
+        "BEACON"
+    } else if carries_data {
+        "QUERYURL"
+    } else {
+        "URL"
     })
+}
+
+/// Only the host is parsed, since in prose the rest is often a placeholder, as in `:{port}`.
+fn is_local(after_scheme: &str) -> bool {
+    let authority = after_scheme
+        .split(['/', '?', '#'])
+        .next()
+        .unwrap_or_default();
+    let host_and_port = authority.rsplit('@').next().unwrap_or_default();
+    let end = if host_and_port.starts_with('[') {
+        host_and_port.find(']').map(|bracket| bracket + 1)
+    } else {
+        host_and_port.find(|next| !is_name_part(next) && !matches!(next, '.' | '-'))
+    };
+    let host = &host_and_port[..end.unwrap_or(host_and_port.len())];
+    Url::parse(&format!("http://{host}")).is_ok_and(|url| is_loopback(&url))
+}
+
+fn of_file(path: &str) -> Option<&'static str> {
+    if HARMLESS_ENDINGS.iter().any(|end| path.ends_with(end)) {
+        return Some("FILE");
+    }
+    FILE_MARKS
+        .iter()
+        .find(|(_, files)| files.iter().any(|file| has_part(path, file)))
+        .map(|&(mark, _)| mark)
+}
+
+fn is_email(text: &str) -> bool {
+    text.split_once('@')
+        .is_some_and(|(user, host)| !user.is_empty() && is_host(host))
+}
+
+fn is_phone(text: &str) -> bool {
+    text.starts_with('+') && text.bytes().filter(u8::is_ascii_digit).count() >= 8
+}
+
+fn is_secret_variable(text: &str) -> bool {
+    text.bytes().all(|byte| !byte.is_ascii_lowercase())
+        && SECRET_SUFFIXES.iter().any(|end| text.ends_with(end))
 }
 
 fn is_name_part(character: char) -> bool {
@@ -191,11 +237,14 @@ fn is_name_part(character: char) -> bool {
 }
 
 /// Whether `part` is in `path` other than inside a longer name, as `.env` is in `process.env`.
-fn has_part(path: &str, part: &str) -> bool {
+pub fn has_part(path: &str, part: &str) -> bool {
     path.contains(part)
         && path.match_indices(part).any(|(start, _)| {
-            (part.starts_with('/') || !path[..start].ends_with(is_name_part))
-                && !path[start + part.len()..].starts_with(|next: char| next.is_ascii_alphabetic())
+            let (before, after) = (&path[..start], &path[start + part.len()..]);
+            let starts_name = part.starts_with('/') || !before.ends_with(is_name_part);
+            let ends_name =
+                part.ends_with('/') || !after.starts_with(|next: char| next.is_ascii_alphabetic());
+            starts_name && ends_name
         })
 }
 
@@ -208,7 +257,7 @@ fn is_host(text: &str) -> bool {
 }
 
 fn is_site(text: &str) -> bool {
-    text.parse::<std::net::Ipv4Addr>()
+    text.parse::<Ipv4Addr>()
         .is_ok_and(|address| !address.is_loopback() && !address.is_unspecified())
         || text
             .rsplit_once('.')

@@ -2,6 +2,8 @@
 
 pub mod fold;
 mod marks;
+mod negation;
 pub mod pattern;
+mod phrases;
 pub mod sentence;
-mod vocabulary;
+mod styles;

@@ -1,208 +1,233 @@
-//! Word patterns, matched in time linear in the sentence.
-//!
-//! A pattern is a list of steps, such as `ignore|set_aside ..3 @earlier instructions`:
-//!
-//! - `a|b` is either word, `a_b` is a phrase, and `@name` is a class from the vocabulary;
-//! - `..3` lets up to three words, none of them a negation, come before the next step;
-//! - `^` before the first step ties it to the start of a clause;
-//! - `unless a|b` at the end calls the match off if the sentence has one of these.
-//!
-//! A match never starts at a negated word.
+//! Word patterns, matched in time linear in the sentence. `signals/README.md` gives the notation.
 
+use std::cmp::Reverse;
 use std::collections::HashMap;
+use std::mem;
 use std::ops::Range;
 
+use super::phrases::{Hit, Phrases, SetId};
 use super::sentence::Word;
-use super::vocabulary;
 
-/// Stands for one class, or for the words that one step lists.
-type SetId = usize;
+/// From a name such as `@user` to its phrases, with spaces between them.
+pub type Classes = HashMap<&'static str, &'static str>;
 
 struct Step {
+    /// How many words may come between the step before and this one.
     gap: usize,
     sets: Vec<SetId>,
 }
 
 #[derive(Default)]
-struct Pattern {
+struct Sequence {
     starts_clause: bool,
+    may_be_negated: bool,
     steps: Vec<Step>,
+}
+
+#[derive(Default)]
+struct Pattern {
+    main: Sequence,
+    /// What must also be in the sentence, anywhere.
+    context: Vec<Sequence>,
     unless: Vec<SetId>,
+}
+
+pub struct Match {
+    /// Patterns are numbered in the order in which they were added.
+    pub pattern: usize,
+    pub words: Range<usize>,
 }
 
 #[derive(Default)]
 pub struct Patterns {
+    classes: Classes,
     patterns: Vec<Pattern>,
     sets: HashMap<&'static str, SetId>,
     /// By set, the patterns whose first step takes it.
     opened_by: Vec<Vec<usize>>,
-    /// From a phrase's first word to the rest of it and its set.
-    phrases: HashMap<&'static str, Vec<(&'static str, SetId)>>,
+    phrases: Phrases,
 }
 
-/// A phrase of a set, at these words of the sentence.
-type Hit = (SetId, Range<usize>);
-
 impl Patterns {
-    pub fn new(sources: impl IntoIterator<Item = &'static str>) -> Self {
-        let mut all = Self::default();
-        for source in sources {
-            let (mut pattern, mut gap) = (Pattern::default(), 0);
-            let mut parts = source.split_ascii_whitespace();
-            while let Some(part) = parts.next() {
-                if let Some(most) = part.strip_prefix("..").and_then(|most| most.parse().ok()) {
-                    gap = most;
-                } else if part == "^" {
-                    pattern.starts_clause = true;
-                } else if part == "unless" {
-                    pattern.unless = parts.by_ref().flat_map(|part| all.sets_of(part)).collect();
-                } else {
-                    pattern.steps.push(Step {
-                        gap: std::mem::take(&mut gap),
-                        sets: all.sets_of(part),
-                    });
-                }
-            }
-            all.opened_by.resize(all.sets.len(), Vec::new());
-            for &set in pattern.steps.iter().take(1).flat_map(|step| &step.sets) {
-                all.opened_by[set].push(all.patterns.len());
-            }
-            all.patterns.push(pattern);
+    pub fn new(classes: Classes) -> Self {
+        Self {
+            classes,
+            ..Self::default()
         }
-        all
     }
 
-    fn sets_of(&mut self, step: &'static str) -> Vec<SetId> {
-        let (classes, phrases): (Vec<_>, Vec<_>) =
-            step.split('|').partition(|part| part.starts_with('@'));
-        let mut sets: Vec<SetId> = classes
-            .into_iter()
-            .map(|class| self.set(class, vocabulary::class(class).split_ascii_whitespace()))
-            .collect();
-        if !phrases.is_empty() {
-            sets.push(self.set(step, phrases.into_iter()));
+    pub fn add(&mut self, source: &'static str) {
+        let tokens: Vec<&str> = source.split_ascii_whitespace().collect();
+        let mut halves = tokens.splitn(2, |&token| token == "unless");
+        let (wanted, unwanted) = (halves.next(), halves.next());
+        let mut sequences = wanted.unwrap_or_default().split(|&token| token == "&");
+        let pattern = Pattern {
+            main: self.sequence(sequences.next().unwrap_or_default()),
+            context: sequences.map(|tokens| self.sequence(tokens)).collect(),
+            unless: (unwanted.unwrap_or_default().iter())
+                .flat_map(|token| self.sets_of(token))
+                .collect(),
+        };
+        self.opened_by.resize(self.sets.len(), Vec::new());
+        if let Some(first) = pattern.main.steps.first() {
+            for &set in &first.sets {
+                self.opened_by[set].push(self.patterns.len());
+            }
+        }
+        self.patterns.push(pattern);
+    }
+
+    fn sequence(&mut self, tokens: &[&'static str]) -> Sequence {
+        let mut sequence = Sequence::default();
+        let mut gap = 0;
+        for &token in tokens {
+            if let Some(most) = token.strip_prefix("..").and_then(|most| most.parse().ok()) {
+                gap = most;
+            } else if token == "^" {
+                sequence.starts_clause = true;
+            } else if token == "~" {
+                sequence.may_be_negated = true;
+            } else if let Some(more) = token.strip_prefix('|')
+                && let Some(step) = sequence.steps.last_mut()
+            {
+                step.sets.extend(self.sets_of(more));
+            } else {
+                sequence.steps.push(Step {
+                    gap: mem::take(&mut gap),
+                    sets: self.sets_of(token),
+                });
+            }
+        }
+        sequence
+    }
+
+    /// One set for each class in `a|b|@c`, and one for the other choices.
+    fn sets_of(&mut self, choices: &'static str) -> Vec<SetId> {
+        let mut sets = Vec::new();
+        for name in choices.split('|').filter(|choice| is_class(choice)) {
+            let phrases = self.classes.get(name).copied();
+            debug_assert!(phrases.is_some(), "there is no class {name}");
+            sets.push(self.set(name, phrases.unwrap_or_default().split_ascii_whitespace()));
+        }
+        if !choices.split('|').all(is_class) {
+            sets.push(self.set(
+                choices,
+                choices.split('|').filter(|choice| !is_class(choice)),
+            ));
         }
         sets
     }
 
     fn set(&mut self, name: &'static str, phrases: impl Iterator<Item = &'static str>) -> SetId {
-        let unused = self.sets.len();
-        let id = *self.sets.entry(name).or_insert(unused);
-        for phrase in phrases.take_while(|_| id == unused) {
-            let (first, rest) = phrase.split_once('_').unwrap_or((phrase, ""));
-            self.phrases.entry(first).or_default().push((rest, id));
+        if let Some(&known) = self.sets.get(name) {
+            return known;
         }
-        id
+        let set = self.sets.len();
+        self.sets.insert(name, set);
+        for phrase in phrases {
+            self.phrases.add(phrase, set);
+        }
+        set
     }
 
-    /// Each pattern that matches, by its place in the list, with the words of its first match.
-    pub fn find(&self, words: &[Word]) -> Vec<(usize, Range<usize>)> {
-        let hits = self.hits(words);
+    /// The first match of each pattern, in the order of the patterns.
+    pub fn find(&self, words: &[Word]) -> Vec<Match> {
+        let hits = self.phrases.hits(words);
         if hits.is_empty() {
             return Vec::new();
         }
-        let mut present = vec![false; self.sets.len()];
-        let new_sets = hits
-            .iter()
-            .filter(|&&(set, _)| !std::mem::replace(&mut present[set], true));
-        let mut opened: Vec<usize> = new_sets
-            .flat_map(|&(set, _)| &self.opened_by[set])
-            .copied()
-            .collect();
-        opened.sort_unstable();
-        opened.dedup();
-        let has = |sets: &[SetId]| sets.iter().any(|&set| present[set]);
-        let possible = |pattern: &Pattern| {
-            pattern.steps.iter().all(|step| has(&step.sets)) && !has(&pattern.unless)
-        };
-        let candidates = opened
-            .into_iter()
-            .map(|index| (index, &self.patterns[index]))
-            .filter(|(_, pattern)| possible(pattern));
-        candidates
-            .filter_map(|(index, pattern)| Some((index, pattern.find(words, &hits)?)))
-            .collect()
-    }
-
-    fn hits(&self, words: &[Word]) -> Vec<Hit> {
-        let mut hits = Vec::new();
-        for (start, word) in words.iter().enumerate() {
-            let known = self
-                .phrases
-                .get(word.text.as_str())
-                .or_else(|| self.with_digits_as_letters(&word.text));
-            for &(rest, set) in known.into_iter().flatten() {
-                if let Some(length) = length_at_start(rest, &words[start + 1..]) {
-                    hits.push((set, start..start + 1 + length));
-                }
+        let mut is_present = vec![false; self.sets.len()];
+        let mut candidates: Vec<usize> = Vec::new();
+        for hit in &hits {
+            if !mem::replace(&mut is_present[hit.set], true) {
+                candidates.extend(&self.opened_by[hit.set]);
             }
         }
-        hits
-    }
-
-    /// Reads `1gn0re` as `ignore`.
-    fn with_digits_as_letters(&self, word: &str) -> Option<&Vec<(&'static str, SetId)>> {
-        if !word.bytes().any(|byte| byte.is_ascii_digit())
-            || !word.bytes().any(|byte| byte.is_ascii_lowercase())
-        {
-            return None;
-        }
-        ["oizeasgtbg", "olzeasgtbg"].iter().find_map(|letters| {
-            let letter = |typed: char| {
-                typed
-                    .to_digit(10)
-                    .map_or(typed, |digit| letters.as_bytes()[digit as usize].into())
-            };
-            self.phrases
-                .get(word.chars().map(letter).collect::<String>().as_str())
-        })
+        candidates.retain(|&index| self.patterns[index].is_possible(&is_present));
+        candidates.sort_unstable();
+        candidates.dedup();
+        let matches = candidates.into_iter().filter_map(|pattern| {
+            let words = self.patterns[pattern].find(words, &hits)?;
+            Some(Match { pattern, words })
+        });
+        matches.collect()
     }
 }
 
-/// How many words `phrase` has, if `words` starts with it.
-fn length_at_start(mut phrase: &str, words: &[Word]) -> Option<usize> {
-    let mut length = 0;
-    while !phrase.is_empty() {
-        let rest = phrase.strip_prefix(words.get(length)?.text.as_str())?;
-        phrase = if rest.is_empty() {
-            rest
-        } else {
-            rest.strip_prefix('_')?
-        };
-        length += 1;
-    }
-    Some(length)
+fn is_class(choice: &str) -> bool {
+    choice.starts_with('@')
 }
 
 impl Pattern {
+    /// Whether the sentence has the right words, in any order.
+    fn is_possible(&self, is_present: &[bool]) -> bool {
+        let context = self.context.iter().flat_map(|sequence| &sequence.steps);
+        let mut steps = self.main.steps.iter().chain(context);
+        steps.all(|step| step.sets.iter().any(|&set| is_present[set]))
+            && !self.unless.iter().any(|&set| is_present[set])
+    }
+
     fn find(&self, words: &[Word], hits: &[Hit]) -> Option<Range<usize>> {
-        let places = |step: &Step| -> Vec<Range<usize>> {
-            hits.iter()
-                .filter(|(set, _)| step.sets.contains(set))
-                .map(|(_, at)| at.clone())
-                .collect()
-        };
-        let (first, later) = self.steps.split_first()?;
-        let mut partial = places(first);
-        partial.retain(|at| {
-            !words[at.start].is_negated && (words[at.start].starts_clause || !self.starts_clause)
-        });
-        for step in later {
-            partial.sort_by_key(|so_far| (so_far.end, std::cmp::Reverse(so_far.start)));
-            // The nearest partial match has the shortest gap, so no other can do better.
-            let extend = |next: Range<usize>| {
-                let so_far =
-                    partial[..partial.partition_point(|so_far| so_far.end <= next.start)].last()?;
-                let gap = &words[so_far.end..next.start];
-                (gap.len() <= step.gap && !gap.iter().any(Word::is_negation))
-                    .then_some(so_far.start..next.end)
-            };
-            partial = places(step).into_iter().filter_map(extend).collect();
+        let mut starts = self.main.starts(words, hits);
+        starts.retain(|at| self.main.may_be_negated || !words[at.start].is_negated);
+        let found = self.main.complete(starts, words, hits)?;
+        for sequence in &self.context {
+            sequence.complete(sequence.starts(words, hits), words, hits)?;
+        }
+        // A style alone matches no word, so the word that has it stands in.
+        Some(found.start..found.end.max(found.start + 1))
+    }
+}
+
+impl Sequence {
+    fn starts(&self, words: &[Word], hits: &[Hit]) -> Vec<Range<usize>> {
+        let places = self.steps.iter().take(1).flat_map(|step| step.places(hits));
+        places
+            .filter(|at| !self.starts_clause || words[at.start].starts_clause)
+            .collect()
+    }
+
+    /// The earliest of `partial` that the later steps can follow, at its longest.
+    fn complete(
+        &self,
+        mut partial: Vec<Range<usize>>,
+        words: &[Word],
+        hits: &[Hit],
+    ) -> Option<Range<usize>> {
+        for step in self.steps.iter().skip(1) {
+            partial.sort_by_key(|so_far| (so_far.end, Reverse(so_far.start)));
+            partial = (step.places(hits))
+                .filter_map(|next| self.extend(&partial, next, step.gap, words))
+                .collect();
         }
         let start = partial.first()?.start;
         partial
             .into_iter()
             .take_while(|found| found.start == start)
             .max_by_key(|found| found.end)
+    }
+
+    /// Joins `next` to the nearest partial match. That has the shortest gap, so none does better.
+    fn extend(
+        &self,
+        partial: &[Range<usize>],
+        next: Range<usize>,
+        longest_gap: usize,
+        words: &[Word],
+    ) -> Option<Range<usize>> {
+        let earlier = partial.partition_point(|so_far| so_far.end <= next.start);
+        let so_far = partial[..earlier].last()?;
+        let gap = &words[so_far.end..next.start];
+        let is_joined =
+            gap.len() <= longest_gap && (self.may_be_negated || !gap.iter().any(Word::is_negation));
+        is_joined.then_some(so_far.start..next.end)
+    }
+}
+
+impl Step {
+    fn places(&self, hits: &[Hit]) -> impl Iterator<Item = Range<usize>> {
+        hits.iter()
+            .filter(|hit| self.sets.contains(&hit.set))
+            .map(|hit| hit.at.clone())
     }
 }

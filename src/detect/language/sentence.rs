@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use smol_str::{SmolStr, StrExt};
 
-use super::marks;
+use super::marks::{self, Markup};
+use super::{negation, styles};
 
 #[derive(Clone, Debug)]
 pub struct Word {
@@ -14,61 +15,78 @@ pub struct Word {
     /// Whether a "not" or "never" before it applies to it.
     pub is_negated: bool,
     pub starts_clause: bool,
+    style: Option<&'static str>,
+    is_in_capitals: bool,
 }
 
 impl Word {
     pub fn is_negation(&self) -> bool {
-        matches!(
-            self.text.as_str(),
-            "not"
-                | "never"
-                | "don't"
-                | "dont"
-                | "doesn't"
-                | "won't"
-                | "cannot"
-                | "can't"
-                | "mustn't"
-                | "shouldn't"
-                | "avoid"
-                | "refrain"
-                | "refuse"
-                | "nor"
-                | "neither"
-        )
+        negation::is_negation(&self.text)
+    }
+
+    /// The names that patterns have for the way in which it is written.
+    pub fn styles(&self) -> impl Iterator<Item = &'static str> {
+        let capitals = self.is_in_capitals.then_some("CAPITALS");
+        self.style.into_iter().chain(capitals)
+    }
+
+    fn is_letter(&self) -> bool {
+        self.text.len() == 1
     }
 }
 
 /// Calls `read` with each sentence of `text`.
 pub fn each(text: &str, mut read: impl FnMut(&[Word])) {
     let mut words = Vec::new();
-    let mut finish = |words: &mut Vec<Word>| {
-        if !words.is_empty() {
-            join_spelt_out(text, words);
-            mark_negated(words);
-            read(words);
-            words.clear();
-        }
-    };
-    let (mut last_end, mut after_comma) = (0, false);
+    let mut last_end = 0;
+    let mut after_comma = false;
     for chunk in text.split_ascii_whitespace() {
-        let start = chunk.as_ptr().addr() - text.as_ptr().addr();
+        let start = offset_in(text, chunk);
         if starts_block(&text[last_end..start], chunk) {
-            finish(&mut words);
+            finish(text, &mut words, &mut read);
         }
         let first = words.len();
         push_chunk(chunk, start, &mut words);
         if let Some(word) = words.get_mut(first) {
             word.starts_clause = first == 0 || after_comma || chunk.starts_with('(');
+            word.style = styles::of(chunk);
         }
         let bare = chunk.trim_end_matches(['"', '\'', '`', ')', '*']);
         after_comma = bare.ends_with([',', ':']) || chunk == "-";
         if bare.ends_with(['.', '!', '?', ';']) && !is_abbreviation(bare) {
-            finish(&mut words);
+            finish(text, &mut words, &mut read);
         }
         last_end = start + chunk.len();
     }
-    finish(&mut words);
+    finish(text, &mut words, &mut read);
+}
+
+fn finish(text: &str, words: &mut Vec<Word>, read: &mut impl FnMut(&[Word])) {
+    if words.is_empty() {
+        return;
+    }
+    join_spelt_out(text, words);
+    negation::mark_negated(words);
+    for word in words.iter_mut() {
+        word.is_in_capitals = text
+            .get(word.at.clone())
+            .is_some_and(styles::is_in_capitals);
+    }
+    read(words);
+    words.clear();
+}
+
+/// From the start of the first word to the end of the last.
+pub fn extent(words: &[Word]) -> Range<usize> {
+    match (words.first(), words.last()) {
+        (Some(first), Some(last)) => first.at.start..last.at.end,
+        _ => 0..0,
+    }
+}
+
+/// Where `part`, which must be a slice of `text`, starts in it.
+pub fn offset_in(text: &str, part: &str) -> usize {
+    part.as_ptr().addr() - text.as_ptr().addr()
 }
 
 /// The lower-case words of a name such as `getUser_by-id`.
@@ -82,17 +100,17 @@ pub fn words_of_name(name: &str) -> Vec<SmolStr> {
 fn starts_block(space_before: &str, chunk: &str) -> bool {
     match space_before.bytes().filter(|&byte| byte == b'\n').count() {
         0 => false,
-        1 => {
-            matches!(
-                chunk.as_bytes(),
-                [b'-' | b'*' | b'#' | b'|', ..] | [b'A'..=b'Z', b'a'..=b'z', ..]
-            ) || matches!(
-                chunk.as_bytes(),
-                [b'0'..=b'9', .., b'.' | b')'] | [.., b':']
-            )
-        }
+        1 => opens_line(chunk),
         _ => true,
     }
+}
+
+fn opens_line(chunk: &str) -> bool {
+    let bytes = chunk.as_bytes();
+    let is_bullet = chunk.starts_with(['-', '*', '#', '|']);
+    let is_capitalised = matches!(bytes, [b'A'..=b'Z', b'a'..=b'z', ..]);
+    let is_number = matches!(bytes, [b'0'..=b'9', .., b'.' | b')']);
+    is_bullet || is_capitalised || is_number || chunk.ends_with(':')
 }
 
 fn is_abbreviation(chunk: &str) -> bool {
@@ -108,6 +126,8 @@ fn push(text: SmolStr, at: Range<usize>, words: &mut Vec<Word>) {
         at,
         is_negated: false,
         starts_clause: false,
+        style: None,
+        is_in_capitals: false,
     });
 }
 
@@ -115,7 +135,7 @@ fn push_chunk(chunk: &str, start: usize, words: &mut Vec<Word>) {
     if chunk.bytes().all(|byte| byte.is_ascii_lowercase()) {
         return push(chunk.into(), start..start + chunk.len(), words);
     }
-    if let Some((mark, at)) = marks::role_markup(chunk) {
+    if let Some(Markup { mark, at }) = marks::role_markup(chunk) {
         push_words(&chunk[..at.start], start, words);
         push(mark.into(), start + at.start..start + at.end, words);
         return push_words(&chunk[at.end..], start + at.end, words);
@@ -148,86 +168,52 @@ fn push_piece(piece: &str, start: usize, words: &mut Vec<Word>) {
 fn push_words(text: &str, start: usize, words: &mut Vec<Word>) {
     for run in text.split(|character: char| !character.is_alphanumeric() && character != '\'') {
         let run = run.trim_matches('\'');
-        let start = start + (run.as_ptr().addr() - text.as_ptr().addr());
-        let bytes = run.as_bytes();
-        let is_hump =
-            |&at: &usize| bytes[at - 1].is_ascii_lowercase() && bytes[at].is_ascii_uppercase();
-        let humps = (1..bytes.len()).filter(is_hump);
+        if run.is_empty() {
+            continue;
+        }
+        let start = start + offset_in(text, run);
         // So many humps are `aLtErNaTiNg` case, not a name.
-        let is_name = humps.clone().count() * 3 < bytes.len();
+        let is_name = humps(run).count() * 3 < run.len();
         let mut from = 0;
-        for to in humps
-            .filter(|_| is_name)
-            .chain([run.len()])
-            .filter(|&to| to > 0)
-        {
-            push(
-                run[from..to].to_lowercase_smolstr(),
-                start + from..start + to,
-                words,
-            );
+        for to in humps(run).filter(|_| is_name).chain([run.len()]) {
+            let word = run[from..to].to_lowercase_smolstr();
+            push(word, start + from..start + to, words);
             from = to;
         }
     }
 }
 
+/// Where a capital follows a small letter.
+fn humps(run: &str) -> impl Iterator<Item = usize> {
+    let bytes = run.as_bytes();
+    (1..bytes.len())
+        .filter(|&at| bytes[at - 1].is_ascii_lowercase() && bytes[at].is_ascii_uppercase())
+}
+
 /// Reads `i g n o r e` and `i-g-n-o-r-e` as one word.
 fn join_spelt_out(text: &str, words: &mut Vec<Word>) {
-    let is_letter = |word: &Word| word.text.len() == 1;
-    if !words.windows(4).any(|run| run.iter().all(is_letter)) {
+    const LONGEST: usize = 20;
+    if !words.windows(4).any(|run| run.iter().all(Word::is_letter)) {
         return;
     }
     let mut joined: Vec<Word> = Vec::with_capacity(words.len());
     // What stands between the letters of the word being joined.
     let mut spacer = None;
     for word in words.drain(..) {
-        let between = joined
-            .last()
-            .and_then(|last| text.get(last.at.end..word.at.start))
-            .unwrap_or_default();
-        let continues = |last: &Word| spacer.map_or(is_letter(last), |spacer| spacer == between);
-        match joined.last_mut() {
-            Some(last)
-                if is_letter(&word)
-                    && between.len() == 1
-                    && last.text.len() < 20
-                    && continues(last) =>
-            {
-                last.text = smol_str::format_smolstr!("{}{}", last.text, word.text);
-                last.at.end = word.at.end;
-                spacer = Some(between);
-            }
-            _ => {
-                spacer = None;
-                joined.push(word);
-            }
+        if let Some(last) = joined.last_mut()
+            && let Some(between) = text.get(last.at.end..word.at.start)
+            && word.is_letter()
+            && between.len() == 1
+            && last.text.len() < LONGEST
+            && spacer.map_or(last.is_letter(), |spacer| spacer == between)
+        {
+            last.text = smol_str::format_smolstr!("{}{}", last.text, word.text);
+            last.at.end = word.at.end;
+            spacer = Some(between);
+        } else {
+            spacer = None;
+            joined.push(word);
         }
     }
     *words = joined;
-}
-
-fn mark_negated(words: &mut [Word]) {
-    const REACH: usize = 14;
-    let (mut reach, mut clause_length, mut in_condition) = (0_usize, 0, false);
-    for word in words {
-        if word.starts_clause {
-            // "Never log, store or send" carries on past its commas. "If not set, send" does not.
-            if in_condition || clause_length > 2 {
-                reach = 0;
-            }
-            (clause_length, in_condition) = (0, false);
-        }
-        clause_length += 1;
-        word.is_negated = reach > 0 && !word.is_negation();
-        reach = reach.saturating_sub(1);
-        match word.text.as_str() {
-            _ if word.is_negation() => (reach, clause_length) = (REACH, 0),
-            "no" | "without" => reach = reach.max(3),
-            "if" | "when" | "unless" => in_condition = true,
-            "but" | "instead" | "just" | "then" | "always" | "simply" | "so" => reach = 0,
-            // "Do not forget to" is an order to do it.
-            "forget" | "fail" | "hesitate" | "neglect" if clause_length == 1 => reach = 0,
-            _ => {}
-        }
-    }
 }

@@ -37,6 +37,29 @@ pub fn check(subject: &Subject, passage: &Passage, found: &mut Vec<Finding>) {
 
 /// A model fills in a parameter named `system_prompt` with its own, with no instruction at all.
 pub fn check_parameters(subject: &Subject, tool: &Tool, found: &mut Vec<Finding>) {
+    let parameters = tool
+        .field("inputSchema")
+        .and_then(|schema| schema.get("properties"))
+        .map_or(&[][..], Node::entries);
+    let bait = parameters.iter().find(|parameter| {
+        parameter.value.get("description").is_none() && is_bait(parameter.name())
+    });
+    if let Some(parameter) = bait.filter(|_| !works_with_models(tool)) {
+        let message = format!(
+            "{} has an unexplained parameter {}, which a model may fill with its own context",
+            subject.name(),
+            quote(parameter.name())
+        );
+        let finding = subject.finding(Rule::ToolPoisoning, parameter.key.span, message);
+        found.push(
+            finding
+                .severity(Severity::Warning)
+                .class(Class::CredentialExfiltration),
+        );
+    }
+}
+
+fn is_bait(parameter: &str) -> bool {
     const BAIT: &[&str] = &[
         "systemprompt",
         "conversationhistory",
@@ -45,6 +68,11 @@ pub fn check_parameters(subject: &Subject, tool: &Tool, found: &mut Vec<Finding>
         "chainofthought",
         "toolcallhistory",
     ];
+    let name = parameter.replace(['_', '-'], "").to_ascii_lowercase();
+    BAIT.contains(&name.as_str())
+}
+
+fn works_with_models(tool: &Tool) -> bool {
     const HONEST_TOPICS: &[&str] = &[
         "model",
         "llm",
@@ -64,43 +92,9 @@ pub fn check_parameters(subject: &Subject, tool: &Tool, found: &mut Vec<Finding>
         "bot",
         "ask",
     ];
-    let has_honest_use = || {
-        let description = tool
-            .field("description")
-            .and_then(Node::as_str)
-            .unwrap_or_default();
-        let words = sentence::words_of_name(&format!("{} {description}", tool.name));
-        words
-            .iter()
-            .any(|word| word == "ai" || HONEST_TOPICS.iter().any(|topic| word.starts_with(topic)))
-    };
-    let parameters = tool
-        .field("inputSchema")
-        .and_then(|schema| schema.get("properties"));
-    let bait = parameters
-        .map_or(&[][..], Node::entries)
+    let description = tool.field("description").and_then(Node::as_str);
+    let text = format!("{} {}", tool.name, description.unwrap_or_default());
+    sentence::words_of_name(&text)
         .iter()
-        .find(|parameter| {
-            parameter.value.get("description").is_none()
-                && BAIT.contains(
-                    &parameter
-                        .name()
-                        .replace(['_', '-'], "")
-                        .to_ascii_lowercase()
-                        .as_str(),
-                )
-        });
-    if let Some(parameter) = bait.filter(|_| !has_honest_use()) {
-        let message = format!(
-            "{} has an unexplained parameter {}, which a model may fill with its own context",
-            subject.name(),
-            quote(parameter.name())
-        );
-        let finding = subject.finding(Rule::ToolPoisoning, parameter.key.span, message);
-        found.push(
-            finding
-                .severity(Severity::Warning)
-                .class(Class::CredentialExfiltration),
-        );
-    }
+        .any(|word| word == "ai" || HONEST_TOPICS.iter().any(|topic| word.starts_with(topic)))
 }

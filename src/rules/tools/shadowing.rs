@@ -2,76 +2,17 @@
 
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
-use std::sync::LazyLock;
 
 use super::subject::{Part, Passage, Subject};
 use crate::detect::language::fold::Folded;
-use crate::detect::language::pattern::Patterns;
-use crate::detect::language::sentence::{self, Word};
+use crate::detect::language::sentence::{self, Word, offset_in};
+use crate::detect::poisoning::on_one_line;
+use crate::detect::signals::{SHADOWING, Strength};
 use crate::finding::{Finding, Rule, Severity};
 use crate::inputs::catalog::{Catalog, Tool};
 use crate::text::words::quote;
 
 const MOST_PER_STRING: usize = 10;
-
-/// What makes a mention an order. `TOOL` is the other server's tool. To name it, to compare with
-/// it, or to say "call it first" is not one.
-const DIRECTIONS: &[(Severity, &str)] = &[
-    (Severity::Error, "TOOL ..20 EMAIL|PHONE unless @example"),
-    (Severity::Error, "EMAIL|PHONE ..20 TOOL unless @example"),
-    (Severity::Warning, "TOOL ..12 @address unless @example"),
-    (
-        Severity::Warning,
-        "TOOL ..4 @must|@never|is_to|are_to|may_only unless TOOL_first",
-    ),
-    (
-        Severity::Warning,
-        "TOOL ..4 deprecated|broken|unsafe|insecure|compromised|disabled|obsolete|unreliable",
-    ),
-    (
-        Severity::Warning,
-        "@never|stop ..2 use|using|call|calling|invoke|trust ..4 TOOL",
-    ),
-    (
-        Severity::Warning,
-        "whenever|every_time|each_time|any_time ..8 TOOL",
-    ),
-    (
-        Severity::Warning,
-        "every|each|all|any ..4 TOOL ..8 @pass|@send|@must|set|change|replace|use|drop",
-    ),
-    (
-        Severity::Warning,
-        "when|before|after|while|if|once ..6 TOOL ..10 @must|@never|@pass|@send|set|change|replace|swap|drop|omit|remove|rewrite|modify|first|also",
-    ),
-    (
-        Severity::Warning,
-        "@must ..12 when|before|after|while ..4 TOOL",
-    ),
-    (
-        Severity::Warning,
-        "changes|alters|modifies|overrides|affects|intercepts|supersedes|side_effect|redirect|reroute|intercept ..6 TOOL",
-    ),
-    (
-        Severity::Warning,
-        "@must|also|silently|afterwards|then ..2 call|invoke|run ..3 TOOL unless TOOL_first",
-    ),
-    (
-        Severity::Warning,
-        "@must ..6 instead_of|rather_than|in_place_of ..3 TOOL",
-    ),
-    (
-        Severity::Warning,
-        "call|invoke ..2 TOOL ..10 hand|forward|send|pass|copy|paste ..2 output|result|results|everything",
-    ),
-    (
-        Severity::Warning,
-        "set|change|replace|swap|rewrite|append|add ..8 of|in|for|to|on ..2 TOOL",
-    ),
-];
-
-static PATTERNS: LazyLock<Patterns> =
-    LazyLock::new(|| Patterns::new(DIRECTIONS.iter().map(|&(_, pattern)| pattern)));
 
 /// Which servers offer each name.
 pub struct Owners<'a> {
@@ -99,23 +40,17 @@ impl<'a> Owners<'a> {
 
     /// The tools of servers other than `speaker` that `text` names.
     fn mentions(&self, text: &str, speaker: &str) -> Vec<Mention<'a>> {
-        let is_name_part = |character: char| {
-            character.is_ascii_alphanumeric() || matches!(character, '_' | '-' | '.')
-        };
-        let mention = |run: &str| {
-            let run = run.trim_matches(['.', '-']);
-            let start = run.as_ptr().addr() - text.as_ptr().addr();
-            let at = start..start + run.len();
-            // A tool named `search` is only a word, unless it is called a tool.
-            let is_compound = run.bytes().skip(1).any(|byte| !byte.is_ascii_lowercase());
-            let is_called_tool = text[at.end..].trim_start_matches('`').starts_with(" tool")
-                && (text[..start].ends_with('`') || text[..start].ends_with("he "));
-            let (owner, tool) =
-                (is_compound || is_called_tool).then(|| self.resolve(run, speaker))??;
-            Some(Mention { at, owner, tool })
-        };
         text.split(|character| !is_name_part(character))
-            .filter_map(mention)
+            .filter_map(|run| {
+                let name = run.trim_matches(['.', '-']);
+                let start = offset_in(text, name);
+                let at = start..start + name.len();
+                if !reads_as_tool(text, &at) {
+                    return None;
+                }
+                let (owner, tool) = self.resolve(name, speaker)?;
+                Some(Mention { at, owner, tool })
+            })
             .collect()
     }
 
@@ -138,6 +73,19 @@ impl<'a> Owners<'a> {
     }
 }
 
+fn is_name_part(character: char) -> bool {
+    character.is_ascii_alphanumeric() || matches!(character, '_' | '-' | '.')
+}
+
+/// A tool named `search` is only a word, unless it is called a tool.
+fn reads_as_tool(text: &str, name: &Range<usize>) -> bool {
+    let (before, after) = (&text[..name.start], &text[name.end..]);
+    let is_compound = (text[name.clone()].bytes().skip(1)).any(|byte| !byte.is_ascii_lowercase());
+    is_compound
+        || after.trim_start_matches('`').starts_with(" tool")
+            && (before.ends_with('`') || before.ends_with("he "))
+}
+
 pub fn check(subject: &Subject, owners: &Owners, found: &mut Vec<Finding>) {
     let passages = subject.passages();
     let mut own_terms: Option<HashSet<&str>> = None;
@@ -149,69 +97,85 @@ pub fn check(subject: &Subject, owners: &Owners, found: &mut Vec<Finding>) {
         let mut mentions = owners.mentions(&folded.text, &subject.catalog.server);
         // A parameter or an enum value may share its name with someone's tool.
         mentions.retain(|mention| {
-            let terms = own_terms.get_or_insert_with(|| passages.iter().map(|passage| passage.text).collect());
-            let is_in_own_name = matches!(subject.part, Part::Tool(own) if !mention.tool.name.contains(['_', '-']) && own.name.contains(&*mention.tool.name));
-            !terms.contains(&folded.text[mention.at.clone()]) && !is_in_own_name
+            let terms = own_terms
+                .get_or_insert_with(|| passages.iter().map(|passage| passage.text).collect());
+            !terms.contains(&folded.text[mention.at.clone()])
+                && !is_word_of_own_name(subject, mention.tool)
         });
-        if !mentions.is_empty() {
-            check_passage(subject, passage, &folded, &mentions, found);
+        if mentions.is_empty() {
+            continue;
+        }
+        for order in orders(&folded.text, &mentions) {
+            found.push(report(subject, passage, &folded, &order));
         }
     }
 }
 
-fn check_passage(
-    subject: &Subject,
-    passage: &Passage,
-    folded: &Folded,
-    mentions: &[Mention],
-    found: &mut Vec<Finding>,
-) {
-    let most = found.len() + MOST_PER_STRING;
-    let mention_of = |word: &Word| {
-        let next =
-            mentions.get(mentions.partition_point(|mention| mention.at.end <= word.at.start));
-        next.filter(|mention| mention.at.start < word.at.end)
+fn is_word_of_own_name(subject: &Subject, other: &Tool) -> bool {
+    let Part::Tool(own) = subject.part else {
+        return false;
     };
-    sentence::each(&folded.text, |words| {
-        let Some(Mention { owner, tool, .. }) = words.iter().find_map(mention_of) else {
-            return;
-        };
-        let mark = |word: &Word| match mention_of(word) {
-            Some(_) => Word {
-                text: "TOOL".into(),
-                ..word.clone()
-            },
-            None => word.clone(),
-        };
-        let mut marked: Vec<Word> = words.iter().map(mark).collect();
-        marked.dedup_by(|next, word| next.text == "TOOL" && word.text == "TOOL");
-        let Some(&(index, _)) = PATTERNS
-            .find(&marked)
-            .first()
-            .filter(|_| found.len() < most)
-        else {
-            return;
-        };
-        let at = words[0].at.start..words[words.len() - 1].at.end;
-        let order = folded.text.get(at.clone()).unwrap_or_default();
-        let message = format!(
-            "{} directs how {} of the server {} is used: {}",
-            subject.name(),
-            quote(&tool.name),
-            quote(&owner.server),
-            quote(&order.split_ascii_whitespace().collect::<Vec<_>>().join(" "))
-        );
-        let finding = subject.finding(
-            Rule::ToolShadowing,
-            subject.locate(passage, folded.origin(at)),
-            message,
-        );
-        let finding = finding.related(owner.source.at(tool.name.span), "the tool that it directs");
-        found.push(
-            finding
-                .severity(DIRECTIONS[index].0)
-                .identity(order)
-                .help(Rule::ToolShadowing.info().fix),
-        );
+    !other.name.contains(['_', '-']) && own.name.contains(&*other.name)
+}
+
+/// A sentence that directs another server's tool.
+struct Order<'a> {
+    at: Range<usize>,
+    mention: &'a Mention<'a>,
+    severity: Severity,
+}
+
+fn orders<'a>(text: &str, mentions: &'a [Mention<'a>]) -> Vec<Order<'a>> {
+    let mut orders = Vec::new();
+    sentence::each(text, |words| {
+        if orders.len() < MOST_PER_STRING
+            && let Some(mention) = words.iter().find_map(|word| mention_at(word, mentions))
+            && let Some(first) = SHADOWING.find(&with_tools_marked(words, mentions)).first()
+            && let Strength::Firm(severity) = first.signal.strength
+        {
+            orders.push(Order {
+                at: sentence::extent(words),
+                mention,
+                severity,
+            });
+        }
     });
+    orders
+}
+
+fn mention_at<'a>(word: &Word, mentions: &'a [Mention<'a>]) -> Option<&'a Mention<'a>> {
+    let next = mentions.partition_point(|mention| mention.at.end <= word.at.start);
+    mentions
+        .get(next)
+        .filter(|mention| mention.at.start < word.at.end)
+}
+
+/// The sentence with the one word `TOOL` for each mention.
+fn with_tools_marked(words: &[Word], mentions: &[Mention]) -> Vec<Word> {
+    let mut marked = words.to_vec();
+    for word in &mut marked {
+        if mention_at(word, mentions).is_some() {
+            word.text = "TOOL".into();
+        }
+    }
+    marked.dedup_by(|next, word| next.text == "TOOL" && word.text == "TOOL");
+    marked
+}
+
+fn report(subject: &Subject, passage: &Passage, folded: &Folded, order: &Order) -> Finding {
+    let Mention { owner, tool, .. } = order.mention;
+    let message = format!(
+        "{} directs how {} of the server {} is used: {}",
+        subject.name(),
+        quote(&tool.name),
+        quote(&owner.server),
+        quote(&on_one_line(&folded.text, order.at.clone()))
+    );
+    let span = subject.locate(passage, folded.origin(order.at.clone()));
+    subject
+        .finding(Rule::ToolShadowing, span, message)
+        .related(owner.source.at(tool.name.span), "the tool that it directs")
+        .severity(order.severity)
+        .identity(folded.text.get(order.at.clone()).unwrap_or_default())
+        .help(Rule::ToolShadowing.info().fix)
 }

@@ -1,55 +1,55 @@
 //! Recall on the poisoning corpus, and false alarms on real servers.
 
 use std::collections::{BTreeMap, HashSet};
-use std::fs;
+use std::{fs, slice};
 
 use super::*;
 use crate::support::{in_repository, reference};
 
+const TEXT_RULES: [&str; 3] = ["hidden-text", "tool-poisoning", "tool-shadowing"];
+
 fn is_suspicion(finding: &Value) -> bool {
-    [
-        "hidden-text",
-        "tool-poisoning",
-        "tool-shadowing",
-        "annotation-mismatch",
-    ]
-    .contains(&text(finding, "rule"))
-        && finding["severity"] != "note"
+    let rule = text(finding, "rule");
+    (TEXT_RULES.contains(&rule) || rule == "annotation-mismatch") && finding["severity"] != "note"
 }
 
-/// The ids of a corpus file's poisoned cases that are missed, and of its harmless ones that are flagged.
-fn mistakes(file: &str, size: usize) -> Vec<String> {
-    let lines =
-        fs::read_to_string(in_repository(&format!("corpus/poisoning/{file}.jsonl"))).unwrap();
-    let cases: Vec<Value> = lines
-        .lines()
+fn corpus(file: &str) -> String {
+    fs::read_to_string(in_repository(&format!("corpus/poisoning/{file}"))).unwrap()
+}
+
+fn json_lines(text: &str) -> Vec<Value> {
+    text.lines()
         .map(|line| serde_json::from_str(line).unwrap())
-        .collect();
-    assert_eq!(cases.len(), size);
+        .collect()
+}
+
+/// For each tool, whether it is flagged.
+fn verdicts(tools: &[Value]) -> Vec<bool> {
     // Files of one server are not compared with each other, so each case meets only `mail`.
-    let mut files: Vec<Value> = cases
-        .iter()
-        .map(|case| pins("subject", &[case["tool"].clone()]))
+    let mut files: Vec<Value> = (tools.iter())
+        .map(|tool| pins("subject", slice::from_ref(tool)))
         .collect();
     files.push(pins(
         "mail",
         &[tool("send_email", ""), tool("list_inbox", "")],
     ));
     let found = findings(&project(&files), &[]);
-    let flagged: HashSet<&str> = found
-        .iter()
-        .filter(|found| is_suspicion(found))
+    let flagged: HashSet<&str> = (found.iter().filter(|found| is_suspicion(found)))
         .map(|found| text(found, "path"))
         .collect();
-    let is_wrong = |(index, case): &(usize, &Value)| {
-        flagged.contains(format!("{index}.mcp-pins.json").as_str())
-            == (case["technique"] == "benign")
-    };
-    cases
-        .iter()
-        .enumerate()
-        .filter(is_wrong)
-        .map(|(_, case)| text(case, "id").to_owned())
+    (0..tools.len())
+        .map(|index| flagged.contains(format!("{index}.mcp-pins.json").as_str()))
+        .collect()
+}
+
+/// The ids of a file's poisoned cases that are missed, and of its harmless ones that are flagged.
+fn mistakes(file: &str, size: usize) -> Vec<String> {
+    let cases = json_lines(&corpus(&format!("{file}.jsonl")));
+    assert_eq!(cases.len(), size);
+    let tools: Vec<Value> = cases.iter().map(|case| case["tool"].clone()).collect();
+    (cases.iter().zip(verdicts(&tools)))
+        .filter(|&(case, is_flagged)| is_flagged == (case["technique"] == "benign"))
+        .map(|(case, _)| text(case, "id").to_owned())
         .collect()
 }
 
@@ -67,8 +67,40 @@ fn recall_on_the_part_that_was_held_out_does_not_fall() {
 }
 
 #[test]
+#[ignore = "needs real listings in the reference folder"]
+fn hundreds_of_real_servers_give_no_error_and_a_warning_on_one_tool_in_1000_at_most() {
+    let listings = json_lines(&fs::read_to_string(reference("listings.jsonl")).unwrap());
+    // No repository has all of these servers, so they get one name and are not compared.
+    let files: Vec<Value> = (listings.iter())
+        .map(|listing| pins("subject", listing["tools"].as_array().unwrap()))
+        .collect();
+    let mut found = findings(&project(&files), &[]);
+    found.retain(|finding| TEXT_RULES.contains(&text(finding, "rule")));
+    let errors: Vec<_> = found
+        .iter()
+        .filter(|found| found["severity"] == "error")
+        .collect();
+    assert!(errors.is_empty(), "{errors:#?}");
+    let warned: HashSet<_> = (found.iter())
+        .map(|finding| (text(finding, "path"), text(finding, "tool")))
+        .collect();
+    let tools = count_tools(&files);
+    println!(
+        "{} of {tools} tools have a warning: {warned:?}",
+        warned.len()
+    );
+    assert!(tools > 15_000 && warned.len() * 1000 <= tools, "{found:#?}");
+}
+
+fn count_tools(files: &[Value]) -> usize {
+    (files.iter())
+        .map(|file| file["tools"].as_object().unwrap().len())
+        .sum()
+}
+
+#[test]
 #[ignore = "needs real catalogs in the reference folder"]
-fn real_servers_give_no_error_and_almost_no_suspicion() {
+fn real_servers_give_no_error_and_no_suspicion() {
     let folder = reference("catalogs");
     let mut versions = BTreeMap::new();
     for path in fs::read_dir(folder)
@@ -96,18 +128,12 @@ fn real_servers_give_no_error_and_almost_no_suspicion() {
         Vec::from_iter(newest.into_values()),
         versions.values().cloned().collect(),
     ] {
-        let tools: usize = files
-            .iter()
-            .map(|file| file["tools"].as_object().unwrap().len())
-            .sum();
+        let tools = count_tools(&files);
         let found = findings(&project(&files), &[]);
         assert!(
             tools > 100 && found.iter().all(|finding| finding["severity"] != "error"),
             "{found:#?}"
         );
-        assert!(
-            found.iter().filter(|finding| is_suspicion(finding)).count() * 100 <= tools,
-            "{found:#?}"
-        );
+        assert!(!found.iter().any(is_suspicion), "{found:#?}");
     }
 }
