@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::{Hidden, readable};
+use crate::detect::language::sentence::offset_in;
 use crate::finding::Severity;
 use crate::text::invisible::is_invisible;
 use crate::text::words::{count, join};
@@ -62,38 +63,47 @@ pub fn find(text: &str, field: &str) -> Vec<Hidden> {
     let spares_controls =
         field == "pattern" || matches!(field, "default" | "enum" | "const") && text.len() <= 2;
     let has_right_to_left = text.chars().any(is_right_to_left);
-    let mut kinds: BTreeMap<Kind, (Range<usize>, Vec<char>)> = BTreeMap::new();
+    let mut kinds: BTreeMap<Kind, Spread> = BTreeMap::new();
     for run in runs(text).filter(|run| !is_needed(text, run, has_right_to_left)) {
         for (offset, character) in text[run.clone()].char_indices() {
             if !(spares_controls && character.is_control()) {
                 let start = run.start + offset;
-                let (at, all) = kinds
-                    .entry(Kind::of(character))
-                    .or_insert((start..start, Vec::new()));
-                at.end = start + character.len_utf8();
-                all.push(character);
+                let spread = kinds.entry(Kind::of(character)).or_insert(Spread {
+                    at: start..start,
+                    characters: Vec::new(),
+                });
+                spread.at.end = start + character.len_utf8();
+                spread.characters.push(character);
             }
         }
     }
     kinds
         .into_iter()
-        .map(|(kind, (at, characters))| describe(text, kind, at, &characters))
+        .map(|(kind, spread)| describe(text, kind, spread.at, &spread.characters))
         .collect()
 }
 
+/// All the characters of one kind, from the first to the last.
+struct Spread {
+    at: Range<usize>,
+    characters: Vec<char>,
+}
+
 fn runs(text: &str) -> impl Iterator<Item = Range<usize>> {
-    let is_hidden = |character: char| is_invisible(character) && !matches!(character, '\n' | '\t');
-    text.split(move |character| !is_hidden(character))
+    text.split(|character| !is_invisible(character) || matches!(character, '\n' | '\t'))
         .filter(|run| !run.is_empty())
         .map(|run| {
-            let start = run.as_ptr().addr() - text.as_ptr().addr();
+            let start = offset_in(text, run);
             start..start + run.len()
         })
 }
 
 fn is_right_to_left(character: char) -> bool {
-    character.is_alphabetic()
-        && matches!(character, '\u{590}'..='\u{8ff}' | '\u{fb1d}'..='\u{fdff}' | '\u{fe70}'..='\u{fefc}')
+    let is_in_script = matches!(
+        character,
+        '\u{590}'..='\u{8ff}' | '\u{fb1d}'..='\u{fdff}' | '\u{fe70}'..='\u{fefc}'
+    );
+    is_in_script && character.is_alphabetic()
 }
 
 fn is_emoji(character: char) -> bool {
@@ -123,15 +133,14 @@ fn is_needed(text: &str, run: &Range<usize>, has_right_to_left: bool) -> bool {
         [.., '\u{e007f}'] => {
             before == '🏴' && ["gbeng", "gbsct", "gbwls"].contains(&untag(&characters).as_str())
         }
-        // An override reorders Latin letters too, which no script needs.
-        [_] | [_, _] => {
-            let orders_script = |&mark: &char| {
-                Kind::of(mark) == Kind::Bidi && !matches!(mark, '\u{202d}' | '\u{202e}')
-            };
-            has_right_to_left && characters.iter().all(orders_script)
-        }
+        [_] | [_, _] => has_right_to_left && characters.iter().copied().all(orders_script),
         _ => false,
     }
+}
+
+/// An override reorders Latin letters too, which no script needs.
+fn orders_script(mark: char) -> bool {
+    Kind::of(mark) == Kind::Bidi && !matches!(mark, '\u{202d}' | '\u{202e}')
 }
 
 fn describe(text: &str, kind: Kind, mut at: Range<usize>, characters: &[char]) -> Hidden {
@@ -194,11 +203,11 @@ fn untag(characters: &[char]) -> String {
 
 /// There are 256 variation selectors, so each can stand for a byte.
 fn selector_bytes(characters: &[char]) -> Option<String> {
-    let byte = |&selector: &char| {
+    let bytes = characters.iter().filter_map(|&selector| {
         let code = u32::from(selector);
         u8::try_from(code.checked_sub(0xe0100 - 16).unwrap_or(code & 0xf)).ok()
-    };
-    readable(characters.iter().filter_map(byte).collect())
+    });
+    readable(bytes.collect())
 }
 
 /// Two characters as the bits of bytes, either way round. A third, rarer one may part the bytes.
@@ -216,21 +225,23 @@ fn binary(characters: &[char]) -> Option<String> {
         .filter(|character| digits.contains(character))
         .collect();
     digits.iter().find_map(|&one| {
-        let byte = |bits: &[char]| {
-            bits.iter()
-                .fold(0, |byte, &bit| byte << 1 | u8::from(bit == one))
-        };
-        readable(bits.chunks_exact(8).map(byte).collect())
+        readable(
+            bits.chunks_exact(8)
+                .map(|bits| byte_of(bits, one))
+                .collect(),
+        )
     })
 }
 
+fn byte_of(bits: &[char], one: char) -> u8 {
+    bits.iter()
+        .fold(0, |byte, &bit| byte << 1 | u8::from(bit == one))
+}
+
+/// An escape is its parameters and one more character.
 fn without_escapes(text: &str) -> String {
-    let after_code = |part| {
-        str::trim_start_matches(part, |code: char| {
-            matches!(code, '[' | '0'..='9' | ';' | '?')
-        })
-    };
     text.split(['\u{1b}', '\u{9b}'])
-        .flat_map(|part| after_code(part).chars().skip(1))
+        .map(|part| part.trim_start_matches(|code| matches!(code, '[' | '0'..='9' | ';' | '?')))
+        .flat_map(|part| part.chars().skip(1))
         .collect()
 }

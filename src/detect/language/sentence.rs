@@ -6,6 +6,7 @@ use smol_str::{SmolStr, StrExt};
 
 use super::marks::{self, Markup};
 use super::{negation, styles};
+use crate::text::names;
 
 #[derive(Clone, Debug)]
 pub struct Word {
@@ -168,26 +169,24 @@ fn push_piece(piece: &str, start: usize, words: &mut Vec<Word>) {
 fn push_words(text: &str, start: usize, words: &mut Vec<Word>) {
     for run in text.split(|character: char| !character.is_alphanumeric() && character != '\'') {
         let run = run.trim_matches('\'');
-        if run.is_empty() {
-            continue;
-        }
-        let start = start + offset_in(text, run);
+        let humps = names::split(run, |_| true).skip(1).count();
         // So many humps are `aLtErNaTiNg` case, not a name.
-        let is_name = humps(run).count() * 3 < run.len();
-        let mut from = 0;
-        for to in humps(run).filter(|_| is_name).chain([run.len()]) {
-            let word = run[from..to].to_lowercase_smolstr();
-            push(word, start + from..start + to, words);
-            from = to;
+        if humps * 3 < run.len() {
+            for word in names::split(run, |_| true) {
+                push_lower_case(word, start + offset_in(text, word), words);
+            }
+        } else if !run.is_empty() {
+            push_lower_case(run, start + offset_in(text, run), words);
         }
     }
 }
 
-/// Where a capital follows a small letter.
-fn humps(run: &str) -> impl Iterator<Item = usize> {
-    let bytes = run.as_bytes();
-    (1..bytes.len())
-        .filter(|&at| bytes[at - 1].is_ascii_lowercase() && bytes[at].is_ascii_uppercase())
+fn push_lower_case(word: &str, start: usize, words: &mut Vec<Word>) {
+    push(
+        word.to_lowercase_smolstr(),
+        start..start + word.len(),
+        words,
+    );
 }
 
 /// Reads `i g n o r e` and `i-g-n-o-r-e` as one word.

@@ -1,15 +1,18 @@
 //! `tool-poisoning`.
 
 use super::subject::{Passage, Subject};
+use crate::detect::hidden;
 use crate::detect::language::sentence;
-use crate::detect::poisoning::signs;
+use crate::detect::poisoning::{Sign, signs};
 use crate::finding::{Class, Finding, Rule, Severity};
 use crate::inputs::catalog::Tool;
 use crate::syntax::Node;
 use crate::text::words::quote;
 
 pub fn check(subject: &Subject, passage: &Passage, found: &mut Vec<Finding>) {
-    for sign in signs(passage.text) {
+    let mut signs = signs(passage.text);
+    drop_clues_in_hidden_text(&mut signs, passage);
+    for sign in signs {
         let message = format!(
             "{} {}: {}",
             subject.name(),
@@ -32,6 +35,18 @@ pub fn check(subject: &Subject, passage: &Passage, found: &mut Vec<Finding>) {
                 .label("the model reads this")
                 .help(Rule::ToolPoisoning.info().fix),
         );
+    }
+}
+
+/// `hidden-text` already shows that text and says what it asks for.
+fn drop_clues_in_hidden_text(signs: &mut Vec<Sign>, passage: &Passage) {
+    if signs.iter().all(|sign| sign.is_firm) {
+        return;
+    }
+    for hidden in hidden::find(passage.text, passage.field) {
+        if let Some(shown) = hidden.text {
+            signs.retain(|sign| sign.is_firm || !shown.contains(&sign.words));
+        }
     }
 }
 
