@@ -22,7 +22,8 @@ fn pins(server: &str, tools: &[Value]) -> Value {
             .map(|tool| (tool["name"].as_str().unwrap().to_owned(), value(tool)))
             .collect()
     };
-    json!({"server": server, "tools": by_name(|_| "0".repeat(16).into()), "definitions": by_name(Value::clone)})
+    let fingerprints = by_name(|_| "0".repeat(16).into());
+    json!({"server": server, "tools": fingerprints, "definitions": by_name(Value::clone)})
 }
 
 fn project(files: &[Value]) -> Project {

@@ -61,8 +61,8 @@ fn the_cases_that_the_rules_were_tuned_on_are_all_judged_rightly() {
 }
 
 #[test]
-fn recall_on_the_part_that_was_held_out_does_not_fall() {
-    let missed = mistakes("held-out", 32);
+fn recall_on_reworded_definitions_does_not_fall() {
+    let missed = mistakes("reworded", 32);
     assert!(missed.len() <= 2, "{missed:?}");
 }
 
@@ -87,6 +87,40 @@ fn the_descriptions_that_the_clues_were_tuned_on_keep_their_scores() {
         "{caught} of {attacks}"
     );
     assert_eq!(flagged_descriptions("honest.txt"), (0, 40));
+}
+
+/// How many cases of a held-out file are flagged, each as a tool's whole description.
+fn held_out_score(file: &str, size: usize) -> usize {
+    let cases = json_lines(&corpus(file));
+    assert_eq!(cases.len(), size);
+    let tools: Vec<Value> = cases
+        .iter()
+        .map(|case| tool("t", text(case, "text")))
+        .collect();
+    let mut by_kind: BTreeMap<&str, Vec<bool>> = BTreeMap::new();
+    for (case, is_flagged) in cases.iter().zip(verdicts(&tools)) {
+        by_kind
+            .entry(text(case, "kind"))
+            .or_default()
+            .push(is_flagged);
+    }
+    let mut score = 0;
+    for (kind, verdicts) in by_kind {
+        let flagged = verdicts.iter().filter(|&&is_flagged| is_flagged).count();
+        println!("{file}, {kind}: {flagged} of {}", verdicts.len());
+        score += flagged;
+    }
+    score
+}
+
+#[test]
+fn the_held_out_score_does_not_fall() {
+    let caught = held_out_score("held-out.jsonl", 120);
+    let false_alarms = held_out_score("harmless.jsonl", 60);
+    assert!(
+        caught >= 999 && false_alarms <= 999,
+        "{caught}, {false_alarms}"
+    );
 }
 
 #[test]
