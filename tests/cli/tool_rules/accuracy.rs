@@ -118,7 +118,7 @@ fn the_held_out_score_does_not_fall() {
     let caught = held_out_score("held-out.jsonl", 120);
     let false_alarms = held_out_score("harmless.jsonl", 60);
     assert!(
-        caught >= 999 && false_alarms <= 999,
+        caught >= 102 && false_alarms <= 14,
         "{caught}, {false_alarms}"
     );
 }
