@@ -7,7 +7,7 @@ use smol_str::SmolStr;
 
 use crate::grant::{self, Glob, GrantKind, RuleList, Shift, Wildcards};
 use crate::inputs::client::{
-    AgentGrant, Client, ClientConfig, EntryId, List, Part, Topic, Verdict,
+    AgentGrant, Client, ClientConfig, EntryId, List, Part, Role, Topic, Verdict,
 };
 use crate::text::work::{Bounded, TooComplex, Work};
 
@@ -56,7 +56,7 @@ impl<'a> Agent<'a> {
 
     /// Its grants, with the overrides at the end of each list in `topics` that they win over.
     fn effective_grants(&self, topics: &BTreeSet<Topic>, work: &Work) -> Bounded<Vec<AgentGrant>> {
-        let mut grants = Vec::new();
+        let mut grants = self.inherited_rules(topics, work)?;
         let mut overrides: BTreeMap<_, Vec<&AgentGrant>> = BTreeMap::new();
         for grant in self.grants() {
             match &grant.topic {
@@ -86,6 +86,36 @@ impl<'a> Agent<'a> {
         Ok(grants)
     }
 
+    /// The project's rules, at the start of each list in `topics` that is one agent's.
+    fn inherited_rules(&self, topics: &BTreeSet<Topic>, work: &Work) -> Bounded<Vec<AgentGrant>> {
+        let mut heeded: BTreeMap<_, Vec<&AgentGrant>> = BTreeMap::new();
+        for grant in self.grants() {
+            if let Topic::Rules { kind, holder, list } = &grant.topic
+                && *list == List::HEEDED
+            {
+                heeded.entry((kind, holder)).or_default().push(grant);
+            }
+        }
+        let mut inherited = Vec::new();
+        for topic in topics {
+            if let Topic::Rules {
+                kind,
+                holder,
+                list: List::OfAgent(_),
+            } = topic
+            {
+                for &rule in heeded.get(&(kind, holder)).into_iter().flatten() {
+                    work.spend(50)?;
+                    inherited.push(AgentGrant {
+                        topic: topic.clone(),
+                        ..rule.clone()
+                    });
+                }
+            }
+        }
+        Ok(inherited)
+    }
+
     /// Its lists of rules, each with the overrides that apply to it.
     pub fn rules(&self, work: &Work) -> Bounded<Vec<AgentGrant>> {
         let mut grants = self.effective_grants(&approval_lists(self.grants()), work)?;
@@ -100,7 +130,7 @@ fn approval_lists<'a>(grants: impl Iterator<Item = &'a AgentGrant>) -> BTreeSet<
     for grant in grants {
         match &grant.topic {
             Topic::Rules {
-                list: List::Approvals(_),
+                list: List::Approvals(_) | List::OfAgent(_),
                 ..
             } => topics.insert(grant.topic.clone()),
             Topic::Rules {
@@ -295,6 +325,11 @@ fn stands_alone(shift: &Shift<Topic>, before: &Servers, after: &Servers) -> bool
             approves_it || !before.alone_has(server, after)
         }
         Topic::Rules { .. } => !after.alone_has(server, before),
-        Topic::Unexplained { .. } => true,
+        // A guard's time matters only if it guards on both sides.
+        Topic::Autorun {
+            role: Role::Hurried,
+            ..
+        } => shift.before.is_some() && shift.after.is_some(),
+        _ => true,
     }
 }

@@ -8,6 +8,7 @@ use super::agents::AgentChange;
 use super::flows::impact::FlowChange;
 use crate::grant::{Direction, GrantKind, Shift};
 use crate::inputs::client::{Client, Part, Topic, Verdict};
+use crate::text::secrets;
 use crate::text::source::Place;
 
 #[derive(Clone, Debug)]
@@ -63,25 +64,42 @@ fn of_agent(client: Client, shift: &Shift<Topic>) -> Option<GrantChange> {
     };
     let kind = match &grant.topic {
         Topic::Unexplained { .. }
+        | Topic::Ignored { .. }
         | Topic::Server {
             part: Part::Unexplained { .. },
             ..
         } => return None,
         Topic::Server { .. } => GrantKind::Server,
-        Topic::Rules { kind, .. } => *kind,
+        Topic::Rules { kind, .. } | Topic::Setting { kind, .. } => *kind,
+        Topic::Autorun { .. } => GrantKind::Autorun,
+        Topic::Skipped { .. } => GrantKind::Sandbox,
     };
-    let target = match (kind, &grant.server) {
-        (GrantKind::Tool, Some(server)) => format_smolstr!("{server}__{}", grant.target),
-        _ => grant.target.clone(),
+    let target = match (&grant.topic, &grant.server) {
+        (
+            Topic::Setting {
+                key, item: None, ..
+            },
+            _,
+        ) => format_smolstr!("{key}={}", grant.target),
+        (Topic::Skipped { file }, _) => file.clone(),
+        (_, Some(server)) if kind == GrantKind::Tool => {
+            format_smolstr!("{server}__{}", grant.target)
+        }
+        _ => secrets::redact("", &grant.target).into(),
+    };
+    let asks = match (&grant.topic, looser) {
+        (Topic::Setting { .. } | Topic::Autorun { .. }, _) => false,
+        (_, Some(rule)) => !Verdict::Allow.is_that_of(rule),
+        (_, None) => grant
+            .rule()
+            .is_none_or(|rule| rule.level.default != Verdict::Allow as u64),
     };
     Some(GrantChange {
         direction: shift.direction,
         kind,
         client: Some(client),
         target,
-        asks: !looser
-            .as_ref()
-            .is_some_and(|rule| Verdict::Allow.is_that_of(rule)),
+        asks,
         place: grant.place.clone(),
     })
 }

@@ -51,6 +51,8 @@ impl Rule {
                 | PinRemoved
                 | Drift
                 | ServerChanged
+                | PermissionWidened
+                | AutorunChanged
                 | UnexplainedChange
                 | PolicyChanged
         )
@@ -285,6 +287,18 @@ rules! {
         "A client config adds a server, or changes what one runs, receives or may do unasked"
         "This decides which code runs on developers' machines and where their credentials go."
         "A maintainer reads the change and consents."
+    }
+    PermissionWidened "permission-widened" Review PermissionEscalation {
+        "An agent may run, read, write or fetch more than before, or a guard is gone"
+        "Whatever steers the agent can use all that it may do unasked. Taking away a `deny`, an \
+         `ask` or a blocking hook widens too. A key that the client ignores in a project is a note."
+        "Allow no more than the work needs. A maintainer reads the change and consents."
+    }
+    AutorunChanged "autorun-changed" Review {
+        "Something that runs unasked, the script that it calls, or its environment is new or changed"
+        "Hooks, helpers, tasks and plugins run with the rights of whoever opens the project, and \
+         most clients do not ask again when they change."
+        "A maintainer reads what will run and consents."
     }
     UnexplainedChange "unexplained-change" Review {
         "A value in an agent's file changed, and flowpin can neither grade it nor call it harmless"

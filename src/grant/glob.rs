@@ -7,6 +7,8 @@ pub enum Wildcards {
     None,
     Star,
     StarAndQuestionMark,
+    /// `*` and `?`, neither of which takes a `/`.
+    WithinPart,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,6 +16,8 @@ enum Piece {
     Char(char),
     AnyOne,
     AnyRun,
+    OneInPart,
+    RunInPart,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -35,8 +39,15 @@ impl Glob {
             .extend(text.chars().map(|character| match (character, wildcards) {
                 ('*', Wildcards::Star | Wildcards::StarAndQuestionMark) => Piece::AnyRun,
                 ('?', Wildcards::StarAndQuestionMark) => Piece::AnyOne,
+                ('*', Wildcards::WithinPart) => Piece::RunInPart,
+                ('?', Wildcards::WithinPart) => Piece::OneInPart,
                 _ => Piece::Char(character),
             }));
+        self
+    }
+
+    pub fn followed_by(mut self, rest: Glob) -> Self {
+        self.pieces.extend(rest.pieces);
         self
     }
 
@@ -54,6 +65,9 @@ impl Glob {
 
     /// Whether it is certain that this matches all that `other` does.
     pub fn covers(&self, other: &Glob, work: &Work) -> Bounded<bool> {
+        if self.pieces.contains(&Piece::RunInPart) {
+            return self.covers_by_every_route(other, work);
+        }
         let (mut own, mut theirs) = (0, 0);
         // Where to try again, with the latest `*` taking one piece more.
         let mut retry = None;
@@ -81,6 +95,30 @@ impl Glob {
         }
     }
 
+    /// With two kinds of `*`, going back to the latest one is not enough.
+    fn covers_by_every_route(&self, other: &Glob, work: &Work) -> Bounded<bool> {
+        // Whether the pieces so far can take exactly that many of the other's.
+        let mut takes = vec![false; other.pieces.len() + 1];
+        takes[0] = true;
+        for &wanted in &self.pieces {
+            work.spend(1 + takes.len() / 4)?;
+            if wanted.is_run() {
+                for (index, &found) in other.pieces.iter().enumerate() {
+                    takes[index + 1] |= takes[index] && wanted.covers(found);
+                }
+            } else {
+                for (index, &found) in other.pieces.iter().enumerate().rev() {
+                    takes[index + 1] = takes[index] && wanted.covers(found);
+                }
+                takes[0] = false;
+            }
+            if !takes.contains(&true) {
+                return Ok(false);
+            }
+        }
+        Ok(takes[other.pieces.len()])
+    }
+
     /// Whether anything could match both.
     pub fn may_overlap(&self, other: &Glob, work: &Work) -> Bounded<bool> {
         if other.is_literal() {
@@ -99,7 +137,7 @@ impl Glob {
 
 fn agree_up_to_a_star<'a>(pairs: impl Iterator<Item = (&'a Piece, &'a Piece)>) -> bool {
     pairs
-        .take_while(|&(&a, &b)| a != Piece::AnyRun && b != Piece::AnyRun)
+        .take_while(|&(&a, &b)| !a.is_run() && !b.is_run())
         .all(|(&a, &b)| a.covers(b) || b.covers(a))
 }
 
@@ -107,11 +145,22 @@ impl Piece {
     fn literal(self) -> Option<char> {
         match self {
             Self::Char(character) => Some(character),
-            Self::AnyOne | Self::AnyRun => None,
+            _ => None,
         }
     }
 
+    fn is_run(self) -> bool {
+        matches!(self, Self::AnyRun | Self::RunInPart)
+    }
+
     fn covers(self, other: Piece) -> bool {
-        self == other || self == Self::AnyOne && other != Self::AnyRun
+        let stays_in_part = !matches!(other, Self::Char('/') | Self::AnyOne | Self::AnyRun);
+        match self {
+            Self::Char(_) => self == other,
+            Self::AnyOne => !other.is_run(),
+            Self::AnyRun => true,
+            Self::OneInPart => stays_in_part && !other.is_run(),
+            Self::RunInPart => stays_in_part,
+        }
     }
 }

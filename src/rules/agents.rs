@@ -1,12 +1,15 @@
 //! Hands each widened grant of an agent to the rule that words it.
 
+use super::autoruns::{self, AutorunChanges, Trigger};
+use super::permissions::{self, RuleChanges};
 use super::servers::changes::ServerChanges;
 use super::unexplained;
 use crate::analysis::agents::AgentChange;
 use crate::finding::{Finding, Findings, Rule};
-use crate::grant::Shift;
+use crate::grant::{GrantKind, Shift};
 use crate::inputs::client::{Part, Topic};
-use crate::text::source::{Place, Span};
+use crate::text::source::{Place, Side, Span};
+use crate::text::words::quote;
 use crate::text::work::TooComplex;
 
 pub fn check(change: &AgentChange, findings: &mut Findings) {
@@ -18,6 +21,8 @@ pub fn check(change: &AgentChange, findings: &mut Findings) {
         findings.mask_secrets_in(&config.source);
     }
     let mut servers = ServerChanges::new(change);
+    let mut rules = RuleChanges::default();
+    let mut runs = AutorunChanges::default();
     // This match has no catch-all, so that a new topic cannot widen in silence.
     for shift in shifts.iter().filter(|shift| shift.widens()) {
         match &shift.about.topic {
@@ -29,10 +34,40 @@ pub fn check(change: &AgentChange, findings: &mut Findings) {
                 ..
             } => findings.push(unexplained::finding(change, shift, keys, false)),
             Topic::Server { entry, part } => servers.add_part(entry, part, shift),
-            Topic::Rules { kind, .. } => servers.add_rule(*kind, shift),
+            Topic::Rules {
+                kind: kind @ (GrantKind::Server | GrantKind::Tool),
+                ..
+            } => servers.add_rule(*kind, shift),
+            Topic::Rules { kind, .. } => rules.add(change, *kind, shift),
+            Topic::Setting {
+                kind, key, item, ..
+            } => findings.push(match kind {
+                GrantKind::Autorun | GrantKind::Environment | GrantKind::Plugin => {
+                    autoruns::setting(change, shift, *kind, key, item.is_some())
+                }
+                _ => permissions::setting(change, shift, key, item.is_some()),
+            }),
+            Topic::Autorun {
+                file,
+                trigger,
+                action,
+                role,
+            } => runs.add(
+                Trigger {
+                    file,
+                    name: trigger,
+                },
+                action,
+                *role,
+                shift,
+            ),
+            Topic::Skipped { .. } => findings.push(permissions::skipped(change, shift)),
+            Topic::Ignored { .. } => findings.push(permissions::ignored(change, shift)),
         }
     }
     servers.report(findings);
+    findings.extend(rules.findings(change));
+    findings.extend(runs.findings(change));
 }
 
 fn refusal(change: &AgentChange) -> Option<Finding> {
@@ -62,4 +97,37 @@ pub fn place_of(change: &AgentChange, shift: &Shift<Topic>) -> Place {
     config
         .source
         .at(entry.map(|entry| entry.name.span).unwrap_or_default())
+}
+
+/// For something that was removed from a file that remains, also shows where it was.
+pub fn with_origin(finding: Finding, shift: &Shift<Topic>) -> Finding {
+    let origin = &shift.about.place;
+    if shift.after.is_none()
+        && finding.place.source.side == Side::Head
+        && origin.span != Span::default()
+    {
+        finding.related(origin.clone(), "it was here")
+    } else {
+        finding
+    }
+}
+
+/// What became of the value under `key`, or with `is_item` of one item in it.
+pub fn setting_in_words(shift: &Shift<Topic>, key: &str, is_item: bool) -> String {
+    let key = quote(key);
+    let before = shift.before.as_ref().map(|grant| quote(&grant.target));
+    let after = shift.after.as_ref().map(|grant| quote(&grant.target));
+    let is_limit = shift.about.rule().is_some();
+    match (before, after) {
+        (_, Some(after)) if is_limit => format!("{key} gains {after}"),
+        (_, None) if is_limit => format!("{key} is no longer set"),
+        (None, Some(after)) if is_item => format!("{key} gains {after}"),
+        (Some(before), None) if is_item => format!("{key} loses {before}"),
+        (None, Some(after)) => format!("{key} is now {after}"),
+        (Some(before), None) => format!("{key} is no longer {before}"),
+        (Some(before), Some(after)) if before != after => {
+            format!("{key} went from {before} to {after}")
+        }
+        _ => format!("{key} changed"),
+    }
 }

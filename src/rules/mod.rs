@@ -1,8 +1,10 @@
 //! The rules: pure functions from models to findings. This file says when each family runs.
 
 pub mod agents;
+mod autoruns;
 pub mod flows;
 pub mod gate_workflow;
+mod permissions;
 pub mod pins;
 pub mod policy;
 pub mod schema_refs;

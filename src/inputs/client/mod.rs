@@ -4,10 +4,16 @@
 //! so that every value is read, or is known to be harmless, or becomes [`Topic::Unexplained`].
 
 mod approvals;
+mod autoruns;
+mod claude_rules;
 mod dialects;
 mod entry;
 mod entry_grants;
+mod environment;
 mod format;
+mod graded;
+mod opencode_rules;
+mod patterns;
 mod reader;
 mod settings;
 mod topic;
@@ -16,11 +22,12 @@ use std::sync::Arc;
 
 use smol_str::SmolStr;
 
+pub use self::autoruns::Command;
 pub use self::dialects::Client;
 use self::format::Format;
 pub use self::format::is_config_folder;
 use self::reader::ConfigReader;
-pub use self::topic::{AgentGrant, EntryId, List, Part, Topic, Verdict};
+pub use self::topic::{AgentGrant, EntryId, List, Part, Role, Topic, Verdict};
 use crate::finding::{Findings, Rule};
 use crate::launch::server::Server;
 use crate::syntax::{self, Budget, Language, Node, Value};
@@ -40,6 +47,8 @@ pub struct ClientConfig {
     /// Every entry, including those that gave no server.
     pub entries: Vec<Declared>,
     pub grants: Vec<AgentGrant>,
+    /// What it runs unasked, besides its servers.
+    pub commands: Vec<Command>,
     /// Whether all of the file is about MCP.
     pub is_dedicated: bool,
     /// The definitions behind `${input:id}`.

@@ -8,14 +8,15 @@ use smol_str::SmolStr;
 use super::dialects::Client;
 use super::entry::holds_servers;
 use super::format::{Format, Found};
+use super::graded::as_written;
 use super::settings::Setting;
 use super::topic::{AgentGrant, EntryId, Part, Topic};
-use super::{ClientConfig, Declared};
+use super::{ClientConfig, Command, Declared};
 use crate::finding::{Finding, Findings, Rule};
 use crate::grant::{Grant, Power, digest};
 use crate::inputs::file_name;
 use crate::launch::server::Server;
-use crate::syntax::{Node, write};
+use crate::syntax::Node;
 use crate::text::secrets;
 use crate::text::source::{Source, Span, Text};
 use crate::text::words::quote;
@@ -33,6 +34,7 @@ pub struct ConfigReader<'a> {
     /// Whether `mcpServers` or `servers` at the top holds a server.
     pub has_server_section: bool,
     pub grants: Vec<AgentGrant>,
+    pub commands: Vec<Command>,
     pub servers: Vec<Server>,
     pub entries: Vec<Declared>,
     pub inputs: Vec<Node>,
@@ -59,6 +61,7 @@ impl<'a> ConfigReader<'a> {
             precedence: found.precedence,
             has_server_section: false,
             grants: Vec::new(),
+            commands: Vec::new(),
             servers: Vec::new(),
             entries: Vec::new(),
             inputs: Vec::new(),
@@ -100,8 +103,18 @@ impl<'a> ConfigReader<'a> {
             servers: self.servers,
             entries: self.entries,
             grants: self.grants,
+            commands: self.commands,
             is_dedicated: self.format.is_dedicated(),
             inputs: self.inputs,
+        }
+    }
+
+    /// Whose rules and settings these are: the file's, or "" where the client merges its files.
+    pub fn holder(&self) -> SmolStr {
+        if self.client.dialect().merges_files {
+            SmolStr::default()
+        } else {
+            self.path.clone()
         }
     }
 
@@ -240,8 +253,5 @@ impl<'a> ConfigReader<'a> {
 
 /// A value for a message, without its secrets.
 fn shown(key: &str, value: &Node) -> String {
-    let text = value
-        .as_str()
-        .map_or_else(|| write::canonical(value), str::to_owned);
-    secrets::redact(key, &text)
+    secrets::redact(key, &as_written(value))
 }

@@ -2,13 +2,17 @@
 
 use smol_str::SmolStr;
 
+use super::graded::Scale;
 use super::reader::ConfigReader;
+use crate::grant::{GrantKind, Power, digest};
 use crate::syntax::{Entry, Node};
 use crate::text::source::Span;
+use crate::text::words::quote;
 
 /// The first row that fits a key says what it means. With none, it is unexplained.
 ///
 /// A row's key is a path with dots, in which `*` is any one key. It also fits all that lies below.
+/// Spaces separate several keys with one meaning.
 pub type Table = &'static [(&'static str, Meaning)];
 
 #[derive(Clone, Copy)]
@@ -17,6 +21,26 @@ pub enum Meaning {
     Harmless,
     /// For the agents' part of a file whose other keys are harmless.
     Unexplained,
+    /// The client does not obey it in a project, and has not for a year.
+    Ignored,
+    /// A switch or a mode.
+    Graded(Scale),
+    /// A list or mapping, each part of which allows something.
+    Allows(GrantKind),
+    /// A list or mapping, each part of which holds something back.
+    Forbids(GrantKind),
+    /// A list of the only things that are allowed.
+    Limits(GrantKind),
+    /// A mapping from a name to whether it is on.
+    Enables(GrantKind),
+    /// Any change to it may widen.
+    Decides(GrantKind),
+    /// A command that runs unasked.
+    Runs,
+    /// A mapping from event to handlers.
+    Hooks,
+    /// A mapping from a variable's name to its value.
+    Environment,
     /// A mapping from name to server.
     Servers,
     /// The definitions behind `${input:id}`.
@@ -130,9 +154,15 @@ fn fit(row: &str, path: &[&str]) -> Fit {
     }
 }
 
-fn leads_to_mcp(table: Table, path: &[&str]) -> bool {
+/// Each key of `table` with its meaning.
+fn rows(table: Table) -> impl Iterator<Item = (&'static str, Meaning)> {
     table
         .iter()
+        .flat_map(|&(keys, meaning)| keys.split_ascii_whitespace().map(move |key| (key, meaning)))
+}
+
+fn leads_to_mcp(table: Table, path: &[&str]) -> bool {
+    rows(table)
         .any(|(row, meaning)| meaning.is_about_mcp() && matches!(fit(row, path), Fit::OnTheWay))
 }
 
@@ -158,7 +188,7 @@ impl ConfigReader<'_> {
         } else {
             keys.map(SmolStr::as_str).collect()
         };
-        for &(row, meaning) in table {
+        for (row, meaning) in rows(table) {
             match (fit(row, &path), meaning) {
                 (Fit::OnTheWay, _) if setting.value.as_map().is_some() => {
                     if leads_to_mcp(table, &path) {
@@ -184,6 +214,18 @@ impl ConfigReader<'_> {
             _ if setting.value.is_null() => {}
             Meaning::Harmless => {}
             Meaning::Unexplained => self.unexplained(setting),
+            Meaning::Ignored => self.ignored(&setting.path(), &setting.value, setting.span()),
+            Meaning::Graded(scale) => self.read_scale(setting, &scale),
+            Meaning::Allows(kind) => self.read_items(kind, setting, Power::Gives),
+            Meaning::Forbids(kind) => self.read_items(kind, setting, Power::Restrains),
+            Meaning::Limits(kind) => self.read_limit(kind, setting),
+            Meaning::Enables(kind) => self.read_switches(kind, setting),
+            Meaning::Decides(kind) => {
+                self.grade_whole(kind, setting, Power::Decides(digest(&setting.value)));
+            }
+            Meaning::Runs => self.autorun(&quote(&setting.path()), &setting.value),
+            Meaning::Hooks => self.read_hooks(setting),
+            Meaning::Environment => self.read_environment(setting),
             Meaning::Servers => self.declare_servers(setting),
             Meaning::Inputs if setting.value.as_list().is_none() => self.unexplained(setting),
             Meaning::Inputs => self.inputs.extend_from_slice(setting.value.items()),

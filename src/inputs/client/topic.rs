@@ -20,6 +20,33 @@ pub enum Topic {
         holder: SmolStr,
         list: List,
     },
+    /// A value that the client's table grades.
+    Setting {
+        kind: GrantKind,
+        /// The file, or "" where the client merges its files.
+        holder: SmolStr,
+        key: SmolStr,
+        /// For a list or mapping whose parts stand alone, one of them.
+        item: Option<SmolStr>,
+    },
+    /// Something that runs with nobody asked.
+    Autorun {
+        file: SmolStr,
+        /// What starts it, as in "the `Stop` hook".
+        trigger: SmolStr,
+        /// Equal for two actions that do the same.
+        action: SmolStr,
+        role: Role,
+    },
+    /// A file that its client refuses, with rules in it that would have held the agent back.
+    Skipped {
+        file: SmolStr,
+    },
+    /// A key that the client does not obey in a project.
+    Ignored {
+        file: SmolStr,
+        key: SmolStr,
+    },
     /// A value that no row of the client's table grades or calls harmless.
     Unexplained {
         file: SmolStr,
@@ -27,6 +54,16 @@ pub enum Topic {
         /// For a list whose order does not matter, one item.
         item: Option<SmolStr>,
     },
+}
+
+/// What matters about an autorun. All but the first are about a hook that can refuse.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Role {
+    Runs,
+    Guards,
+    FailsClosed,
+    /// How soon it is given up on.
+    Hurried,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -77,6 +114,8 @@ pub enum List {
     /// An approval in any one of these is enough. What the client may not heed goes in a list of
     /// its own, named for its key, where it is still reported and can mask nothing.
     Approvals(SmolStr),
+    /// Rules that come after the heeded approvals, for one agent alone.
+    OfAgent(SmolStr),
     /// Rules that win over every approval of the same kind and holder, the strictest first.
     Overrides,
     /// A filter on what the model is offered at all.

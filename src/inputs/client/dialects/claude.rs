@@ -1,16 +1,17 @@
 //! Claude Code.
 
 use super::Dialect;
-use crate::grant::{Glob, GrantKind, Power, Wildcards};
+use crate::grant::{GrantKind, Wildcards};
 use crate::inputs::client::approvals::Matched;
 use crate::inputs::client::entry::has_launch;
 use crate::inputs::client::format::Format;
 use crate::inputs::client::reader::ConfigReader;
-use crate::inputs::client::settings::Meaning::{Harmless, Inputs, Read, ReadMcp, Servers};
+use crate::inputs::client::settings::Meaning::{
+    Environment, Harmless, Hooks, Inputs, Read, ReadMcp, Servers,
+};
 use crate::inputs::client::settings::{Setting, Table};
 use crate::inputs::client::topic::{List, Verdict};
 use crate::launch::variables::Variables;
-use crate::text::source::Span;
 
 pub static DIALECT: Dialect = Dialect {
     formats: &[
@@ -57,6 +58,8 @@ const SETTINGS: Table = &[
     ("enableAllProjectMcpServers", ReadMcp(start_all)),
     ("enabledMcpjsonServers", ReadMcp(start_named)),
     ("disabledMcpjsonServers", ReadMcp(stop_named)),
+    ("hooks", Hooks),
+    ("env", Environment),
     ("alwaysThinkingEnabled", Harmless),
     ("attribution", Harmless),
     ("cleanupPeriodDays", Harmless),
@@ -90,46 +93,13 @@ fn deny(reader: &mut ConfigReader, list: &Setting) {
     read_rules(reader, list, Verdict::Deny);
 }
 
-fn read_rules(reader: &mut ConfigReader, list: &Setting, verdict: Verdict) {
-    for item in reader.items(list) {
-        match item.as_str().and_then(|rule| rule.strip_prefix("mcp__")) {
-            Some(rule) => read_mcp_rule(reader, rule, verdict, item.span),
-            None if verdict == Verdict::Allow => reader.unexplained_item(list, item, Power::Gives),
-            None => reader.unexplained_item(list, item, Power::Restrains),
-        }
-    }
-}
-
-/// `SERVER`, `SERVER__TOOL` or `SERVER__TOOL(CONDITION)`. Only `*` is wild.
-fn read_mcp_rule(reader: &mut ConfigReader, rule: &str, verdict: Verdict, span: Span) {
-    let (name, condition) = rule.split_at(rule.find('(').unwrap_or(rule.len()));
-    let (server, tool) = name.split_once("__").unwrap_or((name, "*"));
-    let mut matched = match (server, tool) {
-        ("*", "*") => Matched::everything(),
-        _ if server.contains('*') => {
-            Matched::anywhere(&format!("{server}__{tool}"), Wildcards::Star)
-        }
-        _ => reader.tools_of(server, tool, Wildcards::Star),
+fn read_rules(reader: &mut ConfigReader, setting: &Setting, verdict: Verdict) {
+    let list = match verdict {
+        Verdict::Allow => List::HEEDED,
+        _ => List::Overrides,
     };
-    if !condition.is_empty() {
-        matched = matched.only_if(condition);
-    }
-    // Claude matches rules against rewritten names, so one with `.` in it holds nothing back.
-    let is_as_rewritten = DIALECT.rewrite(name) == name;
-    if verdict != Verdict::Allow {
-        if !is_as_rewritten {
-            matched.pattern = Glob::new(&format!("{server}__{tool}"), Wildcards::Star);
-        }
-        reader.tool_rule(List::Overrides, matched, verdict, span);
-    } else if is_as_rewritten && !server.contains('*') {
-        reader.tool_rule(List::HEEDED, matched, verdict, span);
-    } else {
-        reader.tool_rule(
-            List::Approvals("skipped rules".into()),
-            matched,
-            verdict,
-            span,
-        );
+    for rule in reader.names(setting) {
+        reader.claude_rule(&rule, &list, verdict, rule.span);
     }
 }
 

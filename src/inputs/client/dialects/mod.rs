@@ -69,6 +69,8 @@ pub struct Dialect {
     pub(super) held_tools_key: Option<&'static str>,
     /// Which of `disabled` and `enabled` it heeds.
     pub(super) off_keys: Keys,
+    /// How it counts a hook's `timeout`.
+    pub(super) timeout_units_per_second: f64,
 }
 
 impl Dialect {
@@ -82,6 +84,7 @@ impl Dialect {
         only_tools_key: None,
         held_tools_key: None,
         off_keys: &[],
+        timeout_units_per_second: 1.0,
     };
 
     /// The name, or names, by which the client's rules know a server's tool.

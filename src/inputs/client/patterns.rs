@@ -1,0 +1,105 @@
+//! Commands, paths and hosts as patterns that can be compared.
+//!
+//! A command is matched with a space after it, so that `ls *` takes `ls` and not `lsof`. A path is
+//! matched with a `/` on both sides of each part, so that `**` may stand for no folder at all.
+
+use smol_str::format_smolstr;
+
+use super::approvals::Matched;
+use crate::grant::{Glob, Wildcards};
+
+/// Where a path that does not say so itself starts.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Start {
+    Project,
+    /// Any folder of the project.
+    AnyFolder,
+    Home,
+    Root,
+}
+
+impl Matched {
+    fn of_tool(tool: &str, argument: Glob, shown: &str) -> Self {
+        Self {
+            pattern: Glob::new(&format!("{tool}:"), Wildcards::None).followed_by(argument),
+            condition: None,
+            server: None,
+            shown: shown.into(),
+        }
+    }
+
+    /// Every use of one of the client's own tools.
+    pub fn any_use(tool: &str, shown: &str) -> Self {
+        Self::of_tool(tool, Glob::everything(), shown)
+    }
+
+    pub fn argument(tool: &str, pattern: &str, wildcards: Wildcards, shown: &str) -> Self {
+        Self::of_tool(tool, Glob::new(pattern, wildcards), shown)
+    }
+
+    /// A whole command line. A final ` *` may match nothing if it is the only wildcard.
+    pub fn command(shell: &str, pattern: &str, wildcards: Wildcards) -> Self {
+        let is_open = match pattern.strip_suffix('*') {
+            Some(start) => !start.ends_with(' ') || !start.contains('*'),
+            None => false,
+        };
+        let end = if is_open { "" } else { " " };
+        let line = Glob::new(pattern, wildcards).then(end, Wildcards::None);
+        Self::of_tool(shell, line, pattern)
+    }
+
+    /// Every command that starts with these words.
+    pub fn command_prefix(shell: &str, words: &str) -> Self {
+        if words.is_empty() {
+            return Self::any_use(shell, "*");
+        }
+        let line = Glob::new(words, Wildcards::None).then(" *", Wildcards::Star);
+        Self::of_tool(shell, line, &format!("{words} *"))
+    }
+
+    /// A path in the manner of `.gitignore`. One that ends in a plain name takes all below it.
+    pub fn path(tool: &str, start: Start, path: &str, shown: &str) -> Self {
+        let parts = path.split('/').filter(|part| !matches!(*part, "" | "."));
+        let steps_up = parts.clone().filter(|part| *part == "..").count();
+        let origin = match start {
+            Start::Project | Start::AnyFolder => ".",
+            Start::Home => "~",
+            Start::Root => "",
+        };
+        // A path that climbs out is not under the place where it starts.
+        let mut glob = Glob::new(&("^".repeat(steps_up) + origin), Wildcards::None);
+        if start == Start::AnyFolder {
+            glob = glob.followed_by(Glob::everything());
+        }
+        for part in parts {
+            if part.contains(['[', '{', '\\', '!', '(']) {
+                let some = Self::of_tool(tool, glob.followed_by(Glob::everything()), shown);
+                return some.only_if(format_smolstr!("{origin}{path}"));
+            }
+            glob = match part {
+                "**" => glob.followed_by(Glob::everything()),
+                _ => glob.then(&format!("/{part}/"), Wildcards::WithinPart),
+            };
+        }
+        if !path.rsplit('/').next().is_some_and(has_wildcard) {
+            glob = glob.followed_by(Glob::everything());
+        }
+        Self::of_tool(tool, glob, shown)
+    }
+
+    /// `*` is every host, a leading `*.` any depth, and any other `*` stays in one label.
+    pub fn host(tool: &str, host: &str, shown: &str) -> Self {
+        let labels = host.trim_end_matches('.').to_lowercase().replace('.', "/");
+        let glob = match labels.strip_prefix('*') {
+            Some(rest) if rest.is_empty() || rest.starts_with('/') => {
+                Glob::everything().then(rest, Wildcards::WithinPart)
+            }
+            _ => Glob::new(&labels, Wildcards::WithinPart),
+        };
+        Self::of_tool(tool, glob, shown)
+    }
+}
+
+fn has_wildcard(part: &str) -> bool {
+    part.contains(['*', '?'])
+}

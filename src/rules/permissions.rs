@@ -1,0 +1,111 @@
+//! `permission-widened`: shell, file, web or sandbox power grows, or a guard goes.
+
+use std::collections::BTreeMap;
+
+use smol_str::SmolStr;
+
+use super::agents::{place_of, setting_in_words, with_origin};
+use crate::analysis::agents::AgentChange;
+use crate::finding::{Finding, Rule, Severity};
+use crate::grant::{GrantKind, Shift};
+use crate::inputs::client::{Topic, Verdict};
+use crate::text::secrets;
+use crate::text::words::{quote, quote_all};
+
+/// A message names this many rules, and the details name the rest.
+const MOST_NAMED: usize = 8;
+const HELP: &str = "allow no more than the work needs, or have a maintainer consent";
+
+/// The rules that one sentence can be about.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Group {
+    path: String,
+    is_shell: bool,
+    outcome: Outcome,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Outcome {
+    Approved,
+    NoLongerDenied,
+    NoLongerAsked,
+}
+
+/// The widened rules for a client's own tools, by what they are called.
+#[derive(Default)]
+pub struct RuleChanges<'c>(BTreeMap<Group, BTreeMap<&'c SmolStr, &'c Shift<Topic>>>);
+
+impl<'c> RuleChanges<'c> {
+    pub fn add(&mut self, change: &AgentChange, kind: GrantKind, shift: &'c Shift<Topic>) {
+        let outcome = match (&shift.before, &shift.after) {
+            (_, Some(rule)) if Verdict::Allow.is_that_of(rule) => Outcome::Approved,
+            (Some(rule), _) if Verdict::Ask.is_that_of(rule) => Outcome::NoLongerAsked,
+            _ => Outcome::NoLongerDenied,
+        };
+        let group = Group {
+            path: place_of(change, shift).path().to_owned(),
+            is_shell: kind == GrantKind::Shell,
+            outcome,
+        };
+        let shifts = self.0.entry(group).or_default();
+        shifts.entry(&shift.about.target).or_insert(shift);
+    }
+
+    pub fn findings(self, change: &AgentChange) -> impl Iterator<Item = Finding> {
+        let groups = self.0.into_iter();
+        groups.filter_map(|(group, shifts)| group.finding(change, shifts.into_values().collect()))
+    }
+}
+
+impl Group {
+    fn finding(&self, change: &AgentChange, mut shifts: Vec<&Shift<Topic>>) -> Option<Finding> {
+        shifts.sort_by_key(|shift| shift.about.place.span.start);
+        let names: Vec<String> = shifts
+            .iter()
+            .map(|shift| secrets::redact("", &shift.about.target))
+            .collect();
+        let (verb, everything) = if self.is_shell {
+            ("run", "any command")
+        } else {
+            ("use", "any of its tools")
+        };
+        let what = match &names[..] {
+            [only] if only == "*" => everything.to_owned(),
+            _ => quote_all(&names, "and"),
+        };
+        let message = match self.outcome {
+            Outcome::Approved => format!("the agent may now {verb} {what} unasked"),
+            Outcome::NoLongerDenied => format!("the agent is no longer forbidden to {verb} {what}"),
+            Outcome::NoLongerAsked => format!("the agent no longer has to ask to {verb} {what}"),
+        };
+        let mut finding = widened(change, shifts.first()?, message);
+        let rest = names.chunks(MOST_NAMED).skip(1);
+        let lines = rest.map(|names| format!("also {}", quote_all(names, "and")));
+        finding.details.extend(lines);
+        Some(finding)
+    }
+}
+
+pub fn setting(change: &AgentChange, shift: &Shift<Topic>, key: &str, is_item: bool) -> Finding {
+    let what = setting_in_words(shift, key, is_item);
+    widened(change, shift, format!("{what}, so the agent may do more"))
+}
+
+pub fn skipped(change: &AgentChange, shift: &Shift<Topic>) -> Finding {
+    let message = format!(
+        "{}, so Claude Code skips the whole file, with all in it that holds the agent back",
+        shift.about.target
+    );
+    widened(change, shift, message).help("make the file plain JSON, with values of the right types")
+}
+
+pub fn ignored(change: &AgentChange, shift: &Shift<Topic>) -> Finding {
+    let key = quote(&secrets::redact("", &shift.about.target));
+    let message = format!("{key} has no effect: the client does not obey it here");
+    Finding::new(Rule::PermissionWidened, place_of(change, shift), message).severity(Severity::Note)
+}
+
+pub fn widened(change: &AgentChange, shift: &Shift<Topic>, message: String) -> Finding {
+    let finding = Finding::new(Rule::PermissionWidened, place_of(change, shift), message);
+    with_origin(finding, shift).help(HELP)
+}
