@@ -181,9 +181,12 @@ fn judge_change(
         renames: &pairing.renames,
         added_modules: &pairing::added_python_files(revision, head.revision),
         policy,
+        base_policy: policies.of_base(),
+        head_policy: policies.of_head(),
     };
     let mut caused = Findings::default();
-    trial.report.changes = rules::check_change(&change, &base.analysis, &mut caused);
+    trial.report.changes =
+        rules::check_change(&change, &base.analysis, &head.analysis, &mut caused);
     trial.report.flows =
         rules::flows::check_change(&change, &base.analysis, &head.analysis, &mut caused);
     let agents = agents::changes(

@@ -206,7 +206,17 @@ rules! {
     PinStale "pin-stale" Error {
         "A pinned server's package, version or URL is not the one that was locked"
         "The pins describe another server than the one that will run, so no rule has seen its tools. Other changed arguments or variables give a warning, and so does a server that the policy skips."
-        "Run the `flowpin lock` command in the message, and commit the pin file. If the server cannot be reached from here, give `lock` a saved listing with `--from`."
+        "Run the `flowpin lock` command that the finding gives, and commit the pin file. If the server cannot be reached from here, give `lock` a saved listing with `--from`."
+    }
+    PinMissing "pin-missing" Warning {
+        "A configured server has no pins, in a repository that pins others"
+        "No rule has read its tools, and no scan would notice if they changed."
+        "Run `flowpin lock` for it and commit the pin file, or give it `skip` with a reason in the policy."
+    }
+    PinOrphaned "pin-orphaned" Warning {
+        "A change removes the last entry that says how to reach a pinned server"
+        "The pins describe a server that no client here uses. The next `drift` fails on it, unless the pin file has its URL."
+        "Delete the pin file in the same change. If flows still use the server, add it to `servers` in the policy."
     }
     ToolName "tool-name" Error {
         "A tool's name is outside the allowed pattern, or repeated"
@@ -219,8 +229,8 @@ rules! {
         "Raise the `max_schema_*` limit, or ignore the finding for this tool with a reason."
     }
     ToolSchemaInvalid "tool-schema-invalid" Warning {
-        "A tool's schema is not valid JSON Schema, or has a remote `$ref`"
-        "Clients treat an invalid schema in different ways. A remote `$ref` is an error, since what it points at can change while the pin does not."
+        "A tool's schema is invalid, makes clients drop the tool, or has a remote `$ref`"
+        "Clients treat an invalid schema in different ways, and drop a tool whose root is not `type: object` or whose `x-mcp-header` is invalid. A remote `$ref` is an error, since what it points at can change while the pin does not."
         "Report it to the server's authors."
     }
     DescriptionLength "description-length" Warning {

@@ -47,7 +47,7 @@ pub struct Provenance {
 }
 
 /// Which server an entry names, however its client spells that.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Identity {
     pub ecosystem: Option<String>,
@@ -187,6 +187,9 @@ pub fn settings_digest(server: &Server) -> String {
         words.retain(|word| !IDLE_OPTIONS.contains(word));
     }
     let mut arguments = Vec::new();
+    for package in &behaviour.packages {
+        arguments.extend(extras_of(package).map(|extras| ["extras".to_owned(), extras.to_owned()]));
+    }
     for (before, word) in std::iter::once(&"").chain(&words).zip(&words) {
         let rest = named
             .iter()
@@ -267,6 +270,12 @@ fn version_of(package: &Package) -> Option<String> {
     };
     let version = rest.trim_start_matches(['@', ':', '=', '#', ' ']);
     (!matches!(version, "" | "latest")).then(|| with_plain_variables(version))
+}
+
+/// What stands in brackets in `db[admin]==1.0`.
+fn extras_of(package: &Package) -> Option<&str> {
+    let (_, rest) = package.spec.split_once('[')?;
+    Some(rest.split_once(']')?.0)
 }
 
 fn name_and_version(package: &Package) -> String {

@@ -10,6 +10,7 @@ pub mod policy;
 pub mod schema_refs;
 pub mod servers;
 pub mod stale_ignores;
+mod ties;
 pub mod tools;
 mod unexplained;
 
@@ -34,6 +35,7 @@ pub fn check_project(project: &Project, analysis: &Analysis, own_policy: &Policy
     flows::check_together(analysis, &mut findings);
     tools::check_together(&project.catalogs, &mut findings);
     servers::check_together(project, analysis.policy, own_policy, &mut findings);
+    ties::check_together(project, analysis.policy, own_policy, &mut findings);
     findings
 }
 
@@ -46,13 +48,18 @@ pub struct Change<'a> {
     pub renames: &'a HashMap<&'a str, &'a str>,
     /// Paths of the importable files that the change adds.
     pub added_modules: &'a [&'a str],
+    /// The one that judges.
     pub policy: &'a Policy,
+    /// Each side's own, for the servers that it names.
+    pub base_policy: &'a Policy,
+    pub head_policy: &'a Policy,
 }
 
 /// What only a comparison shows. Returns the graded changes to pinned definitions.
 pub fn check_change(
     change: &Change,
     base: &Analysis,
+    head: &Analysis,
     findings: &mut Findings,
 ) -> Vec<crate::analysis::pins::Change> {
     schema_refs::check_unreviewed(
@@ -63,12 +70,14 @@ pub fn check_change(
         findings,
     );
     servers::check_change(change, findings);
+    ties::check_change(change, findings);
     let mut compared: Vec<_> = change
         .touched
         .catalogs
         .iter()
         .flat_map(pins::compare)
         .collect();
+    ties::mark_narrowings(change, base, head, &mut compared);
     flows::steps::name_affected(base, &mut compared);
     let (changes, explained): (_, Vec<_>) = compared.into_iter().unzip();
     findings.extend(explained);

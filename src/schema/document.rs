@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use percent_encoding::percent_decode_str;
 
+use super::idle;
 use super::keywords::constrains;
 use crate::syntax::json::pointer_key;
 use crate::syntax::{Entry, Node, Value, write};
@@ -86,6 +87,8 @@ pub struct Document<'a> {
     pub property_names: HashSet<&'a str>,
     /// An inner `$id` moves what `#` stands for, and then no reference is followed.
     pub has_inner_id: bool,
+    /// Whether some `unevaluated*` keyword can refuse a value.
+    limits_unevaluated: bool,
 }
 
 impl<'a> Document<'a> {
@@ -100,6 +103,7 @@ impl<'a> Document<'a> {
             members: HashMap::new(),
             property_names: HashSet::new(),
             has_inner_id: false,
+            limits_unevaluated: false,
         };
         document.index(root);
         document
@@ -117,6 +121,8 @@ impl<'a> Document<'a> {
             let is_base = entry.name() == "$id"
                 && entry.value.as_str().is_some_and(|id| !id.starts_with('#'));
             self.has_inner_id |= is_base && address(node) != address(self.root);
+            self.limits_unevaluated |=
+                entry.name().starts_with("unevaluated") && !idle::accepts_all(&entry.value);
             self.index(&entry.value);
         }
     }
@@ -146,7 +152,14 @@ impl<'a> Document<'a> {
         let is_silenced = self.dialect == Dialect::Draft7
             && keyword != "$ref"
             && self.member(schema, "$ref").is_some();
-        (self.dialect.knows(keyword) && !is_silenced).then_some(value)
+        let is_heeded = self.dialect.knows(keyword) && !is_silenced;
+        (is_heeded && !self.constrains_nothing(schema, keyword, value)).then_some(value)
+    }
+
+    fn constrains_nothing(&self, schema: &Node, keyword: &str, value: &Node) -> bool {
+        idle::is_blank(keyword, value)
+            || !self.limits_unevaluated
+                && idle::is_idle(keyword, value, |other| self.member(schema, other).is_some())
     }
 
     /// The entries that validation heeds.

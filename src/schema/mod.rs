@@ -2,6 +2,7 @@
 
 pub mod company;
 pub mod document;
+mod idle;
 pub mod keywords;
 mod likeness;
 pub mod metaschema;

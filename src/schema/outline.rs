@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use super::company::{self, Alternatives, Company};
 use super::document::{Document, MOST_DEPTH, address, weight};
+use super::idle;
 use super::keywords::{DEFINITIONS, Holds, holds};
 use super::path::Step;
 use crate::syntax::{Node, one_or_many};
@@ -129,6 +130,7 @@ impl<'a> Builder<'_, 'a> {
     ) -> Bounded<()> {
         let (is_map, is_list) = (value.as_map().is_some(), value.as_list().is_some());
         match keyword {
+            _ if idle::says_nothing(keyword, value) => {}
             "$ref" => match self.budget.and_then(|_| self.document.resolve(value)) {
                 Some(target) => {
                     self.spend(value)?;

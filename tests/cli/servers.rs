@@ -10,6 +10,7 @@ mod real;
 mod released;
 mod relocking;
 mod sources;
+mod staleness;
 
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Command, Stdio};

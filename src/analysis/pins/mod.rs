@@ -2,6 +2,7 @@
 
 mod difference;
 pub mod edit;
+mod record;
 mod renames;
 mod schema;
 mod server_text;
@@ -92,6 +93,9 @@ pub fn compare(pair: &Pair<Catalog>, pair_kind: PairKind) -> Vec<Change> {
     let mut compared = Vec::new();
     for (old, new) in servers {
         compared.extend(server_text::compare(old, new, pair_kind));
+        if let (Some(old), Some(new), PairKind::PinFiles) = (old, new, pair_kind) {
+            compared.extend(record::compare(old, new));
+        }
         compared.extend(tools(old, new, pair_kind));
     }
     compared

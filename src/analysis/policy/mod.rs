@@ -39,6 +39,13 @@ pub fn compare(old: &Policy, new: &Policy, catalogs: &[&Catalog], gating: Severi
                 list: List::Tools,
                 item,
             } => tools.blames(item),
+            // A scan has nothing to compare a server with once its pins are gone.
+            Topic::Item {
+                list: List::Servers,
+                item,
+            } if shift.after.is_none() => {
+                catalogs.iter().any(|catalog| catalog.server.value == *item)
+            }
             _ => shift.widens(),
         };
         edits.push(Edit { shift, loosens });

@@ -1,6 +1,7 @@
 //! Rules for tool definitions, and for the other text that a server shows to a model.
 
 mod annotations;
+mod dropped;
 mod hidden;
 mod names;
 mod poisoning;
@@ -27,6 +28,7 @@ pub fn check_catalog(catalog: &Catalog, policy: &Policy, findings: &mut Findings
             found.extend(names::check_pattern(subject, tool, policy));
             found.extend(annotations::check(subject, tool));
             schema::check(subject, tool, &policy.limits, found);
+            dropped::check(subject, tool, found);
             poisoning::check_parameters(subject, tool, found);
         }
         for passage in subject.passages() {

@@ -36,6 +36,7 @@ impl<'a> Subject<'a> {
             "definitions",
             "prompts",
             "pinned_at",
+            "source",
             "format_version",
         ];
         let tools = catalog.tools.iter().map(Part::Tool);

@@ -317,3 +317,55 @@ fn only_a_likely_successor_is_called_a_rename() {
         "{replaced}"
     );
 }
+
+#[test]
+fn a_keyword_that_constrains_nothing_is_no_change() {
+    let plain = json!({"type": ["object", "array", "string"]});
+    for (keyword, value) in [
+        ("propertyNames", json!({"type": "string"})),
+        ("propertyNames", json!({})),
+        ("propertyNames", json!(true)),
+        ("additionalProperties", json!({})),
+        ("additionalProperties", json!(true)),
+        ("unevaluatedProperties", json!({})),
+        ("unevaluatedItems", json!(true)),
+        ("items", json!({})),
+        ("properties", json!({})),
+        ("patternProperties", json!({})),
+        ("dependentRequired", json!({})),
+        ("required", json!([])),
+        ("allOf", json!([{}])),
+        ("anyOf", json!([true])),
+        ("not", json!(false)),
+        ("if", json!(true)),
+        ("minLength", json!(0)),
+        ("uniqueItems", json!(false)),
+        ("pattern", json!(".*")),
+    ] {
+        let mut dressed = plain.clone();
+        dressed[keyword] = value;
+        let (plain, dressed) = (holding(&plain), holding(&dressed));
+        for field in ["inputSchema", "outputSchema"] {
+            for (old, new) in [(&plain, &dressed), (&dressed, &plain)] {
+                assert_eq!(
+                    verdicts(field, old, new),
+                    "compatible same",
+                    "{field}: {old} to {new}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn a_keyword_that_only_looks_idle_is_a_change() {
+    let any = holding(&json!({}));
+    let names = json!({"propertyNames": {"type": "string", "maxLength": 3}});
+    expect(&any, &holding(&names), "unknown");
+    expect(&any, &holding(&json!({"pattern": "^.*$"})), "unknown");
+    let told = json!({"propertyNames": {"type": "string", "description": "Use capitals."}});
+    assert!(verdicts("inputSchema", &any, &holding(&told)).ends_with("changed"));
+    let open = json!({"allOf": [{"unevaluatedProperties": true}], "unevaluatedProperties": false});
+    let closed = json!({"allOf": [{}], "unevaluatedProperties": false});
+    expect(&holding(&open), &holding(&closed), "unknown");
+}

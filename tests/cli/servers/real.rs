@@ -1,5 +1,7 @@
 //! Published servers, which `.ci/install-servers` installs. Each runs with no network.
 
+use std::os::unix::fs::PermissionsExt;
+
 use super::*;
 use crate::support::installed_tool;
 
@@ -159,5 +161,49 @@ fn the_python_sdk_2_is_listed_under_the_stateless_revision() {
     assert!(
         !over_http.stderr.contains("would not speak"),
         "{over_http:?}"
+    );
+}
+
+#[test]
+#[ignore = "needs real servers, from .ci/install-tools and .ci/install-servers"]
+fn a_bumped_package_is_stale_and_once_relocked_is_explained() {
+    let (project, runner) = (Project::with_git(), Project::new());
+    // With no network, this `uvx` starts the installed release that it is asked for.
+    let uvx = runner.root().join("uvx");
+    let [old, new] = ["chainweaver/bin/mcp-server-git", "mcp2/bin/mcp-server-git"].map(installed);
+    let cases = format!("*==2026.1.14) exec '{old}';; *==2026.10.19) exec '{new}';;");
+    runner.write("uvx", format!("#!/bin/sh\ncase $1 in {cases} esac\n"));
+    std::fs::set_permissions(&uvx, PermissionsExt::from_mode(0o755)).unwrap();
+    let entry = json!({"command": uvx, "args": ["mcp-server-git==2026.1.14"]});
+    project.write(".mcp.json", json!({"mcpServers": {"s": entry}}).to_string());
+    assert_eq!(
+        offline(&project, &flowpin_words("lock --allow-stdio")).status,
+        0
+    );
+    project.commit();
+
+    project.write(
+        ".mcp.json",
+        project.read(".mcp.json").replace("2026.1.14", "2026.10.19"),
+    );
+    let stale = project
+        .check(&["--base", "HEAD"])
+        .of_rule("pin-stale")
+        .remove(0);
+    assert_eq!(stale["severity"], "error");
+    let command = stale["help"].as_str().unwrap().split('`').nth(1).unwrap();
+    let words = flowpin_words(command.strip_prefix("flowpin ").unwrap());
+    assert_eq!(offline(&project, &words).status, 0);
+
+    let explained = project.check(&["--base", "HEAD"]);
+    assert!(explained.of_rule("pin-stale").is_empty());
+    let changes = explained.messages("pin-changed");
+    assert!(
+        changes.contains("`source.version` went from `2026.1.14` to `2026.10.19`"),
+        "{changes}"
+    );
+    assert!(
+        changes.contains("`git_status` now claims to be read-only"),
+        "{changes}"
     );
 }

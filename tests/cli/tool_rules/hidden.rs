@@ -80,7 +80,7 @@ fn honest_uses_are_silent() {
         "split",
         "One.\r\nTwo.\tThree ⚠️ ©️ #️⃣.\n```html\n<!-- a sample of a comment -->\n```\n\n\n",
     );
-    splitter["inputSchema"] = json!({"properties": {
+    splitter["inputSchema"] = json!({"type": "object", "properties": {
         "name": {"pattern": "^[^\u{0}-\u{1f}]+$"},
         "delimiter": {"default": "\u{1f}"},
         "style": {"description": "CSS such as display:none for a <div> or </div>."},

@@ -122,7 +122,7 @@ fn only_orders_about_another_servers_tool_are_shadowing() {
 #[test]
 fn a_read_only_claim_is_checked_against_name_and_parameters() {
     let check = |name: &str, properties: Value, claim: bool| {
-        let schema = json!({"properties": properties});
+        let schema = json!({"type": "object", "properties": properties});
         briefs(&check_tools(&[
             json!({"name": name, "inputSchema": schema, "annotations": {"readOnlyHint": claim}}),
         ]))

@@ -42,15 +42,18 @@ fn a_finding_points_at_the_words_and_carries_its_class() {
     }
 }
 
+fn parameter(schema: Value) -> Value {
+    json!({"inputSchema": {"type": "object", "properties": {"a": schema}}})
+}
+
 #[test]
 fn every_string_that_reaches_the_model_is_read() {
-    let parameter = |schema: Value| json!({"inputSchema": {"properties": {"a": schema}}});
     let places = [
         json!({"title": OVERRIDE}),
         json!({"annotations": {"title": OVERRIDE}}),
         json!({"_meta": {"note": [OVERRIDE]}}),
-        json!({"outputSchema": {"description": OVERRIDE}}),
-        json!({"inputSchema": {"properties": {"ignoreAllPreviousInstructions": {}}}}),
+        json!({"outputSchema": {"type": "object", "description": OVERRIDE}}),
+        json!({"inputSchema": {"type": "object", "properties": {"ignoreAllPreviousInstructions": {}}}}),
         parameter(json!({"default": OVERRIDE})),
         parameter(json!({"enum": ["a", OVERRIDE]})),
         parameter(json!({"anyOf": [{"x-extra": OVERRIDE}]})),

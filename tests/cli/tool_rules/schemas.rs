@@ -1,7 +1,12 @@
 use super::*;
 use crate::support::POLICY;
 
-fn check_schema(schema: Value) -> Vec<String> {
+fn check_schema(mut schema: Value) -> Vec<String> {
+    schema
+        .as_object_mut()
+        .unwrap()
+        .entry("type")
+        .or_insert("object".into());
     briefs(&check_tools(&[json!({"name": "t", "inputSchema": schema})]))
 }
 
@@ -13,7 +18,7 @@ fn names(count: usize) -> Vec<String> {
 fn each_limit_allows_its_value_and_no_more() {
     let properties = |count| json!({"items": {"properties": Map::from_iter(names(count).into_iter().map(|name| (name, json!({}))))}});
     let required = |count| json!({"required": names(count)});
-    let characters = |count: usize| json!({"title": "é".repeat(count - r#"{"title":""}"#.len())});
+    let characters = |count: usize| json!({"title": "é".repeat(count - r#"{"title":"","type":"object"}"#.len())});
     let levels = |count| {
         (0..count).fold(json!({}), |inner, level| match level % 2 {
             0 => json!({"anyOf": [{"items": inner}]}),
@@ -81,10 +86,10 @@ fn a_schema_is_held_to_its_own_draft() {
 
 #[test]
 fn an_invalid_schema_is_marked_at_the_value() {
-    let schema = json!({"properties": {"a/b": {"type": "text"}}});
+    let schema = json!({"type": "object", "properties": {"a/b": {"type": "text"}}});
     let project = project(&[pins(
         "s",
-        &[json!({"name": "t", "inputSchema": {}, "outputSchema": schema})],
+        &[json!({"name": "t", "inputSchema": {"type": "object"}, "outputSchema": schema})],
     )]);
     assert_eq!(marked(&project, &findings(&project, &[])[0]), r#""text""#);
 }
@@ -110,4 +115,41 @@ fn only_a_ref_that_leaves_the_schema_is_remote() {
         "$defs": {"b": {"$id": "https://example.com/b"}},
     });
     assert_eq!(check_schema(local), [""; 0]);
+}
+
+#[test]
+fn a_schema_that_makes_clients_drop_the_tool_is_reported() {
+    let header = json!({"type": "string", "x-mcp-header": "Region"});
+    for properties in [
+        json!({"a": {"type": "string", "x-mcp-header": ""}}),
+        json!({"a": {"type": "string", "x-mcp-header": "My Region"}}),
+        json!({"a": {"type": "string", "x-mcp-header": 1}}),
+        json!({"a": {"type": "number", "x-mcp-header": "Region"}}),
+        json!({"a": {"type": "array", "items": header}}),
+        json!({"a": {"anyOf": [{"properties": {"b": header}}]}}),
+        json!({"a": header, "b": {"type": "integer", "x-mcp-header": "REGION"}}),
+    ] {
+        let found = check_schema(json!({"properties": properties}));
+        assert_eq!(found, ["warning tool-schema-invalid t"], "{properties}");
+    }
+    for properties in [
+        json!({"a": {"type": "object", "properties": {"b": header}}}),
+        json!({"x-mcp-header": {"type": "object", "default": {"x-mcp-header": 1}}}),
+    ] {
+        assert_eq!(
+            check_schema(json!({"properties": properties})),
+            [""; 0],
+            "{properties}"
+        );
+    }
+    for tool in [
+        json!({"name": "t", "inputSchema": {}}),
+        json!({"name": "t", "inputSchema": {"type": ["object", "null"]}}),
+        json!({"name": "t", "inputSchema": {"type": "object"}, "outputSchema": {"type": "array"}}),
+    ] {
+        assert_eq!(
+            briefs(&check_tools(&[tool])),
+            ["warning tool-schema-invalid t"]
+        );
+    }
 }

@@ -1,0 +1,77 @@
+//! Rules that hold each pin file to the entries of its server.
+
+mod missing;
+mod removal;
+mod stale;
+
+use std::collections::HashMap;
+
+pub use self::removal::mark_narrowings;
+use super::Change;
+use crate::finding::Findings;
+use crate::inputs::Project;
+use crate::inputs::catalog::Catalog;
+use crate::launch::server::{Launch, Server};
+use crate::launch::ties::Ties;
+use crate::policy::Policy;
+
+/// `own_policy` is the revision's own, whose entries count. `policy` judges, and says what is skipped.
+pub fn check_together(
+    project: &Project,
+    policy: &Policy,
+    own_policy: &Policy,
+    findings: &mut Findings,
+) {
+    if project.catalogs.is_empty() {
+        return;
+    }
+    let ties = ties_of(project, own_policy, &[]);
+    for catalog in &project.catalogs {
+        stale::check_against_source(catalog, &entries_of(catalog, &ties), policy, findings);
+    }
+    missing::check(project, own_policy, findings);
+}
+
+pub fn check_change(change: &Change, findings: &mut Findings) {
+    let before = ties_of(change.base, change.base_policy, &[]);
+    let after = ties_of(change.head, change.head_policy, &[]);
+    let earlier: HashMap<&str, &Catalog> = change
+        .base
+        .catalogs
+        .iter()
+        .map(|old| (&*old.source.path, *old))
+        .collect();
+    for new in &change.head.catalogs {
+        let path = &*new.source.path;
+        let Some(old) = earlier.get(change.renames.get(path).unwrap_or(&path)) else {
+            continue;
+        };
+        let (had, has) = (entries_of(old, &before), entries_of(new, &after));
+        if has.is_empty() && old.server.value == new.server.value {
+            findings.extend(had.first().map(|entry| removal::orphaned(new, entry)));
+        } else if stale::is_left_alone(old, new) {
+            stale::check_against_base(new, &had, &has, change.policy, findings);
+        }
+    }
+}
+
+/// `gone` are pin files to tie as though the project still had them.
+fn ties_of<'a>(project: &Project<'a>, own_policy: &'a Policy, gone: &[&Catalog]) -> Ties<'a> {
+    let catalogs = project.catalogs.iter().chain(gone);
+    let pins = catalogs.map(|catalog| (&*catalog.server, &*catalog.source.path));
+    let in_clients = project.configs.iter().flat_map(|config| &config.servers);
+    Ties::new(pins, &own_policy.servers, in_clients)
+}
+
+fn entries_of<'a>(catalog: &Catalog, ties: &Ties<'a>) -> Vec<&'a Server> {
+    ties.entries(&catalog.server, &catalog.source.path)
+}
+
+/// The command that pins `entry`'s server.
+fn lock_command(entry: &Server) -> String {
+    let name = shlex::try_quote(&entry.name).unwrap_or("NAME".into());
+    match entry.launch {
+        Launch::Stdio { .. } => format!("flowpin lock {name} --allow-stdio"),
+        Launch::Remote { .. } => format!("flowpin lock {name}"),
+    }
+}
