@@ -86,7 +86,7 @@ pub fn run(scan: &Scan) -> Result<Outcome> {
         report_new_issuer(moved, scan.severity(&fleet.policy), &fleet.policy, &mut run);
     }
     let mut report = run.into_report();
-    // A category of its own, so that an upload does not close the alerts of `check` or another shard.
+    // Its own category keeps an upload from closing the alerts of `check` or another shard.
     report.category = Some(match scan.shard {
         Some(Shard { number, count }) => format!("drift-{number}-of-{count}"),
         None => "drift".to_owned(),
@@ -94,7 +94,7 @@ pub fn run(scan: &Scan) -> Result<Outcome> {
     Ok(Outcome { report, listed })
 }
 
-/// A server that was not listed may not pass, so unless the drift is an error, that is reported too.
+/// A server that was not listed may not pass: unless the drift is an error, that is reported too.
 fn report_new_issuer(moved: NewIssuer, severity: Severity, policy: &Policy, run: &mut ListingRun) {
     let mut finding = moved.finding.severity(severity);
     if let Some(failure) = moved.failure {

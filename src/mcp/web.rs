@@ -195,7 +195,7 @@ pub async fn body(mut response: Response, inbox: &mut Inbox) -> Result<Vec<u8>, 
                 inbox.charge(chunk.len())?;
                 body.extend_from_slice(&chunk);
             }
-            // Some servers close TLS without notice. JSON shows for itself whether it was cut short.
+            // Some servers close TLS without notice. JSON itself shows if it was cut short.
             Err(error) if serde_json::from_slice::<IgnoredAny>(&body).is_err() => {
                 return Err(network_fault(error));
             }

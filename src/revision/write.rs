@@ -23,7 +23,7 @@ pub fn create_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
     Ok(())
 }
 
-/// Removes the unfinished files that a killed run left in `folder`, unless another is writing there.
+/// Removes the files that a killed run left in `folder`, unless another run is writing there.
 pub fn clear_leftovers(folder: &Path) {
     let Ok(guard) = File::open(folder) else {
         return;

@@ -2,7 +2,7 @@
 
 use crate::syntax::Node;
 
-/// Patterns match anywhere in a string, so these match all. `^.*$` does not: it refuses line breaks.
+/// A pattern may match anywhere, so these match every string. `^.*$` refuses line breaks.
 const PATTERNS_FOR_ALL: &[&str] = &["", ".*", "^.*", ".*$", "^", "$", r"^[\s\S]*$", r"[\s\S]*"];
 
 /// Whether the keyword refuses no value wherever it stands, and has no words for a model to read.
@@ -47,7 +47,7 @@ pub fn accepts_all(schema: &Node) -> bool {
 }
 
 fn accepts_all_strings(schema: &Node) -> bool {
-    matches!(schema.entries(), [only] if only.name() == "type" && only.value.as_str() == Some("string"))
+    schema.entries().len() == 1 && schema.get("type").and_then(Node::as_str) == Some("string")
 }
 
 fn is_empty_object(node: &Node) -> bool {

@@ -113,7 +113,7 @@ impl PinFile {
         )
     }
 
-    /// The pinned file's own text if that says the same; otherwise new text, with a new `pinned_at`.
+    /// The pinned file's own text if that says the same, or else new text with a new `pinned_at`.
     pub fn text(mut self, server: &str, pinned: Option<&Catalog>) -> String {
         if let Some(pinned) = pinned.filter(|pinned| pinned.root.same(&self.root())) {
             return pinned.source.text.clone();

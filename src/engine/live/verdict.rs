@@ -60,7 +60,7 @@ impl ListingRun<'_> {
 
         let (mut now, mut before) = (together(&current), together(&pinned));
         for live in &self.listed {
-            // What makes a pin file invalid is among the faults already, at its place in the listing.
+            // What makes a pin file invalid is among the listing's faults already.
             let own = live.as_sent.findings.iter();
             now.extend(
                 own.filter(|finding| finding.rule != Rule::PinInvalid)

@@ -15,7 +15,7 @@ use crate::launch::server::{Launch, Server};
 use crate::launch::ties::Ties;
 use crate::policy::Policy;
 
-/// `own_policy` is the revision's own, whose entries count. `policy` judges, and says what is skipped.
+/// The entries are those of the revision's `own_policy`. `policy` judges, and says what is skipped.
 pub fn check_together(
     project: &Project,
     policy: &Policy,

@@ -132,7 +132,8 @@ fn compare(locked: &Locked, entry: &Server) -> Option<Finding> {
         return None;
     }
     let message = format!(
-        "{name} has other arguments or variables than when it was locked, so it may offer other tools"
+        "{name} has other arguments or variables than when it was locked, \
+         so it may offer other tools"
     );
     let finding = Finding::new(Rule::PinStale, entry.source.at(entry.name.span), message);
     Some(finding.severity(Severity::Warning).identity(digest))
