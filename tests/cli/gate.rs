@@ -1,6 +1,16 @@
 //! A change is judged by the base's policy, and blamed only for what it caused.
 
-use crate::support::{POLICY, Project, flow};
+mod checkout;
+mod composing;
+mod dialects;
+mod floods;
+mod identity;
+mod policy_edits;
+mod texts;
+
+use serde_json::{Value, json};
+
+use crate::support::{Outcome, POLICY, Project, flow};
 
 const ALLOWLIST: &str = "schema_refs:\n  allow: [myapp]\n";
 const DENIED: &str = "input_schema_ref: evil.module:Model\n";
@@ -13,6 +23,75 @@ fn with_base(files: &[(&str, &str)]) -> Project {
     project.commit();
     project.git(&["checkout", "-q", "-b", "change"]);
     project
+}
+
+impl Project {
+    /// Commits the files as the change, and judges it as two commits.
+    fn propose(&self, args: &[&str]) -> Outcome {
+        self.commit();
+        self.check(&[&["--base", "main", "--head", "HEAD"], args].concat())
+    }
+
+    /// Makes all that is on disk the base.
+    fn merge(&self) -> &Self {
+        self.commit();
+        self.git(&["branch", "--force", "main"]);
+        self
+    }
+
+    fn rename(&self, from: &str, to: &str) -> &Self {
+        self.write(to, self.read(from)).remove(from)
+    }
+
+    fn pin(&self, server: &str, tools: Value) -> &Self {
+        let listing = Project::new();
+        listing.write("tools.json", json!({"tools": tools}).to_string());
+        let file = listing.root().join("tools.json");
+        let locked = self.run(&["lock", server, "--from", file.to_str().unwrap()]);
+        assert!(locked.status < 2, "{locked:?}");
+        self
+    }
+}
+
+impl Outcome {
+    /// It fails, and `rule` is among the reasons.
+    #[track_caller]
+    fn expect_gated_by(&self, rule: &str) -> &Self {
+        let gates = self.of_rule(rule).iter().any(|finding| {
+            finding["new"] == true
+                && (finding["severity"] == "error" || finding["severity"] == "review")
+        });
+        assert!(self.status == 1 && gates, "no {rule} in {}", self.stdout);
+        self
+    }
+
+    #[track_caller]
+    fn expect_pass(&self) {
+        assert_eq!(self.status, 0, "{}{}", self.stdout, self.stderr);
+    }
+}
+
+/// A flow of one step.
+fn calling(name: &str, version: &str, tool: &str, extra: &str) -> String {
+    format!(
+        "type: Flow\nname: {name}\nversion: {version}\ndescription: d\nsteps:\n- tool_name: {tool}\n{extra}"
+    )
+}
+
+fn database_tools() -> Value {
+    json!([
+        {"name": "get", "inputSchema": {"type": "object"}, "annotations": {"readOnlyHint": true}},
+        {"name": "drop", "inputSchema": {"type": "object"}, "annotations": {"destructiveHint": true}},
+    ])
+}
+
+/// Judges an edit to one file, with `policy` on both sides.
+fn edit(path: &str, old: &str, new: &str, policy: &str) -> Outcome {
+    let base = Project::new();
+    base.write(path, old).write(POLICY, policy);
+    let head = Project::new();
+    head.write(path, new).write(POLICY, policy);
+    head.check(&["--base-dir", base.root().to_str().unwrap()])
 }
 
 #[test]

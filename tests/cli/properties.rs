@@ -11,14 +11,16 @@ use crate::corpus::{files_in, folders_in, samples};
 use crate::reports::formats::check_in_every_format;
 use crate::support::{Outcome, POLICY, Project, flow, in_repository};
 
+const ROUNDS: u64 = 12;
+
 type Files = Vec<(String, Vec<u8>)>;
 
-fn for_all<S: Strategy>(inputs: S, property: impl Fn(S::Value)) {
+pub fn for_all<S: Strategy>(rounds: u64, inputs: S, property: impl Fn(S::Value)) {
     let setting =
         |name, default| std::env::var(name).map_or(default, |value| value.parse().unwrap());
     let seed = setting("FLOWPIN_SEED", 1);
     let mut runner = TestRunner::new(Config {
-        cases: setting("FLOWPIN_ROUNDS", 12) as u32,
+        cases: setting("FLOWPIN_ROUNDS", rounds) as u32,
         rng_seed: RngSeed::Fixed(seed),
         max_shrink_iters: 0,
         failure_persistence: None,
@@ -89,7 +91,7 @@ fn assert_silent(outcome: &Outcome) {
 
 #[test]
 fn a_revision_compared_with_itself_is_silent() {
-    for_all(damaged_files(), |files| {
+    for_all(ROUNDS, damaged_files(), |files| {
         let (project, copy) = (
             project_with(Project::with_git(), &files),
             project_with(Project::new(), &files),
@@ -103,7 +105,7 @@ fn a_revision_compared_with_itself_is_silent() {
 
 #[test]
 fn every_span_renders_and_lies_in_its_file() {
-    for_all(damaged_files(), |files| {
+    for_all(ROUNDS, damaged_files(), |files| {
         let project = project_with(Project::new(), &files);
         let report = check_in_every_format(&project, &[]).json();
         for finding in report["findings"].as_array().unwrap() {
@@ -191,6 +193,7 @@ fn key_order_comments_and_line_ends_change_no_verdict() {
             .map(|project| verdicts(&project.check(&[]))),
     );
     for_all(
+        ROUNDS,
         (
             any::<u64>(),
             subsequence(Vec::from_iter(0..projects.len()), 4),
@@ -243,7 +246,7 @@ fn quoting(text: &str, version: &str) -> [(&'static str, String); 3] {
 
 #[test]
 fn no_input_text_forms_a_command_or_live_markdown() {
-    for_all(prop::collection::vec(hostile_text(), 6), |texts| {
+    for_all(ROUNDS, prop::collection::vec(hostile_text(), 6), |texts| {
         let (base, head) = (Project::new(), Project::new());
         for (index, text) in texts.iter().enumerate() {
             let folder = format!("{}{index}", text.replace('/', ""));

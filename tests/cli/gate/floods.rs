@@ -1,0 +1,107 @@
+//! Long lists get their true verdict or a refusal. `benches/` shows how long that takes.
+
+use serde_json::{Value, json};
+
+use super::edit;
+use crate::support::{POLICY, Project};
+
+const CLAUDE: &str = ".claude/settings.json";
+
+fn flows_calling_many_tools(project: &Project, flows: usize) {
+    for flow in 0..flows {
+        let steps: Vec<Value> = (0..30)
+            .map(|step| json!({"tool_name": format!("s{flow}__a{step}")}))
+            .collect();
+        let text =
+            json!({"type": "Flow", "name": format!("f{flow}"), "description": "d", "steps": steps});
+        project.write(&format!("f{flow}.flow.json"), text.to_string());
+    }
+}
+
+#[test]
+fn removing_one_of_thousands_of_approvals_narrows() {
+    let approvals = |count: usize| {
+        let allow: Vec<String> = (0..count)
+            .map(|n| format!("mcp__server{}__get_{n}", n / 30))
+            .collect();
+        json!({"permissions": {"allow": allow}}).to_string()
+    };
+    let outcome = edit(CLAUDE, &approvals(3000), &approvals(2999), "");
+    assert_eq!(
+        outcome.expect(0, &[]).json()["grants"]
+            .as_array()
+            .unwrap()
+            .len(),
+        1
+    );
+}
+
+#[test]
+fn rules_that_are_too_many_to_compare_are_refused_and_grant_nothing() {
+    let exceptions = |count: usize| {
+        let deny: Vec<String> = (0..count)
+            .map(|n| format!("mcp__*__{}{n}", "a".repeat(40)))
+            .collect();
+        json!({"permissions": {"deny": deny}}).to_string()
+    };
+    let outcome = edit(CLAUDE, &exceptions(1500), &exceptions(1501), "");
+    outcome.expect(1, &["error parse-limit .claude/settings.json:1"]);
+}
+
+#[test]
+fn each_of_thousands_of_globs_still_finds_its_tool() {
+    let project = Project::new();
+    flows_calling_many_tools(&project, 20);
+    let mut tools: Value = (0..2000)
+        .map(|n| (format!("*__x{n}_*"), json!({"policy": "prompt"})))
+        .collect();
+    tools["*19__a{28,29}"] = json!({"policy": "deny"});
+    project.write(POLICY, json!({"tools": tools}).to_string());
+    assert_eq!(project.check(&[]).of_rule("tool-denied").len(), 2);
+}
+
+#[test]
+fn each_of_thousands_of_ignores_hides_only_its_own_finding() {
+    let project = Project::new();
+    flows_calling_many_tools(&project, 40);
+    let ignores: Vec<Value> = (1..1200).map(|n| json!({"rule": "tool-denied", "path": "**/*.json", "tool": format!("s{}__a{}", n / 30, n % 30), "reason": "r"})).collect();
+    project.write(
+        POLICY,
+        json!({"tools": {"*": {"policy": "deny"}}, "ignore": ignores}).to_string(),
+    );
+    let outcome = project.check(&[]);
+    assert_eq!(
+        outcome
+            .expect(1, &["error tool-denied f0.flow.json:1"])
+            .json()["ignored"],
+        1199
+    );
+}
+
+#[test]
+fn globs_that_no_index_can_tell_apart_are_refused() {
+    let project = Project::new();
+    flows_calling_many_tools(&project, 60);
+    let tools: Value = (0..200)
+        .map(|n| {
+            (
+                format!("{}*", "?".repeat(20 + n)),
+                json!({"policy": "deny"}),
+            )
+        })
+        .collect();
+    project.write(POLICY, json!({"tools": tools}).to_string());
+    project
+        .check(&[])
+        .expect_refusal("too many of the patterns under `tools`");
+}
+
+#[test]
+fn links_times_configs_are_refused() {
+    let project = Project::new();
+    for number in 0..200 {
+        project.write(&format!("c/{number}/.mcp.json"), "{}");
+        project.link(&format!("l{number}/.claude"), "../c");
+    }
+    project.check(&[]).expect_refusal("too many names");
+}
