@@ -145,7 +145,7 @@ struct Collection {
     merged: Option<Node>,
 }
 
-struct Composer<'a> {
+pub struct Composer<'a> {
     budget: &'a mut Budget,
     note: &'a mut dyn FnMut(Problem),
     open: Vec<Collection>,
@@ -159,7 +159,7 @@ struct Composer<'a> {
 }
 
 impl<'a> Composer<'a> {
-    fn new(budget: &'a mut Budget, note: &'a mut dyn FnMut(Problem)) -> Self {
+    pub fn new(budget: &'a mut Budget, note: &'a mut dyn FnMut(Problem)) -> Self {
         let (open, entries, items) = (Vec::new(), Vec::new(), Vec::new());
         Self {
             budget,
@@ -174,7 +174,7 @@ impl<'a> Composer<'a> {
         }
     }
 
-    fn finish(self) -> Result<Node, Problem> {
+    pub fn finish(self) -> Result<Node, Problem> {
         let root = self.root.unwrap_or(Node::detached(Value::Null));
         if self.budget.slack > 1 {
             self.budget.restart();
@@ -253,7 +253,7 @@ impl<'a> Composer<'a> {
         Ok(())
     }
 
-    fn scalar(
+    pub fn scalar(
         &mut self,
         text: &str,
         plain: bool,
@@ -304,7 +304,7 @@ impl<'a> Composer<'a> {
         Ok(())
     }
 
-    fn open(
+    pub fn open(
         &mut self,
         is_mapping: bool,
         tag: Option<&str>,
@@ -340,7 +340,7 @@ impl<'a> Composer<'a> {
         Ok(())
     }
 
-    fn close(&mut self, end: Span) -> Result<(), Problem> {
+    pub fn close(&mut self, end: Span) -> Result<(), Problem> {
         let Some(collection) = self.open.pop() else {
             return Ok(());
         };
