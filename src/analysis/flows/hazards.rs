@@ -4,6 +4,7 @@ use super::Call;
 use super::tools::Origin;
 use super::trail::{Hop, Mark, Marks, Trail};
 use crate::policy::{DataLabel, SideEffect};
+use crate::schema::signature::Fields;
 use crate::text::secrets;
 use crate::text::source::Span;
 
@@ -27,81 +28,114 @@ pub struct Argument<'a> {
     pub marks: Marks<'a>,
 }
 
+/// An argument that carries a mark, and how it came by it.
+#[derive(Clone, Copy)]
+struct Carrier<'c, 'a> {
+    argument: &'c Argument<'a>,
+    mark: Mark,
+    trail: &'c Trail<'a>,
+}
+
 /// Raises the alarms of one call, and returns the marks on its result.
 pub fn call_tool<'a>(
     call: Call<'a>,
     arguments: &[Argument<'a>],
     alarms: &mut Vec<Alarm<'a>>,
 ) -> Marks<'a> {
-    let through_empty_mapping = call.flow.steps[call.step].inputs().is_empty();
-    let inputs = call
-        .tool
-        .and_then(|tool| tool.signature.as_ref())
-        .map(|signature| &signature.inputs);
-    let is_inferred = |label| Some(call.tool?.label(label)?.origin != Origin::Policy);
-    let best = |mark: Mark, counts: &dyn Fn(&Argument, &Trail) -> bool| {
-        let trails = arguments
-            .iter()
-            .filter_map(|argument| Some((argument, argument.marks.get(mark)?)));
-        trails
-            .filter(|(argument, trail)| counts(argument, trail))
-            .min_by_key(|(_, trail)| trail.is_inferred)
-    };
-    // The whole context reaches the server, but only a parameter of the tool acts on it. That a
-    // stray key could, is believed only of content that the policy itself calls untrusted.
-    let acts = |argument: &Argument, trail: &Trail| match inputs
-        .filter(|inputs| through_empty_mapping && !inputs.is_open)
-    {
-        Some(inputs) => {
-            inputs.get(argument.name).is_some() || !inputs.all.is_empty() && !trail.is_inferred
-        }
-        None => true,
-    };
-    let mut raise = |mark, (argument, trail): (&Argument, &Trail<'a>), hop, inferred| {
-        alarms.push(Alarm {
-            mark,
-            trail: trail.then(hop, inferred),
-            step: call.step,
-            span: argument.span,
-            through_empty_mapping,
-        });
-    };
-    let steering = best(Mark::Untrusted, &acts);
-    if let Some(inferred) = is_inferred(DataLabel::Sink) {
+    let steering = surest(arguments, Mark::Untrusted, |carrier| acts_on(call, carrier));
+    if let Some(is_inferred) = label(call, DataLabel::Sink) {
+        let stolen = surest(arguments, Mark::Stolen, |_| true);
         // A tool that declares a credential parameter is meant to be given one.
-        let is_stray = |argument: &Argument, _: &Trail| {
-            !inferred
-                || !secrets::is_secret_name(argument.name)
-                || inputs.is_none_or(|inputs| inputs.get(argument.name).is_none())
-        };
-        best(Mark::Stolen, &|_, _| true)
-            .into_iter()
-            .for_each(|found| raise(Mark::Stolen, found, Hop::Sends(call), inferred));
-        best(Mark::Secret, &is_stray)
-            .into_iter()
-            .for_each(|found| raise(Mark::Secret, found, Hop::Sends(call), inferred));
+        let leaked = surest(arguments, Mark::Secret, |carrier| {
+            !is_inferred || !is_credential_parameter(call, carrier.argument.name)
+        });
+        for carrier in stolen.into_iter().chain(leaked) {
+            alarms.push(carrier.alarm(call, Hop::Sends(call), is_inferred));
+        }
     }
-    if let Some(found) = steering.filter(|_| call.side_effects() == Some(SideEffect::Destructive)) {
-        raise(Mark::Untrusted, found, Hop::Destroys(call), false);
+    if let Some(carrier) = steering
+        && call.side_effects() == Some(SideEffect::Destructive)
+    {
+        alarms.push(carrier.alarm(call, Hop::Destroys(call), false));
     }
+
     let mut result = Marks::default();
-    if let Some(inferred) = is_inferred(DataLabel::Untrusted) {
+    if let Some(is_inferred) = label(call, DataLabel::Untrusted) {
         result.add(
             Mark::Untrusted,
-            &Trail::starting(Hop::Fetches(call), inferred),
+            &Trail::starting(Hop::Fetches(call), is_inferred),
         );
     }
-    if let Some(((_, trail), inferred)) = steering.zip(is_inferred(DataLabel::Private)) {
-        result.add(Mark::Stolen, &trail.then(Hop::Reads(call), inferred));
+    if let Some((carrier, is_inferred)) = steering.zip(label(call, DataLabel::Private)) {
+        result.add(
+            Mark::Stolen,
+            &carrier.trail.then(Hop::Reads(call), is_inferred),
+        );
     }
     // What a tool returns derives from what it was given, but it is not taken to repeat a secret.
-    for (mark, found) in [
-        (Mark::Untrusted, steering),
-        (Mark::Stolen, best(Mark::Stolen, &acts)),
-    ] {
-        found
-            .into_iter()
-            .for_each(|(_, trail)| result.add(mark, &trail.then(Hop::Passes(call), false)));
+    let stolen = surest(arguments, Mark::Stolen, |carrier| acts_on(call, carrier));
+    for carrier in steering.into_iter().chain(stolen) {
+        result.add(carrier.mark, &carrier.trail.then(Hop::Passes(call), false));
     }
     result
+}
+
+/// If the tool has the label, whether that is only inferred.
+fn label(call: Call, label: DataLabel) -> Option<bool> {
+    Some(call.tool?.label(label)?.origin != Origin::Policy)
+}
+
+/// Of the arguments with `mark` that count, one whose trail rests on no guess if there is any.
+fn surest<'c, 'a>(
+    arguments: &'c [Argument<'a>],
+    mark: Mark,
+    counts: impl Fn(&Carrier) -> bool,
+) -> Option<Carrier<'c, 'a>> {
+    let carriers = arguments.iter().filter_map(|argument| {
+        Some(Carrier {
+            argument,
+            mark,
+            trail: argument.marks.get(mark)?,
+        })
+    });
+    carriers
+        .filter(|carrier| counts(carrier))
+        .min_by_key(|carrier| carrier.trail.is_inferred)
+}
+
+fn gets_whole_context(call: Call) -> bool {
+    call.flow.steps[call.step].inputs().is_empty()
+}
+
+fn parameters(call: Call<'_>) -> Option<&Fields<'_>> {
+    Some(&call.tool?.signature.as_ref()?.inputs)
+}
+
+/// The whole context reaches the server, but only a parameter of the tool acts on it. That a stray
+/// key could is believed only of content that the policy itself calls untrusted.
+fn acts_on(call: Call, carrier: &Carrier) -> bool {
+    match parameters(call) {
+        Some(inputs) if gets_whole_context(call) && !inputs.is_open => {
+            inputs.get(carrier.argument.name).is_some()
+                || !inputs.all.is_empty() && !carrier.trail.is_inferred
+        }
+        _ => true,
+    }
+}
+
+fn is_credential_parameter(call: Call, name: &str) -> bool {
+    secrets::is_secret_name(name)
+        && parameters(call).is_some_and(|inputs| inputs.get(name).is_some())
+}
+
+impl<'a> Carrier<'_, 'a> {
+    fn alarm(self, call: Call<'a>, harm: Hop<'a>, is_inferred: bool) -> Alarm<'a> {
+        Alarm {
+            mark: self.mark,
+            trail: self.trail.then(harm, is_inferred),
+            step: call.step,
+            span: self.argument.span,
+            through_empty_mapping: gets_whole_context(call),
+        }
+    }
 }

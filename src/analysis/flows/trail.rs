@@ -87,6 +87,17 @@ impl<'a> Trail<'a> {
     }
 }
 
+/// All about some marks that can affect a sub-flow.
+#[derive(PartialEq, Eq, Hash)]
+pub struct MarkPattern([Presence; MARKS.len()]);
+
+#[derive(PartialEq, Eq, Hash)]
+enum Presence {
+    Absent,
+    Inferred,
+    Stated,
+}
+
 /// One trail for each mark is enough to show it.
 #[derive(Clone, Default)]
 pub struct Marks<'a>([Option<Trail<'a>>; 3]);
@@ -119,21 +130,23 @@ impl<'a> Marks<'a> {
     }
 
     pub fn join(&mut self, other: &Self) {
-        MARKS.into_iter().for_each(|mark| {
-            other
-                .get(mark)
-                .into_iter()
-                .for_each(|trail| self.add(mark, trail))
-        });
+        for mark in MARKS {
+            if let Some(trail) = other.get(mark) {
+                self.add(mark, trail);
+            }
+        }
     }
 
     pub fn map(&self, change: impl Fn(&Trail<'a>) -> Option<Trail<'a>>) -> Self {
         Self(MARKS.map(|mark| self.get(mark).and_then(&change)))
     }
 
-    /// All about these marks that can affect a sub-flow.
-    pub fn pattern(&self) -> [Option<bool>; 3] {
-        MARKS.map(|mark| self.get(mark).map(|trail| trail.is_inferred))
+    pub fn pattern(&self) -> MarkPattern {
+        MarkPattern(MARKS.map(|mark| match self.get(mark) {
+            None => Presence::Absent,
+            Some(trail) if trail.is_inferred => Presence::Inferred,
+            Some(_) => Presence::Stated,
+        }))
     }
 
     /// The same marks as a sub-flow sees them under `key`.

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use super::about;
 use crate::analysis::flows::hazards::Alarm;
-use crate::analysis::flows::taint::{TooComplex, Tracer};
+use crate::analysis::flows::taint::Tracer;
 use crate::analysis::flows::tools::Origin;
 use crate::analysis::flows::trail::{Hop, Mark};
 use crate::analysis::flows::{Analysis, Call, describe_step};
@@ -12,6 +12,7 @@ use crate::finding::{Finding, Findings, Rule, Severity};
 use crate::inputs::flow::Flow;
 use crate::policy::DataLabel;
 use crate::text::words::quote;
+use crate::text::work::TooComplex;
 
 /// Values looked at, for one flow or for all that share sub-flows. A thousand steps that each get
 /// the whole context need a million at most.
