@@ -4,6 +4,7 @@ pub mod address;
 pub mod command;
 pub mod oauth;
 pub mod package;
+pub mod programs;
 pub mod provenance;
 pub mod server;
 pub mod ties;

@@ -7,8 +7,9 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use url::Url;
 
-use super::command::{Behaviour, program_name};
+use super::command::Behaviour;
 use super::package::{Ecosystem, Package, RUNNERS};
+use super::programs::program_name;
 use super::server::{Launch, Server};
 use super::variables::Variables;
 use crate::syntax::Node;

@@ -1,34 +1,18 @@
 //! Whether every value of one schema is a value of another. No faults is a proof that it is, for
 //! values that use only the properties which their schema declares.
 
-use std::collections::BTreeSet;
+mod members;
+mod opaque;
 
+use self::opaque::OPAQUE;
 use super::Compatibility::{self, Breaking, Unknown};
 use super::document::{Document, MOST_DEPTH, address};
 use super::likeness::Likeness;
-use super::path::Step;
 use super::scalars::{Unmet, unmet_by_kind, unmet_by_value};
-use super::shape::{Shape, all_exclude, alternatives};
+use super::shape::{Shape, alternatives};
 use super::types::Kind;
 use crate::syntax::{Node, Value};
 use crate::text::work::{Bounded, TooComplex, Work};
-
-/// Keywords that are not reasoned about, in the groups that take their meaning from each other.
-/// The wide schema may have one only if the narrow schema has the same.
-const OPAQUE: [&[&str]; 12] = [
-    &["not"],
-    &["if", "then", "else"],
-    &["contains", "minContains", "maxContains"],
-    &["patternProperties"],
-    &["propertyNames"],
-    &["dependencies"],
-    &["dependentRequired"],
-    &["dependentSchemas"],
-    &["$dynamicRef"],
-    &["$recursiveRef"],
-    &["$ref"],
-    &["oneOf"],
-];
 
 pub struct Fault {
     pub path: String,
@@ -338,174 +322,5 @@ impl<'d, 'a> Subset<'d, 'a> {
             unmet.extend(faults.iter().map(|fault| (fault.keyword, fault.verdict)));
         }
         Ok(unmet)
-    }
-
-    fn items(
-        &mut self,
-        narrow: &Shape<'d, 'a>,
-        wide: &Shape<'d, 'a>,
-        path: &str,
-    ) -> Bounded<Vec<Fault>> {
-        let leading = narrow.leading_items().max(wide.leading_items());
-        let most = narrow.most_items();
-        let mut faults = Vec::new();
-        for index in (0..=leading).take_while(|&index| (index as f64) < most) {
-            self.budget.spend(narrow.parts.len() + wide.parts.len())?;
-            let step = if index < leading {
-                Step::Item(index)
-            } else {
-                Step::Items
-            };
-            faults.extend(self.schemas(
-                &narrow.item(index),
-                &wide.item(index),
-                &step.after(path),
-            )?);
-        }
-        Ok(faults)
-    }
-
-    fn properties(
-        &mut self,
-        narrow: &Shape<'d, 'a>,
-        wide: &Shape<'d, 'a>,
-        path: &str,
-    ) -> Bounded<Vec<Fault>> {
-        let required: BTreeSet<&str> = narrow.required().collect();
-        let mut faults = Vec::new();
-        for name in wide.required().filter(|name| !required.contains(name)) {
-            faults.extend(located(
-                &Step::Property(name).after(path),
-                [("required", Breaking)],
-            ));
-        }
-        let declared: BTreeSet<&str> = narrow.properties().chain(required).collect();
-        let offered: BTreeSet<&str> = wide.properties().collect();
-        let has_patterns = narrow.has("patternProperties") || wide.has("patternProperties");
-        for &name in declared.union(&offered) {
-            self.budget.spend(narrow.parts.len() + wide.parts.len())?;
-            let ours = narrow.property(Some(name), false);
-            let is_described = ours
-                .iter()
-                .any(|schema| self.narrow.constraints(schema).next().is_some());
-            let is_used = declared.contains(name) || is_described;
-            let may_be_used =
-                has_patterns || self.overlaps && self.narrow.property_names.contains(name);
-            if is_used || may_be_used {
-                let found = self.schemas(
-                    &ours,
-                    &wide.property(Some(name), true),
-                    &Step::Property(name).after(path),
-                )?;
-                let is_sure =
-                    is_used && (!has_patterns || declared.contains(name) && offered.contains(name));
-                faults.extend(if is_sure { found } else { doubted(found) });
-            }
-        }
-        // `opaque` has made sure that the wide side's patterns are the narrow side's too.
-        let shares_patterns = [narrow, wide]
-            .iter()
-            .all(|side| side.parts.len() == 1 && side.has("patternProperties"));
-        let (ours, theirs) = (
-            narrow.property(None, shares_patterns),
-            wide.property(None, true),
-        );
-        let mut others = self.schemas(&ours, &theirs, &Step::Others.after(path))?;
-        if theirs.iter().any(|schema| schema.as_bool() == Some(false)) {
-            others = located(
-                path,
-                worst(&others).map(|verdict| ("additionalProperties", verdict)),
-            );
-        }
-        faults.extend(if has_patterns && !shares_patterns {
-            doubted(others)
-        } else {
-            others
-        });
-        Ok(faults)
-    }
-
-    /// The opaque keywords of `wide` that `narrow` does not share.
-    fn opaque(
-        &self,
-        narrow: &Shape<'d, 'a>,
-        wide: &Shape<'d, 'a>,
-        kind: Kind,
-    ) -> Bounded<Vec<Unmet>> {
-        let mut unmet = Vec::new();
-        for &part in &wide.parts {
-            self.budget.spend(1)?;
-            for group in OPAQUE {
-                let Some(value) = self.wide.keyword(part, group[0]) else {
-                    continue;
-                };
-                let is_understood = match group[0] {
-                    "$ref" => self.wide.resolve(value).is_some(),
-                    "oneOf" => self.is_plain_choice(value, wide, kind)?,
-                    _ => false,
-                };
-                if !is_understood && !self.shares(narrow, part, group)? {
-                    unmet.push((group[0], Unknown));
-                }
-            }
-            // These depend on all else that the schema says.
-            for (keyword, of) in [
-                ("unevaluatedProperties", Kind::Object),
-                ("unevaluatedItems", Kind::Array),
-            ] {
-                let limits = self
-                    .wide
-                    .keyword(part, keyword)
-                    .is_some_and(|value| value.as_bool() != Some(true));
-                unmet.extend((limits && kind == of).then_some((keyword, Unknown)));
-            }
-        }
-        Ok(unmet)
-    }
-
-    fn shares(&self, narrow: &Shape<'d, 'a>, part: &Node, group: &[&str]) -> Bounded<bool> {
-        for ours in &narrow.parts {
-            self.budget.spend(1)?;
-            let mut is_alike = true;
-            for keyword in group {
-                is_alike &= match (
-                    self.narrow.keyword(ours, keyword),
-                    self.wide.keyword(part, keyword),
-                ) {
-                    (Some(a), Some(b)) => self.likeness().values(keyword, a, b, 0)?,
-                    (a, b) => a.is_none() && b.is_none(),
-                };
-            }
-            if is_alike {
-                return Ok(true);
-            }
-        }
-        Ok(false)
-    }
-
-    /// Whether no value of `kind` fits both the branch that `chosen` took and another, so that
-    /// `oneOf` asks no more than `anyOf`.
-    fn is_plain_choice(
-        &self,
-        branches: &'a Node,
-        chosen: &Shape<'d, 'a>,
-        kind: Kind,
-    ) -> Bounded<bool> {
-        let mut overlapping = 0;
-        for branch in branches.items() {
-            let mut shapes = alternatives(self.wide, &[branch], self.budget)?;
-            shapes
-                .iter_mut()
-                .for_each(|shape| shape.kinds.retain(|&other| other == kind));
-            let is_taken = chosen
-                .parts
-                .iter()
-                .any(|&part| address(part) == address(branch));
-            self.budget.spend(chosen.parts.len())?;
-            overlapping += usize::from(
-                is_taken || !all_exclude(std::slice::from_ref(chosen), &shapes, self.budget, 0)?,
-            );
-        }
-        Ok(overlapping <= 1)
     }
 }
