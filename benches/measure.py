@@ -1,4 +1,4 @@
-"""Times flowpin beside `chainweaver check`, `sha256sum` and `git status`, and prints Markdown tables."""
+"""Times flowpin beside `chainweaver check`, `sha256sum` and git, and prints Markdown tables."""
 
 import argparse
 import functools
@@ -10,16 +10,21 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+import floods
 import workloads
 
 
-def seconds(command: list[str], folder: Path, runs: int) -> float:
-    """The median wall time, which a cold first run does not move. A failure ends the benchmark."""
+def seconds(command: list[str], folder: Path, runs: int, status: int = 0) -> float:
+    """The median wall time, which a cold first run does not move. Another status ends the benchmark."""
     times = []
     for _ in range(runs):
         start = time.perf_counter()
-        subprocess.run(command, cwd=folder, check=True, stdout=subprocess.DEVNULL)
+        run = subprocess.run(
+            command, cwd=folder, check=False, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
+        )
         times.append(time.perf_counter() - start)
+        if run.returncode != status:
+            sys.exit(f"{command[0]} in {folder} gave status {run.returncode}: {run.stderr!r}")
     return statistics.median(times)
 
 
@@ -71,20 +76,52 @@ def against_chainweaver(flowpin: str, work: Path) -> None:
         )
 
 
-def scaling(flowpin: str, work: Path) -> None:
-    """The two sizes take turns, since a shared machine's speed drifts from minute to minute."""
-    small, large = (prepared(work / f"flows-{count}", flows(count)) for count in (2000, 20000))
+def large_repository(work: Path) -> Path:
+    write = functools.partial(workloads.write_large_repository, flows=200, other_files=100_000)
+    return prepared(work / "large-repository", write)
+
+
+def ratios(flowpin: str, work: Path) -> None:
+    """The two commands take turns, since a shared machine's speed drifts from minute to minute."""
+    few, many = (prepared(work / f"flows-{count}", flows(count)) for count in (2000, 20000))
+    large = large_repository(work)
     check = [flowpin, "check"]
-    ratios = [seconds(check, large, 1) / seconds(check, small, 3) for _ in range(7)]
-    print(f"\nTen times the flows: {statistics.median(ratios):.1f} times the time", end=" ")
-    print(f"({min(ratios):.1f} to {max(ratios):.1f}).", flush=True)
+    hashing = ["sha256sum", *(str(file.relative_to(few)) for file in sorted(few.rglob("*.flow.*")))]
+    two_commits = [*check, "--base", "HEAD^", "--head", "HEAD"]
+    print("\n| Time of | Divided by that of | Median | Range |\n| --- | --- | ---: | ---: |")
+    for names, measured, yardstick in [
+        ("2,000 flows | `sha256sum` of them", (check, few), (hashing, few)),
+        ("20,000 flows | 2,000 flows", (check, many), (check, few)),
+        (
+            "Two commits of 100,000 files | `git ls-tree -r`",
+            (two_commits, large),
+            (["git", "ls-tree", "-r", "HEAD"], large),
+        ),
+    ]:
+        found = [seconds(*measured, runs=3) / seconds(*yardstick, runs=3) for _ in range(7)]
+        print(
+            f"| {names} | {statistics.median(found):.2f} | {min(found):.2f} to {max(found):.2f} |", flush=True
+        )
+
+
+def long_lists(flowpin: str, work: Path) -> None:
+    print("\n| Lists that meet | 1,500 of each | 6,000 of each | Outcome |\n| --- | ---: | ---: | --- |")
+    for name, write, status in [
+        ("Links and configs", floods.write_links_and_configs, 2),
+        ("Globs and tools", floods.write_globs_and_tools, 0),
+        ("Ignores and findings", floods.write_ignores_and_findings, 0),
+    ]:
+        times = []
+        for count in (1500, 6000):
+            folder = prepared(work / f"{write.__name__}-{count}", functools.partial(write, count=count))
+            times.append(ms(seconds([flowpin, "check"], folder, 5, status)))
+        print(f"| {name} | {' | '.join(times)} | {'refused' if status else 'checked'} |", flush=True)
 
 
 def other_workloads(flowpin: str, work: Path) -> None:
     pins = functools.partial(workloads.write_pins, servers=50, tools_each=100)
     few_pins = functools.partial(workloads.write_pins, servers=3, tools_each=20)
-    repository = functools.partial(workloads.write_large_repository, flows=200, other_files=100_000)
-    large = prepared(work / "large-repository", repository)
+    large = large_repository(work)
     check = [flowpin, "check"]
     print("\n| Workload | Time | Peak memory |\n| --- | ---: | ---: |")
     for name, command, folder in [
@@ -116,8 +153,9 @@ def main() -> None:
     arguments = parser.parse_args()
     arguments.work.mkdir(parents=True, exist_ok=True)
     against_chainweaver(str(arguments.flowpin.resolve()), arguments.work)
-    scaling(str(arguments.flowpin.resolve()), arguments.work)
+    ratios(str(arguments.flowpin.resolve()), arguments.work)
     other_workloads(str(arguments.flowpin.resolve()), arguments.work)
+    long_lists(str(arguments.flowpin.resolve()), arguments.work)
 
 
 if __name__ == "__main__":
