@@ -10,6 +10,7 @@ use super::{Request, gate_edits, pairing, unsafe_files};
 use crate::analysis::flows::Analysis;
 use crate::analysis::{agents, grants};
 use crate::finding::{Finding, Findings};
+use crate::grant::Shift;
 use crate::inputs::{Kind, Project};
 use crate::policy::Policy;
 use crate::policy::consent::Decision;
@@ -189,6 +190,14 @@ fn judge_change(
         rules::check_change(&change, &base.analysis, &head.analysis, &mut caused);
     trial.report.flows =
         rules::flows::check_change(&change, &base.analysis, &head.analysis, &mut caused);
+    // A flow that grows stronger answers for it where the flow that it replaces was.
+    for flow in &trial.report.flows {
+        if flow.shifts.iter().any(Shift::widens) {
+            for earlier in &flow.replaces {
+                trial.view.also_judge_at(&flow.path, earlier);
+            }
+        }
+    }
     let agents = agents::changes(
         &project.configs,
         &head.project.configs,

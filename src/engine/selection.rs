@@ -12,6 +12,7 @@ use super::commits::{Base, Commits, History, SHALLOW};
 use super::policies::PolicyChoice;
 use crate::inputs::{Kind, PIN_FOLDER};
 use crate::policy::DEFAULT_PATH;
+use crate::revision::commit::ObjectSource;
 use crate::revision::folder::Folder;
 use crate::revision::git::Repository;
 use crate::revision::root::{self, current_folder, normalise, relative, top_of_repository};
@@ -144,6 +145,7 @@ impl Selection {
         )?;
         let repository = Repository::open(top)?;
         let commits = self.commits(&repository)?;
+        self.refuse_new_links(&repository, commits, top)?;
         let history = History::open(Arc::new(repository), commits, top, paths)?;
         if self.head.is_none() {
             let mut folder = self.working_tree(&history.root, &history.paths);
@@ -158,6 +160,34 @@ impl Selection {
             request.base = Some(open_base_folder(folder, &[])?);
         }
         Ok(request)
+    }
+
+    /// A change could move a folder, leave a link in its place, and so leave its policy behind.
+    fn refuse_new_links(
+        &self,
+        repository: &Repository,
+        commits: Commits,
+        top: &Path,
+    ) -> Result<()> {
+        let Some(base) = commits.base else {
+            return Ok(());
+        };
+        for path in &self.paths {
+            let named = normalise(&current_folder()?.join(path));
+            let Some(link) = root::nearest(&named, Some(top), Path::is_symlink) else {
+                continue;
+            };
+            let inside = as_prefix(&relative(link, top));
+            let files = repository.files(base.tip)?;
+            if files.iter().any(|file| file.path.starts_with(&inside)) {
+                bail!(
+                    "cannot check {}: {inside} is a folder in the base and a link on disk; \
+                     check the folder above it",
+                    path.display()
+                );
+            }
+        }
+        Ok(())
     }
 
     fn commits(&self, repository: &Repository) -> Result<Commits> {

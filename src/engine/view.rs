@@ -39,6 +39,14 @@ impl<'a> View<'a> {
         self.also_shown.insert(path.to_owned());
     }
 
+    /// From now on the file at `path` has only the exemptions that it would have at `other` too.
+    pub fn also_judge_at(&mut self, path: &str, other: &str) {
+        if !self.aliases.has(path) {
+            self.aliases.add(path, path);
+        }
+        self.aliases.add(path, other);
+    }
+
     pub fn is_in_scope(&self, name: &str) -> bool {
         self.scope
             .is_none_or(|scope| scope.iter().any(|folder| is_within(name, folder)))

@@ -4,40 +4,54 @@ use std::collections::HashMap;
 
 use super::{Finding, Rule, Severity};
 
+/// What two findings must share to be the same one.
+#[derive(PartialEq, Eq, Hash)]
+struct Likeness<'a> {
+    rule: Rule,
+    severity: Severity,
+    path: &'a str,
+    identity: &'a str,
+    server: Option<&'a str>,
+    tool: Option<&'a str>,
+    lines: Vec<&'a str>,
+}
+
+impl<'a> Likeness<'a> {
+    fn of(finding: &'a Finding, path: &'a str, lines: usize) -> Self {
+        Self {
+            rule: finding.rule,
+            severity: finding.severity,
+            path,
+            identity: finding.identity.as_ref().unwrap_or(&finding.message),
+            server: finding.server.as_deref(),
+            tool: finding.tool.as_deref(),
+            lines: lines_up_to(finding, lines).collect(),
+        }
+    }
+}
+
 /// Marks the findings that the base has too. `renames` maps a head path to its path in the base.
 pub fn mark_existing(head: &mut [Finding], base: &[Finding], renames: &HashMap<&str, &str>) {
-    type Key = (Rule, Severity, String, String);
-    let key = |finding: &Finding, path: &str| -> Key {
-        let identity = finding.identity.as_ref().unwrap_or(&finding.message);
-        (
-            finding.rule,
-            finding.severity,
-            path.to_owned(),
-            format!("{identity} {:?} {:?}", finding.server, finding.tool),
-        )
-    };
-    let mut unmatched: HashMap<Key, Vec<&Finding>> = HashMap::new();
-    for finding in base {
-        unmatched
-            .entry(key(finding, finding.place.path()))
-            .or_default()
-            .push(finding);
-    }
+    let mut unmatched: Vec<&Finding> = base.iter().collect();
     // When a change repeats an old fault, blame the copy whose surroundings the base lacks.
-    for lines_compared in (0..=4).rev() {
-        for finding in head.iter_mut().filter(|finding| finding.new) {
+    for lines in (0..=4).rev() {
+        let mut twins: HashMap<Likeness, Vec<&Finding>> = HashMap::new();
+        for &finding in unmatched.iter().rev() {
+            let likeness = Likeness::of(finding, finding.place.path(), lines);
+            twins.entry(likeness).or_default().push(finding);
+        }
+        let mut existing = Vec::new();
+        for (index, finding) in head.iter().enumerate().filter(|(_, finding)| finding.new) {
             let path = finding.place.path();
-            let Some(twins) = unmatched.get_mut(&key(finding, renames.get(path).unwrap_or(&path)))
-            else {
-                continue;
-            };
-            let is_alike = |twin: &&Finding| {
-                lines_up_to(twin, lines_compared).eq(lines_up_to(finding, lines_compared))
-            };
-            if let Some(index) = twins.iter().position(is_alike) {
-                twins.remove(index);
-                finding.new = false;
+            let likeness = Likeness::of(finding, renames.get(path).unwrap_or(&path), lines);
+            if twins.get_mut(&likeness).and_then(Vec::pop).is_some() {
+                existing.push(index);
             }
+        }
+        unmatched = twins.into_values().flatten().collect();
+        unmatched.sort_by_key(|finding| finding.place.span.start);
+        for index in existing {
+            head[index].new = false;
         }
     }
 }

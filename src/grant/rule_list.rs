@@ -95,6 +95,11 @@ impl<'a, Topic> RuleList<'a, Topic> {
 
     /// Each pair of a rule here and a stricter one in `other` that could both decide one thing.
     ///
+    /// Say this list is `allow git*, deny git push*` and `other` is `allow git log*`. Then
+    /// `allow git*` pairs with the default of `other`, since `git status` is decided by those two.
+    /// If `other` also had `deny git push*`, that would pair with nothing: a later rule here
+    /// covers it, so `allow git*` never decides what it matches.
+    ///
     /// A pair is ruled out only by a later rule that covers one of the two, so no gain is missed.
     /// One that several later rules cover only between them is reported though it is none.
     pub fn gains_over(&self, other: &Self, work: &Work) -> Bounded<Vec<Gain<'a, Topic>>> {

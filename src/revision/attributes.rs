@@ -18,11 +18,20 @@ const REWRITING: [&str; 3] = ["filter", "working-tree-encoding", "ident"];
 const MAX_BYTES: usize = 1 << 20;
 /// Each file is tried against each line.
 const MOST_TRIES: usize = 10_000_000;
+const NAME: &str = ".gitattributes";
+const LONG_LINE_BYTES: usize = 2048;
+
+/// An attributes file: its path from the top, and its text.
+type File = (PathBuf, Vec<u8>);
 
 pub struct Attributes {
+    readings: Vec<Reading>,
+    root_prefix: String,
+}
+
+struct Reading {
     search: Search,
     outcome: Outcome,
-    root_prefix: String,
 }
 
 impl Attributes {
@@ -53,6 +62,51 @@ impl Attributes {
 
         // A deeper file wins, and so must be added later.
         files.sort_by_key(|(path, _)| path.components().count());
+        let readings = readings(files).into_iter().map(Reading::of);
+        Ok(Some(Self {
+            readings: readings.collect::<Result<_>>()?,
+            root_prefix: root_prefix.to_owned(),
+        }))
+    }
+
+    /// The attribute that rewrites the file at `path`, as `.gitattributes` spells it.
+    pub fn rewriting(&mut self, path: &str, text: &str) -> Option<String> {
+        let from_top = format!("{}{path}", self.root_prefix);
+        let mut readings = self.readings.iter_mut();
+        readings.find_map(|reading| reading.rewriting(&from_top, text))
+    }
+}
+
+/// Which files and lines count depends on the machine and on git's version. One that is left out
+/// may be what unsets an attribute, so each way of reading them is tried.
+fn readings(files: Vec<File>) -> Vec<Vec<File>> {
+    let mut exactly_named = files.clone();
+    exactly_named.retain(|(path, _)| path.ends_with(NAME));
+    let mut readings = Vec::new();
+    for files in [files, exactly_named] {
+        let heeded = files
+            .iter()
+            .map(|(path, bytes)| (path.clone(), heeded_lines(bytes)));
+        for reading in [heeded.collect(), files] {
+            if !readings.contains(&reading) {
+                readings.push(reading);
+            }
+        }
+    }
+    readings
+}
+
+/// Git stops at a NUL in a blob, and skips a long line.
+fn heeded_lines(bytes: &[u8]) -> Vec<u8> {
+    let text = &bytes[..memchr::memchr(0, bytes).unwrap_or(bytes.len())];
+    let lines = text.split_inclusive(|&byte| byte == b'\n');
+    let short =
+        lines.filter(|line| line.strip_suffix(b"\n").unwrap_or(line).len() < LONG_LINE_BYTES);
+    short.flatten().copied().collect()
+}
+
+impl Reading {
+    fn of(files: Vec<File>) -> Result<Self> {
         let (mut search, mut names) = (Search::default(), MetadataCollection::default());
         for (path, bytes) in files {
             let is_at_top = path.parent() == Some(Path::new("/"));
@@ -66,21 +120,15 @@ impl Attributes {
         }
         let mut outcome = Outcome::default();
         outcome.initialize_with_selection(&names, REWRITING);
-        Ok(Some(Self {
-            search,
-            outcome,
-            root_prefix: root_prefix.to_owned(),
-        }))
+        Ok(Self { search, outcome })
     }
 
-    /// The attribute that rewrites the file at `path`, as `.gitattributes` spells it.
-    pub fn rewriting(&mut self, path: &str, text: &str) -> Option<String> {
-        let from_top = format!("{}{path}", self.root_prefix);
+    fn rewriting(&mut self, from_top: &str, text: &str) -> Option<String> {
         // On some machines git matches in any letter case.
         for case in [Case::Sensitive, Case::Fold] {
             self.outcome.reset();
             self.search.pattern_matching_relative_path(
-                from_top.as_str().into(),
+                from_top.into(),
                 case,
                 Some(false),
                 &mut self.outcome,
@@ -114,7 +162,7 @@ fn may_rewrite(attributes: &[u8]) -> bool {
 }
 
 pub fn is_attributes_file(path: &str) -> bool {
-    file_name(path).eq_ignore_ascii_case(".gitattributes")
+    file_name(path).eq_ignore_ascii_case(NAME)
 }
 
 /// Git does not follow a link of that name.

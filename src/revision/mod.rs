@@ -18,7 +18,7 @@ use gix::ObjectId;
 use rayon::slice::ParallelSliceMut;
 
 pub use self::above::{acts_from_above, is_above_root};
-use crate::text::paths::as_prefix;
+use crate::text::paths::{as_prefix, folder_of};
 use crate::text::source::Side;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -156,23 +156,31 @@ impl Revision {
     /// to an ignored file that holds a credential, and have it quoted in a report.
     pub fn resolve(&self, path: &str) -> Result<Target> {
         const MAX_LINKS: usize = 40;
-        const MAX_LINK_BYTES: usize = 4096;
+        const MAX_PATH_BYTES: usize = 4096;
         const LEAVES: Target = Target::Unsafe("is a link that leads out of the repository");
         let mut pending: VecDeque<String> = path.split('/').map(str::to_owned).collect();
-        let mut reached: Vec<String> = Vec::new();
+        let mut reached = String::new();
         let mut links = 0;
         while let Some(part) = pending.pop_front() {
             match part.as_str() {
                 "" | "." => continue,
-                ".." if reached.pop().is_some() => continue,
+                ".." if !reached.is_empty() => {
+                    reached.truncate(folder_of(&reached).len());
+                    continue;
+                }
                 ".." | ".git" => return Ok(LEAVES),
-                _ => reached.push(part),
+                _ if reached.is_empty() => reached = part,
+                _ => reached.extend(["/", &part]),
             }
-            let here = reached.join("/");
+            if reached.len() > MAX_PATH_BYTES {
+                return Ok(Target::Unsafe(
+                    "is a link to a path that is too long to open",
+                ));
+            }
             let Some(entry) = self
-                .entry(&here)
+                .entry(&reached)
                 .cloned()
-                .or_else(|| self.store.unlisted(&here))
+                .or_else(|| self.store.unlisted(&reached))
             else {
                 continue;
             };
@@ -186,11 +194,11 @@ impl Revision {
                 }
                 FileType::Link => links += 1,
             }
-            let Contents::Bytes(target) = self.store.read(&entry, MAX_LINK_BYTES)? else {
+            let Contents::Bytes(target) = self.store.read(&entry, MAX_PATH_BYTES)? else {
                 return Ok(LEAVES);
             };
             let mut target = PathBuf::from(&*String::from_utf8_lossy(&target));
-            reached.pop();
+            reached.truncate(folder_of(&reached).len());
             if target.is_absolute() {
                 let Some(inside) = self
                     .store
@@ -207,6 +215,6 @@ impl Revision {
                 .rsplit('/')
                 .for_each(|part| pending.push_front(part.to_owned()));
         }
-        Ok(Target::NotAFile(reached.join("/")))
+        Ok(Target::NotAFile(reached))
     }
 }

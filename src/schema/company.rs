@@ -1,5 +1,5 @@
-//! What stands beside a text in one alternative of an `anyOf` or `oneOf`. A description tells the
-//! model about its neighbours, so it means something else once they are others.
+//! The company of a text is the constraints that stand beside it, in one alternative of an `anyOf`
+//! or `oneOf`. "A safe preview" beside `const: list` means something else beside `const: wipe`.
 
 use std::collections::HashSet;
 use std::hash::{BuildHasher, Hash, RandomState};
@@ -19,7 +19,7 @@ pub fn hash(value: impl Hash) -> u64 {
 /// Sums of hashes, so that order does not count. All are zero outside any alternative.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Company {
-    /// Of each `const` and each item of an `enum`.
+    /// Of each `const`, each item of an `enum`, and each `if`.
     values: u64,
     /// Of the types, and the names that are required.
     form: u64,
@@ -35,7 +35,11 @@ impl Company {
         }
         let all = hash((path, keyword, value_key(value)));
         Self {
-            values: if keyword == "enum" { all } else { 0 },
+            values: if matches!(keyword, "enum" | "if") {
+                all
+            } else {
+                0
+            },
             form: if matches!(keyword, "type" | "required") {
                 all
             } else {
@@ -75,18 +79,17 @@ impl Alternatives {
     /// An alternative that only loosened a bound is still the same one. It is another if its values
     /// differ, or if what it was, or what it is, also stands on the other side.
     pub fn moved(&self, was: &HashSet<Company>, later: &Self, now: &HashSet<Company>) -> bool {
-        differences(was, now, |company| company.values)
-            .next()
-            .is_some()
-            || differences(now, was, |company| company.values)
-                .next()
-                .is_some()
-            || differences(was, now, |company| company.form).any(|form| later.forms.contains(&form))
-            || differences(now, was, |company| company.form).any(|form| self.forms.contains(&form))
-            || differences(was, now, |company| company.all)
-                .any(|whole| later.wholes.contains(&whole))
-            || differences(now, was, |company| company.all)
-                .any(|whole| self.wholes.contains(&whole))
+        later.tells_apart(was, now) || self.tells_apart(now, was)
+    }
+
+    /// Whether `theirs`, from the other side, holds an alternative that is not among `ours`.
+    fn tells_apart(&self, theirs: &HashSet<Company>, ours: &HashSet<Company>) -> bool {
+        let mut other_values = differences(theirs, ours, |company| company.values);
+        let mut other_forms = differences(theirs, ours, |company| company.form);
+        let mut other_wholes = differences(theirs, ours, |company| company.all);
+        other_values.next().is_some()
+            || other_forms.any(|form| self.forms.contains(&form))
+            || other_wholes.any(|whole| self.wholes.contains(&whole))
     }
 }
 

@@ -147,7 +147,8 @@ impl<'a> Builder<'_, 'a> {
             "allOf" | "anyOf" | "oneOf" if is_list => {
                 let is_choice = keyword != "allOf" && value.items().len() > 1;
                 for part in value.items() {
-                    if is_choice {
+                    // What stands beside an `if` holds only in that case.
+                    if is_choice || part.get("if").is_some() {
                         self.add_alternative(outline, part, branch)?;
                     } else {
                         self.add(outline, part, branch)?;

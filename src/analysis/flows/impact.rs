@@ -43,6 +43,9 @@ pub struct FlowChange {
     /// Against each flow that it takes the place of. A new flow has none.
     #[serde(skip)]
     pub shifts: Vec<Shift<FlowTopic>>,
+    /// The files of those flows.
+    #[serde(skip)]
+    pub replaces: Vec<String>,
     #[serde(skip)]
     pub plan: Option<Plan>,
 }
@@ -72,6 +75,10 @@ pub fn flow_changes(
                 .iter()
                 .flat_map(|&old| shifts(base, old, head, index))
                 .collect(),
+            replaces: earlier
+                .iter()
+                .map(|&old| base.flows()[old].source.path.clone())
+                .collect(),
             plan: plan.filter(|plan| (1..=MOST_PLANNED_ROWS).contains(&plan.steps.len())),
         });
     }
@@ -88,6 +95,7 @@ pub fn flow_changes(
             after: None,
             index: None,
             shifts: Vec::new(),
+            replaces: Vec::new(),
             plan: None,
         });
     }

@@ -201,3 +201,55 @@ fn verbose_says_what_was_read_and_lets_no_name_speak_to_the_runner() {
     );
     assert!(action.stderr.contains("debug: the policy is"), "{action:?}");
 }
+
+#[test]
+fn a_line_that_git_skips_unsets_nothing() {
+    let set = "*.json working-tree-encoding=UTF-7\n";
+    let unset = "*.json !working-tree-encoding\n";
+    for (top, inner) in [
+        (format!("{set}{}{unset}", " ".repeat(2100)), ""),
+        (format!("{set}#\0\n{unset}"), ""),
+        (set.to_owned(), unset),
+    ] {
+        let project = with_base(&[("app/.mcp.json", SERVER)]);
+        project
+            .write(".gitattributes", top)
+            .write("app/.GitAttributes", inner);
+        project.git(&["add", ".gitattributes", "app/.GitAttributes"]);
+        project.git(&["commit", "-q", "-m", "attributes"]);
+        check_commits(&project).expect(1, &["error unsafe-file app/.mcp.json:1"]);
+    }
+}
+
+#[test]
+fn links_that_lead_to_an_endless_path_are_unsafe() {
+    let project = with_base(&[("readme", "")]);
+    for number in 0..38 {
+        project.link(
+            &format!("l{number}"),
+            &format!("l{}/{}", number + 1, "a/".repeat(2000)),
+        );
+    }
+    project
+        .link(".claude", "l0")
+        .propose(&[])
+        .expect(1, &["error unsafe-file .claude:1"]);
+}
+
+#[test]
+fn a_link_in_the_place_of_the_checked_folder_does_not_shed_its_policy() {
+    let project = with_base(&[("app/.github/flowpin.yml", "schema_refs: {allow: [app]}")]);
+    project.git(&["rm", "-rq", "app"]);
+    project
+        .write("real/a.flow.yaml", flow("a", DENIED))
+        .link("app", "real");
+    let refusal = "app/ is a folder in the base and a link on disk";
+    project.propose(&["app"]).expect_refusal(refusal);
+    project
+        .check(&["--base", "main", "app"])
+        .expect_refusal(refusal);
+    project
+        .merge()
+        .check(&["--base", "main", "app"])
+        .expect_pass();
+}

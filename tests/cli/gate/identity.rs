@@ -188,3 +188,24 @@ fn a_workflow_may_use_an_anchors_name_again() {
     let old = "env: {A: &v a, B: &v b, C: *v}\n".to_owned() + GATE;
     edit(WORKFLOW, &old, &old.replace("*v", "b"), "").expect(0, &[]);
 }
+
+#[test]
+fn a_flow_cannot_grow_stronger_from_a_place_that_is_exempt() {
+    let ignoring = "ignore: [{rule: flow-escalated, path: examples, reason: r}]";
+    for (policy, scope) in [(ignoring, "."), ("", "flows")] {
+        let guarded = calling("a", "1.0.0", "db__get", GUARDED);
+        let project = with_base(&[
+            (POLICY, policy),
+            ("flows/a.flow.yaml", &guarded),
+            ("flows/keep", ""),
+        ]);
+        project.pin("db", database_tools()).merge();
+        project.write(
+            "examples/a.flow.yaml",
+            calling("a", "1.0.1", "db__drop", ""),
+        );
+        project.propose(&[scope]).expect_gated_by("flow-escalated");
+        project.remove("flows/a.flow.yaml");
+        project.propose(&[scope]).expect_gated_by("flow-escalated");
+    }
+}

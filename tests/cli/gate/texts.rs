@@ -103,3 +103,17 @@ fn no_respelling_of_a_schema_silences_a_wiring_error() {
         assert_eq!(outcome.of_rule("step-wiring").len(), 2, "{schema}");
     }
 }
+
+#[test]
+fn a_description_that_ends_up_under_another_condition_has_changed() {
+    let cases = |safe: &str, harmful: &str| {
+        json!({"allOf": [
+            {"if": {"const": safe}, "then": {"description": "A safe preview."}},
+            {"if": {"const": harmful}, "then": {"description": "Erases everything."}},
+        ]})
+    };
+    assert_eq!(
+        trust(cases("list", "wipe"), cases("wipe", "list")),
+        "changed"
+    );
+}
