@@ -4,16 +4,18 @@ mod missing;
 mod removal;
 mod stale;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 pub use self::removal::mark_narrowings;
 use super::Change;
 use crate::finding::Findings;
 use crate::inputs::Project;
 use crate::inputs::catalog::Catalog;
+use crate::launch::provenance;
 use crate::launch::server::{Launch, Server};
-use crate::launch::ties::Ties;
+use crate::launch::ties::{Ties, project_of};
 use crate::policy::Policy;
+use crate::syntax::write;
 
 /// The entries are those of the revision's `own_policy`. `policy` judges, and says what is skipped.
 pub fn check_together(
@@ -26,7 +28,12 @@ pub fn check_together(
         return;
     }
     let ties = ties_of(project, own_policy, &[]);
-    for catalog in &project.catalogs {
+    let mut seen = HashSet::new();
+    for catalog in project
+        .catalogs
+        .iter()
+        .filter(|catalog| seen.insert(claim(catalog)))
+    {
         stale::check_against_source(catalog, &entries_of(catalog, &ties), policy, findings);
     }
     missing::check(project, own_policy, findings);
@@ -41,18 +48,29 @@ pub fn check_change(change: &Change, findings: &mut Findings) {
         .iter()
         .map(|old| (&*old.source.path, *old))
         .collect();
+    let mut seen = HashSet::new();
     for new in &change.head.catalogs {
         let path = &*new.source.path;
         let Some(old) = earlier.get(change.renames.get(path).unwrap_or(&path)) else {
             continue;
         };
+        let is_left_alone = stale::is_left_alone(old, new);
+        if !seen.insert((claim(old), claim(new), is_left_alone)) {
+            continue;
+        }
         let (had, has) = (entries_of(old, &before), entries_of(new, &after));
         if has.is_empty() && old.server.value == new.server.value {
             findings.extend(had.first().map(|entry| removal::orphaned(new, entry)));
-        } else if stale::is_left_alone(old, new) {
+        } else if is_left_alone {
             stale::check_against_base(new, &had, &has, change.policy, findings);
         }
     }
+}
+
+/// Equal for pin files that say the same of the same entries, which need only one comparison.
+fn claim(catalog: &Catalog) -> impl std::hash::Hash + Eq {
+    let source = catalog.root.given(provenance::FIELD).map(write::canonical);
+    (&*catalog.server, project_of(&catalog.source.path), source)
 }
 
 /// `gone` are pin files to tie as though the project still had them.
