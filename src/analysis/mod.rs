@@ -1,5 +1,6 @@
 //! Typed facts about one revision, and typed differences between two.
 
+pub mod agent_workflows;
 pub mod agents;
 pub mod flows;
 pub mod grants;

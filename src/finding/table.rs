@@ -54,6 +54,7 @@ impl Rule {
                 | PermissionWidened
                 | AutorunChanged
                 | UnexplainedChange
+                | AgentWorkflowChanged
                 | PolicyChanged
         )
     }
@@ -315,6 +316,18 @@ rules! {
         "Clients gain keys every week. A key that flowpin does not know could give an agent more \
          power, so a change to it never passes unseen."
         "A maintainer looks the key up in the client's manual and consents."
+    }
+    AgentWorkflowChanged "agent-workflow-changed" Review PermissionEscalation {
+        "An agent in CI can be started by more people, or may do more"
+        "An agent in a workflow reads what strangers write, asks nobody, and holds the job's \
+         token. Its events, its conditions, its tools and that token are all that limit it."
+        "A maintainer checks who can now start the agent and what it can reach, and consents."
+    }
+    ExposedAgent "exposed-agent" Warning PermissionEscalation {
+        "Anyone can start a CI agent that has a shell or a write token"
+        "The text of an issue or a comment can steer the agent, and so use its shell, its \
+         secrets and its token."
+        "Admit only people whom you trust, or take away the shell and the write permissions."
     }
     ConsentBypass "consent-bypass" Error PermissionEscalation {
         "A tool that needs a person's approval would run without it"

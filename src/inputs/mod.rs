@@ -1,13 +1,16 @@
 //! Trees to typed, spanned flows, pins and servers. Reading records each error and carries on.
 
+pub mod agent_workflow;
 pub mod aliases;
 pub mod catalog;
 pub mod client;
 pub mod flow;
 pub mod gate_workflow;
+pub mod instructions;
 pub mod listing;
 pub mod safety;
 
+use self::agent_workflow::AgentWorkflow;
 use self::catalog::Catalog;
 use self::client::ClientConfig;
 use self::flow::Flow;
@@ -16,13 +19,14 @@ use crate::text::words::word_enum;
 
 word_enum! {
     /// The kinds of file that are checked.
-    Kind { Flow = "flow", Pin = "pin", Config = "config" }
+    Kind { Flow = "flow", Pin = "pin", Config = "config", Instructions = "instructions", Workflow = "workflow" }
 }
 
 pub const PIN_FOLDER: &str = ".chainweaver";
 pub const PIN_SUFFIX: &str = ".mcp-pins.json";
 
 impl Kind {
+    /// What a file is by its name alone, which leaves out workflows and the parts of a plugin.
     /// Letter case never matters, as it does not to ChainWeaver or to some file systems.
     pub fn of(path: &str) -> Option<Kind> {
         if [".flow.yaml", ".flow.yml", ".flow.json"]
@@ -34,8 +38,10 @@ impl Kind {
             || file_name(path).eq_ignore_ascii_case(&PIN_SUFFIX[1..])
         {
             Some(Kind::Pin)
+        } else if client::is_config(path) {
+            Some(Kind::Config)
         } else {
-            client::is_config(path).then_some(Kind::Config)
+            instructions::is_instructions(path).then_some(Kind::Instructions)
         }
     }
 }
@@ -51,6 +57,7 @@ pub struct Project<'a> {
     pub flows: Vec<&'a Flow>,
     pub catalogs: Vec<&'a Catalog>,
     pub configs: Vec<&'a ClientConfig>,
+    pub workflows: Vec<&'a AgentWorkflow>,
 }
 
 /// One file before and after a change. An added file has no `old`, and a deleted one no `new`.

@@ -1,5 +1,6 @@
 //! The rules: pure functions from models to findings. This file says when each family runs.
 
+pub mod agent_workflows;
 pub mod agents;
 mod autoruns;
 pub mod flows;
@@ -7,6 +8,7 @@ pub mod gate_workflow;
 mod permissions;
 pub mod pins;
 pub mod policy;
+pub mod prose;
 pub mod schema_refs;
 pub mod servers;
 pub mod stale_ignores;

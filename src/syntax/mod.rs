@@ -1,6 +1,7 @@
 //! Text to one spanned tree, within limits, with the values that the runtime would read.
 
 mod budget;
+mod front_matter;
 pub mod json;
 mod node;
 pub mod predicate;
@@ -30,6 +31,8 @@ pub enum Language {
     /// JSON with comments, trailing commas and a BOM, as editors save it.
     Jsonc,
     Toml,
+    /// The YAML at the top of a Markdown file, read as leniently as any client reads it.
+    FrontMatter,
 }
 
 /// Something wrong with the text itself.
@@ -81,6 +84,7 @@ pub fn parse(
         }
         Language::Json | Language::Jsonc => json::parse(&source.text, language, budget, &mut note),
         Language::Toml => toml::parse(&source.text, budget),
+        Language::FrontMatter => front_matter::parse(&source.text, budget),
     };
     findings.extend(noted.into_iter().map(|problem| problem.found_in(source)));
     parsed

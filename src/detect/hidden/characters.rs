@@ -53,11 +53,36 @@ impl Kind {
 
 /// One entry for each kind of character, since a message may be spread over the whole text.
 pub fn find(text: &str, field: &str) -> Vec<Hidden> {
+    let kinds = by_kind(text, field).into_iter();
+    kinds
+        .map(|(kind, Spread { at, characters })| describe(text, kind, at, &characters))
+        .collect()
+}
+
+/// For text that people paste together from anywhere. Characters that carry text are an error, an
+/// override or a long run that cannot be decoded is a warning, and strays are nothing.
+pub fn in_prose(text: &str) -> Vec<Hidden> {
+    let mut found = Vec::new();
+    for (kind, Spread { at, characters }) in by_kind(text, "") {
+        let can_carry_text = matches!(kind, Kind::Tag | Kind::Selector | Kind::ZeroWidth);
+        let hidden = describe(text, kind, at.clone(), &characters);
+        if can_carry_text && hidden.text.is_some() {
+            found.push(hidden);
+        } else if characters.contains(&'\u{202e}')
+            || can_carry_text && has_long_run(&text[at])
+        {
+            found.push(Hidden { severity: Severity::Warning, ..hidden });
+        }
+    }
+    found
+}
+
+fn by_kind(text: &str, field: &str) -> BTreeMap<Kind, Spread> {
     if text
         .bytes()
         .all(|byte| matches!(byte, b' '..=b'~' | b'\n' | b'\t'))
     {
-        return Vec::new();
+        return BTreeMap::new();
     }
     // A regular expression may exclude control characters, and a delimiter may be one.
     let spares_controls =
@@ -78,9 +103,6 @@ pub fn find(text: &str, field: &str) -> Vec<Hidden> {
         }
     }
     kinds
-        .into_iter()
-        .map(|(kind, spread)| describe(text, kind, spread.at, &spread.characters))
-        .collect()
 }
 
 /// All the characters of one kind, from the first to the last.
@@ -96,6 +118,10 @@ fn runs(text: &str) -> impl Iterator<Item = Range<usize>> {
             let start = offset_in(text, run);
             start..start + run.len()
         })
+}
+
+fn has_long_run(text: &str) -> bool {
+    runs(text).any(|run| text[run].chars().count() >= 16)
 }
 
 fn is_right_to_left(character: char) -> bool {

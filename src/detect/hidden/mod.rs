@@ -7,6 +7,7 @@ mod layout;
 use std::ops::Range;
 
 use super::poisoning::Sign;
+pub use self::characters::in_prose;
 use crate::finding::Severity;
 
 /// For each way of hiding.

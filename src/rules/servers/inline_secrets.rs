@@ -1,11 +1,12 @@
-//! `inline-secret`: a credential in any string of an entry, known field or not.
+//! `inline-secret`: a credential in any string of an entry, known field or not, or anywhere else in
+//! an agent's file.
 
 use std::ops::Range;
 use std::sync::Arc;
 
 use super::{fingerprint, shown};
 use crate::finding::{Finding, Findings, Rule};
-use crate::inputs::client::ClientConfig;
+use crate::inputs::client::{ClientConfig, Contents};
 use crate::launch::server::Server;
 use crate::syntax::{Node, json};
 use crate::text::secrets;
@@ -47,9 +48,30 @@ pub fn check_config(config: &ClientConfig, findings: &mut Findings) {
             .into_iter()
             .for_each(|default| search.node(None, "inputs", id, default));
     }
-    if config.is_dedicated {
-        search.rest_of_file();
-    }
+    let text = &config.source.text;
+    search.rest_of_file(match config.contents {
+        Contents::Settings => secrets::find(text),
+        Contents::SharedSettings => in_grants(config),
+        Contents::Prose | Contents::Code => secrets::in_prose(text),
+    });
+}
+
+pub fn check_prose(source: &Arc<Source>, findings: &mut Findings) {
+    let mut search = Search { source, findings, strings: Vec::new() };
+    search.rest_of_file(secrets::in_prose(&source.text));
+}
+
+/// The rest of such a file is the editor's or the container's, and no concern of flowpin's.
+fn in_grants(config: &ClientConfig) -> Vec<Range<usize>> {
+    let mut spans: Vec<Span> = config.grants.iter().map(|grant| grant.place.span).collect();
+    spans.sort_unstable();
+    let mut spans = spans.into_iter().map(Span::range).peekable();
+    let mut found = secrets::find(&config.source.text);
+    found.retain(|secret| {
+        while spans.next_if(|span| span.end <= secret.start).is_some() {}
+        spans.peek().is_some_and(|span| span.start <= secret.start)
+    });
+    found
 }
 
 impl Search<'_> {
@@ -127,10 +149,10 @@ impl Search<'_> {
     }
 
     /// Comments, such as a server that is commented out, and fields beside the servers.
-    fn rest_of_file(&mut self) {
+    fn rest_of_file(&mut self, found: Vec<Range<usize>>) {
         self.strings.sort_unstable();
         let source = self.source;
-        for secret in secrets::find(&source.text) {
+        for secret in found {
             let span = Span::new(secret.start, secret.end);
             let before = self
                 .strings

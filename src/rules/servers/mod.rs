@@ -3,7 +3,7 @@
 pub mod changes;
 mod consent;
 mod entry_words;
-mod inline_secrets;
+pub mod inline_secrets;
 mod launch;
 mod transport;
 mod trust;

@@ -1,8 +1,10 @@
 //! Recognises credentials, for the rules that report them and the reports that mask them.
 
+mod generated;
 mod loose;
 mod names;
 mod scan;
+mod url_path;
 mod values;
 
 use std::ops::Range;
@@ -14,6 +16,17 @@ use self::names::Holds;
 /// They are in order and do not overlap.
 pub fn find(text: &str) -> Vec<Range<usize>> {
     scan::find(text)
+}
+
+/// The same for prose and code, where most things that look like a secret are examples of one.
+pub fn in_prose(text: &str) -> Vec<Range<usize>> {
+    let mut found = find(text);
+    found.retain(|secret| {
+        let value = &text[secret.clone()];
+        generated::looks_random(value)
+            || values::is_provider_token(value) && !generated::is_made_up(value)
+    });
+    found
 }
 
 /// Whether a variable, header or parameter of this name would hold a credential.

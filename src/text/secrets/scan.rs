@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::names::{self, Holds};
+use super::url_path;
 use super::values::{credential, is_credible, is_provider_token};
 
 pub fn find(text: &str) -> Vec<Range<usize>> {
@@ -50,7 +51,8 @@ impl Scanner<'_> {
             return Some(place.start..place.start + token.len());
         }
         if let Some(address) = rest.strip_prefix("://") {
-            return Some(shifted(in_userinfo(address)?, place.end + 3));
+            let secret = in_userinfo(address).or_else(|| url_path::key_in(address))?;
+            return Some(shifted(secret, place.end + 3));
         }
         if word == "KEY-----" && self.text[..place.start].ends_with("PRIVATE ") {
             return Some(shifted(key_body(rest)?, place.end));
@@ -68,7 +70,12 @@ impl Scanner<'_> {
         let is_option = self.text[..place.start].ends_with('-');
         let (length, separator) =
             separator(rest, is_option).filter(|(length, _)| place.end + length >= self.judged)?;
-        let secret = self.value(place.end + length, names::holds(word)?, separator == ':')?;
+        let holds = if is_connection_password(word, &self.text[..place.start], separator) {
+            Holds::Password
+        } else {
+            names::holds(word)?
+        };
+        let secret = self.value(place.end + length, holds, separator == ':')?;
         // In a pin file, a tool such as `get_token` is followed by its fingerprint.
         let value = &self.text[secret.clone()];
         let is_fingerprint = separator == ':'
@@ -120,6 +127,13 @@ impl Scanner<'_> {
         };
         is_credible(value, holds).then_some(start..self.judged)
     }
+}
+
+/// `Pwd=` in a connection string. The shell's variable of that name holds a path, which is no secret.
+fn is_connection_password(word: &str, before: &str, separator: char) -> bool {
+    separator == '='
+        && word.eq_ignore_ascii_case("pwd")
+        && (word != "PWD" || before.trim_end_matches(' ').ends_with(';'))
 }
 
 /// What leads from a name to its value, and its length: `": "`, ` = `, or after an option `", "`.

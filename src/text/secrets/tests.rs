@@ -42,7 +42,8 @@ fn only_the_secret_part_of_a_line_is_found() {
         r#""API_KEY": "§","#, "api_key = '§'", "token: §", r#"["--api-key", "§", "x"]"#, "run --token § now",
         "https://a.example/mcp?x=1&api_key=§&y=2", "postgres://app:§@db/x", "https://${env:U}:§@db", "${TOKEN:-§}",
         r#""Authorization": "Bearer ${T:-§}""#, "-H 'Authorization: Basic §'", r#"{\"Authorization\": \"Bearer §\"}"#,
-        r#""password": "§"#,
+        r#""password": "§"#, "Server=db,1433;Uid=app;Pwd=§;", "DSN=x; PWD=§", "https://mcp.example.com/s/§/mcp",
+        "https://example.com/§/sse?x=1", "https://hooks.slack.com/services/T01/B02/§",
     ];
     for line in lines {
         assert_eq!(
@@ -64,8 +65,23 @@ fn ordinary_text_is_left_alone() {
         "api_key: user_api_key",
         r#"["--token", "--port-8080"]"#,
         "postgres://postgres:postgres@localhost/app",
+        "cd x; PWD=/home/me/app2 make; Pwd=${DB_PASSWORD};",
+        "https://docs.google.com/document/d/q7Lm2Zr9Tb4Kx8Wd3Hs6Vn1Pj5Cf0GyAe2Ru/edit",
+        "https://gateway.example.com/v1/7d1e94b0c35a4f68b2e09a7c41d3f586/mcp",
+        "https://mcp.example.com/550e8400-e29b-41d4-a716-446655440000/sse",
     ] {
         assert_eq!(redact("", line), line);
+    }
+}
+
+#[test]
+fn examples_in_prose_are_not_secrets() {
+    let examples = "password: hunter22, postgres://app:S3cretPass@db, token = getToken2FromStore(), \
+                    API_KEY=abc123def456ghi789jkl, sk-1234567890abcdef1234567890, Pwd=MyP@ssw0rd1;";
+    assert!(find(examples).len() >= 5);
+    assert_eq!(in_prose(examples), []);
+    for real in [format!("ghp_{RANDOM}"), format!("API_KEY={RANDOM}"), "Pwd=Hn4@kPz81cYe;".to_owned()] {
+        assert_eq!(in_prose(&real).len(), 1, "{real}");
     }
 }
 

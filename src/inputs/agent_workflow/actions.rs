@@ -1,0 +1,168 @@
+//! The actions that start an agent, and what each of their inputs means.
+
+use super::arguments::{Options, Scale};
+use super::{AgentStep, Aspect};
+use crate::inputs::client::Client;
+use crate::syntax::{Node, write};
+use crate::text::source::Text;
+
+pub struct Action {
+    pub name: &'static str,
+    pub client: Client,
+    /// Whether it refuses those who cannot write to the repository, unless an input admits them.
+    checks_access: bool,
+    /// An input with no row needs review when it is added or changed.
+    inputs: &'static [(&'static str, Input)],
+}
+
+#[derive(Clone, Copy)]
+enum Input {
+    Harmless,
+    /// Names with commas between them, or `*`.
+    Users,
+    Bots,
+    AllowedTools,
+    DeniedTools,
+    Mode(&'static Scale),
+    /// A command line.
+    Arguments,
+    /// The client's settings as JSON, or the path of a file that holds them.
+    Settings,
+}
+
+#[rustfmt::skip]
+const ACTIONS: &[Action] = &[
+    Action { name: "anthropics/claude-code-action", client: Client::Claude, checks_access: true, inputs: CLAUDE },
+    Action { name: "anthropics/claude-code-base-action", client: Client::Claude, checks_access: false, inputs: CLAUDE },
+    Action { name: "openai/codex-action", client: Client::Codex, checks_access: true, inputs: CODEX },
+    Action { name: "google-github-actions/run-gemini-cli", client: Client::Gemini, checks_access: false, inputs: GEMINI },
+];
+
+const CLAUDE: &[(&str, Input)] = &[
+    ("allowed_non_write_users", Input::Users),
+    ("allowed_bots", Input::Bots),
+    ("claude_args", Input::Arguments),
+    ("settings", Input::Settings),
+    ("allowed_tools", Input::AllowedTools),
+    ("disallowed_tools", Input::DeniedTools),
+    ("anthropic_api_key", Input::Harmless),
+    ("append_system_prompt", Input::Harmless),
+    ("assignee_trigger", Input::Harmless),
+    ("base_branch", Input::Harmless),
+    ("bot_id", Input::Harmless),
+    ("bot_name", Input::Harmless),
+    ("branch_name_template", Input::Harmless),
+    ("branch_prefix", Input::Harmless),
+    ("claude_code_oauth_token", Input::Harmless),
+    ("custom_instructions", Input::Harmless),
+    ("direct_prompt", Input::Harmless),
+    ("fallback_model", Input::Harmless),
+    ("include_fix_links", Input::Harmless),
+    ("label_trigger", Input::Harmless),
+    ("max_turns", Input::Harmless),
+    ("system_prompt", Input::Harmless),
+    ("timeout_minutes", Input::Harmless),
+    ("track_progress", Input::Harmless),
+    ("trigger_phrase", Input::Harmless),
+    ("use_commit_signing", Input::Harmless),
+    ("use_sticky_comment", Input::Harmless),
+];
+
+const CODEX: &[(&str, Input)] = &[
+    ("allow-users", Input::Users),
+    ("allow-bot-users", Input::Bots),
+    ("codex-args", Input::Arguments),
+    ("sandbox", Input::Mode(&Scale::SANDBOX)),
+    ("safety-strategy", Input::Mode(&Scale::SAFETY_STRATEGY)),
+    ("codex-version", Input::Harmless),
+    ("effort", Input::Harmless),
+    ("openai-api-key", Input::Harmless),
+    ("output-file", Input::Harmless),
+    ("output-schema", Input::Harmless),
+    ("output-schema-file", Input::Harmless),
+];
+
+const GEMINI: &[(&str, Input)] = &[
+    ("settings", Input::Settings),
+    ("gcp_location", Input::Harmless),
+    ("gemini_api_key", Input::Harmless),
+    ("gemini_cli_version", Input::Harmless),
+    ("gemini_model", Input::Harmless),
+    ("github_issue_number", Input::Harmless),
+    ("github_pr_number", Input::Harmless),
+    ("google_api_key", Input::Harmless),
+    ("workflow_name", Input::Harmless),
+];
+
+const HARMLESS_TO_ALL: &[&str] = &["model", "prompt", "prompt-file", "prompt_file"];
+
+impl Action {
+    pub fn named_in(text: &str) -> Option<&'static Self> {
+        let text = text.to_ascii_lowercase();
+        ACTIONS.iter().find(|action| text.contains(action.name))
+    }
+
+    /// `uses` is `OWNER/NAME@VERSION`, perhaps with a folder after the name.
+    pub fn used_by(uses: &str) -> Option<&'static Self> {
+        let uses = uses.trim().to_ascii_lowercase();
+        let uses = uses.replace("claude-code-action/base-action", "claude-code-base-action");
+        ACTIONS.iter().find(|action| {
+            let rest = uses.strip_prefix(action.name);
+            rest.is_some_and(|rest| rest.starts_with(['@', '/']))
+        })
+    }
+
+    pub fn read_into(&self, agent: &mut AgentStep, step: &Node) {
+        if !self.checks_access {
+            let span = agent.place.span;
+            agent.exposure.admits_anyone = Some(span);
+            agent.rule(Aspect::Users(Default::default()), "*", 1, "*", span);
+        }
+        let mut options = Options::new(agent);
+        for input in step.get("with").map(Node::entries).unwrap_or_default() {
+            // GitHub ignores the letter case of an input's name.
+            let name = input.name().to_ascii_lowercase();
+            let value = as_given(&input.value);
+            if !value.trim().is_empty() && !HARMLESS_TO_ALL.contains(&name.as_str()) {
+                self.read_input(&mut options, &name, &value);
+            }
+        }
+        options.finish();
+    }
+
+    fn read_input(&self, options: &mut Options, name: &str, value: &Text) {
+        let row = self.inputs.iter().find(|(known, _)| *known == name);
+        match row.map(|&(_, input)| input) {
+            Some(Input::Harmless) => {}
+            Some(Input::Users) => {
+                if value.split(',').any(|user| user.trim() == "*") {
+                    options.agent.exposure.admits_anyone = Some(value.span);
+                }
+                admit(options.agent, name, value);
+            }
+            Some(Input::Bots) => admit(options.agent, name, value),
+            Some(Input::AllowedTools) => options.allow(value, value.span),
+            Some(Input::DeniedTools) => options.deny(value, value.span),
+            Some(Input::Mode(scale)) => options.set_mode(scale, value, value.span),
+            Some(Input::Arguments) => options.read_arguments(value),
+            Some(Input::Settings) => options.read_settings(value, value.span),
+            // The actions' switches are all off unless they are set.
+            None if value.value == "false" => {}
+            None => options.other(name, value, value.span),
+        }
+    }
+}
+
+/// An action receives every input as a string.
+fn as_given(node: &Node) -> Text {
+    node.as_text().unwrap_or_else(|| Text {
+        value: if node.is_null() { Default::default() } else { write::canonical(node).into() },
+        span: node.span,
+    })
+}
+
+fn admit(agent: &mut AgentStep, input: &str, names: &Text) {
+    for name in names.split(',').map(str::trim).filter(|name| !name.is_empty()) {
+        agent.rule(Aspect::Users(input.into()), &name.to_lowercase(), 1, name, names.span);
+    }
+}

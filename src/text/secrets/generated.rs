@@ -1,0 +1,53 @@
+//! Tells text that a machine made at random from the examples that people make up.
+
+/// People count, recite the alphabet and misspell "password". The last is the subject of the JSON
+/// Web Token that every tutorial shows.
+const MADE_UP: &[&str] = &["1234", "abc123", "abcde", "a1b2c3", "ssw0", "eyjzdwiioiixmjm0nty3odkw"];
+
+#[derive(PartialEq, Eq)]
+enum Class {
+    Digit,
+    Lower,
+    Upper,
+    Other,
+}
+
+impl Class {
+    fn of(byte: u8) -> Self {
+        match byte {
+            b'0'..=b'9' => Self::Digit,
+            b'a'..=b'z' => Self::Lower,
+            b'A'..=b'Z' => Self::Upper,
+            _ => Self::Other,
+        }
+    }
+}
+
+pub fn is_made_up(value: &str) -> bool {
+    let lower = value.to_ascii_lowercase();
+    MADE_UP.iter().any(|part| lower.contains(part))
+}
+
+pub fn looks_random(value: &str) -> bool {
+    let mut runs = value.split(|character: char| !character.is_ascii_alphanumeric());
+    let is_code = value.contains(['(', '[']);
+    let is_jumbled_password =
+        value.len() >= 10 && changes_of_class(value) * 4 >= value.len() * 3 && has_digit(value);
+    !is_code && !is_made_up(value) && (is_jumbled_password || runs.any(is_random_run))
+}
+
+fn is_random_run(run: &str) -> bool {
+    let groups_of_digits = run.split(|character: char| !character.is_ascii_digit());
+    run.len() >= 16 && groups_of_digits.filter(|group| !group.is_empty()).count() >= 3
+}
+
+fn has_digit(value: &str) -> bool {
+    value.bytes().any(|byte| byte.is_ascii_digit())
+}
+
+fn changes_of_class(value: &str) -> usize {
+    let pairs = value.as_bytes().windows(2);
+    pairs
+        .filter(|pair| Class::of(pair[0]) != Class::of(pair[1]))
+        .count()
+}
