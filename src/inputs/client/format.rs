@@ -1,16 +1,16 @@
 //! Where a client's file lives, and how it is written.
 
-use super::dialects::{Client, Dialect};
+use super::reader::ConfigReader;
 use super::settings::Table;
 use crate::launch::variables::Variables;
-use crate::syntax::Language;
+use crate::syntax::{Language, Node};
 use crate::text::paths::{folders_above, has_suffix};
-use crate::text::words::Word;
 
 pub type Keys = &'static [&'static str];
 
 pub struct Format {
-    /// The folders that lead to the file from its project's folder.
+    /// The folders that lead to the file from its project's folder. They may end in `**`, which
+    /// stands for any further folders or none.
     pub folder: &'static str,
     /// A leading `*` stands for any text.
     pub names: Keys,
@@ -23,58 +23,41 @@ pub struct Format {
     pub mcp_marks: Keys,
     /// Text that shows a file which does not parse to be about agents. `""` is in every file.
     pub agent_marks: Keys,
+    pub home: Home,
+    pub contents: Contents,
+    /// Whether nothing that makes the file hard to read is an error. Editing it then needs review.
+    pub is_lenient: bool,
+    /// Whether its rules form lists of their own, even where the client merges its files.
+    pub has_own_rules: bool,
+    /// Reads what the table cannot, such as the text below the front matter.
+    pub then: Option<fn(&mut ConfigReader, &Node)>,
 }
 
-#[derive(Clone, Copy)]
-pub struct Found<'p> {
-    pub client: Client,
-    pub format: &'static Format,
-    /// Among the client's files, the higher wins.
-    pub precedence: usize,
-    /// The folder of the project that the file configures.
-    pub project: &'p str,
+pub const ANY_DEPTH: &str = "**";
+
+/// What the project's folder must be for the file to count.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Home {
+    Anywhere,
+    /// A plugin with a manifest, or one that a marketplace may list.
+    Plugin,
+    /// A plugin with a manifest.
+    Manifest,
 }
 
-/// The first format that fits the path, in any letter case.
-pub fn of(path: &str) -> Option<Found<'_>> {
-    let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
-    if ![".json", ".jsonc", ".toml"]
-        .iter()
-        .any(|suffix| has_suffix(name, suffix))
-    {
-        return None;
-    }
-    for &client in Client::ALL {
-        for (precedence, format) in client.dialect().formats.iter().enumerate() {
-            if format.has_name(name)
-                && let Some(project) = without_tail(folder, format.folder)
-            {
-                return Some(Found {
-                    client,
-                    format,
-                    precedence,
-                    project,
-                });
-            }
-        }
-    }
-    None
-}
-
-/// Whether a folder at `path` gives the files in it their meaning, as `.kiro` and `.kiro/agents` do.
-pub fn is_config_folder(path: &str) -> bool {
-    let dialects = Client::ALL.iter().map(|client| client.dialect());
-    let folders = dialects
-        .flat_map(|dialect: &Dialect| dialect.formats)
-        .map(|format| format.folder);
-    folders.chain([".devcontainer"]).any(|folder| {
-        let mut on_the_way = folders_above(folder).chain([folder]);
-        on_the_way.any(|start| !start.is_empty() && without_tail(path, start).is_some())
-    })
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Contents {
+    Settings,
+    /// Settings of which only some are about agents.
+    SharedSettings,
+    /// Mostly text for the model.
+    Prose,
+    /// Not parsed.
+    Code,
 }
 
 /// What is left of `path` without its last parts `tail`, in any letter case.
-fn without_tail<'p>(path: &'p str, tail: &str) -> Option<&'p str> {
+pub fn without_tail<'p>(path: &'p str, tail: &str) -> Option<&'p str> {
     let rest = path
         .get(..path.len().checked_sub(tail.len())?)
         .filter(|_| has_suffix(path, tail))?;
@@ -97,10 +80,47 @@ impl Format {
             has_dotted_keys: false,
             mcp_marks: &[],
             agent_marks: &[""],
+            home: Home::Anywhere,
+            contents: Contents::Settings,
+            is_lenient: false,
+            has_own_rules: false,
+            then: None,
         }
     }
 
-    fn has_name(&self, name: &str) -> bool {
+    pub fn is_in_hidden_folder(&self) -> bool {
+        self.folder.starts_with('.')
+    }
+
+    /// The folders without a final `**`.
+    fn fixed_folder(&self) -> &'static str {
+        self.folder.trim_end_matches(ANY_DEPTH).trim_end_matches('/')
+    }
+
+    /// The projects for which a file in `folder` is in the right place, the nearest first.
+    pub fn projects_of<'p>(&self, folder: &'p str) -> impl Iterator<Item = &'p str> {
+        let depth = if self.folder.ends_with(ANY_DEPTH) { usize::MAX } else { 0 };
+        let ends = [folder].into_iter().chain(folders_above(folder).take(depth));
+        ends.filter_map(|end| without_tail(end, self.fixed_folder()))
+    }
+
+    /// The projects for which `folder` holds such files, or is on the way to them.
+    pub fn projects_through<'p>(&self, folder: &'p str) -> impl Iterator<Item = &'p str> {
+        let starts = folders_above(self.fixed_folder()).filter(|start| !start.is_empty());
+        let on_the_way = starts.filter_map(|start| without_tail(folder, start));
+        on_the_way.chain(self.projects_of(folder).filter(|_| !self.folder.is_empty()))
+    }
+
+    /// A settings file is shared if it takes a mark to show that it is about agents.
+    pub fn contents(&self) -> Contents {
+        let needs_mark = !self.is_dedicated() && self.agent_marks != [""];
+        match self.contents {
+            Contents::Settings if needs_mark && self.language != Language::Toml => Contents::SharedSettings,
+            contents => contents,
+        }
+    }
+
+    pub fn has_name(&self, name: &str) -> bool {
         self.names
             .iter()
             .any(|known| match known.strip_prefix('*') {
@@ -113,11 +133,13 @@ impl Format {
         self.mcp_marks.is_empty()
     }
 
-    /// Whether any parser, however forgiving, could find servers or their approvals in `text`.
+    /// Whether any parser, however forgiving, could find servers or their approvals in `text`, and
+    /// a fault in it is therefore an error.
     pub fn may_concern_mcp(&self, text: &str) -> bool {
-        self.is_dedicated()
+        !self.is_lenient
+            && (self.is_dedicated()
             || self.mcp_marks.iter().any(|mark| has_key(text, mark))
-            || self.escapes_ascii(text)
+            || self.escapes_ascii(text))
     }
 
     pub fn may_concern_agents(&self, text: &str) -> bool {

@@ -1,0 +1,64 @@
+//! Gemini CLI's commands, subagents, skills and extensions.
+
+use super::{at_home, inline_shell, json, markdown, metadata, skill, subagent};
+use crate::grant::GrantKind;
+use crate::inputs::client::format::{Format, Home};
+use crate::inputs::client::reader::ConfigReader;
+use crate::inputs::client::settings::Meaning::{Allows, Forbids, Harmless, Read, Servers};
+use crate::inputs::client::settings::{Setting, Table};
+use crate::launch::variables::Variables;
+use crate::syntax::{Language, Node};
+
+pub const FORMATS: &[Format] = &[
+    Format {
+        variables: Variables::Bare,
+        ..markdown(".gemini/agents/**", &["*.md"], SUBAGENT)
+    },
+    skill::skills(".gemini/skills/**"),
+    commands(".gemini/commands/**"),
+    Format {
+        variables: Variables::Bare,
+        ..json("", &["gemini-extension.json"], EXTENSION)
+    },
+    // Qwen Code is a fork that keeps Gemini CLI's settings.
+    Format {
+        variables: Variables::Bare,
+        then: Some(read_as_settings),
+        ..json(".qwen", &["settings.json"], &[("*", Harmless)])
+    },
+    at_home(Home::Manifest, commands("commands/**")),
+];
+
+const SUBAGENT: Table = &[
+    ("tools", Read(subagent::only_tools)),
+    ("mcp_servers mcpServers", Servers),
+    // A remote agent receives the conversation.
+    ("agent_card_url agent_card_json auth", Allows(GrantKind::Web)),
+    ("*", Read(metadata::other_key)),
+];
+
+const EXTENSION: Table = &[
+    ("mcpServers", Servers),
+    ("excludeTools", Forbids(GrantKind::Tool)),
+    ("migratedTo", Allows(GrantKind::Plugin)),
+    ("name version description contextFileName settings themes plan", Harmless),
+    ("author license homepage repository keywords", Harmless),
+];
+
+const COMMAND: Table = &[("prompt", Read(prompt)), ("*", Read(metadata::other_key))];
+
+const fn commands(folder: &'static str) -> Format {
+    Format {
+        language: Language::Toml,
+        agent_marks: &["!{"],
+        ..markdown(folder, &["*.toml"], COMMAND)
+    }
+}
+
+fn prompt(reader: &mut ConfigReader, setting: &Setting) {
+    inline_shell::read_gemini(reader, &setting.value);
+}
+
+fn read_as_settings(reader: &mut ConfigReader, root: &Node) {
+    reader.walk_as_in("settings.json", root, &[]);
+}

@@ -1,0 +1,85 @@
+//! A list of plugins that people install from, and how firmly each is pinned.
+
+use super::{json, named_items, plugin, without_keys};
+use crate::grant::{Glob, GrantKind, PatternRule, Power, Wildcards, digest};
+use crate::inputs::client::format::{Format, Keys};
+use crate::inputs::client::graded::as_written;
+use crate::inputs::client::reader::ConfigReader;
+use crate::inputs::client::settings::Meaning::{Allows, Harmless, Read};
+use crate::inputs::client::settings::{Setting, Table};
+use crate::inputs::client::topic::Verdict;
+use crate::syntax::Node;
+
+const KEYS: Table = &[
+    ("plugins", Read(plugins)),
+    ("allowCrossMarketplaceDependenciesOn", Allows(GrantKind::Plugin)),
+    ("name owner description version metadata interface", Harmless),
+];
+
+const PIN_KEYS: Keys = &["sha", "sha256", "version"];
+
+pub const fn format(folder: &'static str) -> Format {
+    json(folder, &["marketplace.json"], KEYS)
+}
+
+/// An entry may hold all that a manifest does.
+fn plugins(reader: &mut ConfigReader, list: &Setting) {
+    if list.value.as_list().is_none() {
+        return reader.unexplained(list);
+    }
+    for entry in named_items(list) {
+        if let Some(source) = entry.get("source") {
+            read_source(reader, &source);
+        }
+        let value = without_keys(&entry.value, &["source", "policy"]);
+        reader.walk(&Setting { value, ..entry }, plugin::MANIFEST);
+    }
+}
+
+/// With no pin, a source stands for every version. So adding one narrows, and moving it widens.
+fn read_source(reader: &mut ConfigReader, source: &Setting) {
+    let node = &source.value;
+    if is_in_repository(node) {
+        return;
+    }
+    if node.get("command").is_some() {
+        return reader.autorun("the source of a plugin", node);
+    }
+    let pin = PIN_KEYS.iter().find_map(|key| node.get(key));
+    let exact = pin.and_then(Node::as_str).filter(|pin| is_exact(pin));
+    let origin = match node.as_map() {
+        Some(_) if exact.is_some() || pin.is_none() => digest(&without_keys(node, PIN_KEYS)),
+        _ => digest(node),
+    };
+    let rule = Power::Rule(PatternRule {
+        pattern: Glob::new(&format!("{origin}@{}", exact.unwrap_or("*")), Wildcards::Star),
+        condition: None,
+        level: Verdict::Allow.level(),
+    });
+    let address = ["repo", "url", "package"].iter().find_map(|key| node.get(key));
+    let address = as_written(address.unwrap_or(node));
+    let target = match exact {
+        Some(pin) => format!("{address}@{pin}"),
+        None => format!("{address}, unpinned"),
+    };
+    let span = pin.map_or(source.span(), |pin| pin.span);
+    reader.grade(GrantKind::Plugin, source, None, rule, &target, span);
+}
+
+/// Such a plugin's files are read on their own.
+fn is_in_repository(source: &Node) -> bool {
+    let is_local = source.get("source").and_then(Node::as_str) == Some("local");
+    let path = source.get("path").filter(|_| is_local).unwrap_or(source);
+    path.as_str().is_some_and(|path| !path.contains(':') && !path.contains("..") && !path.starts_with('/'))
+}
+
+/// A commit, a checksum, or a version that is no range.
+fn is_exact(pin: &str) -> bool {
+    let is_hash = pin.len() >= 40 && pin.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let release = pin.split(['-', '+']).next().unwrap_or_default();
+    let numbers: Vec<&str> = release.split('.').collect();
+    is_hash
+        || numbers.len() == 3
+            && numbers.iter().all(|number| number.parse::<u64>().is_ok())
+            && !pin.contains([' ', '*'])
+}

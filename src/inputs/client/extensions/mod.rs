@@ -1,0 +1,120 @@
+//! What extends a client beyond its settings: skills, commands, subagents and plugins.
+//!
+//! There is a file of formats and keys for each client, and the rest is what they share. No fault
+//! in the syntax of these files is an error.
+
+mod claude;
+mod codex;
+mod cursor;
+mod gemini;
+mod inline_shell;
+mod marketplace;
+mod metadata;
+mod opencode;
+mod plugin;
+mod plugin_folders;
+mod skill;
+mod subagent;
+mod unknown;
+mod vscode;
+
+pub use self::plugin_folders::PluginFolders;
+pub use self::skill::{INVOCATION_KEY, split_rules};
+use super::dialects::Client;
+use super::format::{Contents, Format, Home, Keys};
+use super::reader::ConfigReader;
+use super::settings::{Setting, Table};
+use super::topic::Topic;
+use crate::grant::Power;
+use crate::launch::variables::Variables;
+use crate::syntax::{Entry, Language, Node, Value};
+use crate::text::source::Span;
+
+pub fn formats(client: Client) -> &'static [Format] {
+    match client {
+        Client::Claude => claude::FORMATS,
+        Client::VsCode => vscode::FORMATS,
+        Client::Cursor => cursor::FORMATS,
+        Client::Gemini => gemini::FORMATS,
+        Client::OpenCode => opencode::FORMATS,
+        Client::Codex => codex::FORMATS,
+        Client::Unknown => unknown::FORMATS,
+        Client::Zed | Client::Roo | Client::Kiro | Client::AmazonQ => &[],
+    }
+}
+
+const SCRIPTS: Keys = &["*.js", "*.mjs", "*.cjs", "*.ts", "*.mts"];
+
+const fn json(folder: &'static str, names: Keys, table: Table) -> Format {
+    Format {
+        table,
+        mcp_marks: &["mcp"],
+        is_lenient: true,
+        has_own_rules: true,
+        ..Format::of_servers(folder, names, Variables::Shell)
+    }
+}
+
+const fn markdown(folder: &'static str, names: Keys, table: Table) -> Format {
+    Format {
+        language: Language::FrontMatter,
+        contents: Contents::Prose,
+        ..json(folder, names, table)
+    }
+}
+
+/// A file that the client runs, or puts where the agent will.
+const fn code(folder: &'static str, names: Keys) -> Format {
+    Format {
+        contents: Contents::Code,
+        ..json(folder, names, &[])
+    }
+}
+
+const fn at_home(home: Home, format: Format) -> Format {
+    Format { home, ..format }
+}
+
+impl ConfigReader<'_> {
+    /// `identity` tells this file's contents from any other's.
+    pub fn loaded_code(&mut self, identity: &str) {
+        let file = self.path.clone();
+        let topic = Topic::Code { file: file.clone() };
+        self.grant(topic, Power::Gives(identity.into()), file, Span::default());
+    }
+
+    /// Reads the keys of `root`, except those in `own`, as the client reads its file `name`.
+    fn walk_as_in(&mut self, name: &str, root: &Node, own: Keys) {
+        let mut formats = self.client.dialect().formats.iter();
+        let table = formats.find(|format| format.names.contains(&name));
+        let rest = without_keys(root, own);
+        self.walk(&Setting::root(&rest), table.map_or(&[], |format| format.table));
+    }
+}
+
+fn without_keys(mapping: &Node, keys: Keys) -> Node {
+    let entries = mapping.entries().iter().cloned();
+    let kept = entries.filter(|entry: &Entry| !keys.contains(&entry.name()));
+    Node {
+        value: Value::Map(kept.collect()),
+        span: mapping.span,
+    }
+}
+
+/// The mappings in a list, each under its `name`. One whose name is missing or taken is numbered.
+fn named_items(list: &Setting) -> Vec<Setting> {
+    let mut taken = std::collections::HashSet::new();
+    let mut items = Vec::new();
+    for (index, item) in list.value.items().iter().enumerate() {
+        let name = item.get("name").and_then(Node::as_text);
+        let name = name.filter(|name| !name.contains('#') && taken.insert(name.value.clone()));
+        let mut keys = list.keys.clone();
+        keys.push(name.map_or_else(|| format!("#{}", index + 1).into(), |name| name.value));
+        items.push(Setting {
+            keys,
+            key_span: item.anchor(),
+            value: item.clone(),
+        });
+    }
+    items
+}

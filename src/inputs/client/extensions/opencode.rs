@@ -1,0 +1,82 @@
+//! opencode's agents, commands, skills and plugins. Each folder has a singular name too.
+
+use super::{SCRIPTS, code, inline_shell, json, markdown, metadata, skill};
+use crate::grant::GrantKind;
+use crate::inputs::client::format::{Format, Keys};
+use crate::inputs::client::reader::ConfigReader;
+use crate::inputs::client::settings::Meaning::{Allows, Harmless, Read};
+use crate::inputs::client::settings::{Setting, Table};
+use crate::syntax::Node;
+
+pub const FORMATS: &[Format] = &[
+    agents(".opencode/agent/**"),
+    agents(".opencode/agents/**"),
+    agents(".opencode/mode/**"),
+    agents(".opencode/modes/**"),
+    commands(".opencode/command/**"),
+    commands(".opencode/commands/**"),
+    skill::skills(".opencode/skill/**"),
+    skill::skills(".opencode/skills/**"),
+    code(".opencode/plugin/**", SCRIPTS),
+    code(".opencode/plugins/**", SCRIPTS),
+    code(".opencode/tool/**", SCRIPTS),
+    code(".opencode/tools/**", SCRIPTS),
+    json(".opencode", &["package.json"], PACKAGE),
+];
+
+const AGENT: Table = &[
+    ("permission permissions", Read(permission)),
+    ("tools", Read(tools)),
+    ("disable", Harmless),
+    ("*", Read(metadata::other_key)),
+];
+
+const COMMAND: Table = &[
+    // The second is a key of Claude's commands, which does nothing here.
+    ("subtask allowed-tools", Harmless),
+    ("*", Read(metadata::other_key)),
+];
+
+/// The client installs these for its plugins when it starts.
+const PACKAGE: Table = &[
+    ("dependencies devDependencies optionalDependencies scripts", Allows(GrantKind::Plugin)),
+    ("name version description private type license", Harmless),
+];
+
+/// These exist without a file, so one that restricts them cannot go unnoticed.
+const BUILT_IN_AGENTS: Keys = &["build", "plan", "general", "explore"];
+
+/// An agent's rules follow those of the project's config.
+const fn agents(folder: &'static str) -> Format {
+    Format {
+        has_own_rules: false,
+        then: Some(note_built_in),
+        ..markdown(folder, &["*.md"], AGENT)
+    }
+}
+
+const fn commands(folder: &'static str) -> Format {
+    Format {
+        then: Some(inline_shell::read_opencode),
+        ..markdown(folder, &["*.md"], COMMAND)
+    }
+}
+
+/// Its path inside the folder of agents, without `.md`.
+fn agent_name(reader: &ConfigReader) -> String {
+    let inside = reader.path[reader.project.len()..].trim_start_matches('/');
+    let file = inside.splitn(3, '/').last().unwrap_or_default();
+    file.rsplit_once('.').map_or(file, |(name, _)| name).to_owned()
+}
+
+fn permission(reader: &mut ConfigReader, setting: &Setting) {
+    reader.opencode_permission(setting, Some(&agent_name(reader)));
+}
+
+fn tools(reader: &mut ConfigReader, setting: &Setting) {
+    reader.opencode_tools(setting, Some(&agent_name(reader)));
+}
+
+fn note_built_in(reader: &mut ConfigReader, _: &Node) {
+    reader.limits_only_itself = !BUILT_IN_AGENTS.contains(&agent_name(reader).as_str());
+}

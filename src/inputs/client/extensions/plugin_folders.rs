@@ -1,0 +1,60 @@
+//! Which folders of a revision are plugins. `commands/` and `bin/` mean something only in those.
+
+use std::collections::HashSet;
+
+use crate::inputs::client::format::{Home, Keys, without_tail};
+use crate::inputs::client::places::{self, Found};
+use crate::text::paths::{folder_of, has_suffix};
+
+#[rustfmt::skip]
+const MANIFEST_FOLDERS: Keys = &[".claude-plugin", ".codex-plugin", ".cursor-plugin", ".github/plugin"];
+
+#[derive(Default)]
+pub struct PluginFolders<'p> {
+    with_manifest: HashSet<&'p str>,
+    with_marketplace: HashSet<&'p str>,
+}
+
+impl<'p> PluginFolders<'p> {
+    pub fn among(paths: impl Iterator<Item = &'p str>) -> Self {
+        let mut folders = Self::default();
+        for path in paths {
+            if let Some(folder) = without_tail(path, "gemini-extension.json") {
+                folders.with_manifest.insert(folder);
+            } else if let Some(folder) = without_tail(path, "plugin.json") {
+                folders.with_manifest.extend(owner_of(folder));
+            } else if let Some(folder) = without_tail(path, "marketplace.json") {
+                folders.with_marketplace.extend(owner_of(folder));
+            } else if has_suffix(path, "plugin") {
+                // A link that stands for the manifest's folder.
+                folders.with_manifest.extend(owner_of(path));
+            }
+        }
+        folders
+    }
+
+    /// The format of a file that a plugin's client reads.
+    pub fn part<'f>(&self, path: &'f str) -> Option<Found<'f>> {
+        if self.with_manifest.is_empty() && self.with_marketplace.is_empty() {
+            return None;
+        }
+        places::in_plugin(path, |home, folder| self.is_home(home, folder))
+    }
+
+    /// Whether a folder at `path` gives the files in it their meaning.
+    pub fn has_folder(&self, path: &str) -> bool {
+        places::is_plugin_folder(path, |home, folder| self.is_home(home, folder))
+    }
+
+    /// A plugin that a marketplace lists needs no manifest, and is as a rule `plugins/NAME`.
+    fn is_home(&self, home: Home, folder: &str) -> bool {
+        let parent = folder_of(folder);
+        let is_listed = self.with_marketplace.contains(folder)
+            || self.with_marketplace.contains(folder_of(parent)) && has_suffix(parent, "plugins");
+        self.with_manifest.contains(folder) || home == Home::Plugin && is_listed
+    }
+}
+
+fn owner_of(manifest_folder: &str) -> Option<&str> {
+    MANIFEST_FOLDERS.iter().find_map(|name| without_tail(manifest_folder, name))
+}

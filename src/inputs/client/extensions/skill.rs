@@ -1,0 +1,107 @@
+//! Skills and commands, whose front matter approves tools while they run.
+
+use std::ops::Range;
+
+use super::{inline_shell, markdown, metadata};
+use crate::grant::{GrantKind, Level, Power};
+use crate::inputs::client::format::{Format, Keys};
+use crate::inputs::client::graded::as_written;
+use crate::inputs::client::reader::ConfigReader;
+use crate::inputs::client::settings::Meaning::{Harmless, Hooks, Read};
+use crate::inputs::client::settings::{Setting, Table};
+use crate::inputs::client::topic::{List, Verdict};
+use crate::syntax::{Node, one_or_many};
+use crate::text::source::{Span, Text};
+
+pub const INVOCATION_KEY: &str = "disable-model-invocation";
+
+const KEYS: Table = &[
+    ("allowed-tools", Read(allowed_tools)),
+    ("disallowed-tools", Read(disallowed_tools)),
+    ("hooks", Hooks),
+    // A subagent's powers are in its own file, and `shell` only picks who runs the inline shell.
+    ("agent context shell", Harmless),
+    (INVOCATION_KEY, Harmless),
+    // Only a subagent's file limits tools under this key, and nothing approves them under it.
+    ("tools", Harmless),
+    ("*", Read(metadata::other_key)),
+];
+
+pub const fn skills(folder: &'static str) -> Format {
+    format(folder, &["SKILL.md"])
+}
+
+pub const fn format(folder: &'static str, names: Keys) -> Format {
+    Format {
+        then: Some(read_rest),
+        ..markdown(folder, names, KEYS)
+    }
+}
+
+fn read_rest(reader: &mut ConfigReader, root: &Node) {
+    inline_shell::read_claude(reader);
+    // Who may invoke it matters only if it grants something.
+    if reader.grants.is_empty() {
+        return;
+    }
+    let setting = Setting::root(root).get(INVOCATION_KEY).unwrap_or_else(|| Setting {
+        keys: vec![INVOCATION_KEY.into()],
+        key_span: root.anchor(),
+        value: Node { value: crate::syntax::Value::Bool(false), span: root.anchor() },
+    });
+    let written = as_written(&setting.value).to_lowercase();
+    let is_by_hand = matches!(written.as_str(), "true" | "yes" | "on" | "1");
+    let level = Level { rank: u64::from(!is_by_hand), default: 1 };
+    reader.grade_whole(GrantKind::Plugin, &setting, Power::Level(level));
+}
+
+fn allowed_tools(reader: &mut ConfigReader, setting: &Setting) {
+    for rule in rules_in(reader, setting) {
+        reader.claude_rule(&rule, &List::HEEDED, Verdict::Allow, rule.span);
+    }
+}
+
+pub fn disallowed_tools(reader: &mut ConfigReader, setting: &Setting) {
+    for rule in rules_in(reader, setting) {
+        reader.claude_rule(&rule, &List::Overrides, Verdict::Deny, rule.span);
+    }
+}
+
+/// A list of rules, or a string of them. Anything else in it is unexplained.
+pub fn rules_in(reader: &mut ConfigReader, setting: &Setting) -> Vec<Text> {
+    let mut rules = Vec::new();
+    for item in one_or_many(&setting.value) {
+        let Some(text) = item.as_str() else {
+            reader.unexplained_item(setting, item, Power::Decides);
+            continue;
+        };
+        let written = reader.source.text.get(item.span.range()).unwrap_or_default();
+        let start = written.find(text).map(|offset| item.span.range().start + offset);
+        rules.extend(split_rules(text).into_iter().map(|rule| Text {
+            span: start.map_or(item.span, |start| Span::new(start + rule.start, start + rule.end)),
+            value: text[rule].into(),
+        }));
+    }
+    rules
+}
+
+/// Commas and spaces part rules, except in parentheses. So do the brackets and quotes of a list
+/// that was not valid YAML.
+pub fn split_rules(text: &str) -> Vec<Range<usize>> {
+    let mut rules = Vec::new();
+    let (mut start, mut is_in_argument) = (0, false);
+    for (offset, character) in text.char_indices() {
+        match character {
+            // The client does not count nested parentheses, so no rule can hide in them.
+            '(' | ')' => is_in_argument = character == '(',
+            _ if !is_in_argument && (character.is_whitespace() || ",[]\"'".contains(character)) => {
+                rules.push(start..offset);
+                start = offset + character.len_utf8();
+            }
+            _ => {}
+        }
+    }
+    rules.push(start..text.len());
+    rules.retain(|rule| !matches!(&text[rule.clone()], "" | "-"));
+    rules
+}

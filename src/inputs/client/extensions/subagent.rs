@@ -1,0 +1,57 @@
+//! What the clients' subagents have in common.
+
+use std::collections::HashSet;
+
+use super::skill::rules_in;
+use crate::grant::{Glob, GrantKind, PatternRule, Power, Wildcards};
+use crate::inputs::client::reader::ConfigReader;
+use crate::inputs::client::settings::Setting;
+use crate::inputs::client::topic::Verdict;
+use crate::syntax::{Node, one_or_many};
+use crate::text::source::Span;
+
+/// The only tools that it has. Without the key, or with an empty string, it has them all.
+pub fn only_tools(reader: &mut ConfigReader, setting: &Setting) {
+    let tools = rules_in(reader, setting);
+    if tools.is_empty() && setting.value.as_list().is_none() {
+        return;
+    }
+    offer(reader, setting, "*", Verdict::Deny, setting.key_span);
+    for tool in tools {
+        offer(reader, setting, &tool, Verdict::Unset, tool.span);
+    }
+}
+
+fn offer(reader: &mut ConfigReader, setting: &Setting, tool: &str, verdict: Verdict, span: Span) {
+    // A bare name covers the same with any argument, and a server or a set covers its tools.
+    let pattern = match tool.strip_prefix("mcp__") {
+        _ if tool.contains('(') || tool.ends_with('*') => tool.replace(":*)", " *)"),
+        Some(server) if !server.contains("__") => format!("{tool}__*"),
+        _ => format!("{tool}(*)"),
+    };
+    let rule = Power::Rule(PatternRule {
+        pattern: Glob::new(&pattern, Wildcards::Star),
+        condition: None,
+        level: verdict.level(),
+    });
+    reader.grade(GrantKind::Tool, setting, None, rule, tool, span);
+}
+
+/// A list of names of the project's servers and of mappings that declare more, or one such mapping.
+pub fn servers(reader: &mut ConfigReader, setting: &Setting) {
+    let mut declared = HashSet::new();
+    for item in one_or_many(&setting.value) {
+        if let Some(name) = item.as_str() {
+            let power = Power::Gives(Default::default());
+            reader.grade(GrantKind::Tool, setting, Some(name.into()), power, name, item.span);
+        } else if item.as_map().is_some() && has_new_names(item, &mut declared) {
+            reader.declare_servers(&Setting { value: item.clone(), ..setting.clone() });
+        } else {
+            reader.unexplained_item(setting, item, Power::Gives);
+        }
+    }
+}
+
+fn has_new_names<'n>(servers: &'n Node, declared: &mut HashSet<&'n str>) -> bool {
+    servers.entries().iter().all(|server| declared.insert(server.name()))
+}

@@ -1,0 +1,114 @@
+//! Which format a path has, and which folders give the files in them their meaning.
+
+use std::sync::LazyLock;
+
+use super::dialects::Client;
+use super::extensions;
+use super::format::{ANY_DEPTH, Format, Home, without_tail};
+use crate::text::paths::{file_name, folder_of};
+use crate::text::words::Word;
+
+#[derive(Clone, Copy)]
+pub struct Found<'p> {
+    pub client: Client,
+    pub format: &'static Format,
+    /// Among the client's files, the higher wins.
+    pub precedence: usize,
+    /// The folder of the project that the file configures.
+    pub project: &'p str,
+}
+
+#[derive(Clone, Copy)]
+struct Row {
+    client: Client,
+    format: &'static Format,
+    precedence: usize,
+}
+
+/// Every format, arranged so that most paths are turned away after a few comparisons.
+struct Index {
+    /// Those with no home. The ones that name a hidden folder come first, being more exact.
+    anywhere: Vec<Row>,
+    /// The part of those that a path with nothing hidden in it can have, by its last letter.
+    plain: [Vec<Row>; 26],
+    in_plugins: Vec<Row>,
+}
+
+static INDEX: LazyLock<Index> = LazyLock::new(|| {
+    let mut rows = Vec::new();
+    for &client in Client::ALL {
+        let formats = client.dialect().formats.iter().chain(extensions::formats(client));
+        rows.extend(formats.enumerate().map(|(precedence, format)| Row { client, format, precedence }));
+    }
+    rows.sort_by_key(|row| !row.format.is_in_hidden_folder());
+    let (anywhere, in_plugins): (Vec<Row>, _) = rows.iter().partition(|row| row.format.home == Home::Anywhere);
+    let plain = std::array::from_fn(|letter| {
+        let rows = anywhere.iter().filter(|row| !row.format.is_in_hidden_folder());
+        let fitting = rows.filter(|row| row.format.names.iter().any(|name| !name.starts_with('.') && last_letter(name) == Some(letter)));
+        fitting.copied().collect()
+    });
+    Index { anywhere, plain, in_plugins }
+});
+
+fn last_letter(text: &str) -> Option<usize> {
+    let last = text.bytes().next_back()?.to_ascii_lowercase();
+    last.is_ascii_lowercase().then(|| usize::from(last - b'a'))
+}
+
+fn has_hidden_part(path: &str) -> bool {
+    let mut dots = memchr::memchr_iter(b'.', path.as_bytes());
+    dots.any(|dot| dot == 0 || path.as_bytes()[dot - 1] == b'/')
+}
+
+/// The first format that fits the path, in any letter case, and wherever it is.
+pub fn anywhere(path: &str) -> Option<Found<'_>> {
+    let rows = if has_hidden_part(path) {
+        &INDEX.anywhere
+    } else {
+        &INDEX.plain[last_letter(path)?]
+    };
+    first_fit(rows, path, |_, _| true)
+}
+
+/// The same among the parts of a plugin. `is_home` says which folders are plugins.
+pub fn in_plugin(path: &str, is_home: impl Fn(Home, &str) -> bool) -> Option<Found<'_>> {
+    first_fit(&INDEX.in_plugins, path, is_home)
+}
+
+fn first_fit<'p>(rows: &[Row], path: &'p str, is_home: impl Fn(Home, &str) -> bool) -> Option<Found<'p>> {
+    let name = file_name(path);
+    let mut named = rows.iter().filter(|row| row.format.has_name(name));
+    named.find_map(|&Row { client, format, precedence }| {
+        let mut projects = format.projects_of(folder_of(path));
+        let project = projects.find(|project| is_home(format.home, project))?;
+        Some(Found { client, format, precedence, project })
+    })
+}
+
+/// Whether a folder at `path` gives the files in it their meaning, as `.kiro` and `.kiro/agents` do.
+pub fn is_config_folder(path: &str) -> bool {
+    is_strict_folder(path) || hidden_formats().any(|format| format.projects_through(path).next().is_some())
+}
+
+/// The same, for the files in which a fault is an error.
+pub fn is_strict_folder(path: &str) -> bool {
+    let mut strict = hidden_formats().filter(|format| !format.is_lenient);
+    without_tail(path, ".devcontainer").is_some()
+        || strict.any(|format| format.projects_through(path).next().is_some())
+}
+
+/// The same as [`is_config_folder`] inside a plugin, where ordinary names mean something.
+pub fn is_plugin_folder(path: &str, is_home: impl Fn(Home, &str) -> bool) -> bool {
+    let rows = INDEX.in_plugins.iter().chain(&INDEX.anywhere);
+    let mut formats = rows.map(|row| row.format).filter(|format| format.folder != ANY_DEPTH);
+    formats.any(|format| {
+        let home = if format.home == Home::Anywhere { Home::Plugin } else { format.home };
+        format.projects_through(path).any(|project| is_home(home, project))
+    })
+}
+
+fn hidden_formats() -> impl Iterator<Item = &'static Format> {
+    let formats = INDEX.anywhere.iter().map(|row| row.format);
+    formats.filter(|format| format.is_in_hidden_folder())
+}
+
