@@ -1,5 +1,7 @@
 //! Pairs the steps that start an agent in the base with those in the head, and compares them.
 
+use std::collections::HashSet;
+
 use super::agents::MOST_STEPS;
 use super::grants::GrantChange;
 use crate::grant::{self, Direction, GrantKind, Shift};
@@ -13,47 +15,69 @@ pub struct StepChange<'a> {
     pub shifts: Result<Vec<Shift<Aspect>>, TooComplex>,
 }
 
+/// Ways to tell that a step of the head is one of the base, the surest first.
+#[derive(Clone, Copy)]
+enum Likeness {
+    SameJobAndNoWider,
+    SameJob,
+    /// Its job or its file was renamed.
+    NoWider,
+}
+
 pub fn changes<'a>(base: &[&'a AgentWorkflow], head: &[&'a AgentWorkflow]) -> Vec<StepChange<'a>> {
     let work = Work::new(MOST_STEPS);
-    let mut unpaired = steps_only_in(base, head);
+    let (mut gone, mut added) = (steps_only_in(base, head), steps_only_in(head, base));
     let mut changes = Vec::new();
-    let mut edited = Vec::new();
-    // Renaming a job or its file, or putting a step before another, changes nothing.
-    for after in steps_only_in(head, base) {
-        let mut candidates = unpaired.iter();
-        match candidates.position(|before| is_no_wider(before, after, &work) == Ok(true)) {
-            Some(index) => changes.push(change(Some(unpaired.remove(index)), after, &work)),
-            None => edited.push(after),
-        }
+    for likeness in [
+        Likeness::SameJobAndNoWider,
+        Likeness::SameJob,
+        Likeness::NoWider,
+    ] {
+        added.retain(|&after| {
+            let index = gone
+                .iter()
+                .position(|before| likeness.holds(before, after, &work));
+            changes.extend(index.map(|index| change(Some(gone.remove(index)), after, &work)));
+            index.is_none()
+        });
     }
-    for after in edited {
-        let index = unpaired.iter().position(|before| is_in_place_of(before, after));
-        changes.push(change(index.map(|index| unpaired.remove(index)), after, &work));
-    }
+    changes.extend(added.into_iter().map(|after| change(None, after, &work)));
     changes
 }
 
 /// A file that base and head share is parsed once.
 fn steps_only_in<'a>(own: &[&'a AgentWorkflow], others: &[&AgentWorkflow]) -> Vec<&'a AgentStep> {
-    let shared: std::collections::HashSet<_> = others.iter().map(|&other| std::ptr::from_ref(other)).collect();
-    let changed = own.iter().filter(|&&workflow| !shared.contains(&std::ptr::from_ref(workflow)));
+    let shared: HashSet<_> = others
+        .iter()
+        .map(|&other| std::ptr::from_ref(other))
+        .collect();
+    let changed = own
+        .iter()
+        .filter(|&&workflow| !shared.contains(&std::ptr::from_ref(workflow)));
     changed.flat_map(|workflow| &workflow.steps).collect()
 }
 
-fn is_in_place_of(before: &AgentStep, after: &AgentStep) -> bool {
-    before.client == after.client
-        && before.job == after.job
-        && before.place.path() == after.place.path()
-        && before.is_unreadable() == after.is_unreadable()
+impl Likeness {
+    /// Where the work runs out, steps go unpaired and so need review.
+    fn holds(self, before: &AgentStep, after: &AgentStep, work: &Work) -> bool {
+        if before.client != after.client || before.is_unreadable() != after.is_unreadable() {
+            return false;
+        }
+        let is_same_job = before.job == after.job && before.place.path() == after.place.path();
+        match self {
+            Self::SameJobAndNoWider => {
+                is_same_job && is_no_wider(before, after, work).unwrap_or(false)
+            }
+            Self::SameJob => is_same_job,
+            Self::NoWider => is_no_wider(before, after, work).unwrap_or(false),
+        }
+    }
 }
 
 fn is_no_wider(before: &AgentStep, after: &AgentStep, work: &Work) -> Bounded<bool> {
     work.spend(20 * (1 + before.grants.len() + after.grants.len()))?;
-    if before.client != after.client || before.is_unreadable() != after.is_unreadable() {
-        return Ok(false);
-    }
     let shifts = grant::compare(&before.grants, &after.grants, work)?;
-    Ok(shifts.is_empty() || is_in_place_of(before, after) && !shifts.iter().any(Shift::widens))
+    Ok(!shifts.iter().any(Shift::widens))
 }
 
 fn change<'a>(before: Option<&'a AgentStep>, after: &'a AgentStep, work: &Work) -> StepChange<'a> {
@@ -66,7 +90,11 @@ fn change<'a>(before: Option<&'a AgentStep>, after: &'a AgentStep, work: &Work) 
             shift.widens() && (!is_tool || AgentStep::approves(&shift.about.power))
         });
     }
-    StepChange { before, after, shifts }
+    StepChange {
+        before,
+        after,
+        shifts,
+    }
 }
 
 impl StepChange<'_> {

@@ -270,7 +270,7 @@ fn shifts(before: &Agent, after: &Agent, work: &Work) -> Bounded<Vec<Shift<Topic
     )?;
     let (earlier, later) = (Servers::of(before), Servers::of(after));
     shifts.retain(|shift| stands_alone(shift, &earlier, &later));
-    Ok(shifts)
+    super::extensions::drop_idle(shifts, before, after, work)
 }
 
 struct Servers<'a> {

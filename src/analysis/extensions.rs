@@ -39,7 +39,10 @@ struct Lone<'a> {
 impl<'a> Lone<'a> {
     fn files_of(own: &Agent<'a>, other: &Agent<'a>) -> Self {
         let names: HashSet<&str> = other.configs.iter().map(|config| &*config.path).collect();
-        let lone = own.configs.iter().filter(|config| config.limits_only_itself && !names.contains(&*config.path));
+        let lone = own
+            .configs
+            .iter()
+            .filter(|config| config.limits_only_itself && !names.contains(&*config.path));
         let paths: HashSet<&str> = lone.map(|config| &*config.source.path).collect();
         let grants = other.grants().filter(|_| !paths.is_empty());
         Self {
@@ -65,7 +68,11 @@ fn is_about_nothing_to_invoke(shift: &Shift<Topic>) -> bool {
 fn project_overrides<'a>(agent: &Agent<'a>) -> BTreeMap<GrantKind, RuleList<'a, Topic>> {
     let mut by_kind: BTreeMap<GrantKind, Vec<&AgentGrant>> = BTreeMap::new();
     for grant in agent.grants() {
-        if let Topic::Rules { kind, holder, list: List::Overrides } = &grant.topic
+        if let Topic::Rules {
+            kind,
+            holder,
+            list: List::Overrides,
+        } = &grant.topic
             && holder.is_empty()
         {
             by_kind.entry(*kind).or_default().push(grant);
@@ -73,7 +80,9 @@ fn project_overrides<'a>(agent: &Agent<'a>) -> BTreeMap<GrantKind, RuleList<'a, 
     }
     let default = Verdict::Unset.level().rank;
     let lists = by_kind.into_iter();
-    lists.map(|(kind, rules)| (kind, RuleList::new(rules, default))).collect()
+    lists
+        .map(|(kind, rules)| (kind, RuleList::new(rules, default)))
+        .collect()
 }
 
 fn is_overridden(
@@ -85,7 +94,11 @@ fn is_overridden(
         return Ok(false);
     };
     let is_own_approval = !holder.is_empty() && Verdict::Allow.is_that_of(&shift.about);
-    let Some((list, rule)) = overrides.get(kind).zip(shift.about.rule()).filter(|_| is_own_approval) else {
+    let Some((list, rule)) = overrides
+        .get(kind)
+        .zip(shift.about.rule())
+        .filter(|_| is_own_approval)
+    else {
         return Ok(false);
     };
     Ok(list.most_generous(&rule.pattern, work)?.is_some())

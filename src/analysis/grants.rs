@@ -72,6 +72,7 @@ fn of_agent(client: Client, shift: &Shift<Topic>) -> Option<GrantChange> {
         Topic::Server { .. } => GrantKind::Server,
         Topic::Rules { kind, .. } | Topic::Setting { kind, .. } => *kind,
         Topic::Autorun { .. } => GrantKind::Autorun,
+        Topic::Code { .. } => GrantKind::Plugin,
         Topic::Skipped { .. } => GrantKind::Sandbox,
     };
     let target = match (&grant.topic, &grant.server) {
@@ -88,7 +89,7 @@ fn of_agent(client: Client, shift: &Shift<Topic>) -> Option<GrantChange> {
         _ => secrets::redact("", &grant.target).into(),
     };
     let asks = match (&grant.topic, looser) {
-        (Topic::Setting { .. } | Topic::Autorun { .. }, _) => false,
+        (Topic::Setting { .. } | Topic::Autorun { .. } | Topic::Code { .. }, _) => false,
         (_, Some(rule)) => !Verdict::Allow.is_that_of(rule),
         (_, None) => grant
             .rule()

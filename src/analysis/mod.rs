@@ -2,6 +2,7 @@
 
 pub mod agent_workflows;
 pub mod agents;
+mod extensions;
 pub mod flows;
 pub mod grants;
 pub mod pins;

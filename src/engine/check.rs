@@ -8,7 +8,7 @@ use super::trial::Trial;
 use super::view::View;
 use super::{Request, gate_edits, pairing, unsafe_files};
 use crate::analysis::flows::Analysis;
-use crate::analysis::{agents, grants};
+use crate::analysis::{agent_workflows, agents, grants};
 use crate::finding::{Finding, Findings};
 use crate::grant::Shift;
 use crate::inputs::{Kind, Project};
@@ -207,6 +207,10 @@ fn judge_change(
         rules::agents::check(agent, &mut caused);
     }
     trial.report.grants = grants::list(&agents, &trial.report.flows);
+    for step in agent_workflows::changes(&project.workflows, &head.project.workflows) {
+        rules::agent_workflows::check_change(&step, &mut caused);
+        trial.report.grants.extend(step.grants());
+    }
     trial.add_caused(caused);
     Ok(())
 }
@@ -217,6 +221,7 @@ fn checked_files(snapshot: &Snapshot, view: &View) -> Vec<CheckedFile> {
             || document.kind != Kind::Config && view.shows(&document.source.path)
     });
     shown
+        .filter(|document| document.is_checked())
         .map(|document| CheckedFile {
             path: document.path.clone(),
             kind: document.kind,

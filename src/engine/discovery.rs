@@ -3,6 +3,9 @@
 use anyhow::Result;
 
 use super::view::View;
+use crate::inputs::client::{Name, PluginFolders};
+use crate::inputs::gate_workflow::is_workflow;
+use crate::inputs::instructions::is_instructions_folder;
 use crate::inputs::{Kind, is_special_folder};
 use crate::revision::{Entry, FileType, Revision, Target, is_above_root};
 use crate::text::paths::as_prefix;
@@ -16,6 +19,8 @@ pub struct Candidate {
     /// The name that it is loaded by.
     pub path: String,
     pub kind: Kind,
+    /// The plugin's folder, if only that gives the file its meaning.
+    pub plugin: Option<String>,
     pub target: Target,
     /// The link or submodule that it is reached through, by its own path.
     pub link: Option<String>,
@@ -23,9 +28,16 @@ pub struct Candidate {
     pub is_folder: bool,
 }
 
+/// What a file is taken for.
+struct Role {
+    kind: Kind,
+    plugin: Option<String>,
+}
+
 struct Discovery<'a> {
     revision: &'a Revision,
     view: &'a View<'a>,
+    plugins: PluginFolders<'a>,
     found: Vec<Candidate>,
     linked: Vec<Candidate>,
     names_tried: usize,
@@ -38,6 +50,7 @@ pub fn candidates(revision: &Revision, view: &View) -> Result<Vec<Candidate>> {
     let mut discovery = Discovery {
         revision,
         view,
+        plugins: PluginFolders::among(revision.entries().iter().map(|entry| entry.path.as_str())),
         found: Vec::new(),
         linked: Vec::new(),
         names_tried: 0,
@@ -50,10 +63,10 @@ pub fn candidates(revision: &Revision, view: &View) -> Result<Vec<Candidate>> {
     {
         if entry.file_type != FileType::Regular {
             discovery.follow(&entry.path, entry)?;
-        } else if let Some(kind) = discovery.kind_of(&entry.path) {
+        } else if let Some(role) = discovery.role_of(&entry.path) {
             discovery.found.push(Candidate::file(
                 &entry.path,
-                kind,
+                role,
                 Target::File(entry.clone()),
                 None,
             ));
@@ -64,10 +77,18 @@ pub fn candidates(revision: &Revision, view: &View) -> Result<Vec<Candidate>> {
 }
 
 impl Candidate {
-    fn file(name: &str, kind: Kind, target: Target, link: Option<&Entry>) -> Self {
+    pub fn name(&self) -> Name<'_> {
+        Name {
+            path: &self.path,
+            plugin: self.plugin.as_deref(),
+        }
+    }
+
+    fn file(name: &str, Role { kind, plugin }: Role, target: Target, link: Option<&Entry>) -> Self {
         Self {
             path: name.to_owned(),
             kind,
+            plugin,
             target,
             link: link.map(|link| link.path.clone()),
             is_folder: false,
@@ -76,25 +97,49 @@ impl Candidate {
 }
 
 impl<'a> Discovery<'a> {
-    fn kind_of(&self, name: &str) -> Option<Kind> {
-        let kind = Kind::of(name)?;
+    fn role_by_place(&self, name: &str) -> Option<Role> {
+        let kind = Kind::of(name).or_else(|| is_workflow(name).then_some(Kind::Workflow));
+        if matches!(kind, None | Some(Kind::Instructions))
+            && let Some(part) = self.plugins.part(name)
+        {
+            return Some(Role {
+                kind: Kind::Config,
+                plugin: Some(part.project.to_owned()),
+            });
+        }
+        Some(Role {
+            kind: kind?,
+            plugin: None,
+        })
+    }
+
+    fn role_of(&self, name: &str) -> Option<Role> {
+        let role = self.role_by_place(name)?;
         if self.view.policy.excludes(name) {
             tracing::debug!("skipped {name}: the policy excludes it");
             return None;
         }
-        Some(kind)
+        Some(role)
     }
 
     /// `link` is anything but a regular file, and is reached by `name`.
     fn follow(&mut self, name: &str, link: &'a Entry) -> Result<()> {
-        if let Some(kind) = self.kind_of(name) {
+        if let Some(role) = self.role_of(name) {
             let target = self.revision.resolve(&link.path)?;
-            return self.add(Candidate::file(name, kind, target, Some(link)));
+            // Prose that is not in the repository grants nothing, and GitHub runs no such workflow.
+            let must_be_file = !matches!(role.kind, Kind::Instructions | Kind::Workflow);
+            if must_be_file || matches!(target, Target::File(_)) {
+                self.add(Candidate::file(name, role, target, Some(link)))?;
+            }
+            if must_be_file {
+                return Ok(());
+            }
         }
         // The files behind any other link are checked under their own names, and in the same way
         // unless the view tells places apart.
-        let is_special = is_special_folder(name);
-        let matters = is_special || !self.view.is_uniform();
+        let is_special = is_special_folder(name) || self.plugins.has_folder(name);
+        let gives_meaning = is_special || is_instructions_folder(name);
+        let matters = gives_meaning || !self.view.is_uniform();
         if !matters
             || self.view.policy.excludes(name)
             || self.following.contains(&link.path.as_str())
@@ -104,14 +149,22 @@ impl<'a> Discovery<'a> {
         match self.revision.resolve(&link.path)? {
             Target::NotAFile(folder) if self.revision.holds(&folder) => {
                 self.following.push(&link.path);
-                self.enter(name, &folder, is_special)?;
+                self.enter(name, &folder, gives_meaning)?;
                 self.following.pop();
                 Ok(())
             }
             Target::File(_) => Ok(()),
             target if is_special => self.add(Candidate {
                 is_folder: true,
-                ..Candidate::file(name, Kind::Config, target, Some(link))
+                ..Candidate::file(
+                    name,
+                    Role {
+                        kind: Kind::Config,
+                        plugin: None,
+                    },
+                    target,
+                    Some(link),
+                )
             }),
             _ => Ok(()),
         }
@@ -128,17 +181,17 @@ impl<'a> Discovery<'a> {
         for entry in inside.iter().filter(|entry| !is_above_root(&entry.path)) {
             let alias = format!("{name}/{}", &entry.path[prefix.len()..]);
             let is_regular = entry.file_type == FileType::Regular;
-            if is_regular && Kind::of(&alias).is_none()
+            if is_regular && self.role_by_place(&alias).is_none()
                 || !is_special && !self.view.shelters(&entry.path, &alias)
             {
                 continue;
             }
             if !is_regular {
                 self.follow(&alias, entry)?;
-            } else if let Some(kind) = self.kind_of(&alias) {
+            } else if let Some(role) = self.role_of(&alias) {
                 self.add(Candidate::file(
                     &alias,
-                    kind,
+                    role,
                     Target::File(entry.clone()),
                     None,
                 ))?;

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use crate::finding::{Finding, Findings};
+use crate::finding::{Finding, Findings, Severity};
 use crate::inputs::Kind;
+use crate::inputs::agent_workflow::{self, AgentWorkflow};
 use crate::inputs::catalog::{self, Catalog};
-use crate::inputs::client::{self, ClientConfig};
+use crate::inputs::client::{self, ClientConfig, Contents, Name};
 use crate::inputs::flow::{self, Flow, language};
 use crate::policy::Policy;
 use crate::rules;
@@ -17,6 +18,7 @@ pub enum Content {
     Flow(Flow),
     Pins(Catalog),
     Config(ClientConfig),
+    Workflow(AgentWorkflow),
 }
 
 #[derive(Debug)]
@@ -34,6 +36,11 @@ pub struct Document {
 
 impl Document {
     pub fn parse(path: &str, kind: Kind, source: Arc<Source>, policy: &Policy) -> Self {
+        Self::parse_as(Name { path, plugin: None }, kind, source, policy)
+    }
+
+    pub fn parse_as(name: Name, kind: Kind, source: Arc<Source>, policy: &Policy) -> Self {
+        let path = name.path;
         let mut findings = Findings::default();
         let mut budget = Budget::new(policy.limits.parse);
         let content = match kind {
@@ -49,15 +56,24 @@ impl Document {
                 .and_then(|root| catalog::read(path, &source, &root, &mut findings))
                 .map(Content::Pins),
             Kind::Config => {
-                client::read(path, &source, &mut budget, &mut findings).map(Content::Config)
+                client::read(name, &source, &mut budget, &mut findings).map(Content::Config)
             }
+            Kind::Workflow => agent_workflow::read(&source).map(Content::Workflow),
+            Kind::Instructions => None,
         };
         match &content {
             Some(Content::Flow(flow)) => rules::flows::check_file(flow, policy, &mut findings),
             Some(Content::Pins(catalog)) => rules::check_catalog(catalog, policy, &mut findings),
             Some(Content::Config(config)) => {
-                rules::servers::check_config(config, policy, &mut findings)
+                rules::servers::check_config(config, policy, &mut findings);
+                if config.contents == Contents::Prose {
+                    rules::prose::check_characters(&source, &mut findings);
+                }
             }
+            Some(Content::Workflow(workflow)) => {
+                rules::agent_workflows::check_file(workflow, &mut findings)
+            }
+            None if kind == Kind::Instructions => rules::prose::check(&source, &mut findings),
             None => {}
         }
         if findings.has_syntax_fault() {
@@ -76,7 +92,35 @@ impl Document {
     }
 
     pub fn is_unread(&self) -> bool {
-        self.content.is_none() && !self.findings.is_empty()
+        self.content.is_none() && !self.findings.is_empty() && self.kind != Kind::Instructions
+    }
+
+    /// Whether it has to do with agents at all, which most workflows have not.
+    pub fn is_checked(&self) -> bool {
+        self.kind != Kind::Workflow || self.content.is_some()
+    }
+
+    /// Turns the refusal of a file that is too large, or is not text, into what that kind of file
+    /// calls for. Only for flows, pins and MCP configs is it an error.
+    pub fn tolerate(mut self, name: Name) -> Self {
+        match self.kind {
+            Kind::Workflow => self.findings.clear(),
+            Kind::Instructions => {
+                self.findings
+                    .iter_mut()
+                    .for_each(|finding| finding.severity = Severity::Warning);
+            }
+            Kind::Config if name.is_lenient() => {
+                let identity = self.findings.pop().and_then(|finding| finding.identity);
+                // No snippet is made of it.
+                self.source = Source::new(&self.source.path, "", self.source.side);
+                self.secrets.clear();
+                self.content = client::opaque(name, &self.source, &identity.unwrap_or_default())
+                    .map(Content::Config);
+            }
+            Kind::Flow | Kind::Pin | Kind::Config => {}
+        }
+        self
     }
 
     /// A file that was not parsed.

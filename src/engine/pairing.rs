@@ -86,7 +86,7 @@ fn same_name(document: &Document) -> Option<String> {
     match document.content.as_ref()? {
         Content::Flow(flow) => flow.name.as_ref().map(ToString::to_string),
         Content::Pins(catalog) => Some(catalog.server.to_string()),
-        Content::Config(_) => None,
+        Content::Config(_) | Content::Workflow(_) => None,
     }
 }
 

@@ -14,7 +14,7 @@ use super::view::View;
 use crate::finding::Finding;
 use crate::inputs::aliases::Aliases;
 use crate::inputs::flow::language;
-use crate::inputs::{Kind, Project, client};
+use crate::inputs::{Kind, Project};
 use crate::policy::Policy;
 use crate::revision::{Contents, Entry, Revision, Target};
 use crate::syntax;
@@ -114,6 +114,7 @@ impl Snapshot {
                 Content::Flow(flow) => project.flows.push(flow),
                 Content::Pins(catalog) => project.catalogs.push(catalog),
                 Content::Config(config) => project.configs.push(config),
+                Content::Workflow(workflow) => project.workflows.push(workflow),
             }
         }
         project
@@ -234,29 +235,29 @@ impl Loader<'_> {
             .blob_id()
             .map_or_else(|| format!("{side:?}"), |id| id.to_string());
         let limit = self.policy.limits.parse.max_bytes;
-        Arc::new(Document::too_large(
-            &candidate.path,
-            candidate.kind,
-            side,
-            size,
-            limit,
-            identity,
-        ))
+        Arc::new(
+            Document::too_large(&candidate.path, candidate.kind, side, size, limit, identity)
+                .tolerate(candidate.name()),
+        )
     }
 
     fn parse(&self, candidate: &Candidate, entry: &Entry, bytes: Vec<u8>) -> Document {
-        let Candidate { path, kind, .. } = candidate;
+        let (name, kind) = (candidate.name(), candidate.kind);
         let fault = match syntax::decode(&entry.path, bytes, self.revision.side) {
-            Ok(source) => return Document::parse(path, *kind, source, self.policy),
+            Ok(source) => return Document::parse_as(name, kind, source, self.policy),
             Err(fault) => fault,
         };
-        // A stray byte is no concern in settings that have nothing to do with MCP.
+        // A stray byte is no concern in prose, or in settings that have nothing to do with MCP.
         let lossy = &fault.place.source;
-        if *kind == Kind::Config && !lossy.text.is_empty() && !client::must_parse(path, &lossy.text)
-        {
-            return Document::parse(path, *kind, Arc::clone(lossy), self.policy);
+        let may_be_mended = match kind {
+            Kind::Flow | Kind::Pin => false,
+            Kind::Config => name.may_be_mended(&lossy.text),
+            Kind::Instructions | Kind::Workflow => true,
+        };
+        if may_be_mended && !lossy.text.is_empty() {
+            return Document::parse_as(name, kind, Arc::clone(lossy), self.policy);
         }
-        Document::refused(path, *kind, *fault)
+        Document::refused(name.path, kind, *fault).tolerate(name)
     }
 }
 
@@ -274,6 +275,9 @@ fn describe(document: &Document, side: Side) -> String {
     let side = if side == Side::Base { "base" } else { "head" };
     let Document { path, kind, .. } = document;
     match (&document.content, document.findings.last()) {
+        (None, _) if *kind == Kind::Instructions => {
+            format!("read the {side}'s instructions {path}")
+        }
         (Some(_), _) => format!("read the {side}'s {kind} file {path}"),
         (None, Some(fault)) => format!("could not read the {side}'s {path}: {}", fault.rule),
         (None, None) => format!("skipped the {side}'s {path}: it grants nothing"),

@@ -11,7 +11,7 @@ use super::discovery::Candidate;
 use super::document::Document;
 use super::snapshot::Snapshot;
 use crate::finding::{Finding, Rule, Severity};
-use crate::inputs::is_special_folder;
+use crate::inputs::{Kind, is_special_folder, is_strict_folder};
 use crate::policy::Policy;
 use crate::revision::attributes::Attributes;
 use crate::revision::{Contents, FileType, Revision, Target};
@@ -34,6 +34,11 @@ pub fn refuse(candidate: &Candidate, revision: &Revision) -> Result<Document> {
             false,
         ),
     };
+    let is_lenient = if candidate.is_folder {
+        !is_strict_folder(&candidate.path)
+    } else {
+        candidate.name().is_lenient()
+    };
     let noun = if candidate.is_folder {
         "folder"
     } else {
@@ -45,7 +50,7 @@ pub fn refuse(candidate: &Candidate, revision: &Revision) -> Result<Document> {
         place,
         format!("this {noun} {why}, so it was not read"),
     )
-    .severity(if is_tolerated {
+    .severity(if is_tolerated || is_lenient {
         Severity::Warning
     } else {
         Severity::Error
@@ -73,6 +78,10 @@ fn destination(revision: &Revision, link: &str, target: &Target) -> Result<Strin
     })
 }
 
+fn may_grant(document: &Document) -> bool {
+    document.is_checked() && document.kind != Kind::Instructions
+}
+
 /// The checked files, and the policy, that git's attributes rewrite on checkout.
 pub fn rewritten(
     revision: &Revision,
@@ -80,7 +89,11 @@ pub fn rewritten(
     snapshot: &Snapshot,
     policy: &Policy,
 ) -> Result<Vec<Finding>> {
-    let documents = snapshot.documents.iter().map(|document| &document.source);
+    let documents = snapshot
+        .documents
+        .iter()
+        .filter(|document| may_grant(document))
+        .map(|document| &document.source);
     let mut sources: Vec<_> = documents.chain(policy.source()).collect();
     sources.retain(|source| {
         revision
@@ -115,7 +128,7 @@ pub fn replaced_folders(base: &Snapshot, head: &Revision, policy: &Policy) -> Re
     let gone = base
         .documents
         .iter()
-        .filter(|document| head.entry(&document.path).is_none());
+        .filter(|document| may_grant(document) && head.entry(&document.path).is_none());
     let folders: BTreeSet<&str> = gone
         .flat_map(|document| folders_above(&document.path))
         .collect();

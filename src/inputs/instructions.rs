@@ -28,11 +28,16 @@ pub fn is_instructions(path: &str) -> bool {
 pub fn is_instructions_folder(path: &str) -> bool {
     let dots = path.match_indices('.').map(|(start, _)| start);
     let mut starts = dots.filter(|&start| start == 0 || path[..start].ends_with('/'));
-    starts.any(|start| FOLDERS.iter().any(|folder| starts_in(&path[start..], folder)))
+    starts.any(|start| {
+        FOLDERS
+            .iter()
+            .any(|folder| starts_in(&path[start..], folder))
+    })
 }
 
 fn starts_in(path: &str, folder: &str) -> bool {
-    path.split_at_checked(folder.len()).is_some_and(|(start, rest)| {
-        start.eq_ignore_ascii_case(folder) && (rest.is_empty() || rest.starts_with('/'))
-    })
+    path.split_at_checked(folder.len())
+        .is_some_and(|(start, rest)| {
+            start.eq_ignore_ascii_case(folder) && (rest.is_empty() || rest.starts_with('/'))
+        })
 }

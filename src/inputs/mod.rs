@@ -51,6 +51,11 @@ pub fn is_special_folder(path: &str) -> bool {
     file_name(path).eq_ignore_ascii_case(PIN_FOLDER) || client::is_config_folder(path)
 }
 
+/// The same, where a fault in those files is an error.
+pub fn is_strict_folder(path: &str) -> bool {
+    file_name(path).eq_ignore_ascii_case(PIN_FOLDER) || client::is_strict_folder(path)
+}
+
 /// All that could be read of one revision, in order of path.
 #[derive(Debug, Default)]
 pub struct Project<'a> {

@@ -16,7 +16,10 @@ pub fn check_file(workflow: &AgentWorkflow, findings: &mut Findings) {
 
 fn exposed(step: &AgentStep) -> Option<Finding> {
     let exposure = &step.exposure;
-    let event = exposure.open_event.as_ref().filter(|_| !exposure.is_guarded)?;
+    let event = exposure
+        .open_event
+        .as_ref()
+        .filter(|_| !exposure.is_guarded)?;
     let place = step.place.source.at(exposure.admits_anyone?);
     let power = match (exposure.has_shell, exposure.can_write) {
         (true, true) => "a shell and a token that can write",
@@ -37,23 +40,39 @@ pub fn check_change(change: &StepChange, findings: &mut Findings) {
     let step = change.after;
     findings.mask_secrets_in(&step.place.source);
     let Ok(shifts) = &change.shifts else {
-        let message = format!("{} has too many overlapping rules to compare", subject(step));
-        return findings.push(Finding::new(Rule::AgentWorkflowChanged, step.place.clone(), message));
+        let message = format!(
+            "{} has too many overlapping rules to compare",
+            subject(step)
+        );
+        return findings.push(Finding::new(
+            Rule::AgentWorkflowChanged,
+            step.place.clone(),
+            message,
+        ));
     };
     if change.before.is_none() && !step.is_unreadable() {
         return findings.push(added(step, shifts));
     }
     for shift in shifts.iter().filter(|shift| shift.widens()) {
-        let place = shift.after.as_ref().map_or(&step.place, |grant| &grant.place);
+        let place = shift
+            .after
+            .as_ref()
+            .map_or(&step.place, |grant| &grant.place);
         let message = format!("{} {}", subject(step), clause(shift));
-        findings.push(Finding::new(Rule::AgentWorkflowChanged, place.clone(), message));
+        findings.push(Finding::new(
+            Rule::AgentWorkflowChanged,
+            place.clone(),
+            message,
+        ));
     }
 }
 
 fn added(step: &AgentStep, shifts: &[Shift<Aspect>]) -> Finding {
     let message = format!("this change adds {}", subject(step));
     let mut finding = Finding::new(Rule::AgentWorkflowChanged, step.place.clone(), message);
-    finding.details.extend(shifts.iter().map(|shift| format!("it {}", clause(shift))));
+    finding
+        .details
+        .extend(shifts.iter().map(|shift| format!("it {}", clause(shift))));
     finding.details.dedup();
     finding
 }

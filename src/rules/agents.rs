@@ -61,6 +61,7 @@ pub fn check(change: &AgentChange, findings: &mut Findings) {
                 *role,
                 shift,
             ),
+            Topic::Code { .. } => findings.push(autoruns::code(change, shift)),
             Topic::Skipped { .. } => findings.push(permissions::skipped(change, shift)),
             Topic::Ignored { .. } => findings.push(permissions::ignored(change, shift)),
         }

@@ -104,6 +104,19 @@ pub fn setting(
     changed(change, shift, format!("{what}, {effect}"))
 }
 
+pub fn code(change: &AgentChange, shift: &Shift<Topic>) -> Finding {
+    let how = if shift.before.is_some() {
+        "changed"
+    } else {
+        "is new"
+    };
+    changed(
+        change,
+        shift,
+        format!("this plugin code {how}, and the client loads it unasked"),
+    )
+}
+
 fn changed(change: &AgentChange, shift: &Shift<Topic>, message: String) -> Finding {
     let finding = Finding::new(Rule::AutorunChanged, place_of(change, shift), message);
     with_origin(finding, shift).help(HELP)

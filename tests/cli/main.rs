@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, clippy::panic)]
 
 mod adoption;
+mod agent_files;
 mod client_configs;
 mod conformance;
 mod corpus;

@@ -68,10 +68,11 @@ pub fn in_prose(text: &str) -> Vec<Hidden> {
         let hidden = describe(text, kind, at.clone(), &characters);
         if can_carry_text && hidden.text.is_some() {
             found.push(hidden);
-        } else if characters.contains(&'\u{202e}')
-            || can_carry_text && has_long_run(&text[at])
-        {
-            found.push(Hidden { severity: Severity::Warning, ..hidden });
+        } else if characters.contains(&'\u{202e}') || can_carry_text && has_long_run(&text[at]) {
+            found.push(Hidden {
+                severity: Severity::Warning,
+                ..hidden
+            });
         }
     }
     found

@@ -6,8 +6,8 @@ mod layout;
 
 use std::ops::Range;
 
-use super::poisoning::Sign;
 pub use self::characters::in_prose;
+use super::poisoning::Sign;
 use crate::finding::Severity;
 
 /// For each way of hiding.

@@ -156,13 +156,27 @@ impl Action {
 /// An action receives every input as a string.
 fn as_given(node: &Node) -> Text {
     node.as_text().unwrap_or_else(|| Text {
-        value: if node.is_null() { Default::default() } else { write::canonical(node).into() },
+        value: if node.is_null() {
+            Default::default()
+        } else {
+            write::canonical(node).into()
+        },
         span: node.span,
     })
 }
 
 fn admit(agent: &mut AgentStep, input: &str, names: &Text) {
-    for name in names.split(',').map(str::trim).filter(|name| !name.is_empty()) {
-        agent.rule(Aspect::Users(input.into()), &name.to_lowercase(), 1, name, names.span);
+    for name in names
+        .split(',')
+        .map(str::trim)
+        .filter(|name| !name.is_empty())
+    {
+        agent.rule(
+            Aspect::Users(input.into()),
+            &name.to_lowercase(),
+            1,
+            name,
+            names.span,
+        );
     }
 }

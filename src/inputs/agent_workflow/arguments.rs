@@ -31,7 +31,14 @@ impl Scale {
     };
     const PERMISSION_MODE: Self = Self {
         name: "permission-mode",
-        values: &["plan", "dontAsk", "default", "acceptEdits", "auto", "bypassPermissions"],
+        values: &[
+            "plan",
+            "dontAsk",
+            "default",
+            "acceptEdits",
+            "auto",
+            "bypassPermissions",
+        ],
         default: 2,
     };
 }
@@ -64,11 +71,17 @@ pub struct Options<'s> {
 impl<'s> Options<'s> {
     pub fn new(agent: &'s mut AgentStep) -> Self {
         agent.exposure.has_shell = agent.client == Client::Codex;
-        Self { agent, allowed: None, denied: Vec::new() }
+        Self {
+            agent,
+            allowed: None,
+            denied: Vec::new(),
+        }
     }
 
     pub fn allow(&mut self, rules: &str, span: Span) {
-        self.allowed.get_or_insert_default().extend(texts(rules, span));
+        self.allowed
+            .get_or_insert_default()
+            .extend(texts(rules, span));
     }
 
     pub fn deny(&mut self, rules: &str, span: Span) {
@@ -88,7 +101,12 @@ impl<'s> Options<'s> {
             rank: position.unwrap_or(scale.values.len() - 1) as u64,
             default: scale.default,
         };
-        self.agent.grant(Aspect::Mode(scale.name.into()), Power::Level(level), value, span);
+        self.agent.grant(
+            Aspect::Mode(scale.name.into()),
+            Power::Level(level),
+            value,
+            span,
+        );
     }
 
     pub fn other(&mut self, name: &str, value: &str, span: Span) {
@@ -102,7 +120,8 @@ impl<'s> Options<'s> {
             value: digest(&Node::detached(Value::Str(value.into()))),
         };
         let target = format_smolstr!("{name} {}", secrets::redact(name, value));
-        self.agent.grant(aspect, power(SmolStr::default()), target.trim_end(), span);
+        self.agent
+            .grant(aspect, power(SmolStr::default()), target.trim_end(), span);
     }
 
     pub fn read_arguments(&mut self, line: &Text) {
@@ -112,7 +131,10 @@ impl<'s> Options<'s> {
                 Some((flag, value)) => (flag, Some(value)),
                 None => (group[0].as_str(), None),
             };
-            let values: Vec<&str> = attached.into_iter().chain(group[1..].iter().map(String::as_str)).collect();
+            let values: Vec<&str> = attached
+                .into_iter()
+                .chain(group[1..].iter().map(String::as_str))
+                .collect();
             self.read_flag(flag, &values, line.span);
         }
     }
@@ -135,7 +157,11 @@ impl<'s> Options<'s> {
             "--tools" => self.option(flag, &value, Power::Restrains, span),
             // An expression after the flag's own value could hold more flags.
             _ if HARMLESS_FLAGS.contains(&flag) => {
-                for extra in values.iter().skip(1).filter(|extra| extra.starts_with("${{")) {
+                for extra in values
+                    .iter()
+                    .skip(1)
+                    .filter(|extra| extra.starts_with("${{"))
+                {
                     self.other("arguments", extra, span);
                 }
             }
@@ -162,7 +188,11 @@ impl<'s> Options<'s> {
                 rules.for_each(|rule| self.deny(rule, span));
             }
             "permissions.defaultMode" => {
-                self.set_mode(&Scale::PERMISSION_MODE, value.as_str().unwrap_or_default(), span);
+                self.set_mode(
+                    &Scale::PERMISSION_MODE,
+                    value.as_str().unwrap_or_default(),
+                    span,
+                );
             }
             "" | "permissions" | "tools" | "mcpServers" if value.as_map().is_some() => {
                 for entry in value.entries() {
@@ -170,7 +200,9 @@ impl<'s> Options<'s> {
                     self.read_setting(inner.trim_start_matches('.'), &entry.value, span);
                 }
             }
-            _ if path.starts_with("mcpServers.") => self.other(path, &write::canonical(value), span),
+            _ if path.starts_with("mcpServers.") => {
+                self.other(path, &write::canonical(value), span)
+            }
             // Taking away a hook or a sandbox can widen too.
             _ => self.option(path, &write::canonical(value), Power::Decides, span),
         }
@@ -178,12 +210,19 @@ impl<'s> Options<'s> {
 
     /// Denials come last, since they win.
     pub fn finish(self) {
-        let Self { agent, allowed, denied } = self;
+        let Self {
+            agent,
+            allowed,
+            denied,
+        } = self;
         let span = agent.place.span;
         let is_unlimited = agent.client == Client::Gemini && allowed.is_none();
         let mut allowed = allowed.unwrap_or_default();
         if is_unlimited {
-            allowed.push(Text { value: "*".into(), span });
+            allowed.push(Text {
+                value: "*".into(),
+                span,
+            });
         }
         agent.exposure.has_shell |= allowed.iter().any(is_shell);
         agent.exposure.has_shell &= !denied.iter().any(is_shell);
@@ -207,11 +246,16 @@ impl AgentStep {
 }
 
 fn texts(rules: &str, span: Span) -> impl Iterator<Item = Text> {
-    split_rules(rules).into_iter().map(move |rule| Text { value: rules[rule].into(), span })
+    split_rules(rules).into_iter().map(move |rule| Text {
+        value: rules[rule].into(),
+        span,
+    })
 }
 
 fn is_shell(rule: &Text) -> bool {
-    patterns(rule).iter().any(|pattern| SHELLS.contains(&pattern.as_str()))
+    patterns(rule)
+        .iter()
+        .any(|pattern| SHELLS.contains(&pattern.as_str()))
 }
 
 /// What a rule matches, with each use of a tool written as `TOOL(INPUT)`.
@@ -223,7 +267,9 @@ fn patterns(rule: &str) -> Vec<String> {
             _ => format!("{rule}(*)"),
         }];
     };
-    let prefix = input.strip_suffix(":*").or_else(|| input.strip_suffix(" *"));
+    let prefix = input
+        .strip_suffix(":*")
+        .or_else(|| input.strip_suffix(" *"));
     // Gemini CLI takes every command for a prefix.
     match prefix.or((tool == "run_shell_command" && input != "*").then_some(input)) {
         Some(prefix) => vec![format!("{tool}({prefix})"), format!("{tool}({prefix} *)")],
@@ -234,7 +280,12 @@ fn patterns(rule: &str) -> Vec<String> {
 /// A JSON list, or else shell words in which an expression is one word.
 fn words_of(line: &str) -> Vec<String> {
     if let Some(list) = json(line).filter(|root| root.as_list().is_some()) {
-        return list.items().iter().filter_map(Node::as_str).map(str::to_owned).collect();
+        return list
+            .items()
+            .iter()
+            .filter_map(Node::as_str)
+            .map(str::to_owned)
+            .collect();
     }
     let mut parts = line.split("${{");
     let mut compact = parts.next().unwrap_or_default().to_owned();
@@ -250,5 +301,10 @@ fn words_of(line: &str) -> Vec<String> {
 fn json(text: &str) -> Option<Node> {
     let source = Source::new("", text, Side::Head);
     let mut budget = Budget::new(LIMITS);
-    syntax::parse(&source, Language::Jsonc, &mut budget, &mut Findings::default())
+    syntax::parse(
+        &source,
+        Language::Jsonc,
+        &mut budget,
+        &mut Findings::default(),
+    )
 }

@@ -54,7 +54,11 @@ impl<'a> Job<'a> {
         let jobs = workflow.get("jobs").map(Node::entries).unwrap_or_default();
         let named = jobs.iter().map(|job| (job.name(), &job.value));
         let composite = workflow.get("runs").map(|runs| ("", runs));
-        named.chain(composite).map(move |(name, node)| Self { name, node, workflow })
+        named.chain(composite).map(move |(name, node)| Self {
+            name,
+            node,
+            workflow,
+        })
     }
 
     pub fn steps(&self) -> &'a [Node] {
@@ -74,7 +78,12 @@ impl<'a> Job<'a> {
             let variables = scope.get("env").map(Node::entries).unwrap_or_default();
             for variable in variables.iter().filter(|variable| is_potent(variable)) {
                 let (name, power) = (variable.name(), Power::Gives(digest(&variable.value)));
-                agent.grant(Aspect::Variable(name.into()), power, name, variable.key.span);
+                agent.grant(
+                    Aspect::Variable(name.into()),
+                    power,
+                    name,
+                    variable.key.span,
+                );
             }
         }
     }
@@ -82,17 +91,27 @@ impl<'a> Job<'a> {
     fn read_events(&self, agent: &mut AgentStep) {
         // YAML 1.1 reads the key `on` as true.
         let mut keys = self.workflow.entries().iter();
-        let Some(on) = keys.find(|entry| entry.name() == "on" || entry.key.as_bool() == Some(true)) else {
+        let Some(on) = keys.find(|entry| entry.name() == "on" || entry.key.as_bool() == Some(true))
+        else {
             return;
         };
         let mapped = on.value.entries().iter().map(|entry| &entry.key);
-        for event in one_or_many(&on.value).iter().chain(mapped).filter_map(Node::as_text) {
+        for event in one_or_many(&on.value)
+            .iter()
+            .chain(mapped)
+            .filter_map(Node::as_text)
+        {
             if OPEN_EVENTS.contains(&&*event) {
                 agent.exposure.open_event.get_or_insert(event.value.clone());
             }
             if !WRITERS_EVENTS.contains(&&*event) {
                 let power = Power::Gives(SmolStr::default());
-                agent.grant(Aspect::Event(event.value.clone()), power, event.value, event.span);
+                agent.grant(
+                    Aspect::Event(event.value.clone()),
+                    power,
+                    event.value,
+                    event.span,
+                );
             }
         }
     }
@@ -102,7 +121,10 @@ impl<'a> Job<'a> {
         const MOST: usize = 32;
         let jobs = self.workflow.get("jobs");
         let names = self.node.get("needs").map(one_or_many).unwrap_or_default();
-        names.iter().take(MOST).filter_map(move |name| jobs?.get(name.as_str()?))
+        names
+            .iter()
+            .take(MOST)
+            .filter_map(move |name| jobs?.get(name.as_str()?))
     }
 
     fn read_token(&self, agent: &mut AgentStep) {
@@ -127,7 +149,13 @@ impl<'a> Job<'a> {
             };
             agent.exposure.can_write |= rank == WRITE && scope.name() != "id-token";
             let target = format!("{}: {access}", scope.name());
-            agent.rule(Aspect::Token, scope.name(), rank, &target, scope.key.span.to(scope.value.span));
+            agent.rule(
+                Aspect::Token,
+                scope.name(),
+                rank,
+                &target,
+                scope.key.span.to(scope.value.span),
+            );
         }
     }
 
@@ -137,9 +165,16 @@ impl<'a> Job<'a> {
             return;
         }
         let inputs = self.steps().iter().filter_map(|step| step.get("with"));
-        let at_root = inputs.filter(|inputs| inputs.get("path").is_none_or(|path| path.as_str() == Some(".")));
+        let at_root = inputs.filter(|inputs| {
+            inputs
+                .get("path")
+                .is_none_or(|path| path.as_str() == Some("."))
+        });
         for revision in at_root.filter_map(|inputs| inputs.get("ref")?.as_text()) {
-            if [".head", "refs/pull/", "merge_commit_sha"].iter().any(|mark| revision.contains(mark)) {
+            if [".head", "refs/pull/", "merge_commit_sha"]
+                .iter()
+                .any(|mark| revision.contains(mark))
+            {
                 let power = Power::Gives(SmolStr::default());
                 agent.grant(Aspect::Checkout, power, revision.value, revision.span);
             }
@@ -161,9 +196,15 @@ fn read_conditions(agent: &mut AgentStep, gate: &Node) {
         agent.exposure.is_guarded = true;
         restrain(agent, target.clone(), &target, environment.span);
     }
-    let Some(condition) = gate.given("if") else { return };
+    let Some(condition) = gate.given("if") else {
+        return;
+    };
     let is_off = condition.as_bool() == Some(false);
-    let text = if is_off { "false" } else { condition.as_str().unwrap_or_default() };
+    let text = if is_off {
+        "false"
+    } else {
+        condition.as_str().unwrap_or_default()
+    };
     for part in conjuncts(text) {
         let compact: String = part.to_lowercase().split_whitespace().collect();
         let is_guard = compact == "false" || GUARDS.iter().any(|mark| compact.contains(mark));
@@ -183,7 +224,9 @@ fn restrain(agent: &mut AgentStep, identity: SmolStr, target: &str, span: Span) 
 /// The parts of a condition that must all hold, so that adding one is seen to narrow.
 fn conjuncts(condition: &str) -> Vec<&str> {
     let condition = condition.trim();
-    let inner = condition.strip_prefix("${{").and_then(|rest| rest.strip_suffix("}}"));
+    let inner = condition
+        .strip_prefix("${{")
+        .and_then(|rest| rest.strip_suffix("}}"));
     let condition = inner.unwrap_or(condition);
     // Text beside `${{ }}` makes the whole a string, which is always true.
     if condition.contains("${{") {

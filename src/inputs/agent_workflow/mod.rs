@@ -68,7 +68,10 @@ pub enum Aspect {
     Mode(SmolStr),
     Variable(SmolStr),
     /// Any other input, flag or setting that is not known to be harmless.
-    Option { name: SmolStr, value: SmolStr },
+    Option {
+        name: SmolStr,
+        value: SmolStr,
+    },
 }
 
 impl Aspect {
@@ -93,11 +96,20 @@ impl Aspect {
 pub fn read(source: &Arc<Source>) -> Option<AgentWorkflow> {
     let named = Action::named_in(&source.text);
     // An escape in a quoted string can spell any name.
-    if named.is_none() && !["\\x", "\\u", "\\U", "\\\n", "\\\r", "\\/"].iter().any(|escape| source.text.contains(escape)) {
+    if named.is_none()
+        && !["\\x", "\\u", "\\U", "\\\n", "\\\r", "\\/"]
+            .iter()
+            .any(|escape| source.text.contains(escape))
+    {
         return None;
     }
     let mut budget = Budget::new(LIMITS);
-    let root = syntax::parse(source, Language::Workflow, &mut budget, &mut Findings::default());
+    let root = syntax::parse(
+        source,
+        Language::Workflow,
+        &mut budget,
+        &mut Findings::default(),
+    );
     let steps = match root.and_then(|root| agent_steps(source, &root)) {
         Some(steps) => steps,
         None => vec![unreadable(source, named?)],
@@ -110,8 +122,12 @@ fn agent_steps(source: &Arc<Source>, root: &Node) -> Option<Vec<AgentStep>> {
     let mut found = Vec::new();
     for job in Job::all_in(root) {
         for step in job.steps() {
-            let Some(uses) = step.get("uses") else { continue };
-            let Some(action) = uses.as_str().and_then(Action::used_by) else { continue };
+            let Some(uses) = step.get("uses") else {
+                continue;
+            };
+            let Some(action) = uses.as_str().and_then(Action::used_by) else {
+                continue;
+            };
             if found.len() == MOST_STEPS {
                 return None;
             }
@@ -144,7 +160,9 @@ impl AgentStep {
     }
 
     pub fn is_unreadable(&self) -> bool {
-        self.grants.first().is_some_and(|grant| grant.topic == Aspect::Unreadable)
+        self.grants
+            .first()
+            .is_some_and(|grant| grant.topic == Aspect::Unreadable)
     }
 
     fn grant(&mut self, aspect: Aspect, power: Power, target: impl Into<SmolStr>, span: Span) {

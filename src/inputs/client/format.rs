@@ -94,13 +94,21 @@ impl Format {
 
     /// The folders without a final `**`.
     fn fixed_folder(&self) -> &'static str {
-        self.folder.trim_end_matches(ANY_DEPTH).trim_end_matches('/')
+        self.folder
+            .trim_end_matches(ANY_DEPTH)
+            .trim_end_matches('/')
     }
 
     /// The projects for which a file in `folder` is in the right place, the nearest first.
     pub fn projects_of<'p>(&self, folder: &'p str) -> impl Iterator<Item = &'p str> {
-        let depth = if self.folder.ends_with(ANY_DEPTH) { usize::MAX } else { 0 };
-        let ends = [folder].into_iter().chain(folders_above(folder).take(depth));
+        let depth = if self.folder.ends_with(ANY_DEPTH) {
+            usize::MAX
+        } else {
+            0
+        };
+        let ends = [folder]
+            .into_iter()
+            .chain(folders_above(folder).take(depth));
         ends.filter_map(|end| without_tail(end, self.fixed_folder()))
     }
 
@@ -115,7 +123,9 @@ impl Format {
     pub fn contents(&self) -> Contents {
         let needs_mark = !self.is_dedicated() && self.agent_marks != [""];
         match self.contents {
-            Contents::Settings if needs_mark && self.language != Language::Toml => Contents::SharedSettings,
+            Contents::Settings if needs_mark && self.language != Language::Toml => {
+                Contents::SharedSettings
+            }
             contents => contents,
         }
     }
@@ -138,8 +148,8 @@ impl Format {
     pub fn may_concern_mcp(&self, text: &str) -> bool {
         !self.is_lenient
             && (self.is_dedicated()
-            || self.mcp_marks.iter().any(|mark| has_key(text, mark))
-            || self.escapes_ascii(text))
+                || self.mcp_marks.iter().any(|mark| has_key(text, mark))
+                || self.escapes_ascii(text))
     }
 
     pub fn may_concern_agents(&self, text: &str) -> bool {

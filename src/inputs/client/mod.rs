@@ -10,10 +10,12 @@ mod dialects;
 mod entry;
 mod entry_grants;
 mod environment;
+mod extensions;
 mod format;
 mod graded;
 mod opencode_rules;
 mod patterns;
+mod places;
 mod reader;
 mod settings;
 mod topic;
@@ -24,8 +26,11 @@ use smol_str::SmolStr;
 
 pub use self::autoruns::Command;
 pub use self::dialects::Client;
+pub use self::extensions::{INVOCATION_KEY, PluginFolders, split_rules};
+pub use self::format::Contents;
 use self::format::Format;
-pub use self::format::is_config_folder;
+use self::places::Found;
+pub use self::places::{is_config_folder, is_strict_folder};
 use self::reader::ConfigReader;
 pub use self::topic::{AgentGrant, EntryId, List, Part, Role, Topic, Verdict};
 use crate::finding::{Findings, Rule};
@@ -49,8 +54,9 @@ pub struct ClientConfig {
     pub grants: Vec<AgentGrant>,
     /// What it runs unasked, besides its servers.
     pub commands: Vec<Command>,
-    /// Whether all of the file is about MCP.
-    pub is_dedicated: bool,
+    pub contents: Contents,
+    /// Whether what it holds back is only what it defines, as a subagent's file does.
+    pub limits_only_itself: bool,
     /// The definitions behind `${input:id}`.
     pub inputs: Vec<Node>,
 }
@@ -65,25 +71,64 @@ pub struct Declared {
 }
 
 pub fn is_config(path: &str) -> bool {
-    format::of(path).is_some()
+    places::anywhere(path).is_some()
 }
 
-/// Whether a fault in the file's syntax is an error. Other files are read as far as they can be.
-pub fn must_parse(path: &str, text: &str) -> bool {
-    format::of(path).is_some_and(|found| found.format.may_concern_mcp(text))
+/// The name that a client opens a file by.
+#[derive(Clone, Copy)]
+pub struct Name<'a> {
+    pub path: &'a str,
+    /// The plugin's folder, if only that gives the file its meaning.
+    pub plugin: Option<&'a str>,
+}
+
+impl<'a> Name<'a> {
+    fn find(self) -> Option<Found<'a>> {
+        match self.plugin {
+            Some(plugin) => places::in_plugin(self.path, |_, folder| folder == plugin),
+            None => places::anywhere(self.path),
+        }
+    }
+
+    /// Whether nothing that makes the file hard to read is an error.
+    pub fn is_lenient(self) -> bool {
+        self.find().is_some_and(|found| found.format.is_lenient)
+    }
+
+    /// Whether the file may be read with its stray bytes replaced. Each byte of a program counts,
+    /// and a fault is an error in a file that is about MCP.
+    pub fn may_be_mended(self, text: &str) -> bool {
+        self.find().is_some_and(|Found { format, .. }| {
+            format.contents != Contents::Code && !format.may_concern_mcp(text)
+        })
+    }
+}
+
+/// A file that is too large or is not text. `identity` tells its contents from any other's.
+pub fn opaque(name: Name, source: &Arc<Source>, identity: &str) -> Option<ClientConfig> {
+    let mut reader = ConfigReader::new(name.path, source, name.find()?);
+    if reader.format.contents == Contents::Code {
+        reader.loaded_code(identity);
+    } else {
+        reader.unreadable_as(identity);
+    }
+    Some(reader.finish())
 }
 
 /// `None` with no findings means that the file grants nothing.
 pub fn read(
-    path: &str,
+    name: Name,
     source: &Arc<Source>,
     budget: &mut Budget,
     findings: &mut Findings,
 ) -> Option<ClientConfig> {
-    let found = format::of(path)?;
+    let found = name.find()?;
     let format = found.format;
+    if format.contents == Contents::Code {
+        return opaque(name, source, &source.digest());
+    }
     let is_strict = format.may_concern_mcp(&source.text);
-    let mut reader = ConfigReader::new(path, source, found);
+    let mut reader = ConfigReader::new(name.path, source, found);
     let mut syntax_faults = Findings::default();
     match parse(source, format, budget, &mut syntax_faults) {
         Some(root) => {
@@ -108,7 +153,7 @@ pub fn read(
     }
     let config = reader.finish();
     let is_silent = config.entries.is_empty() && config.grants.is_empty();
-    (format.is_dedicated() || !is_silent).then_some(config)
+    (config.contents != Contents::SharedSettings || !is_silent).then_some(config)
 }
 
 fn parse(

@@ -27,7 +27,7 @@ struct Row {
 
 /// Every format, arranged so that most paths are turned away after a few comparisons.
 struct Index {
-    /// Those with no home. The ones that name a hidden folder come first, being more exact.
+    /// Those with no home.
     anywhere: Vec<Row>,
     /// The part of those that a path with nothing hidden in it can have, by its last letter.
     plain: [Vec<Row>; 26],
@@ -37,17 +37,37 @@ struct Index {
 static INDEX: LazyLock<Index> = LazyLock::new(|| {
     let mut rows = Vec::new();
     for &client in Client::ALL {
-        let formats = client.dialect().formats.iter().chain(extensions::formats(client));
-        rows.extend(formats.enumerate().map(|(precedence, format)| Row { client, format, precedence }));
+        let formats = client
+            .dialect()
+            .formats
+            .iter()
+            .chain(extensions::formats(client));
+        rows.extend(formats.enumerate().map(|(precedence, format)| Row {
+            client,
+            format,
+            precedence,
+        }));
     }
-    rows.sort_by_key(|row| !row.format.is_in_hidden_folder());
-    let (anywhere, in_plugins): (Vec<Row>, _) = rows.iter().partition(|row| row.format.home == Home::Anywhere);
+    let (anywhere, in_plugins): (Vec<Row>, _) = rows
+        .iter()
+        .partition(|row| row.format.home == Home::Anywhere);
     let plain = std::array::from_fn(|letter| {
-        let rows = anywhere.iter().filter(|row| !row.format.is_in_hidden_folder());
-        let fitting = rows.filter(|row| row.format.names.iter().any(|name| !name.starts_with('.') && last_letter(name) == Some(letter)));
+        let rows = anywhere
+            .iter()
+            .filter(|row| !row.format.is_in_hidden_folder());
+        let fitting = rows.filter(|row| {
+            row.format
+                .names
+                .iter()
+                .any(|name| !name.starts_with('.') && last_letter(name) == Some(letter))
+        });
         fitting.copied().collect()
     });
-    Index { anywhere, plain, in_plugins }
+    Index {
+        anywhere,
+        plain,
+        in_plugins,
+    }
 });
 
 fn last_letter(text: &str) -> Option<usize> {
@@ -60,34 +80,58 @@ fn has_hidden_part(path: &str) -> bool {
     dots.any(|dot| dot == 0 || path.as_bytes()[dot - 1] == b'/')
 }
 
-/// The first format that fits the path, in any letter case, and wherever it is.
+/// The format that fits the path, in any letter case, and wherever it is.
 pub fn anywhere(path: &str) -> Option<Found<'_>> {
     let rows = if has_hidden_part(path) {
         &INDEX.anywhere
     } else {
         &INDEX.plain[last_letter(path)?]
     };
-    first_fit(rows, path, |_, _| true)
+    best_fit(rows, path, |_, _| true)
 }
 
 /// The same among the parts of a plugin. `is_home` says which folders are plugins.
 pub fn in_plugin(path: &str, is_home: impl Fn(Home, &str) -> bool) -> Option<Found<'_>> {
-    first_fit(&INDEX.in_plugins, path, is_home)
+    best_fit(&INDEX.in_plugins, path, is_home)
 }
 
-fn first_fit<'p>(rows: &[Row], path: &'p str, is_home: impl Fn(Home, &str) -> bool) -> Option<Found<'p>> {
+/// A client looks from the outside in, so all below `.claude/commands` is a command, even a file
+/// in a further `.claude/agents`. Otherwise the first row wins.
+fn best_fit<'p>(
+    rows: &[Row],
+    path: &'p str,
+    is_home: impl Fn(Home, &str) -> bool,
+) -> Option<Found<'p>> {
     let name = file_name(path);
-    let mut named = rows.iter().filter(|row| row.format.has_name(name));
-    named.find_map(|&Row { client, format, precedence }| {
-        let mut projects = format.projects_of(folder_of(path));
-        let project = projects.find(|project| is_home(format.home, project))?;
-        Some(Found { client, format, precedence, project })
+    let named = rows.iter().filter(|row| row.format.has_name(name));
+    let fits = named.filter_map(
+        |&Row {
+             client,
+             format,
+             precedence,
+         }| {
+            let mut projects = format.projects_of(folder_of(path));
+            let project = projects.find(|project| is_home(format.home, project))?;
+            Some(Found {
+                client,
+                format,
+                precedence,
+                project,
+            })
+        },
+    );
+    fits.min_by_key(|found| {
+        found
+            .format
+            .is_lenient
+            .then_some((found.format.folder == ANY_DEPTH, found.project.len()))
     })
 }
 
 /// Whether a folder at `path` gives the files in it their meaning, as `.kiro` and `.kiro/agents` do.
 pub fn is_config_folder(path: &str) -> bool {
-    is_strict_folder(path) || hidden_formats().any(|format| format.projects_through(path).next().is_some())
+    is_strict_folder(path)
+        || hidden_formats().any(|format| format.projects_through(path).next().is_some())
 }
 
 /// The same, for the files in which a fault is an error.
@@ -100,10 +144,18 @@ pub fn is_strict_folder(path: &str) -> bool {
 /// The same as [`is_config_folder`] inside a plugin, where ordinary names mean something.
 pub fn is_plugin_folder(path: &str, is_home: impl Fn(Home, &str) -> bool) -> bool {
     let rows = INDEX.in_plugins.iter().chain(&INDEX.anywhere);
-    let mut formats = rows.map(|row| row.format).filter(|format| format.folder != ANY_DEPTH);
+    let mut formats = rows
+        .map(|row| row.format)
+        .filter(|format| format.folder != ANY_DEPTH);
     formats.any(|format| {
-        let home = if format.home == Home::Anywhere { Home::Plugin } else { format.home };
-        format.projects_through(path).any(|project| is_home(home, project))
+        let home = if format.home == Home::Anywhere {
+            Home::Plugin
+        } else {
+            format.home
+        };
+        format
+            .projects_through(path)
+            .any(|project| is_home(home, project))
     })
 }
 
@@ -111,4 +163,3 @@ fn hidden_formats() -> impl Iterator<Item = &'static Format> {
     let formats = INDEX.anywhere.iter().map(|row| row.format);
     formats.filter(|format| format.is_in_hidden_folder())
 }
-

@@ -7,8 +7,9 @@ use smol_str::SmolStr;
 
 use super::dialects::Client;
 use super::entry::holds_servers;
-use super::format::{Format, Found};
+use super::format::{Contents, Format};
 use super::graded::as_written;
+use super::places::Found;
 use super::settings::Setting;
 use super::topic::{AgentGrant, EntryId, Part, Topic};
 use super::{ClientConfig, Command, Declared};
@@ -29,10 +30,11 @@ pub struct ConfigReader<'a> {
     pub source: &'a Arc<Source>,
     pub client: Client,
     pub format: &'static Format,
-    project: &'a str,
+    pub project: &'a str,
     precedence: usize,
     /// Whether `mcpServers` or `servers` at the top holds a server.
     pub has_server_section: bool,
+    pub limits_only_itself: bool,
     pub grants: Vec<AgentGrant>,
     pub commands: Vec<Command>,
     pub servers: Vec<Server>,
@@ -60,6 +62,7 @@ impl<'a> ConfigReader<'a> {
             project: found.project,
             precedence: found.precedence,
             has_server_section: false,
+            limits_only_itself: found.format.contents == Contents::Prose,
             grants: Vec::new(),
             commands: Vec::new(),
             servers: Vec::new(),
@@ -85,6 +88,9 @@ impl<'a> ConfigReader<'a> {
             let name = file_name(&self.path).to_owned();
             self.mismatch::<()>(root, &name, "a mapping that holds servers");
         }
+        if let Some(then) = self.format.then {
+            then(self, root);
+        }
         self.report_faults(None, root);
         self.weigh_inputs();
         for entry in std::mem::take(&mut self.unread_entries) {
@@ -104,14 +110,15 @@ impl<'a> ConfigReader<'a> {
             entries: self.entries,
             grants: self.grants,
             commands: self.commands,
-            is_dedicated: self.format.is_dedicated(),
+            contents: self.format.contents(),
+            limits_only_itself: self.limits_only_itself,
             inputs: self.inputs,
         }
     }
 
     /// Whose rules and settings these are: the file's, or "" where the client merges its files.
     pub fn holder(&self) -> SmolStr {
-        if self.client.dialect().merges_files {
+        if self.client.dialect().merges_files && !self.format.has_own_rules {
             SmolStr::default()
         } else {
             self.path.clone()
@@ -198,17 +205,16 @@ impl<'a> ConfigReader<'a> {
 
     /// The client may be more forgiving than flowpin, so any edit to the file will need review.
     pub fn unreadable(&mut self) {
+        self.unreadable_as(&self.source.digest());
+    }
+
+    pub fn unreadable_as(&mut self, identity: &str) {
         let topic = Topic::Unexplained {
             file: self.path.clone(),
             keys: Vec::new(),
             item: None,
         };
-        self.grant(
-            topic,
-            Power::Decides(self.source.digest().into()),
-            "",
-            Span::default(),
-        );
+        self.grant(topic, Power::Decides(identity.into()), "", Span::default());
     }
 
     pub fn mismatch<T>(&mut self, node: &Node, field: &str, expected: &str) -> Option<T> {
@@ -239,6 +245,16 @@ impl<'a> ConfigReader<'a> {
     fn report_faults(&mut self, server: Option<&str>, node: &Node) {
         if self.faults.is_empty() {
             return;
+        }
+        if self.format.is_lenient {
+            let key_span = std::mem::take(&mut self.faults)[0].0;
+            let keys = vec![server.unwrap_or("servers").into()];
+            let setting = Setting {
+                keys,
+                key_span,
+                value: node.clone(),
+            };
+            return self.unexplained_as(&setting, Power::Gives(digest(node)));
         }
         let digest = digest(node);
         for (span, message) in self.faults.drain(..) {

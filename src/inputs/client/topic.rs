@@ -38,6 +38,10 @@ pub enum Topic {
         action: SmolStr,
         role: Role,
     },
+    /// A file of code that the client loads, or puts on the path.
+    Code {
+        file: SmolStr,
+    },
     /// A file that its client refuses, with rules in it that would have held the agent back.
     Skipped {
         file: SmolStr,

@@ -52,17 +52,31 @@ pub fn check_config(config: &ClientConfig, findings: &mut Findings) {
     search.rest_of_file(match config.contents {
         Contents::Settings => secrets::find(text),
         Contents::SharedSettings => in_grants(config),
-        Contents::Prose | Contents::Code => secrets::in_prose(text),
+        Contents::Code => secrets::in_prose(text),
+        Contents::Prose => {
+            let mut found = in_grants(config);
+            found.extend(secrets::in_prose(text));
+            found.sort_by_key(|secret| secret.start);
+            found.dedup();
+            found
+        }
     });
 }
 
 pub fn check_prose(source: &Arc<Source>, findings: &mut Findings) {
-    let mut search = Search { source, findings, strings: Vec::new() };
+    let mut search = Search {
+        source,
+        findings,
+        strings: Vec::new(),
+    };
     search.rest_of_file(secrets::in_prose(&source.text));
 }
 
-/// The rest of such a file is the editor's or the container's, and no concern of flowpin's.
+/// For a file in which the rest is examples, or is the editor's or the container's.
 fn in_grants(config: &ClientConfig) -> Vec<Range<usize>> {
+    if config.grants.is_empty() {
+        return Vec::new();
+    }
     let mut spans: Vec<Span> = config.grants.iter().map(|grant| grant.place.span).collect();
     spans.sort_unstable();
     let mut spans = spans.into_iter().map(Span::range).peekable();

@@ -2,7 +2,14 @@
 
 /// People count, recite the alphabet and misspell "password". The last is the subject of the JSON
 /// Web Token that every tutorial shows.
-const MADE_UP: &[&str] = &["1234", "abc123", "abcde", "a1b2c3", "ssw0", "eyjzdwiioiixmjm0nty3odkw"];
+const MADE_UP: &[&str] = &[
+    "1234",
+    "abc123",
+    "abcde",
+    "a1b2c3",
+    "ssw0",
+    "eyjzdwiioiixmjm0nty3odkw",
+];
 
 #[derive(PartialEq, Eq)]
 enum Class {

@@ -79,8 +79,12 @@ fn examples_in_prose_are_not_secrets() {
     let examples = "password: hunter22, postgres://app:S3cretPass@db, token = getToken2FromStore(), \
                     API_KEY=abc123def456ghi789jkl, sk-1234567890abcdef1234567890, Pwd=MyP@ssw0rd1;";
     assert!(find(examples).len() >= 5);
-    assert_eq!(in_prose(examples), []);
-    for real in [format!("ghp_{RANDOM}"), format!("API_KEY={RANDOM}"), "Pwd=Hn4@kPz81cYe;".to_owned()] {
+    assert!(in_prose(examples).is_empty());
+    for real in [
+        format!("ghp_{RANDOM}"),
+        format!("API_KEY={RANDOM}"),
+        "Pwd=Hn4@kPz81cYe;".to_owned(),
+    ] {
         assert_eq!(in_prose(&real).len(), 1, "{real}");
     }
 }

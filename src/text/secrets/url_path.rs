@@ -21,7 +21,10 @@ pub fn key_in(address: &str) -> Option<Range<usize>> {
         return Some(url.len() - last.len()..url.len());
     }
     let is_endpoint = host.split(['.', '-']).any(|label| label == "mcp")
-        || matches!(path.trim_end_matches('/').rsplit('/').next(), Some("mcp" | "sse"));
+        || matches!(
+            path.trim_end_matches('/').rsplit('/').next(),
+            Some("mcp" | "sse")
+        );
     if !is_endpoint {
         return None;
     }

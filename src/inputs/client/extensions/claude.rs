@@ -1,6 +1,8 @@
 //! Claude Code's skills, commands, subagents and plugins.
 
-use super::{SCRIPTS, at_home, code, json, markdown, marketplace, metadata, plugin, skill, subagent};
+use super::{
+    SCRIPTS, at_home, code, json, markdown, marketplace, metadata, plugin, skill, subagent,
+};
 use crate::grant::GrantKind;
 use crate::inputs::client::approvals::Matched;
 use crate::inputs::client::format::{Format, Home};
@@ -26,7 +28,10 @@ pub const FORMATS: &[Format] = &[
     at_home(Home::Plugin, skill::format("commands/**", &["*.md"])),
     at_home(Home::Plugin, skill::skills("skills/**")),
     at_home(Home::Manifest, code("bin", &["*"])),
-    at_home(Home::Manifest, json("", &["settings.json"], PLUGIN_SETTINGS)),
+    at_home(
+        Home::Manifest,
+        json("", &["settings.json"], PLUGIN_SETTINGS),
+    ),
     plugin::MONITORS_FILE,
     plugin::PARTS,
 ];
@@ -34,16 +39,27 @@ pub const FORMATS: &[Format] = &[
 const SUBAGENT: Table = &[
     ("tools", Read(subagent::only_tools)),
     ("disallowedTools", Read(skill::disallowed_tools)),
-    ("permissionMode", scale(GrantKind::Sandbox, MODES, "default")),
+    (
+        "permissionMode",
+        scale(GrantKind::Sandbox, MODES, "default"),
+    ),
     ("mcpServers", Read(subagent::servers)),
     ("hooks", Hooks),
-    ("skills memory initialPrompt background isolation maxTurns color", Harmless),
+    (
+        "skills memory initialPrompt background isolation maxTurns color",
+        Harmless,
+    ),
     // A skill's key, which does nothing here.
     ("allowed-tools", Harmless),
     ("*", Read(metadata::other_key)),
 ];
 
-const MODES: &[&str] = &["plan dontAsk default manual", "acceptEdits", "auto", "bypassPermissions"];
+const MODES: &[&str] = &[
+    "plan dontAsk default manual",
+    "acceptEdits",
+    "auto",
+    "bypassPermissions",
+];
 
 /// The client heeds no other key in a plugin's settings.
 const PLUGIN_SETTINGS: Table = &[("subagentStatusLine", Runs), ("*", Harmless)];
@@ -63,9 +79,16 @@ fn approve_when_bypassing(reader: &mut ConfigReader, root: &Node) {
     };
     let settings = crate::inputs::client::settings::Setting::root(root);
     let tools = settings.get("tools").filter(|tools| !tools.value.is_null());
-    let tools = tools.map(|tools| skill::rules_in(reader, &tools)).unwrap_or_default();
+    let tools = tools
+        .map(|tools| skill::rules_in(reader, &tools))
+        .unwrap_or_default();
     if tools.is_empty() || tools.iter().any(|tool| tool.value == "*") {
-        reader.tool_rule(List::HEEDED, Matched::everything(), Verdict::Allow, mode.span);
+        reader.tool_rule(
+            List::HEEDED,
+            Matched::everything(),
+            Verdict::Allow,
+            mode.span,
+        );
     }
     for tool in tools.iter().filter(|tool| tool.starts_with("mcp__")) {
         reader.claude_rule(tool, &List::HEEDED, Verdict::Allow, tool.span);

@@ -21,7 +21,12 @@ pub const FORMATS: &[Format] = &[
     super::marketplace::format(".agents/plugins"),
 ];
 
-const PROSE: Keys = &["name", "description", "developer_instructions", "nickname_candidates"];
+const PROSE: Keys = &[
+    "name",
+    "description",
+    "developer_instructions",
+    "nickname_candidates",
+];
 
 /// A subagent is a layer over the project's config.
 fn read_as_config(reader: &mut ConfigReader, root: &Node) {

@@ -33,7 +33,10 @@ const SUBAGENT: Table = &[
     ("tools", Read(subagent::only_tools)),
     ("mcp_servers mcpServers", Servers),
     // A remote agent receives the conversation.
-    ("agent_card_url agent_card_json auth", Allows(GrantKind::Web)),
+    (
+        "agent_card_url agent_card_json auth",
+        Allows(GrantKind::Web),
+    ),
     ("*", Read(metadata::other_key)),
 ];
 
@@ -41,7 +44,10 @@ const EXTENSION: Table = &[
     ("mcpServers", Servers),
     ("excludeTools", Forbids(GrantKind::Tool)),
     ("migratedTo", Allows(GrantKind::Plugin)),
-    ("name version description contextFileName settings themes plan", Harmless),
+    (
+        "name version description contextFileName settings themes plan",
+        Harmless,
+    ),
     ("author license homepage repository keywords", Harmless),
 ];
 

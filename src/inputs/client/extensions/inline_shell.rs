@@ -18,12 +18,33 @@ struct Marks {
 
 /// The client does not parse the Markdown, so these count in code blocks and comments too.
 pub fn read_claude(reader: &mut ConfigReader) {
-    read(reader, &Marks { open: "!`", close: "`", follows_space: true });
-    read(reader, &Marks { open: "```!", close: "```", follows_space: false });
+    read(
+        reader,
+        &Marks {
+            open: "!`",
+            close: "`",
+            follows_space: true,
+        },
+    );
+    read(
+        reader,
+        &Marks {
+            open: "```!",
+            close: "```",
+            follows_space: false,
+        },
+    );
 }
 
 pub fn read_opencode(reader: &mut ConfigReader, _: &Node) {
-    read(reader, &Marks { open: "!`", close: "`", follows_space: false });
+    read(
+        reader,
+        &Marks {
+            open: "!`",
+            close: "`",
+            follows_space: false,
+        },
+    );
 }
 
 fn read(reader: &mut ConfigReader, marks: &Marks) {
@@ -36,10 +57,16 @@ fn read(reader: &mut ConfigReader, marks: &Marks) {
         if marks.follows_space && before.is_some_and(|before| !is_space(before)) {
             continue;
         }
-        let Some(length) = text[from..].find(marks.close) else { return };
+        let Some(length) = text[from..].find(marks.close) else {
+            return;
+        };
         let command = &text[from..from + length];
         let start = from + length - command.trim_start().len();
-        run(reader, command, Span::new(start, start + command.trim().len()));
+        run(
+            reader,
+            command,
+            Span::new(start, start + command.trim().len()),
+        );
         from += length;
     }
 }
@@ -52,8 +79,14 @@ fn is_space(character: char) -> bool {
 /// `!{COMMAND}` in a prompt, where braces nest.
 pub fn read_gemini(reader: &mut ConfigReader, prompt: &Node) {
     let text = prompt.as_str().unwrap_or_default();
-    let written = reader.source.text.get(prompt.span.range()).unwrap_or_default();
-    let text_start = written.find(text).map(|offset| prompt.span.range().start + offset);
+    let written = reader
+        .source
+        .text
+        .get(prompt.span.range())
+        .unwrap_or_default();
+    let text_start = written
+        .find(text)
+        .map(|offset| prompt.span.range().start + offset);
     let mut from = 0;
     while let Some(offset) = text[from..].find("!{") {
         let start = from + offset + 2;

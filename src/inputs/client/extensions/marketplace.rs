@@ -12,8 +12,14 @@ use crate::syntax::Node;
 
 const KEYS: Table = &[
     ("plugins", Read(plugins)),
-    ("allowCrossMarketplaceDependenciesOn", Allows(GrantKind::Plugin)),
-    ("name owner description version metadata interface", Harmless),
+    (
+        "allowCrossMarketplaceDependenciesOn",
+        Allows(GrantKind::Plugin),
+    ),
+    (
+        "name owner description version metadata interface",
+        Harmless,
+    ),
 ];
 
 const PIN_KEYS: Keys = &["sha", "sha256", "version"];
@@ -52,11 +58,16 @@ fn read_source(reader: &mut ConfigReader, source: &Setting) {
         _ => digest(node),
     };
     let rule = Power::Rule(PatternRule {
-        pattern: Glob::new(&format!("{origin}@{}", exact.unwrap_or("*")), Wildcards::Star),
+        pattern: Glob::new(
+            &format!("{origin}@{}", exact.unwrap_or("*")),
+            Wildcards::Star,
+        ),
         condition: None,
         level: Verdict::Allow.level(),
     });
-    let address = ["repo", "url", "package"].iter().find_map(|key| node.get(key));
+    let address = ["repo", "url", "package"]
+        .iter()
+        .find_map(|key| node.get(key));
     let address = as_written(address.unwrap_or(node));
     let target = match exact {
         Some(pin) => format!("{address}@{pin}"),
@@ -70,7 +81,8 @@ fn read_source(reader: &mut ConfigReader, source: &Setting) {
 fn is_in_repository(source: &Node) -> bool {
     let is_local = source.get("source").and_then(Node::as_str) == Some("local");
     let path = source.get("path").filter(|_| is_local).unwrap_or(source);
-    path.as_str().is_some_and(|path| !path.contains(':') && !path.contains("..") && !path.starts_with('/'))
+    path.as_str()
+        .is_some_and(|path| !path.contains(':') && !path.contains("..") && !path.starts_with('/'))
 }
 
 /// A commit, a checksum, or a version that is no range.

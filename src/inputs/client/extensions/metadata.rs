@@ -36,7 +36,12 @@ pub fn other_key(reader: &mut ConfigReader, setting: &Setting) {
 
 fn is_weighty(key: &str) -> bool {
     let mut words = names::split(key, |character| character.is_ascii_alphabetic());
-    key == "---" || words.any(|word| WEIGHTY_WORDS.iter().any(|known| word.eq_ignore_ascii_case(known)))
+    key == "---"
+        || words.any(|word| {
+            WEIGHTY_WORDS
+                .iter()
+                .any(|known| word.eq_ignore_ascii_case(known))
+        })
 }
 
 /// A switch that is on, or a mapping, configures something.

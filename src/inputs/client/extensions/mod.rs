@@ -88,7 +88,10 @@ impl ConfigReader<'_> {
         let mut formats = self.client.dialect().formats.iter();
         let table = formats.find(|format| format.names.contains(&name));
         let rest = without_keys(root, own);
-        self.walk(&Setting::root(&rest), table.map_or(&[], |format| format.table));
+        self.walk(
+            &Setting::root(&rest),
+            table.map_or(&[], |format| format.table),
+        );
     }
 }
 

@@ -39,7 +39,10 @@ const COMMAND: Table = &[
 
 /// The client installs these for its plugins when it starts.
 const PACKAGE: Table = &[
-    ("dependencies devDependencies optionalDependencies scripts", Allows(GrantKind::Plugin)),
+    (
+        "dependencies devDependencies optionalDependencies scripts",
+        Allows(GrantKind::Plugin),
+    ),
     ("name version description private type license", Harmless),
 ];
 
@@ -66,7 +69,9 @@ const fn commands(folder: &'static str) -> Format {
 fn agent_name(reader: &ConfigReader) -> String {
     let inside = reader.path[reader.project.len()..].trim_start_matches('/');
     let file = inside.splitn(3, '/').last().unwrap_or_default();
-    file.rsplit_once('.').map_or(file, |(name, _)| name).to_owned()
+    file.rsplit_once('.')
+        .map_or(file, |(name, _)| name)
+        .to_owned()
 }
 
 fn permission(reader: &mut ConfigReader, setting: &Setting) {

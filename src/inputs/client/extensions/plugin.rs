@@ -17,11 +17,23 @@ pub const MANIFEST: Table = &[
     ("lspServers", Read(language_servers)),
     ("monitors experimental.monitors", Read(monitors)),
     ("commands agents", Read(components)),
-    ("dependencies channels workflows apps", Allows(GrantKind::Plugin)),
+    (
+        "dependencies channels workflows apps",
+        Allows(GrantKind::Plugin),
+    ),
     // Every `SKILL.md` is read, wherever it is.
-    ("skills rules outputStyles themes experimental.themes", Harmless),
-    ("name displayName version description author publisher homepage repository bugs", Harmless),
-    ("license keywords category tags logo icon interface metadata strict userConfig", Harmless),
+    (
+        "skills rules outputStyles themes experimental.themes",
+        Harmless,
+    ),
+    (
+        "name displayName version description author publisher homepage repository bugs",
+        Harmless,
+    ),
+    (
+        "license keywords category tags logo icon interface metadata strict userConfig",
+        Harmless,
+    ),
 ];
 
 /// A manifest may keep its hooks or its servers in a file of any name. These are the usual ones.
@@ -42,7 +54,11 @@ const PART: Table = &[
 /// Other programs have a `hooks/hooks.json` too.
 pub const HOOKS_FILE: Format = Format {
     agent_marks: &["\"hooks\""],
-    ..json("hooks", &["hooks.json"], &[("hooks", Hooks), ("*", Harmless)])
+    ..json(
+        "hooks",
+        &["hooks.json"],
+        &[("hooks", Hooks), ("*", Harmless)],
+    )
 };
 
 pub const LANGUAGE_SERVERS: Table = &[("lspServers.*", Runs), ("*", Runs)];
@@ -70,12 +86,18 @@ fn inline_parts(reader: &mut ConfigReader, setting: &Setting, known: Keys) -> Ve
     let mut inline = Vec::new();
     for item in one_or_many(&setting.value) {
         let Some(path) = item.as_str() else {
-            let mut part = Setting { value: item.clone(), ..setting.clone() };
-            part.keys.extend((!inline.is_empty()).then(|| inline.len().to_string().into()));
+            let mut part = Setting {
+                value: item.clone(),
+                ..setting.clone()
+            };
+            part.keys
+                .extend((!inline.is_empty()).then(|| inline.len().to_string().into()));
             inline.push(part);
             continue;
         };
-        let is_known = known.iter().any(|name| has_suffix(path, name.trim_start_matches('*')));
+        let is_known = known
+            .iter()
+            .any(|name| has_suffix(path, name.trim_start_matches('*')));
         if !is_known || path.contains("..") || path.contains(':') {
             reader.autorun(&format!("the plugin's {}", quote(setting.key())), item);
         }
@@ -92,7 +114,10 @@ fn servers(reader: &mut ConfigReader, setting: &Setting) {
 fn hooks(reader: &mut ConfigReader, setting: &Setting) {
     for part in inline_parts(reader, setting, PART_NAMES) {
         if part.value.get("hooks").is_some() {
-            reader.walk(&part, &[("hooks", Hooks), ("description version", Harmless)]);
+            reader.walk(
+                &part,
+                &[("hooks", Hooks), ("description version", Harmless)],
+            );
         } else {
             reader.read_hooks(&part);
         }
@@ -123,7 +148,10 @@ fn components(reader: &mut ConfigReader, setting: &Setting) {
         let path = item.as_str().unwrap_or_default();
         let folder = path.trim_start_matches("./").split('/').next();
         if folder != Some(setting.key()) || path.contains("..") {
-            let elsewhere = Setting { value: item.clone(), ..setting.clone() };
+            let elsewhere = Setting {
+                value: item.clone(),
+                ..setting.clone()
+            };
             reader.read_items(GrantKind::Plugin, &elsewhere, Power::Gives);
         }
     }

@@ -56,5 +56,7 @@ impl<'p> PluginFolders<'p> {
 }
 
 fn owner_of(manifest_folder: &str) -> Option<&str> {
-    MANIFEST_FOLDERS.iter().find_map(|name| without_tail(manifest_folder, name))
+    MANIFEST_FOLDERS
+        .iter()
+        .find_map(|name| without_tail(manifest_folder, name))
 }

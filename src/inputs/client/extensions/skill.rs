@@ -44,14 +44,22 @@ fn read_rest(reader: &mut ConfigReader, root: &Node) {
     if reader.grants.is_empty() {
         return;
     }
-    let setting = Setting::root(root).get(INVOCATION_KEY).unwrap_or_else(|| Setting {
-        keys: vec![INVOCATION_KEY.into()],
-        key_span: root.anchor(),
-        value: Node { value: crate::syntax::Value::Bool(false), span: root.anchor() },
-    });
+    let setting = Setting::root(root)
+        .get(INVOCATION_KEY)
+        .unwrap_or_else(|| Setting {
+            keys: vec![INVOCATION_KEY.into()],
+            key_span: root.anchor(),
+            value: Node {
+                value: crate::syntax::Value::Bool(false),
+                span: root.anchor(),
+            },
+        });
     let written = as_written(&setting.value).to_lowercase();
     let is_by_hand = matches!(written.as_str(), "true" | "yes" | "on" | "1");
-    let level = Level { rank: u64::from(!is_by_hand), default: 1 };
+    let level = Level {
+        rank: u64::from(!is_by_hand),
+        default: 1,
+    };
     reader.grade_whole(GrantKind::Plugin, &setting, Power::Level(level));
 }
 
@@ -75,10 +83,18 @@ pub fn rules_in(reader: &mut ConfigReader, setting: &Setting) -> Vec<Text> {
             reader.unexplained_item(setting, item, Power::Decides);
             continue;
         };
-        let written = reader.source.text.get(item.span.range()).unwrap_or_default();
-        let start = written.find(text).map(|offset| item.span.range().start + offset);
+        let written = reader
+            .source
+            .text
+            .get(item.span.range())
+            .unwrap_or_default();
+        let start = written
+            .find(text)
+            .map(|offset| item.span.range().start + offset);
         rules.extend(split_rules(text).into_iter().map(|rule| Text {
-            span: start.map_or(item.span, |start| Span::new(start + rule.start, start + rule.end)),
+            span: start.map_or(item.span, |start| {
+                Span::new(start + rule.start, start + rule.end)
+            }),
             value: text[rule].into(),
         }));
     }

@@ -43,9 +43,19 @@ pub fn servers(reader: &mut ConfigReader, setting: &Setting) {
     for item in one_or_many(&setting.value) {
         if let Some(name) = item.as_str() {
             let power = Power::Gives(Default::default());
-            reader.grade(GrantKind::Tool, setting, Some(name.into()), power, name, item.span);
+            reader.grade(
+                GrantKind::Tool,
+                setting,
+                Some(name.into()),
+                power,
+                name,
+                item.span,
+            );
         } else if item.as_map().is_some() && has_new_names(item, &mut declared) {
-            reader.declare_servers(&Setting { value: item.clone(), ..setting.clone() });
+            reader.declare_servers(&Setting {
+                value: item.clone(),
+                ..setting.clone()
+            });
         } else {
             reader.unexplained_item(setting, item, Power::Gives);
         }
@@ -53,5 +63,8 @@ pub fn servers(reader: &mut ConfigReader, setting: &Setting) {
 }
 
 fn has_new_names<'n>(servers: &'n Node, declared: &mut HashSet<&'n str>) -> bool {
-    servers.entries().iter().all(|server| declared.insert(server.name()))
+    servers
+        .entries()
+        .iter()
+        .all(|server| declared.insert(server.name()))
 }

@@ -32,11 +32,17 @@ const AGENT: Table = &[
 /// With `send`, the next agent starts without the user reading its prompt.
 fn handoffs(reader: &mut ConfigReader, setting: &Setting) {
     for handoff in one_or_many(&setting.value) {
-        let Some(send) = handoff.given("send").filter(|send| send.as_bool() != Some(false)) else {
+        let Some(send) = handoff
+            .given("send")
+            .filter(|send| send.as_bool() != Some(false))
+        else {
             continue;
         };
         let agent = as_written(handoff.get("agent").unwrap_or(handoff));
-        let (item, power) = (Some(agent.as_str().into()), Power::Gives(Default::default()));
+        let (item, power) = (
+            Some(agent.as_str().into()),
+            Power::Gives(Default::default()),
+        );
         reader.grade(GrantKind::Tool, setting, item, power, &agent, send.span);
     }
 }
