@@ -119,7 +119,7 @@ fn a_skills_approvals_meet_the_projects_denials_and_the_policy() {
             )
             .write(
                 ".github/flowpin.yml",
-                "tools:\n  db__drop: {permission: prompt}\n",
+                "tools:\n  db__drop: {policy: prompt}\n",
             );
     }
     let skill = ".claude/skills/a/SKILL.md";
