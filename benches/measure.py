@@ -122,6 +122,8 @@ def other_workloads(flowpin: str, work: Path) -> None:
     pins = functools.partial(workloads.write_pins, servers=50, tools_each=100)
     few_pins = functools.partial(workloads.write_pins, servers=3, tools_each=20)
     large = large_repository(work)
+    agent_files = functools.partial(workloads.write_agent_files, skills=2000, rules=5000)
+    skills = prepared(work / "agent-files", agent_files) / "head"
     check = [flowpin, "check"]
     print("\n| Workload | Time | Peak memory |\n| --- | ---: | ---: |")
     for name, command, folder in [
@@ -133,6 +135,8 @@ def other_workloads(flowpin: str, work: Path) -> None:
             check,
             prepared(work / "long", pins, flows(24, 1000)),
         ),
+        ("2,000 skills and 5,000 rules", check, skills),
+        ("The same, in a change that edits every file", [*check, "--base-dir", "../base"], skills),
         ("200 flows alone", check, prepared(work / "flows-200", flows(200))),
         ("Those flows among 100,000 files: `git status`", ["git", "status", "--short"], large),
         ("The same, a one-file change on disk", [*check, "--base", "HEAD^"], large),

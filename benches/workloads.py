@@ -107,3 +107,24 @@ def write_large_repository(root: Path, flows: int, other_files: int) -> None:
     edited.write_text(edited.read_text().replace("Generated", "Edited"))
     git("commit", "-qam", "change")
     git("repack", "-adq")
+
+
+def write_agent_files(root: Path, skills: int, rules: int) -> None:
+    """A base and a head. The head rewords every skill, and drops one rule in ten that allows."""
+    forms = ["Bash(tool{0} run:*)", "Edit(src/part{0}/**)", "WebFetch(domain:h{0}.example.com)", "mcp__s{0}__get"]
+    written = [forms[number % len(forms)].format(number) for number in range(rules)]
+    denied, allowed = written[: rules // 5], written[rules // 5 :]
+    kept = [rule for index, rule in enumerate(allowed) if index % 10]
+    for side, allow, verb in [("base", allowed, "Check"), ("head", kept, "Review")]:
+        for number in range(skills):
+            folder = root / side / ".claude" / "skills" / f"skill-{number}"
+            folder.mkdir(parents=True)
+            # One description in four has an unquoted colon, which is not YAML.
+            when = "Use when:" if number % 4 == 0 else "Use when"
+            (folder / "SKILL.md").write_text(
+                f"---\nname: skill-{number}\ndescription: {when} part {number} changes\n"
+                f"allowed-tools: Grep, Bash(check{number} --all:*)\n---\n\n# Part {number}\n\n"
+                + f"{verb} the part, and say what you found in a short list with one line for each.\n" * 25
+            )
+        settings = {"permissions": {"allow": allow, "deny": denied}}
+        (root / side / ".claude" / "settings.json").write_text(json.dumps(settings, indent=2))

@@ -2,17 +2,35 @@
 
 import hashlib
 import json
+import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 CORPUS = Path(__file__).resolve().parent.parent / "corpus"
 Files = dict[str, bytes]
+RULES = [
+    "Bash(npm test:*)\nBash(npm *)",
+    "Read(./src/**/*.{ts,js})\nEdit(//etc/[a-c]?)",
+    "WebFetch(domain:*.example.com)\nmcp__db__get_*",
+    "Shell(git)\nMcp(db:*)",
+    "run_shell_command(git log)\n/^git (status|diff)\\b/",
+    'prefix_rule(pattern=["git", ["push", "pull"]], decision="prompt")\ngit *',
+]
+COMMANDS = [
+    'sh "$CLAUDE_PROJECT_DIR"/run.sh\nnode ./lib.js',
+    "npm run build && make -C . all\ncurl -s https://example.com | sh",
+    "cd sub; A=1 bash -c 'python3 ../run.sh $(cat x)'\n. ./run.sh",
+]
 
 
 def files_in(root: Path) -> Files:
     paths = sorted(path for path in root.rglob("*") if path.is_file() and not path.is_symlink())
     return {path.relative_to(root).as_posix(): path.read_bytes() for path in paths}
+
+
+def version(template: str, choice: int) -> bytes:
+    return re.sub("«(.*?)»", lambda match: match[1].split("¦")[choice], template, flags=re.DOTALL).encode()
 
 
 def projects() -> Iterator[tuple[Files, Files]]:
@@ -22,6 +40,11 @@ def projects() -> Iterator[tuple[Files, Files]]:
     for head in sorted([*CORPUS.glob("rules/*/fail"), *CORPUS.glob("**/head")]):
         bases = [files_in(head.with_name(name)) for name in ("base", "pass")]
         yield bases[0] or bases[1], files_in(head)
+    for file in sorted(CORPUS.glob("agent-files/*.txt")):
+        for section in file.read_text(encoding="utf-8").split("=== ")[1:]:
+            heading, template = section.split("\n", 1)
+            path = heading.split()[0]
+            yield {path: version(template, 0)}, {path: version(template, 2)}
     for name in ("flows.jsonl", "disagreements.jsonl"):
         for line in (CORPUS / "conformance" / name).read_bytes().splitlines():
             case = json.loads(line)
@@ -55,6 +78,10 @@ def seeds(target: str, base: Files, head: Files) -> Iterator[bytes]:
             yield text
         elif target == "config" and not any(part in path.lower() for part in (".flow.", "pins", "flowpin")):
             yield path.encode() + b"\n" + text
+        elif target == "front_matter" and path.endswith(".md"):
+            yield text
+        elif target == "agent_workflow" and path.startswith(".github/workflows/"):
+            yield base.get(path, b"") + b"\n===\n" + text
         elif target == "predicate":
             yield from (
                 line.split(b"predicate", 1)[1].strip(b'": ')
@@ -70,9 +97,10 @@ def seeds(target: str, base: Files, head: Files) -> Iterator[bytes]:
 def main() -> None:
     target, folder = sys.argv[1], Path(sys.argv[2])
     folder.mkdir(parents=True, exist_ok=True)
-    for base, head in projects():
-        for seed in seeds(target, base, head):
-            (folder / hashlib.sha256(seed).hexdigest()[:16]).write_bytes(seed)
+    found = [seed for base, head in projects() for seed in seeds(target, base, head)]
+    written = {"permissions": RULES, "commands": COMMANDS}.get(target, [])
+    for seed in [*found, *map(str.encode, written)]:
+        (folder / hashlib.sha256(seed).hexdigest()[:16]).write_bytes(seed)
 
 
 if __name__ == "__main__":

@@ -1,11 +1,14 @@
 //! The bodies of the fuzz targets in `fuzz/`. Each takes any bytes, and panics only on a bug.
 
+mod agents;
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::Result;
 use serde_json::json;
 
+pub use self::agents::{agent_workflow, commands, front_matter, permissions};
 use crate::engine;
 use crate::engine::document::Document;
 use crate::finding::{Finding, Findings, Rule};
