@@ -111,7 +111,12 @@ def write_large_repository(root: Path, flows: int, other_files: int) -> None:
 
 def write_agent_files(root: Path, skills: int, rules: int) -> None:
     """A base and a head. The head rewords every skill, and drops one rule in ten that allows."""
-    forms = ["Bash(tool{0} run:*)", "Edit(src/part{0}/**)", "WebFetch(domain:h{0}.example.com)", "mcp__s{0}__get"]
+    forms = [
+        "Bash(tool{0} run:*)",
+        "Edit(src/part{0}/**)",
+        "WebFetch(domain:h{0}.example.com)",
+        "mcp__s{0}__get",
+    ]
     written = [forms[number % len(forms)].format(number) for number in range(rules)]
     denied, allowed = written[: rules // 5], written[rules // 5 :]
     kept = [rule for index, rule in enumerate(allowed) if index % 10]
@@ -124,7 +129,8 @@ def write_agent_files(root: Path, skills: int, rules: int) -> None:
             (folder / "SKILL.md").write_text(
                 f"---\nname: skill-{number}\ndescription: {when} part {number} changes\n"
                 f"allowed-tools: Grep, Bash(check{number} --all:*)\n---\n\n# Part {number}\n\n"
-                + f"{verb} the part, and say what you found in a short list with one line for each.\n" * 25
+                + f"{verb} the part, and say what you found in a short list with one line for each.\n"
+                * 25
             )
         settings = {"permissions": {"allow": allow, "deny": denied}}
         (root / side / ".claude" / "settings.json").write_text(json.dumps(settings, indent=2))
