@@ -12,7 +12,7 @@ pub use self::agents::{agent_workflow, commands, front_matter, permissions};
 use crate::engine;
 use crate::engine::document::Document;
 use crate::finding::{Finding, Findings, Rule};
-use crate::inputs::catalog::{Catalog, Fingerprint};
+use crate::inputs::catalog::{self, Catalog, Fingerprint};
 use crate::inputs::{Kind, Pair};
 use crate::policy::Policy;
 use crate::policy::consent::Decision;
