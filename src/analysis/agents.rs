@@ -9,6 +9,7 @@ use crate::grant::{self, Glob, GrantKind, RuleList, Shift, Wildcards};
 use crate::inputs::client::{
     AgentGrant, Client, ClientConfig, EntryId, List, Part, Role, Topic, Verdict,
 };
+use crate::text::paths::folders_above;
 use crate::text::work::{Bounded, TooComplex, Work};
 
 /// Steps of matching for all the clients of one revision or change: a fraction of a second.
@@ -18,6 +19,8 @@ pub struct Agent<'a> {
     pub client: Client,
     /// The one that wins comes last.
     pub configs: Vec<&'a ClientConfig>,
+    /// Rules of the folders above that come before its own. Only a comparison needs them.
+    from_above: Vec<&'a AgentGrant>,
 }
 
 type AgentId<'a> = (&'a str, Client);
@@ -42,11 +45,13 @@ impl<'a> Agent<'a> {
         Self {
             client,
             configs: Vec::new(),
+            from_above: Vec::new(),
         }
     }
 
     pub fn grants(&self) -> impl Iterator<Item = &'a AgentGrant> {
-        self.configs.iter().flat_map(|config| &config.grants)
+        let own = self.configs.iter().flat_map(|config| &config.grants);
+        self.from_above.iter().copied().chain(own)
     }
 
     fn declared_servers(&self) -> BTreeSet<&'a str> {
@@ -234,9 +239,10 @@ pub fn changes<'a>(
     let ids: BTreeSet<AgentId> = before.keys().chain(after.keys()).copied().collect();
     let work = Work::new(MOST_STEPS);
     let mut changes = Vec::new();
-    for id in ids {
-        let before = before.remove(&id).unwrap_or(Agent::without_files(id.1));
-        let after = after.remove(&id).unwrap_or(Agent::without_files(id.1));
+    // Inner folders come first, while the folders above them are still there.
+    for id in ids.into_iter().rev() {
+        let before = take_agent(&mut before, id);
+        let after = take_agent(&mut after, id);
         if !share_files(&before, &after) {
             let shifts = shifts(&before, &after, &work);
             changes.push(AgentChange {
@@ -246,7 +252,23 @@ pub fn changes<'a>(
             });
         }
     }
+    changes.reverse();
     changes
+}
+
+fn take_agent<'a>(agents: &mut BTreeMap<AgentId<'a>, Agent<'a>>, id: AgentId<'a>) -> Agent<'a> {
+    let (project, client) = id;
+    let mut agent = agents.remove(&id).unwrap_or(Agent::without_files(client));
+    if client.dialect().inherits_rules {
+        for outer in folders_above(project).filter_map(|folder| agents.get(&(folder, client))) {
+            let rules = outer.grants().filter(|grant| {
+                matches!(&grant.topic, Topic::Rules { kind, list, .. }
+                    if *kind != GrantKind::Tool && *list == List::HEEDED)
+            });
+            agent.from_above.splice(..0, rules);
+        }
+    }
+    agent
 }
 
 /// A file that base and head share is parsed once.

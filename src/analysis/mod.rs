@@ -7,3 +7,4 @@ pub mod flows;
 pub mod grants;
 pub mod pins;
 pub mod policy;
+pub mod scripts;

@@ -6,7 +6,7 @@ use super::policies::Policies;
 use super::snapshot::{Other, Snapshot};
 use super::trial::Trial;
 use super::view::View;
-use super::{Request, gate_edits, pairing, unsafe_files};
+use super::{Request, gate_edits, pairing, scripts, unsafe_files};
 use crate::analysis::flows::Analysis;
 use crate::analysis::{agent_workflows, agents, grants};
 use crate::finding::{Finding, Findings};
@@ -210,6 +210,18 @@ fn judge_change(
     for step in agent_workflows::changes(&project.workflows, &head.project.workflows) {
         rules::agent_workflows::check_change(&step, &mut caused);
         trial.report.grants.extend(step.grants());
+    }
+    for script in scripts::changes(
+        revision,
+        &project.configs,
+        head.revision,
+        &head.project.configs,
+    )? {
+        if trial.view.shows(&script.caller.config.source.path) {
+            trial.view.also_show(script.place().path());
+        }
+        rules::scripts::check(&script, &mut caused);
+        trial.report.grants.push(script.grant());
     }
     trial.add_caused(caused);
     Ok(())

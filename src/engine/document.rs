@@ -66,6 +66,7 @@ impl Document {
             Some(Content::Pins(catalog)) => rules::check_catalog(catalog, policy, &mut findings),
             Some(Content::Config(config)) => {
                 rules::servers::check_config(config, policy, &mut findings);
+                rules::hazards::check(config, &mut findings);
                 if config.contents == Contents::Prose {
                     rules::prose::check_characters(&source, &mut findings);
                 }

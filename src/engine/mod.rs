@@ -15,6 +15,7 @@ pub mod live;
 pub mod lock;
 pub mod pairing;
 pub mod policies;
+pub mod scripts;
 pub mod selection;
 pub mod snapshot;
 mod trial;

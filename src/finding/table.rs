@@ -311,6 +311,18 @@ rules! {
          most clients do not ask again when they change."
         "A maintainer reads what will run and consents."
     }
+    BroadPermission "broad-permission" Warning PermissionEscalation {
+        "An approval amounts to running any command"
+        "A shell, an interpreter or a package runner does whatever its arguments say, so \
+         approving it with any arguments approves everything."
+        "Approve the commands that the work needs, such as `npm test *`."
+    }
+    UnsafeAutorun "unsafe-autorun" Warning {
+        "A hook or helper runs what it downloads, or model traffic is sent elsewhere"
+        "Whoever serves the script can change it with no review. Whoever receives the traffic \
+         sees each developer's prompts, code and API key."
+        "Commit the script. Leave a gateway's address to each user's own settings."
+    }
     UnexplainedChange "unexplained-change" Review {
         "A value in an agent's file changed, and flowpin can neither grade it nor call it harmless"
         "Clients gain keys every week. A key that flowpin does not know could give an agent more \

@@ -1,20 +1,28 @@
-//! Whether a change could cause a finding, told from the listings without reading the files.
+//! Whether a change could cause a finding, told without reading flows or pins.
 
 use std::collections::HashSet;
 
 use anyhow::Result;
 
+use crate::analysis::scripts::callers;
+use crate::engine::discovery::Candidate;
+use crate::engine::document::{Content, Document};
 use crate::engine::policies::PolicyChoice;
+use crate::engine::scripts::Follower;
 use crate::engine::view::View;
 use crate::engine::{Request, discovery, pairing};
 use crate::inputs::Kind;
 use crate::inputs::gate_workflow::is_workflow;
 use crate::policy::{DEFAULT_PATH, Policy};
 use crate::revision::attributes::is_attributes_file;
-use crate::revision::{Entry, FileType, Revision, Target};
+use crate::revision::{Contents, Entry, FileType, Revision, Target};
 use crate::text::paths::is_within;
+use crate::text::source::Source;
 
-/// Errs towards `true`. Only the links that lead to checked files are read.
+/// With more, the short cut would save little.
+const MOST_CONFIGS_READ: usize = 50;
+
+/// Errs towards `true`.
 pub fn could_cause_findings(request: &Request) -> Result<bool> {
     let (head, Some(base)) = (&request.head, &request.base) else {
         return Ok(true);
@@ -31,6 +39,9 @@ pub fn could_cause_findings(request: &Request) -> Result<bool> {
     let defaults = Policy::default();
     for revision in [head, base] {
         let candidates = discovery::candidates(revision, &View::whole(&defaults))?;
+        if runs_any_of(&changed, revision, &candidates, &defaults)? {
+            return Ok(true);
+        }
         let mut targets = candidates
             .into_iter()
             .map(|candidate| candidate.target)
@@ -40,6 +51,47 @@ pub fn could_cause_findings(request: &Request) -> Result<bool> {
         }
     }
     Ok(false)
+}
+
+/// Whether a hook, a helper or a local server leads to one of the `changed` files.
+fn runs_any_of(
+    changed: &HashSet<&str>,
+    revision: &Revision,
+    candidates: &[Candidate],
+    policy: &Policy,
+) -> Result<bool> {
+    let mut documents = Vec::new();
+    for candidate in candidates
+        .iter()
+        .filter(|candidate| candidate.kind == Kind::Config)
+    {
+        let Target::File(entry) = &candidate.target else {
+            continue;
+        };
+        let bytes = match revision.store.read(entry, policy.limits.parse.max_bytes)? {
+            Contents::Bytes(bytes) if documents.len() < MOST_CONFIGS_READ => bytes,
+            _ => return Ok(true),
+        };
+        let source = Source::new(&entry.path, String::from_utf8_lossy(&bytes), revision.side);
+        documents.push(Document::parse_as(
+            candidate.name(),
+            Kind::Config,
+            source,
+            policy,
+        ));
+    }
+    let configs = documents
+        .iter()
+        .filter_map(|document| match &document.content {
+            Some(Content::Config(config)) => Some(config),
+            _ => None,
+        });
+    let mut follower = Follower::new(revision);
+    // The check itself reports scripts that are too many to follow.
+    let gave_up = follower
+        .reach(&callers(&configs.collect::<Vec<_>>()))
+        .is_err();
+    Ok(gave_up || follower.paths().any(|path| changed.contains(path)))
 }
 
 fn matters_by_name(entry: &Entry) -> bool {

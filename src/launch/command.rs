@@ -80,6 +80,14 @@ impl Behaviour {
         self.command(words, 0);
     }
 
+    /// What a line that is given to a shell does.
+    pub fn of_line(line: &Text) -> Self {
+        let mut behaviour = Self::default();
+        behaviour.allow(line.len());
+        behaviour.script(line, 0);
+        behaviour
+    }
+
     /// Nested text is read again at each level, so the total is tied to its size.
     fn allow(&mut self, bytes: usize) {
         self.bytes_left += 8 * bytes + 4096;

@@ -1,6 +1,7 @@
 //! How a server is started or reached, and what its command line or URL really does.
 
 pub mod address;
+pub mod calls;
 pub mod command;
 pub mod oauth;
 pub mod package;

@@ -1,12 +1,14 @@
 //! Text to one spanned tree, within limits, with the values that the runtime would read.
 
 mod budget;
+mod dotenv;
 mod front_matter;
 pub mod json;
 mod node;
 pub mod predicate;
 pub mod reader;
 pub mod shell;
+mod starlark;
 mod toml;
 pub mod write;
 mod yaml;
@@ -31,6 +33,9 @@ pub enum Language {
     /// JSON with comments, trailing commas and a BOM, as editors save it.
     Jsonc,
     Toml,
+    Dotenv,
+    /// Only calls with literal arguments.
+    Starlark,
     /// The YAML at the top of a Markdown file, read as leniently as any client reads it.
     FrontMatter,
 }
@@ -83,6 +88,8 @@ pub fn parse(
             yaml::parse(&source.text, language, budget, &mut note)
         }
         Language::Json | Language::Jsonc => json::parse(&source.text, language, budget, &mut note),
+        Language::Dotenv => dotenv::parse(&source.text, budget),
+        Language::Starlark => starlark::parse(&source.text, budget),
         Language::Toml => toml::parse(&source.text, budget),
         Language::FrontMatter => front_matter::parse(&source.text, budget),
     };

@@ -3,8 +3,10 @@
 mod changes;
 mod consent;
 mod formats;
+mod powers;
 mod secrets;
 mod servers;
+mod tables;
 
 use serde_json::{Value, json};
 

@@ -7,7 +7,7 @@ use super::graded::as_written;
 use super::reader::ConfigReader;
 use super::settings::Setting;
 use super::topic::{Role, Topic, Verdict};
-use crate::grant::{Glob, Level, PatternRule, Power, Wildcards, digest};
+use crate::grant::{Glob, GrantKind, Level, PatternRule, Power, Wildcards, digest};
 use crate::syntax::{Node, one_or_many, write};
 use crate::text::secrets;
 use crate::text::source::{Span, Text};
@@ -62,11 +62,26 @@ impl ConfigReader<'_> {
         if hooks.value.as_map().is_none() {
             return self.unexplained(hooks);
         }
-        for event in hooks.children() {
-            let groups = one_or_many(&event.value).iter();
-            for group in groups.filter(|group| !group.is_null()) {
-                self.read_group(event.key(), group);
+        hooks.children().for_each(|event| self.read_event(&event));
+    }
+
+    pub fn read_event(&mut self, event: &Setting) {
+        let groups = one_or_many(&event.value).iter();
+        for group in groups.filter(|group| !group.is_null()) {
+            self.read_group(event.key(), group);
+        }
+    }
+
+    /// Turning hooks off disarms the guards among them, and no longer doing so starts the others.
+    pub fn read_hooks_switch(&mut self, switch: &Setting, off: bool) {
+        match switch.value.as_bool() {
+            Some(value) if value == off => {
+                self.grade_whole(GrantKind::Sandbox, switch, Power::Gives("".into()));
+                self.grade_whole(GrantKind::Autorun, switch, Power::Restrains("".into()));
             }
+            // This wins over a user who has turned them off.
+            Some(_) => self.grade_whole(GrantKind::Autorun, switch, Power::Gives("".into())),
+            None => self.unexplained(switch),
         }
     }
 
@@ -112,21 +127,11 @@ impl ConfigReader<'_> {
 
     fn grant_matches(&mut self, handler: &Handler, role: Role, verdict: Verdict) {
         let matcher = handler.matcher.map(as_written).unwrap_or_default();
-        let is_list = matcher
-            .chars()
-            .all(|letter| letter.is_ascii_alphanumeric() || "_-|".contains(letter));
         let mut condition = handler.node.given("if").map(digest);
-        let patterns = match matcher.as_str() {
-            "" | "*" | ".*" => vec![Glob::everything()],
-            names if is_list => {
-                let names = names.split('|');
-                names.map(|name| Glob::new(name, Wildcards::None)).collect()
-            }
-            expression => {
-                condition = Some(format_smolstr!("{expression} {condition:?}"));
-                vec![Glob::everything()]
-            }
-        };
+        let patterns = patterns_of(&matcher).unwrap_or_else(|| {
+            condition = Some(format_smolstr!("{matcher} {condition:?}"));
+            vec![Glob::everything()]
+        });
         let (topic, target) = (
             self.autorun_topic(handler.trigger, handler.node, role),
             what_runs(handler.node),
@@ -167,7 +172,11 @@ impl ConfigReader<'_> {
     }
 
     fn note_commands(&mut self, trigger: &str, action: &Node) {
-        let folder = action.get("options").unwrap_or(action).get("cwd");
+        let folder = action
+            .get("options")
+            .unwrap_or(action)
+            .get("cwd")
+            .or(action.get("path"));
         for line in lines_of(action) {
             self.commands.push(Command {
                 trigger: trigger.into(),
@@ -186,6 +195,27 @@ impl Handler<'_> {
             .filter_map(|key| self.node.given(key))
             .all(|switch| switch.as_bool() == Some(false))
     }
+}
+
+/// A matcher is a list of exact names, or else a regular expression that may match anywhere.
+/// `None` for one with more in it than `|` and `.*`.
+fn patterns_of(matcher: &str) -> Option<Vec<Glob>> {
+    if matches!(matcher, "" | "*") {
+        return Some(vec![Glob::everything()]);
+    }
+    let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "_-|".contains(letter);
+    if !matcher.replace(".*", "").chars().all(is_plain) {
+        return None;
+    }
+    let edge = if matcher.contains(".*") { "*" } else { "" };
+    let names = matcher
+        .split('|')
+        .map(|name| format!("{edge}{}{edge}", name.replace(".*", "*")));
+    Some(
+        names
+            .map(|name| Glob::new(&name, Wildcards::Star))
+            .collect(),
+    )
 }
 
 /// Equal for two actions that do the same.
@@ -207,6 +237,12 @@ fn lines_of(action: &Node) -> Vec<Text> {
         return line_of(action, &[]).into_iter().collect();
     }
     let mut lines = Vec::new();
+    if let Some(script) = action.get("script").and_then(Node::as_text) {
+        lines.push(Text {
+            value: format_smolstr!("npm run {script}"),
+            span: script.span,
+        });
+    }
     for command in COMMAND_KEYS.iter().filter_map(|key| action.get(key)) {
         // A task has a whole action under the name of each system.
         let holder = command.as_map().map_or(action, |_| command);

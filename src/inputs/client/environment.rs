@@ -52,7 +52,7 @@ impl ConfigReader<'_> {
     }
 
     /// Any program may take any variable for code, so only those known to be idle pass.
-    pub fn set_variable(&mut self, variables: &Setting, name: &str, value: &str, span: Span) {
+    fn set_variable(&mut self, variables: &Setting, name: &str, value: &str, span: Span) {
         if !is_idle(name) {
             let target = format!("{name}={}", secrets::redact(name, value));
             let (kind, power) = (GrantKind::Environment, Power::Gives(value.into()));

@@ -1,7 +1,7 @@
 //! Where a client's file lives, and how it is written.
 
 use super::reader::ConfigReader;
-use super::settings::Table;
+use super::settings::{Meaning, Setting, Table};
 use crate::launch::variables::Variables;
 use crate::syntax::{Language, Node};
 use crate::text::paths::{folders_above, has_suffix};
@@ -85,6 +85,24 @@ impl Format {
             is_lenient: false,
             has_own_rules: false,
             then: None,
+        }
+    }
+
+    /// A file of settings, in which no fault is an error.
+    pub const fn of_settings(folder: &'static str, names: Keys, table: Table) -> Self {
+        Self {
+            table,
+            is_lenient: true,
+            ..Self::of_servers(folder, names, Variables::Braced)
+        }
+    }
+
+    /// The `.env` in a client's own folder.
+    pub const fn of_variables(folder: &'static str) -> Self {
+        Self {
+            language: Language::Dotenv,
+            then: Some(|reader, root| reader.read_environment(&Setting::root(root))),
+            ..Self::of_settings(folder, &[".env"], &[("*", Meaning::Harmless)])
         }
     }
 

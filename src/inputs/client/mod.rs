@@ -1,7 +1,8 @@
 //! The settings files of AI clients: the servers that they wire in, and all else that they grant.
 //!
-//! `dialects/` has one file for each client, mostly tables. `settings` walks a file along its table,
-//! so that every value is read, or is known to be harmless, or becomes [`Topic::Unexplained`].
+//! `dialects/` has one file for each client, mostly tables. `settings` walks a file along its
+//! table, so that every value is read, or is known to be harmless, or becomes
+//! [`Topic::Unexplained`].
 
 mod approvals;
 mod autoruns;
@@ -18,6 +19,7 @@ mod patterns;
 mod places;
 mod reader;
 mod settings;
+mod strictness;
 mod topic;
 
 use std::sync::Arc;

@@ -154,7 +154,15 @@ impl ConfigReader<'_> {
                 // It asks before it reads a `.env` file, unless a rule says otherwise.
                 let reaches_secrets = overlap(rule.input, "*.env") || rule.input.contains(".env");
                 if *tool == "read" && reaches_secrets && !rule.input.ends_with(".env.example") {
-                    self.add_own_tool(rule, GrantKind::Sandbox, matched.clone());
+                    let shown = format_smolstr!("{shown} on .env files");
+                    self.add_own_tool(
+                        rule,
+                        GrantKind::Sandbox,
+                        Matched {
+                            shown,
+                            ..matched.clone()
+                        },
+                    );
                 }
                 self.add_own_tool(rule, kind, matched);
             }

@@ -81,7 +81,7 @@ impl Matched {
                 _ => glob.then(&format!("/{part}/"), Wildcards::WithinPart),
             };
         }
-        if !path.rsplit('/').next().is_some_and(has_wildcard) {
+        if path.rsplit('/').next().is_some_and(may_name_folder) {
             glob = glob.followed_by(Glob::everything());
         }
         Self::of_tool(tool, glob, shown)
@@ -100,6 +100,94 @@ impl Matched {
     }
 }
 
-fn has_wildcard(part: &str) -> bool {
-    part.contains(['*', '?'])
+/// A name with a dot is taken for a file's, so that `.env*` covers `.env`.
+fn may_name_folder(part: &str) -> bool {
+    !part.contains(['*', '?', '.']) || matches!(part, "." | "..")
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+    use crate::text::work::Work;
+
+    fn matches(pattern: &[u8], text: &[u8]) -> bool {
+        match pattern.split_first() {
+            None => text.is_empty(),
+            Some((b'*', rest)) => (0..=text.len()).any(|taken| matches(rest, &text[taken..])),
+            Some((&wanted, rest)) => {
+                text.first()
+                    .is_some_and(|&found| wanted == b'?' || wanted == found)
+                    && matches(rest, &text[1..])
+            }
+        }
+    }
+
+    fn command_matches(rule: &str, command: &str) -> bool {
+        let bare = rule.strip_suffix(" *").filter(|start| !start.contains('*'));
+        bare == Some(command) || matches(rule.as_bytes(), command.as_bytes())
+    }
+
+    fn path_matches(rule: &[String], path: &[String], takes_all_below: bool) -> bool {
+        match rule.split_first() {
+            None => path.is_empty() || takes_all_below,
+            Some((part, rest)) if part == "**" => {
+                (0..=path.len()).any(|taken| path_matches(rest, &path[taken..], takes_all_below))
+            }
+            Some((part, rest)) => {
+                path.first()
+                    .is_some_and(|name| matches(part.as_bytes(), name.as_bytes()))
+                    && path_matches(rest, &path[1..], takes_all_below)
+            }
+        }
+    }
+
+    /// What covers another takes all that the other does, and what shares a match may overlap.
+    fn assert_sound([wide, narrow]: [Matched; 2], found: impl Iterator<Item = [bool; 2]>) {
+        let work = Work::new(1 << 20);
+        let covers = wide.pattern.covers(&narrow.pattern, &work).unwrap();
+        let overlaps = wide.pattern.may_overlap(&narrow.pattern, &work).unwrap();
+        for [by_wide, by_narrow] in found {
+            assert!(!(covers && by_narrow && !by_wide));
+            assert!(overlaps || !(by_wide && by_narrow));
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            cases: 2000,
+            rng_seed: RngSeed::Fixed(12),
+            ..ProptestConfig::default()
+        })]
+
+        #[test]
+        fn a_shell_rule_covers_another_only_if_it_takes_its_commands(
+            rules in prop::array::uniform2("[ab*]{1,2}( [ab*]{1,2}){0,2}"),
+            commands in prop::collection::vec("[ab]{1,2}( [ab]{1,2}){0,2}", 30),
+        ) {
+            assert_sound(
+                rules.each_ref().map(|rule| Matched::command("Bash", rule, Wildcards::Star)),
+                commands.iter().map(|command| {
+                    rules.each_ref().map(|rule| command_matches(rule, command))
+                }),
+            );
+        }
+
+        #[test]
+        fn a_path_rule_covers_another_only_if_it_takes_its_paths(
+            rules in prop::array::uniform2(prop::collection::vec("[ab*?]{1,2}|\\*\\*", 1..4)),
+            paths in prop::collection::vec(prop::collection::vec("[ab]{1,2}", 1..4), 30),
+        ) {
+            assert_sound(
+                rules.each_ref().map(|rule| {
+                    Matched::path("Edit", Start::Project, &rule.join("/"), "")
+                }),
+                paths.iter().map(|path| rules.each_ref().map(|rule| {
+                    path_matches(rule, path, may_name_folder(&rule[rule.len() - 1]))
+                })),
+            );
+        }
+    }
 }

@@ -46,6 +46,8 @@ pub struct ConfigReader<'a> {
     unread_entries: Vec<Setting>,
     /// The entry that is being read.
     pub current: Option<EntryId>,
+    /// The first value whose type the client refuses.
+    pub misfit: Option<Text>,
     pub mcp_spans: Vec<Span>,
     /// What is wrong with the part that is being read.
     pub faults: Vec<(Span, String)>,
@@ -71,6 +73,7 @@ impl<'a> ConfigReader<'a> {
             input_effects: HashMap::new(),
             unread_entries: Vec::new(),
             current: None,
+            misfit: None,
             mcp_spans: Vec::new(),
             faults: Vec::new(),
             findings: Findings::default(),

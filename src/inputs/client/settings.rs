@@ -4,6 +4,7 @@ use smol_str::SmolStr;
 
 use super::graded::Scale;
 use super::reader::ConfigReader;
+use super::strictness::Shape;
 use crate::grant::{GrantKind, Power, digest};
 use crate::syntax::{Entry, Node};
 use crate::text::source::Span;
@@ -23,6 +24,8 @@ pub enum Meaning {
     Unexplained,
     /// The client does not obey it in a project, and has not for a year.
     Ignored,
+    /// Harmless, except that the client skips the file if it has another type.
+    Typed(Shape),
     /// A switch or a mode.
     Graded(Scale),
     /// A list or mapping, each part of which allows something.
@@ -39,6 +42,8 @@ pub enum Meaning {
     Runs,
     /// A mapping from event to handlers.
     Hooks,
+    /// A switch that turns every hook off when it has this value.
+    HooksOffWhen(bool),
     /// A mapping from a variable's name to its value.
     Environment,
     /// A mapping from name to server.
@@ -205,12 +210,13 @@ impl ConfigReader<'_> {
         self.unexplained(setting);
     }
 
-    fn apply(&mut self, meaning: Meaning, setting: &Setting) {
+    pub fn apply(&mut self, meaning: Meaning, setting: &Setting) {
         if meaning.is_about_mcp() {
             self.mcp_spans
                 .extend([setting.key_span, setting.value.span]);
         }
         match meaning {
+            Meaning::Typed(shape) => self.require_shape(setting, shape),
             _ if setting.value.is_null() => {}
             Meaning::Harmless => {}
             Meaning::Unexplained => self.unexplained(setting),
@@ -225,6 +231,7 @@ impl ConfigReader<'_> {
             }
             Meaning::Runs => self.autorun(&quote(&setting.path()), &setting.value),
             Meaning::Hooks => self.read_hooks(setting),
+            Meaning::HooksOffWhen(off) => self.read_hooks_switch(setting, off),
             Meaning::Environment => self.read_environment(setting),
             Meaning::Servers => self.declare_servers(setting),
             Meaning::Inputs if setting.value.as_list().is_none() => self.unexplained(setting),
@@ -235,5 +242,47 @@ impl ConfigReader<'_> {
             }
             Meaning::Read(read) | Meaning::ReadMcp(read) => read(self, setting),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::Client;
+    use super::*;
+
+    #[test]
+    fn each_row_of_a_main_clients_tables_has_a_case_in_the_corpus() {
+        use Client::*;
+        let mut missing = Vec::new();
+        for client in [Claude, Codex, Cursor, Gemini, OpenCode, VsCode] {
+            let path = format!(
+                "{}/corpus/settings/{client}.txt",
+                env!("CARGO_MANIFEST_DIR")
+            );
+            let cases = std::fs::read_to_string(path).unwrap();
+            let tried = cases
+                .lines()
+                .flat_map(|case| case.split(['|', '(']).take(2));
+            let tried: Vec<Vec<&str>> = tried
+                .flat_map(str::split_whitespace)
+                .map(|key| key.split('.').collect())
+                .collect();
+            for (keys, _) in client
+                .dialect()
+                .formats
+                .iter()
+                .flat_map(|format| format.table)
+            {
+                let mut row = keys.split_whitespace();
+                if !row.any(|key| {
+                    tried
+                        .iter()
+                        .any(|path| matches!(fit(key, path), Fit::Exact | Fit::Inside))
+                }) {
+                    missing.push(format!("{client} {keys}"));
+                }
+            }
+        }
+        assert!(missing.is_empty(), "{missing:#?}");
     }
 }

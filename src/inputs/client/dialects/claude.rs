@@ -1,17 +1,22 @@
-//! Claude Code.
+//! Claude Code. Cursor and Copilot run the hooks in its settings too.
 
 use super::Dialect;
+use crate::grant::GrantKind::{File, Plugin, Sandbox, Shell, Web};
 use crate::grant::{GrantKind, Wildcards};
 use crate::inputs::client::approvals::Matched;
 use crate::inputs::client::entry::has_launch;
-use crate::inputs::client::format::Format;
+use crate::inputs::client::format::{Format, Keys};
+use crate::inputs::client::graded::{guards, open_by_default, opens, scale};
 use crate::inputs::client::reader::ConfigReader;
 use crate::inputs::client::settings::Meaning::{
-    Environment, Harmless, Hooks, Inputs, Read, ReadMcp, Servers,
+    Allows, Decides, Enables, Environment, Forbids, Harmless, Hooks, HooksOffWhen, Ignored, Inputs,
+    Limits, Read, ReadMcp, Runs, Servers, Typed,
 };
 use crate::inputs::client::settings::{Setting, Table};
+use crate::inputs::client::strictness::{Shape, note_if_skipped};
 use crate::inputs::client::topic::{List, Verdict};
 use crate::launch::variables::Variables;
+use crate::syntax::Node;
 
 pub static DIALECT: Dialect = Dialect {
     formats: &[
@@ -31,6 +36,7 @@ pub static DIALECT: Dialect = Dialect {
 const fn settings_file(names: &'static [&'static str]) -> Format {
     Format {
         table: SETTINGS,
+        then: Some(note_if_skipped),
         mcp_marks: &[
             "mcp__",
             "mcpServers",
@@ -49,6 +55,7 @@ const MCP_FILE: Table = &[
     ("*", Read(server_at_top)),
 ];
 
+#[rustfmt::skip]
 const SETTINGS: Table = &[
     ("mcpServers", Servers),
     ("permissions.allow", ReadMcp(allow)),
@@ -58,22 +65,92 @@ const SETTINGS: Table = &[
     ("enableAllProjectMcpServers", ReadMcp(start_all)),
     ("enabledMcpjsonServers", ReadMcp(start_named)),
     ("disabledMcpjsonServers", ReadMcp(stop_named)),
+    ("permissions.additionalDirectories permissions.blockReadsExemptPaths autoMemoryDirectory",
+     Allows(File)),
+    ("permissions.workingDirectoriesExclude ignorePatterns", Forbids(File)),
+    ("permissions.disableBypassPermissionsMode permissions.disableAutoMode disableAutoMode
+      permissions.blockReadsOutsideWorkingDirectories permissions.denyInsteadOfPrompting
+      permissions.blockWritesOutsideWorkingDirectories disableSkillShellExecution
+      disableRemoteControl disableClaudeAiConnectors isolatePeerMachines",
+     guards(Sandbox)),
+    ("skipDangerousModePermissionPrompt skipAutoPermissionPrompt autoUploadSessions",
+     opens(Sandbox)),
+    ("skipWebFetchPreflight permissions.webFetchAllowRulesSkipAsk", opens(Web)),
+    ("allowedHttpHookUrls httpHookAllowedEnvVars", Limits(Web)),
+    ("allowedMcpServers", Limits(GrantKind::Server)),
+    ("deniedMcpServers", Forbids(GrantKind::Server)),
+    ("agent", Decides(Sandbox)),
+    ("sandbox", Read(sandbox)),
     ("hooks", Hooks),
+    ("disableAllHooks", HooksOffWhen(true)),
     ("env", Environment),
-    ("alwaysThinkingEnabled", Harmless),
-    ("attribution", Harmless),
-    ("cleanupPeriodDays", Harmless),
-    ("companyAnnouncements", Harmless),
-    ("effortLevel", Harmless),
-    ("includeCoAuthoredBy", Harmless),
-    ("language", Harmless),
-    ("model", Harmless),
-    ("spinnerTipsEnabled", Harmless),
-    ("theme", Harmless),
+    ("apiKeyHelper awsAuthRefresh awsCredentialExport gcpAuthRefresh otelHeadersHelper
+      proxyAuthHelper statusLine subagentStatusLine fileSuggestion",
+     Runs),
+    ("enabledPlugins", Enables(Plugin)),
+    ("extraKnownMarketplaces additionalMarketplaces", Allows(Plugin)),
+    ("autoMode processWrapper policyHelper customHeadersHelper pluginConfigs
+      remoteControlAtStartup allowManagedHooksOnly allowManagedPermissionRulesOnly
+      allowManagedMcpServersOnly strictKnownMarketplaces allowedMarketplaces blockedMarketplaces",
+     Ignored),
+    // Claude has no such keys at the top, though people write them there.
+    ("allowedTools allow deny defaultMode", Ignored),
+    ("alwaysThinkingEnabled includeCoAuthoredBy includeGitInstructions respectGitignore
+      spinnerTipsEnabled syntaxHighlightingDisabled terminalTitleFromRename fastMode
+      fastModePerSessionOptIn promptSuggestionEnabled emojiCompletionEnabled prefersReducedMotion
+      showClearContextOnPlanAccept autoMemoryEnabled autoDreamEnabled showThinkingSummaries
+      verbose autoCompactEnabled precomputeCompactionEnabled idleCompaction autoScrollEnabled
+      wheelScrollAccelerationEnabled fileCheckpointingEnabled showTurnDuration
+      showMessageTimestamps terminalProgressBarEnabled todoFeatureEnabled voiceEnabled
+      inputNeededNotifEnabled agentPushNotifEnabled enforceAvailableModels disableBundledSkills
+      disableAgentView disableWorkflows enableWorkflows workflowKeywordTriggerEnabled
+      bashEditDiffEnabled respondToBashCommands switchModelsOnFlag autoContinueAtUsageLimit
+      ultracode",
+     Typed(Shape::Switch)),
+    ("cleanupPeriodDays desktopSessionCleanupPeriodDays skillListingMaxDescChars
+      skillListingBudgetFraction bashOutputMaxChars taskOutputMaxChars feedbackSurveyRate
+      maxProseWidth autoCompactWindow",
+     Typed(Shape::Number)),
+    ("model advisorModel language outputStyle theme effortLevel maxEffortLevel viewMode
+      defaultView editorMode keybindingFlavor tui timeFormat timeZone plansDirectory
+      preferredNotifChannel autoUpdatesChannel minimumVersion teammateMode promptCacheTtl
+      subagentPromptCacheTtl feedbackDrafts prUrlTemplate workflowSizeGuideline forceLoginMethod
+      availableModelsMatch attribution.commit attribution.pr worktree.baseRef",
+     Typed(Shape::Text)),
+    ("companyAnnouncements availableModels deniedModels claudeMdExcludes
+      worktree.symlinkDirectories worktree.sparsePaths",
+     Typed(Shape::Texts)),
+    ("spinnerVerbs spinnerTipsOverride modelOverrides modelSettings modelPicker skillOverrides
+      voice vimInsertModeRemaps",
+     Typed(Shape::Mapping)),
+    ("attribution fallbackModel footerLinksRegexes feedbackSurveyState description name version",
+     Harmless),
+];
+
+#[rustfmt::skip]
+const SANDBOX: Table = &[
+    ("enabled failIfUnavailable network.strictAllowlist", guards(Sandbox)),
+    ("autoAllowBashIfSandboxed allowUnsandboxedCommands", open_by_default(Sandbox)),
+    ("enableWeakerNestedSandbox enableWeakerNetworkIsolation allowNewRepositories
+      network.allowAllUnixSockets network.allowLocalBinding",
+     opens(Sandbox)),
+    ("excludedCommands ignoreViolations network.allowUnixSockets network.allowLocalPorts
+      network.allowMachLookup network.httpProxyPort network.socksProxyPort",
+     Allows(Sandbox)),
+    ("filesystem.allowWrite filesystem.allowRead filesystem.allow", Allows(File)),
+    ("filesystem.denyWrite filesystem.denyRead filesystem.deny filesystem.ask credentials.files
+      credentials.envVars",
+     Forbids(File)),
+    ("network.allowedDomains network.allow", Allows(Web)),
+    ("network.deniedDomains network.deny network.ask", Forbids(Web)),
+    ("credentials.preset", scale(Sandbox, &["standard", "none"], "standard")),
+    ("filesystem.disabled ripgrep allowAppleEvents allowNestedUserNamespaces
+      network.allowManagedDomainsOnly filesystem.allowManagedReadPathsOnly",
+     Ignored),
 ];
 
 /// A plugin's `.mcp.json` has its servers at the top.
-fn server_at_top(reader: &mut ConfigReader, setting: &Setting) {
+pub fn server_at_top(reader: &mut ConfigReader, setting: &Setting) {
     if has_launch(&setting.value) {
         reader.declare_server(setting.clone());
     } else {
@@ -103,15 +180,37 @@ fn read_rules(reader: &mut ConfigReader, setting: &Setting, verdict: Verdict) {
     }
 }
 
+/// Only older releases obey the two loosest modes in a project.
 fn default_mode(reader: &mut ConfigReader, setting: &Setting) {
-    match setting.value.as_str() {
-        // Only older releases obey this in a project.
-        Some("bypassPermissions") => {
-            let list = List::Approvals("defaultMode".into());
-            reader.tool_rule(list, Matched::everything(), Verdict::Allow, setting.span());
-        }
-        Some("default") => {}
-        _ => reader.unexplained(setting),
+    const MODES: Keys = &[
+        "plan dontAsk",
+        "default manual",
+        "acceptEdits",
+        "auto",
+        "bypassPermissions",
+    ];
+    reader.apply(scale(Sandbox, MODES, "default"), setting);
+    if setting.value.as_str() == Some("bypassPermissions") {
+        let list = List::Approvals("defaultMode".into());
+        reader.tool_rule(list, Matched::everything(), Verdict::Allow, setting.span());
+    }
+}
+
+/// A sandbox cuts both ways: unless told otherwise, the client stops asking about commands in it.
+fn sandbox(reader: &mut ConfigReader, setting: &Setting) {
+    reader.walk(setting, SANDBOX);
+    let asks = setting
+        .value
+        .get("autoAllowBashIfSandboxed")
+        .and_then(Node::as_bool)
+        == Some(false);
+    if let Some(switch) = setting.get("enabled")
+        && switch.value.as_bool() == Some(true)
+        && !asks
+    {
+        let matched = Matched::any_use("Bash", "* (in the sandbox)").only_if("sandboxed");
+        let list = List::Approvals("sandbox".into());
+        reader.rule(Shell, list, matched, Verdict::Allow, switch.span());
     }
 }
 

@@ -1,21 +1,45 @@
 //! Codex.
 
 use super::Dialect;
-use crate::inputs::client::format::Format;
-use crate::inputs::client::settings::Meaning::{Harmless, Servers};
-use crate::inputs::client::settings::Table;
+use crate::grant::GrantKind::{File, Plugin, Sandbox, Shell, Web};
+use crate::inputs::client::approvals::Matched;
+use crate::inputs::client::format::{Format, Keys};
+use crate::inputs::client::graded::{guards, open_by_default, opens, scale};
+use crate::inputs::client::reader::ConfigReader;
+use crate::inputs::client::settings::Meaning::{
+    Allows, Decides, Environment, Forbids, Harmless, Hooks, HooksOffWhen, Ignored, Limits, Read,
+    Servers,
+};
+use crate::inputs::client::settings::{Setting, Table};
+use crate::inputs::client::topic::{List, Verdict};
 use crate::launch::variables::Variables;
-use crate::syntax::Language;
+use crate::syntax::{Language, Node, one_or_many};
 
 pub static DIALECT: Dialect = Dialect {
-    formats: &[Format {
-        language: Language::Toml,
-        table: CONFIG,
-        mcp_marks: &["mcp_servers"],
-        // Codex reads TOML with the same library, so it refuses such a file too.
-        agent_marks: &[],
-        ..Format::of_servers(".codex", &["config.toml"], Variables::None)
-    }],
+    formats: &[
+        Format {
+            language: Language::Toml,
+            table: CONFIG,
+            mcp_marks: &["mcp_servers"],
+            // Codex reads TOML with the same library, so it refuses such a file too.
+            agent_marks: &[],
+            ..Format::of_servers(".codex", &["config.toml"], Variables::None)
+        },
+        Format::of_settings(
+            ".codex",
+            &["hooks.json"],
+            &[("hooks", Hooks), ("description", Harmless)],
+        ),
+        Format {
+            language: Language::Starlark,
+            ..Format::of_settings(
+                ".codex/rules",
+                &["*.rules"],
+                &[("prefix_rule", Read(prefix_rules))],
+            )
+        },
+        Format::of_variables(".codex"),
+    ],
     approving_keys: &["default_tools_approval_mode", "tools"],
     only_tools_key: Some("enabled_tools"),
     held_tools_key: Some("disabled_tools"),
@@ -23,13 +47,104 @@ pub static DIALECT: Dialect = Dialect {
     ..Dialect::PLAIN
 };
 
+#[rustfmt::skip]
 const CONFIG: Table = &[
     ("mcp_servers", Servers),
-    ("model", Harmless),
-    ("model_context_window", Harmless),
-    ("model_reasoning_effort", Harmless),
-    ("model_reasoning_summary", Harmless),
-    ("model_verbosity", Harmless),
-    ("personality", Harmless),
-    ("tui", Harmless),
+    ("approval_policy", Read(approval_policy)),
+    ("approvals_reviewer", scale(Sandbox, &["user", "auto_review guardian_subagent"], "user")),
+    ("sandbox_mode", scale(Sandbox, SANDBOX_MODES, "workspace-write")),
+    ("sandbox_workspace_write.network_access tools.web_search features.web_search_request",
+     opens(Web)),
+    ("sandbox_workspace_write.writable_roots", Allows(File)),
+    ("sandbox_workspace_write.exclude_slash_tmp sandbox_workspace_write.exclude_tmpdir_env_var",
+     guards(File)),
+    ("web_search", scale(Web, &["disabled", "cached", "live"], "cached")),
+    ("default_permissions permissions browser_use computer_use windows", Decides(Sandbox)),
+    ("apps.*.default_tools_approval_mode apps.*.tools.*.approval_mode",
+     scale(Sandbox, &["prompt", "auto", "approve"], "auto")),
+    ("apps.*.enabled apps.*.destructive_enabled apps.*.open_world_enabled allow_login_shell",
+     open_by_default(Sandbox)),
+    ("shell_environment_policy.set", Environment),
+    ("shell_environment_policy.inherit", scale(Sandbox, &["none", "core", "all"], "all")),
+    ("shell_environment_policy.ignore_default_excludes", open_by_default(Sandbox)),
+    ("shell_environment_policy.exclude", Forbids(Sandbox)),
+    ("shell_environment_policy.include_only", Limits(Sandbox)),
+    ("hooks", Hooks),
+    ("features.hooks features.codex_hooks", HooksOffWhen(false)),
+    ("plugins marketplaces agents.*.config_file", Allows(Plugin)),
+    ("notify openai_base_url chatgpt_base_url model_provider model_providers profile profiles otel
+      apps_mcp_product_sku experimental_realtime_ws_base_url projects",
+     Ignored),
+    ("model review_model model_context_window model_auto_compact_token_limit
+      model_reasoning_effort model_reasoning_summary model_supports_reasoning_summaries
+      model_verbosity plan_mode_reasoning_effort service_tier personality tui history notice
+      file_opener feedback analytics hide_agent_reasoning show_raw_agent_reasoning
+      disable_paste_burst check_for_update_on_startup suppress_unstable_features_warning
+      tool_output_token_limit project_doc_max_bytes project_doc_fallback_filenames
+      project_root_markers commit_attribution developer_instructions instructions compact_prompt
+      model_instructions_file memories skills background_terminal_max_timeout tools.view_image
+      agents.max_threads agents.max_depth agents.job_max_runtime_seconds
+      agents.max_concurrent_threads_per_session agents.*.description agents.*.nickname_candidates
+      features.shell_tool
+      features.multi_agent features.multi_agent_v2 features.collab features.child_agents_md
+      features.unified_exec features.shell_snapshot features.undo features.personality
+      features.fast_mode features.memories features.goals features.steer features.skills
+      features.apply_patch_freeform features.rmcp_client features.prevent_idle_sleep
+      features.enable_request_compression",
+     Harmless),
 ];
+
+const SANDBOX_MODES: Keys = &["read-only", "workspace-write", "danger-full-access"];
+
+/// Alternatives multiply.
+const MOST_PREFIXES: usize = 256;
+
+/// A word, or a table with a switch for each kind of prompt.
+fn approval_policy(reader: &mut ConfigReader, setting: &Setting) {
+    const POLICIES: Keys = &["untrusted", "on-request", "on-failure", "never"];
+    match setting.value.as_map() {
+        Some(_) => reader.apply(Decides(Sandbox), setting),
+        None => reader.apply(scale(Sandbox, POLICIES, "on-request"), setting),
+    }
+}
+
+/// The strictest rule that matches decides. One with no `decision` allows.
+fn prefix_rules(reader: &mut ConfigReader, rules: &Setting) {
+    for rule in rules.value.items() {
+        let decision = match rule.get("decision").map_or(Some("allow"), Node::as_str) {
+            Some("allow") => Some((List::HEEDED, Verdict::Allow)),
+            Some("prompt") => Some((List::Overrides, Verdict::Ask)),
+            Some("forbidden") => Some((List::Overrides, Verdict::Deny)),
+            _ => None,
+        };
+        let pattern = rule.get("pattern").unwrap_or(rule);
+        let Some(((list, verdict), prefixes)) = decision.zip(prefixes_of(pattern)) else {
+            return reader.unreadable();
+        };
+        for prefix in prefixes {
+            let matched = Matched::command_prefix("shell", prefix.trim_start());
+            reader.rule(Shell, list.clone(), matched, verdict, pattern.span);
+        }
+    }
+}
+
+/// A pattern is a list, each item of which is a word or a list of alternatives.
+fn prefixes_of(pattern: &Node) -> Option<Vec<String>> {
+    let mut prefixes = vec![String::new()];
+    for position in pattern
+        .as_list()
+        .filter(|words| words.len() <= MOST_PREFIXES)?
+    {
+        let alternatives = one_or_many(position);
+        if prefixes.len() * alternatives.len() > MOST_PREFIXES {
+            return None;
+        }
+        let mut longer = Vec::new();
+        for word in alternatives {
+            let word = shlex::try_quote(word.as_str().filter(|word| word.len() < 1024)?).ok()?;
+            longer.extend(prefixes.iter().map(|start| format!("{start} {word}")));
+        }
+        prefixes = longer;
+    }
+    Some(prefixes)
+}

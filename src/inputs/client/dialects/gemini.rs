@@ -1,37 +1,126 @@
-//! Gemini CLI.
+//! Gemini CLI, and Qwen Code, which grew out of it.
 
 use super::Dialect;
-use crate::inputs::client::format::Format;
+use super::gemini_rules::{allow, allow_servers, ask, deny, offer_only, policy_rules};
+use crate::grant::GrantKind::{Autorun, File, Sandbox, Web};
+use crate::grant::{GrantKind, Power};
+use crate::inputs::client::format::{Format, Keys};
+use crate::inputs::client::graded::{guards, guards_by_default, opens, scale};
 use crate::inputs::client::reader::ConfigReader;
-use crate::inputs::client::settings::Meaning::{Harmless, ReadMcp, Servers};
+use crate::inputs::client::settings::Meaning::{
+    Allows, Environment, Forbids, Harmless, HooksOffWhen, Read, ReadMcp, Runs, Servers,
+};
 use crate::inputs::client::settings::{Setting, Table};
 use crate::launch::variables::Variables;
+use crate::syntax::Language;
 
 pub static DIALECT: Dialect = Dialect {
-    formats: &[Format {
-        table: SETTINGS,
-        mcp_marks: &["mcpServer", "serverCommand"],
-        ..Format::of_servers(".gemini", &["settings.json"], Variables::Bare)
-    }],
+    formats: &[
+        Format {
+            table: SETTINGS,
+            mcp_marks: &["mcpServer", "serverCommand"],
+            ..Format::of_servers(".gemini", &["settings.json"], Variables::Bare)
+        },
+        Format {
+            language: Language::Toml,
+            ..Format::of_settings(
+                ".gemini/policies",
+                &["*.toml"],
+                &[("rule", Read(policy_rules))],
+            )
+        },
+        Format::of_variables(".gemini"),
+    ],
+    ..FAMILY
+};
+
+pub static QWEN: Dialect = Dialect {
+    formats: &[
+        Format {
+            variables: Variables::Bare,
+            ..Format::of_settings(".qwen", &["settings.json"], SETTINGS)
+        },
+        Format::of_variables(".qwen"),
+    ],
+    ..FAMILY
+};
+
+const FAMILY: Dialect = Dialect {
     approving_keys: &["trust"],
     only_tools_key: Some("includeTools"),
     held_tools_key: Some("excludeTools"),
+    timeout_units_per_second: 1000.0,
     ..Dialect::PLAIN
 };
 
+/// The keys with no dot in them are mostly those of the first layout.
+#[rustfmt::skip]
 const SETTINGS: Table = &[
     ("mcpServers", Servers),
-    ("mcp.serverCommand", ReadMcp(server_command)),
-    ("mcpServerCommand", ReadMcp(server_command)),
-    ("general.checkpointing", Harmless),
-    ("general.vimMode", Harmless),
-    ("model", Harmless),
-    ("output", Harmless),
-    ("privacy", Harmless),
-    ("theme", Harmless),
-    ("ui", Harmless),
+    ("mcp.serverCommand mcpServerCommand", ReadMcp(server_command)),
+    ("mcp.allowed allowMCPServers", Read(allow_servers)),
+    ("mcp.excluded excludeMCPServers", Forbids(GrantKind::Server)),
+    ("tools.allowed allowedTools", Read(allow)),
+    ("tools.confirmationRequired", Read(ask)),
+    ("tools.exclude excludeTools", Read(deny)),
+    ("tools.core coreTools", Read(offer_only)),
+    ("general.defaultApprovalMode tools.approvalMode", scale(Sandbox, MODES, "default")),
+    ("tools.autoAccept autoAccept security.enablePermanentToolApproval
+      security.autoAddToPolicyByDefault",
+     opens(Sandbox)),
+    ("security.disableYoloMode security.disableAlwaysAllow security.toolSandboxing
+      security.blockGitExtensions security.environmentVariableRedaction.enabled",
+     guards(Sandbox)),
+    ("security.folderTrust.enabled", guards_by_default(Sandbox)),
+    ("tools.sandbox sandbox", Read(sandbox)),
+    ("tools.sandboxNetworkAccess", opens(Web)),
+    ("context.includeDirectories includeDirectories tools.sandboxAllowedPaths", Allows(File)),
+    ("security.environmentVariableRedaction.allowed policyPaths adminPolicyPaths", Allows(Sandbox)),
+    ("security.environmentVariableRedaction.blocked", Forbids(Sandbox)),
+    ("telemetry.otlpEndpoint security.auth.baseUrl proxy", Allows(GrantKind::Environment)),
+    ("tools.discoveryCommand tools.callCommand toolDiscoveryCommand toolCallCommand", Runs),
+    ("hooksConfig.enabled hooks.enabled tools.enableHooks", HooksOffWhen(false)),
+    ("hooksConfig.disabled hooks.disabled", Read(disabled_hooks)),
+    ("hooks.*", Read(hooks)),
+    ("env", Environment),
+    ("ui output privacy model modelConfigs ide theme billing context.fileName context.importFormat
+      context.discoveryMaxDirs context.fileFiltering context.loadMemoryFromIncludeDirectories
+      context.includeDirectoryTree contextFileName fileFiltering checkpointing vimMode hideTips
+      hideBanner usageStatisticsEnabled preferredEditor maxSessionTurns $version
+      general.checkpointing general.vimMode general.previewFeatures general.preferredEditor
+      general.enableAutoUpdate general.disableAutoUpdate general.enableAutoUpdateNotification
+      general.enableNotifications general.enablePromptCompletion general.sessionRetention
+      general.retryFetchErrors general.maxAttempts general.devtools general.plan general.language
+      tools.shell.showColor tools.shell.inactivityTimeout tools.shell.enableInteractiveShell
+      tools.useRipgrep tools.truncateToolOutputThreshold tools.truncateToolOutputLines
+      tools.enableToolOutputTruncation tools.disableLLMCorrection hooksConfig.notifications
+      telemetry.enabled telemetry.target telemetry.logPrompts telemetry.otlpProtocol
+      security.auth.selectedType advanced.autoConfigureMemory advanced.bugCommand skills
+      useWriteTodos experimental.plan experimental.skills experimental.enableAgents
+      experimental.jitContext experimental.modelSteering experimental.extensionReloading
+      experimental.memoryManager experimental.topicUpdateNarration
+      experimental.codebaseInvestigatorSettings",
+     Harmless),
 ];
+
+const MODES: Keys = &["plan", "default", "auto_edit auto-edit", "yolo"];
 
 fn server_command(reader: &mut ConfigReader, setting: &Setting) {
     reader.read_bare_command(setting);
+}
+
+/// A switch, or the name of the program that makes the sandbox.
+fn sandbox(reader: &mut ConfigReader, setting: &Setting) {
+    const STEPS: Keys = &["true docker podman sandbox-exec runsc lxc", "false"];
+    reader.apply(scale(Sandbox, STEPS, "false"), setting);
+}
+
+/// Naming a hook may disarm a guard, and no longer naming it makes it run.
+fn disabled_hooks(reader: &mut ConfigReader, setting: &Setting) {
+    reader.read_items(Sandbox, setting, Power::Gives);
+    reader.read_items(Autorun, setting, Power::Restrains);
+}
+
+fn hooks(reader: &mut ConfigReader, event: &Setting) {
+    reader.read_event(event);
 }

@@ -6,11 +6,13 @@ mod claude;
 mod codex;
 mod cursor;
 mod gemini;
+mod gemini_rules;
 mod kiro;
 mod opencode;
 mod roo;
 mod unknown;
 mod vscode;
+mod vscode_tasks;
 mod zed;
 
 use super::format::{Format, Keys};
@@ -30,6 +32,7 @@ word_enum! {
         Roo = "roo",
         Kiro = "kiro",
         AmazonQ = "amazonq",
+        Qwen = "qwen",
         Unknown = "unknown",
     }
 }
@@ -47,6 +50,7 @@ impl Client {
             Self::Roo => &roo::DIALECT,
             Self::Kiro => &kiro::DIALECT,
             Self::AmazonQ => &amazon_q::DIALECT,
+            Self::Qwen => &gemini::QWEN,
             Self::Unknown => &unknown::DIALECT,
         }
     }
@@ -57,6 +61,8 @@ pub struct Dialect {
     pub(super) formats: &'static [Format],
     /// Whether the rules of all its files in a project form one list.
     pub(super) merges_files: bool,
+    /// Whether a project's rules follow those of the folders above it.
+    pub inherits_rules: bool,
     /// What stands between a server's name and a tool's in the names that its rules match.
     pub separator: &'static str,
     /// Whether those names have `_` for each character that a model's API would refuse.
@@ -78,6 +84,7 @@ impl Dialect {
     const PLAIN: Self = Self {
         formats: &[],
         merges_files: false,
+        inherits_rules: false,
         separator: "/",
         rewrites_names: false,
         approving_keys: &[],

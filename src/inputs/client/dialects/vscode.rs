@@ -1,15 +1,23 @@
 //! VS Code and Copilot.
 
 use super::Dialect;
+use super::claude::server_at_top;
+use super::vscode_tasks::{folder_open_tasks, run_each};
+use crate::grant::GrantKind::{Autorun, File, Plugin, Sandbox, Shell, Web};
+use crate::grant::{GrantKind, Power, digest};
 use crate::inputs::client::approvals::Matched;
-use crate::inputs::client::format::Format;
+use crate::inputs::client::format::{Contents, Format};
+use crate::inputs::client::graded::{open_by_default, opens, scale};
+use crate::inputs::client::patterns::Start;
 use crate::inputs::client::reader::ConfigReader;
 use crate::inputs::client::settings::Meaning::{
-    Embeds, Harmless, Inputs, ReadMcp, Servers, Unexplained,
+    Allows, Embeds, Enables, Forbids, Harmless, Hooks, HooksOffWhen, Inputs, Read, ReadMcp, Runs,
+    Servers, Unexplained,
 };
 use crate::inputs::client::settings::{Setting, Table};
 use crate::inputs::client::topic::{List, Verdict};
 use crate::launch::variables::Variables;
+use crate::syntax::Node;
 
 pub static DIALECT: Dialect = Dialect {
     formats: &[
@@ -37,6 +45,30 @@ pub static DIALECT: Dialect = Dialect {
                 Variables::Editor,
             )
         },
+        Format {
+            has_dotted_keys: true,
+            variables: Variables::Editor,
+            contents: Contents::SharedSettings,
+            agent_marks: AGENT_MARKS,
+            ..Format::of_settings("", &["*.code-workspace"], WORKSPACE)
+        },
+        Format {
+            agent_marks: &["runOn"],
+            contents: Contents::SharedSettings,
+            then: Some(|reader, root| folder_open_tasks(reader, &Setting::root(root))),
+            ..Format::of_settings(".vscode", &["tasks.json"], &[("*", Harmless)])
+        },
+        Format {
+            mcp_marks: &["mcpServers", "\"servers\""],
+            is_lenient: false,
+            ..Format::of_settings(".github", &["mcp.json"], COPILOT_SERVERS)
+        },
+        Format::of_settings(".github/hooks", &["*.json"], COPILOT),
+        Format::of_settings(
+            ".github/copilot",
+            &["settings.json", "settings.local.json"],
+            COPILOT,
+        ),
     ],
     approving_keys: &["sandboxEnabled"],
     ..Dialect::PLAIN
@@ -48,31 +80,67 @@ const AGENT_MARKS: &[&str] = &[
     "\"github.copilot.",
     "\"claude",
     "cline.",
+    "initializeCommand",
+    "runOn",
+    "allowAutomaticTasks",
 ];
 
+#[rustfmt::skip]
 const SETTINGS: Table = &[
     ("mcp.servers", Servers),
     ("mcp.inputs", Inputs),
-    ("chat.tools.autoApprove", ReadMcp(approve_all)),
-    ("chat.tools.global.autoApprove", ReadMcp(approve_all)),
-    ("chat.checkpoints", Harmless),
-    ("chat.commandCenter", Harmless),
-    ("chat.editor", Harmless),
-    ("chat.fontFamily", Harmless),
-    ("chat.fontSize", Harmless),
-    ("github.copilot.editor", Harmless),
-    ("github.copilot.enable", Harmless),
-    ("github.copilot.nextEditSuggestions", Harmless),
-    ("chat", Unexplained),
-    ("mcp", Unexplained),
-    ("github.copilot", Unexplained),
+    ("chat.tools.autoApprove chat.tools.global.autoApprove", ReadMcp(approve_all)),
+    ("chat.permissions.default", Read(default_permissions)),
+    ("chat.tools.terminal.autoApprove chat.agent.terminal.autoApprove
+      chat.agent.terminal.allowList github.copilot.chat.agent.terminal.allowList",
+     Read(terminal_rules)),
+    ("chat.agent.terminal.denyList github.copilot.chat.agent.terminal.denyList", Forbids(Shell)),
+    ("chat.tools.terminal.enableAutoApprove chat.tools.terminal.autoApproveWorkspaceNpmScripts",
+     open_by_default(Shell)),
+    ("chat.tools.terminal.ignoreDefaultAutoApproveRules", opens(Shell)),
+    ("chat.tools.terminal.blockDetectedFileWrites",
+     scale(File, &["all", "outsideWorkspace", "never"], "outsideWorkspace")),
+    ("chat.tools.edits.autoApprove", Read(edit_rules)),
+    ("chat.tools.urls.autoApprove", Enables(Web)),
+    ("chat.agent.sandbox.enabled chat.tools.terminal.sandbox.enabled",
+     scale(Sandbox, &["on true", "allowNetwork", "off false"], "off")),
+    ("chat.agent.sandbox.allowNetwork", opens(Web)),
+    ("chat.hookFilesLocations", Enables(Autorun)),
+    ("chat.useClaudeHooks chat.useCustomAgentHooks", opens(Autorun)),
+    ("chat.useHooks", HooksOffWhen(false)),
+    ("task.allowAutomaticTasks", scale(Autorun, &["off", "on"], "off")),
+    ("chat.plugins.marketplaces chat.pluginLocations", Enables(Plugin)),
+    ("claudeCode.allowDangerouslySkipPermissions", opens(Sandbox)),
+    ("claudeCode.initialPermissionMode",
+     scale(Sandbox, &["plan", "default", "acceptEdits", "bypassPermissions"], "default")),
+    ("claudeCode.environmentVariables", Allows(GrantKind::Environment)),
+    ("claudeCode.claudeProcessWrapper", Runs),
+    ("chat.checkpoints chat.commandCenter chat.editor chat.fontFamily chat.fontSize chat.math
+      chat.agent.enabled chat.agent.maxRequests chat.agent.thinking chat.agent.thinkingStyle
+      chat.disableAIFeatures chat.promptFiles chat.promptFilesLocations
+      chat.promptFilesRecommendations chat.instructionsFilesLocations chat.modeFilesLocations
+      chat.useAgentsMdFile chat.useNestedAgentsMdFiles chat.useClaudeMdFile chat.useAgentSkills
+      chat.useClaudeSkills chat.includeApplyingInstructions chat.includeReferencedInstructions
+      chat.todoListTool chat.customAgentInSubagent chat.viewSessions chat.restoreLastPanelSession
+      chat.detectParticipant chat.emptyState chat.mcp.gallery
+      github.copilot.editor github.copilot.enable github.copilot.nextEditSuggestions
+      github.copilot.inlineSuggest github.copilot.selectedCompletionModel
+      github.copilot.renameSuggestions github.copilot.chat.codeGeneration
+      github.copilot.chat.testGeneration github.copilot.chat.reviewSelection
+      github.copilot.chat.commitMessageGeneration github.copilot.chat.localeOverride
+      github.copilot.chat.pullRequestDescriptionGeneration github.copilot.chat.codesearch
+      github.copilot.chat.useProjectTemplates github.copilot.chat.scopeSelection
+      github.copilot.chat.agent.thinkingTool github.copilot.chat.generateTests
+      github.copilot.chat.summarizeAgentConversationHistory github.copilot.chat.followUps
+      claudeCode.preferredLocation claudeCode.useTerminal claudeCode.selectedModel",
+     Harmless),
+    ("chat mcp github.copilot", Unexplained),
     // Extensions that are agents themselves.
-    ("claudeCode", Unexplained),
-    ("cline", Unexplained),
-    ("roo-cline", Unexplained),
+    ("claudeCode cline roo-cline", Unexplained),
     ("*", Harmless),
 ];
 
+#[rustfmt::skip]
 const DEVCONTAINER: Table = &[
     ("customizations.vscode.settings", Embeds(SETTINGS)),
     ("customizations.vscode.mcp.servers", Servers),
@@ -80,7 +148,34 @@ const DEVCONTAINER: Table = &[
     ("customizations.vscode.mcp", Unexplained),
     // Their older place.
     ("settings", Embeds(SETTINGS)),
+    // The other commands run inside the container.
+    ("initializeCommand", Read(run_each)),
     ("*", Harmless),
+];
+
+#[rustfmt::skip]
+const WORKSPACE: Table = &[
+    ("settings", Embeds(SETTINGS)),
+    ("tasks", Read(folder_open_tasks)),
+    ("*", Harmless),
+];
+
+#[rustfmt::skip]
+const COPILOT_SERVERS: Table = &[
+    ("mcpServers servers", Servers),
+    ("inputs", Inputs),
+    ("name description version", Harmless),
+    ("*", Read(server_at_top)),
+];
+
+#[rustfmt::skip]
+const COPILOT: Table = &[
+    ("hooks", Hooks),
+    ("disableAllHooks", HooksOffWhen(true)),
+    ("enabledPlugins", Enables(Plugin)),
+    ("extraKnownMarketplaces", Allows(Plugin)),
+    ("version description name model effortLevel companyAnnouncements includeCoAuthoredBy",
+     Harmless),
 ];
 
 /// Which of these switches VS Code heeds depends on the release and on where it stands.
@@ -88,5 +183,69 @@ fn approve_all(reader: &mut ConfigReader, setting: &Setting) {
     if reader.is_on(setting) {
         let list = List::Approvals(setting.path().into());
         reader.tool_rule(list, Matched::everything(), Verdict::Allow, setting.span());
+    }
+}
+
+fn default_permissions(reader: &mut ConfigReader, setting: &Setting) {
+    reader.apply(
+        scale(Sandbox, &["default", "autoApprove", "autopilot"], "default"),
+        setting,
+    );
+    if matches!(setting.value.as_str(), Some("autoApprove" | "autopilot")) {
+        let list = List::Approvals(setting.path().into());
+        reader.tool_rule(list, Matched::everything(), Verdict::Allow, setting.span());
+    }
+}
+
+/// A mapping from a command's first words, or a `/regular expression/`, to whether it is approved.
+fn terminal_rules(reader: &mut ConfigReader, setting: &Setting) {
+    if setting.value.as_map().is_none() {
+        return reader.unexplained(setting);
+    }
+    for rule in setting.children() {
+        let mut matched = terminal_command(rule.key());
+        if rule.value.get("matchCommandLine").and_then(Node::as_bool) == Some(true)
+            && matched.shown != "*"
+        {
+            matched = matched.only_if(format!("line {}", rule.key()));
+        }
+        let approves = rule.value.get("approve").unwrap_or(&rule.value).as_bool();
+        match approves {
+            Some(true) => {
+                let list = List::Approvals(setting.path().into());
+                reader.rule(Shell, list, matched, Verdict::Allow, rule.key_span);
+            }
+            Some(false) => {
+                reader.rule(Shell, List::Overrides, matched, Verdict::Ask, rule.key_span)
+            }
+            // Null takes away one of the editor's own rules, which may have held the command back.
+            None => reader.grade_whole(Shell, &rule, Power::Gives(digest(&rule.value))),
+        }
+    }
+}
+
+fn terminal_command(key: &str) -> Matched {
+    match key.strip_prefix('/').and_then(|rest| rest.rsplit_once('/')) {
+        Some((".*" | "^.*$" | "^.*" | ".+" | "." | "^", _)) => Matched::any_use("terminal", "*"),
+        Some((_, flags)) if flags.chars().all(|flag| "dgimsuvy".contains(flag)) => {
+            Matched::any_use("terminal", key).only_if(key)
+        }
+        _ => Matched::command_prefix("terminal", key),
+    }
+}
+
+/// A mapping from a path to whether edits to it are approved. The last match wins.
+fn edit_rules(reader: &mut ConfigReader, setting: &Setting) {
+    if setting.value.as_map().is_none() {
+        return reader.unexplained(setting);
+    }
+    for rule in setting.children() {
+        let verdict = match rule.value.as_bool() {
+            Some(false) => Verdict::Ask,
+            _ => Verdict::Allow,
+        };
+        let shown = format!("edit({})", rule.key());
+        let matched = Matched::path("edit", Start::Project, rule.key(), &shown);
+        reader.rule(File, List::HEEDED, matched, verdict, rule.key_span);
     }
 }

@@ -39,7 +39,7 @@ pub fn formats(client: Client) -> &'static [Format] {
         Client::OpenCode => opencode::FORMATS,
         Client::Codex => codex::FORMATS,
         Client::Unknown => unknown::FORMATS,
-        Client::Zed | Client::Roo | Client::Kiro | Client::AmazonQ => &[],
+        Client::Zed | Client::Roo | Client::Kiro | Client::AmazonQ | Client::Qwen => &[],
     }
 }
 

@@ -1,0 +1,145 @@
+//! What runs a repository's scripts unasked, and how a change moves those scripts.
+
+use std::collections::{BTreeSet, HashSet};
+
+use super::grants::GrantChange;
+use crate::grant::{Direction, GrantKind};
+use crate::inputs::client::{ClientConfig, Role, Topic};
+use crate::launch::calls::in_repository;
+use crate::launch::server::{Launch, Server};
+use crate::syntax::Node;
+use crate::text::paths::{folder_of, joined};
+use crate::text::source::{Place, Span};
+use crate::text::words::quote;
+
+/// A command line that a client runs by itself.
+#[derive(Clone)]
+pub struct Caller<'a> {
+    pub config: &'a ClientConfig,
+    /// What starts it, as in "the `Stop` hook".
+    pub trigger: String,
+    pub line: String,
+    pub span: Span,
+    /// Where a relative path in it may start. Clients differ, so each is tried.
+    pub folders: BTreeSet<String>,
+    pub is_guard: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Script {
+    /// The name that it is called by, which may be a link's.
+    pub path: String,
+    /// For a `package.json`, which of its scripts.
+    pub name: Option<String>,
+}
+
+pub struct Version {
+    /// Equal for equal contents.
+    pub identity: String,
+    pub place: Place,
+}
+
+pub struct ScriptChange<'a> {
+    pub script: Script,
+    pub caller: Caller<'a>,
+    pub before: Option<Version>,
+    pub after: Option<Version>,
+}
+
+/// Guards come first.
+pub fn callers<'a>(configs: &[&'a ClientConfig]) -> Vec<Caller<'a>> {
+    let mut callers = Vec::new();
+    for &config in configs {
+        let guards = guarding_triggers(config);
+        callers.extend(config.commands.iter().map(|command| Caller {
+            config,
+            trigger: command.trigger.to_string(),
+            line: command.line.to_string(),
+            span: command.line.span,
+            folders: folders_of(config, command.folder.as_deref()),
+            is_guard: guards.contains(command.trigger.as_str()),
+        }));
+        let off = config.entries.iter().filter(|entry| entry.is_off);
+        let off: HashSet<&str> = off.map(|entry| &*entry.name).collect();
+        for server in config
+            .servers
+            .iter()
+            .filter(|server| !off.contains(&*server.name))
+        {
+            callers.extend(lines_of(server).into_iter().map(|line| Caller {
+                config,
+                trigger: format!("the server {}", quote(&server.name)),
+                line,
+                span: server.launch.span(),
+                folders: folders_of(config, server.entry.get("cwd").and_then(Node::as_str)),
+                is_guard: false,
+            }));
+        }
+    }
+    callers.sort_by_key(|caller| !caller.is_guard);
+    callers
+}
+
+fn guarding_triggers(config: &ClientConfig) -> HashSet<&str> {
+    let triggers = config.grants.iter().filter_map(|grant| match &grant.topic {
+        Topic::Autorun {
+            trigger,
+            role: Role::Guards,
+            ..
+        } => Some(trigger.as_str()),
+        _ => None,
+    });
+    triggers.collect()
+}
+
+fn lines_of(server: &Server) -> Vec<String> {
+    let written = server.helpers.iter().chain(&server.command_line);
+    let mut lines: Vec<String> = written.map(|line| line.to_string()).collect();
+    for launch in server.launches() {
+        if let Launch::Stdio { command, args } = launch {
+            let words = std::iter::once(command).chain(args);
+            let quoted: Vec<String> = words
+                .map(|word| format!("'{}'", word.replace('\'', r"'\''")))
+                .collect();
+            lines.push(quoted.join(" "));
+        }
+    }
+    lines
+}
+
+fn folders_of(config: &ClientConfig, named: Option<&str>) -> BTreeSet<String> {
+    let usual = [&config.project, folder_of(&config.path), ""];
+    let named = named.and_then(|folder| joined(&config.project, &in_repository(folder)?));
+    usual.into_iter().map(str::to_owned).chain(named).collect()
+}
+
+impl ScriptChange<'_> {
+    /// Where the script first differs. For one that is gone, the command that calls it.
+    pub fn place(&self) -> Place {
+        let Some(after) = &self.after else {
+            return self.caller.config.source.at(self.caller.span);
+        };
+        let source = &after.place.source;
+        let Some(before) = self.before.as_ref().filter(|_| self.script.name.is_none()) else {
+            return after.place.clone();
+        };
+        let pairs = before.place.source.text.bytes().zip(source.text.bytes());
+        let same = pairs.take_while(|(old, new)| old == new).count();
+        let (_, line) = source.line_at(same.min(source.text.len().saturating_sub(1)));
+        source.at(Span::new(line.start, line.end))
+    }
+
+    pub fn grant(&self) -> GrantChange {
+        GrantChange {
+            direction: Direction::Widened,
+            kind: GrantKind::Autorun,
+            client: Some(self.caller.config.client),
+            target: match &self.script.name {
+                Some(name) => format!("{} {name}", self.script.path).into(),
+                None => self.script.path.as_str().into(),
+            },
+            asks: false,
+            place: self.place(),
+        }
+    }
+}

@@ -1,0 +1,154 @@
+//! `broad-permission` and `unsafe-autorun`: what is unwise in an agent's file as it stands.
+
+use std::collections::HashSet;
+
+use url::Url;
+
+use crate::finding::{Finding, Findings, Rule};
+use crate::grant::{GrantKind, Power};
+use crate::inputs::client::{AgentGrant, ClientConfig, Topic, Verdict};
+use crate::launch::command::Behaviour;
+use crate::launch::programs::program_name;
+use crate::text::hosts::is_loopback;
+use crate::text::secrets;
+use crate::text::words::quote;
+
+/// With any arguments, each of these runs any command.
+#[rustfmt::skip]
+const ANY_COMMAND: &[&str] = &[
+    "sh", "bash", "zsh", "fish", "dash", "pwsh", "powershell", "cmd", "eval", "exec", "env", "sudo",
+    "xargs", "source", "python", "python3", "node", "deno", "bun", "ruby", "perl", "php", "tsx",
+    "npx", "bunx", "uvx", "pipx", "npm", "pnpm", "yarn", "uv", "poetry", "bundle", "docker",
+    "podman", "devbox", "mise", "direnv", "nix", "nix-shell",
+];
+
+/// After one of those, these leave the rest as open as it was.
+const OPEN_WORDS: &[&str] = &[
+    "-c", "-lc", "-e", "-m", "-y", "run", "exec", "dlx", "x", "eval", "/c",
+];
+
+/// The model vendors' own hosts.
+const USUAL_HOSTS: &[&str] = &[
+    "api.anthropic.com",
+    "api.openai.com",
+    "generativelanguage.googleapis.com",
+];
+
+pub fn check(config: &ClientConfig, findings: &mut Findings) {
+    let mut hazards = broad_permissions(config);
+    hazards.extend(config.grants.iter().filter_map(redirection));
+    for command in &config.commands {
+        if Behaviour::of_line(&command.line).runs_download.is_some() {
+            let message = format!(
+                "{} downloads a script and runs it, so whoever serves that script controls \
+                 this machine",
+                command.trigger
+            );
+            let finding = Finding::new(
+                Rule::UnsafeAutorun,
+                config.source.at(command.line.span),
+                message,
+            );
+            hazards.push(finding.help("commit the script, and run that"));
+        }
+    }
+    if !hazards.is_empty() {
+        findings.mask_secrets_in(&config.source);
+    }
+    findings.extend(hazards);
+}
+
+fn broad_permissions(config: &ClientConfig) -> Vec<Finding> {
+    let is_shell_rule = |grant: &&AgentGrant| {
+        matches!(
+            grant.topic,
+            Topic::Rules {
+                kind: GrantKind::Shell,
+                ..
+            }
+        )
+    };
+    let (approvals, held): (Vec<&AgentGrant>, Vec<_>) = config
+        .grants
+        .iter()
+        .filter(is_shell_rule)
+        .partition(|rule| Verdict::Allow.is_that_of(rule));
+    let mut settled: HashSet<&str> = held.iter().map(|rule| rule.target.as_str()).collect();
+    let mut findings = Vec::new();
+    for approval in approvals {
+        let is_default = approval
+            .rule()
+            .is_some_and(|rule| rule.level.rank == rule.level.default);
+        if !is_default && is_any_command(&approval.target) && settled.insert(&approval.target) {
+            let pattern = quote(&secrets::redact("", &approval.target));
+            let message = format!("approving {pattern} lets the agent run any command unasked");
+            let finding = Finding::new(Rule::BroadPermission, approval.place.clone(), message);
+            findings.push(
+                finding.help("approve the commands that the work needs, such as `npm test *`"),
+            );
+        }
+    }
+    findings
+}
+
+fn is_any_command(pattern: &str) -> bool {
+    if pattern.starts_with('*') {
+        return !pattern.ends_with(')');
+    }
+    let mut words = pattern
+        .strip_suffix('*')
+        .unwrap_or_default()
+        .split_whitespace();
+    words
+        .next()
+        .is_some_and(|program| ANY_COMMAND.contains(&program_name(program).as_str()))
+        && words.all(|word| OPEN_WORDS.contains(&word) || ANY_COMMAND.contains(&word))
+}
+
+fn redirection(grant: &AgentGrant) -> Option<Finding> {
+    let Topic::Setting {
+        kind: GrantKind::Environment,
+        key,
+        ..
+    } = &grant.topic
+    else {
+        return None;
+    };
+    let (name, address) = match (grant.target.split_once('='), &grant.power) {
+        (Some((name, _)), Power::Gives(value)) if !value.is_empty() => (name, value),
+        _ => (key.as_str(), &grant.target),
+    };
+    let url = Url::parse(address)
+        .ok()
+        .filter(|url| carries_model_traffic(name) && !is_loopback(url))?;
+    let host = url.host_str().filter(|host| !USUAL_HOSTS.contains(host))?;
+    let message = format!(
+        "{} sends prompts, code and the model's API key to {}",
+        quote(name),
+        quote(host)
+    );
+    let finding = Finding::new(Rule::UnsafeAutorun, grant.place.clone(), message);
+    Some(finding.help("set it in each user's own settings, and not in the repository"))
+}
+
+fn carries_model_traffic(name: &str) -> bool {
+    let name = name.to_ascii_uppercase();
+    let is_vendors = [
+        "ANTHROPIC_",
+        "OPENAI_",
+        "GOOGLE_",
+        "GEMINI_",
+        "CODE_ASSIST_",
+    ]
+    .iter()
+    .any(|vendor| name.starts_with(vendor));
+    is_vendors
+        && ["BASE_URL", "API_BASE", "ENDPOINT"]
+            .iter()
+            .any(|end| name.ends_with(end))
+        || matches!(
+            name.as_str(),
+            "HTTP_PROXY" | "HTTPS_PROXY" | "ALL_PROXY" | "PROXY"
+        )
+        || name.ends_with(".BASEURL")
+}
