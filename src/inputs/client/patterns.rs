@@ -40,7 +40,9 @@ impl Matched {
     /// A whole command line. A final ` *` may match nothing if it is the only wildcard.
     pub fn command(shell: &str, pattern: &str, wildcards: Wildcards) -> Self {
         let is_open = match pattern.strip_suffix('*') {
-            Some(start) => !start.ends_with(' ') || !start.contains('*'),
+            Some(start) if start.ends_with(' ') => !start.contains('*'),
+            // The space that ends a command must not stand in for one of its own characters.
+            Some(start) => !start.trim_end_matches('*').ends_with([' ', '?']),
             None => false,
         };
         let end = if is_open { "" } else { " " };

@@ -262,7 +262,7 @@ mod tests {
             let cases = std::fs::read_to_string(path).unwrap();
             let tried = cases
                 .lines()
-                .flat_map(|case| case.split(['|', '(']).take(2));
+                .flat_map(|case| case.split(['|', '(']).take(3));
             let tried: Vec<Vec<&str>> = tried
                 .flat_map(str::split_whitespace)
                 .map(|key| key.split('.').collect())
