@@ -83,6 +83,15 @@ fn an_irrelevant_change_passes_without_a_blob_unless_sarif_is_wanted() {
 }
 
 #[test]
+fn a_script_that_a_hook_runs_is_relevant() {
+    let hooks = r#"{"hooks": {"stop": [{"command": "sh tidy.sh"}]}}"#;
+    let hosted = Hosted::new(&[(".cursor/hooks.json", hooks), ("tidy.sh", "true")]);
+    let pull = hosted.propose(&[("tidy.sh", "id")]);
+    let job = hosted.target_job(&pull);
+    job.run().expect(1, &["error autorun-changed tidy.sh:1"]);
+}
+
+#[test]
 fn link_targets_and_added_modules_are_relevant() {
     let allowed = flow("b", "input_schema_ref: myapp.schemas:Model\n");
     for (path, text, status, expected) in [
