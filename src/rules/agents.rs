@@ -1,5 +1,7 @@
 //! Hands each widened grant of an agent to the rule that words it.
 
+use std::collections::HashSet;
+
 use super::autoruns::{self, AutorunChanges, Trigger};
 use super::permissions::{self, RuleChanges};
 use super::servers::changes::ServerChanges;
@@ -7,7 +9,7 @@ use super::unexplained;
 use crate::analysis::agents::AgentChange;
 use crate::finding::{Finding, Findings, Rule};
 use crate::grant::{GrantKind, Shift};
-use crate::inputs::client::{Part, Topic};
+use crate::inputs::client::{Contents, Part, Topic};
 use crate::text::source::{Place, Side, Span};
 use crate::text::words::quote;
 use crate::text::work::TooComplex;
@@ -17,9 +19,7 @@ pub fn check(change: &AgentChange, findings: &mut Findings) {
         Ok(shifts) => shifts,
         Err(TooComplex) => return findings.extend(refusal(change)),
     };
-    for config in change.before.configs.iter().chain(&change.after.configs) {
-        findings.mask_secrets_in(&config.source);
-    }
+    mask_secrets(change, shifts, findings);
     let mut servers = ServerChanges::new(change);
     let mut rules = RuleChanges::default();
     let mut runs = AutorunChanges::default();
@@ -69,6 +69,17 @@ pub fn check(change: &AgentChange, findings: &mut Findings) {
     servers.report(findings);
     findings.extend(rules.findings(change));
     findings.extend(runs.findings(change));
+}
+
+/// A project may have thousands of skills, and a report shows only those that widen.
+fn mask_secrets(change: &AgentChange, shifts: &[Shift<Topic>], findings: &mut Findings) {
+    let widened = shifts.iter().filter(|shift| shift.widens());
+    let shown: HashSet<&str> = widened.map(|shift| shift.about.place.path()).collect();
+    for config in change.before.configs.iter().chain(&change.after.configs) {
+        if config.contents != Contents::Prose || shown.contains(config.source.path.as_str()) {
+            findings.mask_secrets_in(&config.source);
+        }
+    }
 }
 
 fn refusal(change: &AgentChange) -> Option<Finding> {

@@ -30,12 +30,31 @@ enum Input {
     Settings,
 }
 
-#[rustfmt::skip]
 const ACTIONS: &[Action] = &[
-    Action { name: "anthropics/claude-code-action", client: Client::Claude, checks_access: true, inputs: CLAUDE },
-    Action { name: "anthropics/claude-code-base-action", client: Client::Claude, checks_access: false, inputs: CLAUDE },
-    Action { name: "openai/codex-action", client: Client::Codex, checks_access: true, inputs: CODEX },
-    Action { name: "google-github-actions/run-gemini-cli", client: Client::Gemini, checks_access: false, inputs: GEMINI },
+    Action {
+        name: "anthropics/claude-code-action",
+        client: Client::Claude,
+        checks_access: true,
+        inputs: CLAUDE,
+    },
+    Action {
+        name: "anthropics/claude-code-base-action",
+        client: Client::Claude,
+        checks_access: false,
+        inputs: CLAUDE,
+    },
+    Action {
+        name: "openai/codex-action",
+        client: Client::Codex,
+        checks_access: true,
+        inputs: CODEX,
+    },
+    Action {
+        name: "google-github-actions/run-gemini-cli",
+        client: Client::Gemini,
+        checks_access: false,
+        inputs: GEMINI,
+    },
 ];
 
 const CLAUDE: &[(&str, Input)] = &[

@@ -128,7 +128,7 @@ fn best_fit<'p>(
     })
 }
 
-/// Whether a folder at `path` gives the files in it their meaning, as `.kiro` and `.kiro/agents` do.
+/// Whether a folder at `path` gives the files in it their meaning, as `.kiro` does.
 pub fn is_config_folder(path: &str) -> bool {
     is_strict_folder(path)
         || hidden_formats().any(|format| format.projects_through(path).next().is_some())

@@ -74,13 +74,12 @@ pub fn check_prose(source: &Arc<Source>, findings: &mut Findings) {
 
 /// For a file in which the rest is examples, or is the editor's or the container's.
 fn in_grants(config: &ClientConfig) -> Vec<Range<usize>> {
-    if config.grants.is_empty() {
-        return Vec::new();
-    }
     let mut spans: Vec<Span> = config.grants.iter().map(|grant| grant.place.span).collect();
     spans.sort_unstable();
+    let text = &config.source.text;
+    let end = spans.iter().map(|span| span.range().end).max().unwrap_or(0);
     let mut spans = spans.into_iter().map(Span::range).peekable();
-    let mut found = secrets::find(&config.source.text);
+    let mut found = secrets::find(text.get(..end).unwrap_or(text));
     found.retain(|secret| {
         while spans.next_if(|span| span.end <= secret.start).is_some() {}
         spans.peek().is_some_and(|span| span.start <= secret.start)

@@ -129,7 +129,7 @@ impl Scanner<'_> {
     }
 }
 
-/// `Pwd=` in a connection string. The shell's variable of that name holds a path, which is no secret.
+/// `Pwd=` in a connection string. The shell's variable of that name is no secret.
 fn is_connection_password(word: &str, before: &str, separator: char) -> bool {
     separator == '='
         && word.eq_ignore_ascii_case("pwd")

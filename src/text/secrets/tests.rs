@@ -42,7 +42,8 @@ fn only_the_secret_part_of_a_line_is_found() {
         r#""API_KEY": "§","#, "api_key = '§'", "token: §", r#"["--api-key", "§", "x"]"#, "run --token § now",
         "https://a.example/mcp?x=1&api_key=§&y=2", "postgres://app:§@db/x", "https://${env:U}:§@db", "${TOKEN:-§}",
         r#""Authorization": "Bearer ${T:-§}""#, "-H 'Authorization: Basic §'", r#"{\"Authorization\": \"Bearer §\"}"#,
-        r#""password": "§"#, "Server=db,1433;Uid=app;Pwd=§;", "DSN=x; PWD=§", "https://mcp.example.com/s/§/mcp",
+        r#""password": "§"#, "Server=db,1433;Uid=app;Pwd=§;", "DSN=x; PWD=§",
+        "https://mcp.example.com/s/§/mcp",
         "https://example.com/§/sse?x=1", "https://hooks.slack.com/services/T01/B02/§",
     ];
     for line in lines {

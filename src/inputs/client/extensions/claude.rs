@@ -9,7 +9,7 @@ use crate::inputs::client::format::{Format, Home};
 use crate::inputs::client::graded::scale;
 use crate::inputs::client::reader::ConfigReader;
 use crate::inputs::client::settings::Meaning::{Harmless, Hooks, Read, Runs};
-use crate::inputs::client::settings::Table;
+use crate::inputs::client::settings::{Setting, Table};
 use crate::inputs::client::topic::{List, Verdict};
 use crate::syntax::Node;
 
@@ -77,7 +77,7 @@ fn approve_when_bypassing(reader: &mut ConfigReader, root: &Node) {
     let Some(mode) = mode.filter(|mode| mode.as_str() == Some("bypassPermissions")) else {
         return;
     };
-    let settings = crate::inputs::client::settings::Setting::root(root);
+    let settings = Setting::root(root);
     let tools = settings.get("tools").filter(|tools| !tools.value.is_null());
     let tools = tools
         .map(|tools| skill::rules_in(reader, &tools))

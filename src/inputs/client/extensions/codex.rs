@@ -1,6 +1,6 @@
 //! Codex's subagents, skills and plugins.
 
-use super::{markdown, plugin, skill};
+use super::{markdown, marketplace, plugin, skill};
 use crate::inputs::client::format::{Format, Keys};
 use crate::inputs::client::reader::ConfigReader;
 use crate::inputs::client::settings::Meaning::Harmless;
@@ -18,7 +18,7 @@ pub const FORMATS: &[Format] = &[
     },
     skill::skills(".codex/skills/**"),
     plugin::manifest(".codex-plugin"),
-    super::marketplace::format(".agents/plugins"),
+    marketplace::format(".agents/plugins"),
 ];
 
 const PROSE: Keys = &[

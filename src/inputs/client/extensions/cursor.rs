@@ -1,6 +1,6 @@
 //! Cursor's subagents, skills and plugins. Its commands and rules are only text.
 
-use super::{markdown, marketplace, metadata, plugin, skill};
+use super::{markdown, marketplace, metadata, plugin, skill, subagent};
 use crate::grant::GrantKind;
 use crate::inputs::client::format::Format;
 use crate::inputs::client::graded::guards;
@@ -16,7 +16,7 @@ pub const FORMATS: &[Format] = &[
 
 const SUBAGENT: Table = &[
     ("readonly", guards(GrantKind::File)),
-    ("tools", Read(super::subagent::only_tools)),
+    ("tools", Read(subagent::only_tools)),
     ("is_background background", Harmless),
     ("*", Read(metadata::other_key)),
 ];

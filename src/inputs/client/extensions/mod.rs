@@ -18,6 +18,8 @@ mod subagent;
 mod unknown;
 mod vscode;
 
+use std::collections::HashSet;
+
 pub use self::plugin_folders::PluginFolders;
 pub use self::skill::{INVOCATION_KEY, split_rules};
 use super::dialects::Client;
@@ -106,7 +108,7 @@ fn without_keys(mapping: &Node, keys: Keys) -> Node {
 
 /// The mappings in a list, each under its `name`. One whose name is missing or taken is numbered.
 fn named_items(list: &Setting) -> Vec<Setting> {
-    let mut taken = std::collections::HashSet::new();
+    let mut taken = HashSet::new();
     let mut items = Vec::new();
     for (index, item) in list.value.items().iter().enumerate() {
         let name = item.get("name").and_then(Node::as_text);

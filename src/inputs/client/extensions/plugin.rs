@@ -3,6 +3,7 @@
 
 use super::{at_home, json};
 use crate::grant::{GrantKind, Power};
+use crate::inputs::client::entry::has_launch;
 use crate::inputs::client::format::{Format, Home, Keys};
 use crate::inputs::client::reader::ConfigReader;
 use crate::inputs::client::settings::Meaning::{Allows, Harmless, Hooks, Read, Runs, Servers};
@@ -73,7 +74,7 @@ pub const fn manifest(folder: &'static str) -> Format {
 }
 
 fn bare_server(reader: &mut ConfigReader, setting: &Setting) {
-    if crate::inputs::client::entry::has_launch(&setting.value) {
+    if has_launch(&setting.value) {
         reader.declare_server(setting.clone());
     } else if setting.value.as_list().is_some() {
         reader.read_items(GrantKind::Autorun, setting, Power::Gives);

@@ -6,8 +6,12 @@ use crate::inputs::client::format::{Home, Keys, without_tail};
 use crate::inputs::client::places::{self, Found};
 use crate::text::paths::{folder_of, has_suffix};
 
-#[rustfmt::skip]
-const MANIFEST_FOLDERS: Keys = &[".claude-plugin", ".codex-plugin", ".cursor-plugin", ".github/plugin"];
+const MANIFEST_FOLDERS: Keys = &[
+    ".claude-plugin",
+    ".codex-plugin",
+    ".cursor-plugin",
+    ".github/plugin",
+];
 
 #[derive(Default)]
 pub struct PluginFolders<'p> {

@@ -10,7 +10,7 @@ use crate::inputs::client::reader::ConfigReader;
 use crate::inputs::client::settings::Meaning::{Harmless, Hooks, Read};
 use crate::inputs::client::settings::{Setting, Table};
 use crate::inputs::client::topic::{List, Verdict};
-use crate::syntax::{Node, one_or_many};
+use crate::syntax::{Node, Value, one_or_many};
 use crate::text::source::{Span, Text};
 
 pub const INVOCATION_KEY: &str = "disable-model-invocation";
@@ -50,7 +50,7 @@ fn read_rest(reader: &mut ConfigReader, root: &Node) {
             keys: vec![INVOCATION_KEY.into()],
             key_span: root.anchor(),
             value: Node {
-                value: crate::syntax::Value::Bool(false),
+                value: Value::Bool(false),
                 span: root.anchor(),
             },
         });
