@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use smol_str::SmolStr;
 
-use crate::grant::{self, Glob, GrantKind, RuleList, Shift, Wildcards};
+use crate::grant::{self, Direction, Glob, GrantKind, RuleList, Shift, Wildcards};
 use crate::inputs::client::{
     AgentGrant, Client, ClientConfig, EntryId, List, Part, Role, Topic, Verdict,
 };
@@ -291,13 +291,41 @@ fn shifts(before: &Agent, after: &Agent, work: &Work) -> Bounded<Vec<Shift<Topic
         work,
     )?;
     let (earlier, later) = (Servers::of(before), Servers::of(after));
+    if after.client.dialect().merges_files {
+        shifts
+            .iter_mut()
+            .for_each(|shift| widen_if_uncovering(shift, &earlier, &later));
+    }
     shifts.retain(|shift| stands_alone(shift, &earlier, &later));
     super::extensions::drop_idle(shifts, before, after, work)
+}
+
+/// Where files are merged, an entry that goes may have overridden another file's, which stays.
+fn widen_if_uncovering(shift: &mut Shift<Topic>, before: &Servers, after: &Servers) {
+    let Topic::Server {
+        entry,
+        part: Part::Exists,
+    } = &shift.about.topic
+    else {
+        return;
+    };
+    let mut namesakes = after.by_name.get(entry.name.as_str()).into_iter().flatten();
+    if shift.after.is_none()
+        && namesakes.any(|other| other.file != entry.file && before.entries.contains(other))
+    {
+        shift.direction = Direction::Widened;
+        shift.about.topic = Topic::Unexplained {
+            file: entry.file.clone(),
+            keys: vec![entry.section.clone()],
+            item: Some(entry.name.clone()),
+        };
+    }
 }
 
 struct Servers<'a> {
     names: BTreeSet<&'a str>,
     entries: BTreeSet<&'a EntryId>,
+    by_name: BTreeMap<&'a str, Vec<&'a EntryId>>,
 }
 
 impl<'a> Servers<'a> {
@@ -309,9 +337,15 @@ impl<'a> Servers<'a> {
             } => Some(entry),
             _ => None,
         });
+        let entries: BTreeSet<&EntryId> = entries.collect();
+        let mut by_name: BTreeMap<&str, Vec<&EntryId>> = BTreeMap::new();
+        for &entry in &entries {
+            by_name.entry(&entry.name).or_default().push(entry);
+        }
         Self {
             names: agent.declared_servers(),
-            entries: entries.collect(),
+            entries,
+            by_name,
         }
     }
 

@@ -50,3 +50,9 @@ pub fn joined(folder: &str, path: &str) -> Option<String> {
     }
     Some(parts.join("/"))
 }
+
+/// Whether the path that `text` starts with may lie outside the folder that it is relative to.
+pub fn leaves_project(text: &str) -> bool {
+    let path = text.split(['}', '"']).next().unwrap_or(text).trim_start();
+    path.starts_with(['/', '~', '{', '$']) || path.split(['/', '\\']).any(|part| part == "..")
+}

@@ -2,6 +2,7 @@
 
 mod checkout;
 mod composing;
+mod decoys;
 mod dialects;
 mod floods;
 mod identity;

@@ -170,8 +170,10 @@ impl EntryApprover<'_, '_> {
         );
         let mut offered = BTreeSet::new();
         for tool in self.reader.names(filter) {
-            // Gemini CLI takes `name(anything)` for `name`.
-            let name = tool.split('(').next().unwrap_or_default();
+            let name = match tool.split_once('(') {
+                Some((name, _)) if self.reader.client.dialect().drops_tool_arguments => name,
+                _ => &tool,
+            };
             self.add(
                 List::Offered,
                 name,

@@ -68,7 +68,7 @@ impl ConfigReader<'_> {
     pub fn read_event(&mut self, event: &Setting) {
         let groups = one_or_many(&event.value).iter();
         for group in groups.filter(|group| !group.is_null()) {
-            self.read_group(event.key(), group);
+            self.read_group(event, group);
         }
     }
 
@@ -85,9 +85,12 @@ impl ConfigReader<'_> {
         }
     }
 
-    fn read_group(&mut self, event: &str, group: &Node) {
-        let trigger = format!("the `{}` hook", event.replace('`', "'"));
+    fn read_group(&mut self, event: &Setting, group: &Node) {
+        let trigger = format!("the `{}` hook", event.key().replace('`', "'"));
+        let can_guard = GUARD_EVENTS.contains(&event.key().to_lowercase().as_str());
         let nested = group.get("hooks");
+        let is_well_nested =
+            event.value.as_list().is_some() && nested.and_then(Node::as_list).is_some();
         let is_flat = nested.is_none() || !lines_of(group).is_empty();
         let handlers = nested.map(one_or_many).unwrap_or_default();
         for node in handlers.iter().chain(is_flat.then_some(group)) {
@@ -98,7 +101,10 @@ impl ConfigReader<'_> {
             };
             self.note_commands(&trigger, node);
             self.grant_matches(&handler, Role::Runs, Verdict::Allow);
-            if GUARD_EVENTS.contains(&event.to_lowercase().as_str()) && handler.is_awaited() {
+            // A handler in a form that the client refuses holds nothing back.
+            let is_in_form = !self.client.dialect().nests_hooks
+                || (is_well_nested && !std::ptr::eq(node, group));
+            if can_guard && is_in_form && handler.is_well_typed() && handler.is_awaited() {
                 self.grant_guard(&handler);
             }
         }
@@ -188,6 +194,20 @@ impl ConfigReader<'_> {
 }
 
 impl Handler<'_> {
+    fn is_well_typed(&self) -> bool {
+        let texts = [
+            self.matcher,
+            self.node.get("statusMessage"),
+            self.node.get("if"),
+        ];
+        let timeout = self.node.get("timeout");
+        texts
+            .into_iter()
+            .flatten()
+            .all(|text| text.as_str().is_some())
+            && timeout.is_none_or(|timeout| timeout.as_f64().is_some())
+    }
+
     /// A hook that runs in the background, or only once, cannot hold the agent back.
     fn is_awaited(&self) -> bool {
         ["async", "asyncRewake", "once"]
@@ -203,19 +223,27 @@ fn patterns_of(matcher: &str) -> Option<Vec<Glob>> {
     if matches!(matcher, "" | "*") {
         return Some(vec![Glob::everything()]);
     }
-    let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "_-|".contains(letter);
-    if !matcher.replace(".*", "").chars().all(is_plain) {
+    if has_only_names(matcher, "|, ") {
+        let names = matcher.split(['|', ',']).map(str::trim);
+        return Some(names.map(|name| Glob::new(name, Wildcards::None)).collect());
+    }
+    if !has_only_names(&matcher.replace(".*", ""), "|") {
         return None;
     }
-    let edge = if matcher.contains(".*") { "*" } else { "" };
     let names = matcher
         .split('|')
-        .map(|name| format!("{edge}{}{edge}", name.replace(".*", "*")));
+        .map(|name| format!("*{}*", name.replace(".*", "*")));
     Some(
         names
             .map(|name| Glob::new(&name, Wildcards::Star))
             .collect(),
     )
+}
+
+fn has_only_names(matcher: &str, separators: &str) -> bool {
+    matcher.chars().all(|letter| {
+        letter.is_ascii_alphanumeric() || "_-".contains(letter) || separators.contains(letter)
+    })
 }
 
 /// Equal for two actions that do the same.

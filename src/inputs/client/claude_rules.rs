@@ -7,9 +7,10 @@ use super::dialects::Client;
 use super::format::Keys;
 use super::patterns::Start;
 use super::reader::ConfigReader;
-use super::topic::{List, Verdict};
-use crate::grant::{Glob, GrantKind, Wildcards};
+use super::topic::{List, Topic, Verdict};
+use crate::grant::{Glob, GrantKind, Power, Wildcards};
 use crate::syntax::{Node, Value};
+use crate::text::paths::file_name;
 use crate::text::source::Span;
 
 /// The client runs these without asking, so approving them adds nothing.
@@ -56,6 +57,8 @@ impl ConfigReader<'_> {
             span,
         };
         let (tool, argument) = match text.strip_suffix(')').and_then(|rest| rest.split_once('(')) {
+            // Claude may drop such a rule, so it holds nothing back.
+            Some((_, "")) if verdict != Verdict::Allow => return self.unclear(&rule),
             Some((tool, "" | "*")) => (tool, None),
             Some((tool, argument)) => (tool, Some(argument)),
             None => (text, None),
@@ -74,6 +77,15 @@ impl ConfigReader<'_> {
 
     fn add(&mut self, rule: &Written, kind: GrantKind, matched: Matched) {
         self.rule(kind, rule.list.clone(), matched, rule.verdict, rule.span);
+    }
+
+    fn unclear(&mut self, rule: &Written) {
+        let topic = Topic::Unexplained {
+            file: self.path.clone(),
+            keys: vec!["permissions".into()],
+            item: Some(rule.text.into()),
+        };
+        self.grant(topic, Power::Gives("".into()), rule.text, rule.span);
     }
 
     /// Claude skips an approval with `*` in the tool's name, but another reader may not.
@@ -117,7 +129,15 @@ impl ConfigReader<'_> {
     }
 
     fn path_rule(&mut self, rule: &Written, tool: &str, written: &str) {
+        // As in `.gitignore`, this may make an exception to the other rules.
+        if written.starts_with('!') && rule.verdict != Verdict::Allow {
+            return self.unclear(rule);
+        }
         let (start, path) = start_of(written, rule.verdict);
+        let path = &match rule.verdict {
+            Verdict::Allow => path.to_owned(),
+            _ => without_the_file_itself(path),
+        };
         let is_in_project =
             matches!(start, Start::Project | Start::AnyFolder) && !path.contains("..");
         if tool == "Read" && rule.verdict == Verdict::Allow && is_in_project {
@@ -201,6 +221,16 @@ fn is_read_only(pattern: &str) -> bool {
         .iter()
         .any(|option| pattern.contains(option));
     !does_more && rests.any(|rest| rest.is_empty() || rest.starts_with(' '))
+}
+
+/// `.env/` and `.env/**` hold back what is in a folder of that name, and not a file `.env`.
+fn without_the_file_itself(path: &str) -> String {
+    match path.strip_suffix("/**").or(path.strip_suffix('/')) {
+        Some(folder) if file_name(folder).contains('.') && !folder.ends_with('.') => {
+            format!("{folder}/*/**")
+        }
+        _ => path.to_owned(),
+    }
 }
 
 fn start_of(written: &str, verdict: Verdict) -> (Start, &str) {

@@ -157,6 +157,16 @@ impl Format {
             })
     }
 
+    /// Whether a client opens the file at `path` in `project` even where letter case counts.
+    pub fn is_spelled_exactly(&self, path: &str, project: &str) -> bool {
+        let inside = path.strip_prefix(project).unwrap_or(path);
+        let mut endings = self.names.iter().map(|name| name.trim_start_matches('*'));
+        inside
+            .trim_start_matches('/')
+            .starts_with(self.fixed_folder())
+            && endings.any(|ending| path.ends_with(ending))
+    }
+
     pub fn is_dedicated(&self) -> bool {
         self.mcp_marks.is_empty()
     }

@@ -44,6 +44,8 @@ pub struct ConfigReader<'a> {
     pub input_effects: HashMap<SmolStr, String>,
     /// Entries are read last, since an input may be defined after the server that uses it.
     unread_entries: Vec<Setting>,
+    /// Where keys may have dots, the first setting that was read under each path.
+    pub spellings: HashMap<String, Setting>,
     /// The entry that is being read.
     pub current: Option<EntryId>,
     /// The first value whose type the client refuses.
@@ -72,6 +74,7 @@ impl<'a> ConfigReader<'a> {
             inputs: Vec::new(),
             input_effects: HashMap::new(),
             unread_entries: Vec::new(),
+            spellings: HashMap::new(),
             current: None,
             misfit: None,
             mcp_spans: Vec::new(),
@@ -120,8 +123,12 @@ impl<'a> ConfigReader<'a> {
     }
 
     /// Whose rules and settings these are: the file's, or "" where the client merges its files.
+    /// A file that only some systems open must not hold back what the others allow.
     pub fn holder(&self) -> SmolStr {
-        if self.client.dialect().merges_files && !self.format.has_own_rules {
+        if self.client.dialect().merges_files
+            && !self.format.has_own_rules
+            && self.format.is_spelled_exactly(&self.path, self.project)
+        {
             SmolStr::default()
         } else {
             self.path.clone()
@@ -161,7 +168,7 @@ impl<'a> ConfigReader<'a> {
 
     /// Any change to a value in `setting` will need review.
     pub fn unexplained(&mut self, setting: &Setting) {
-        if setting.value.as_map().is_some() {
+        if !setting.value.entries().is_empty() {
             setting
                 .children()
                 .for_each(|child| self.unexplained(&child));

@@ -2,11 +2,12 @@
 
 use smol_str::SmolStr;
 
-use super::graded::Scale;
+use super::graded::{Scale, as_written};
 use super::reader::ConfigReader;
 use super::strictness::Shape;
 use crate::grant::{GrantKind, Power, digest};
 use crate::syntax::{Entry, Node};
+use crate::text::paths::leaves_project;
 use crate::text::source::Span;
 use crate::text::words::quote;
 
@@ -201,13 +202,49 @@ impl ConfigReader<'_> {
                     }
                     return self.walk_below(setting, table, table_depth);
                 }
-                (Fit::Exact, _) => return self.apply(meaning, setting),
-                (Fit::Inside, Meaning::Harmless) => return,
+                (Fit::Exact, _) => {
+                    if self.format.has_dotted_keys && !matches!(meaning, Meaning::Harmless) {
+                        self.check_spelling(setting, table);
+                    }
+                    return self.apply(meaning, setting);
+                }
+                (Fit::Inside, Meaning::Harmless) => return self.harmless(setting),
                 (Fit::Inside, _) => break,
                 (Fit::OnTheWay | Fit::None, _) => {}
             }
         }
         self.unexplained(setting);
+    }
+
+    /// A spelling that the client may not read must never stand in for the one that it does.
+    fn check_spelling(&mut self, setting: &Setting, table: Table) {
+        // Dots are for the editor's settings, and not for the file around them.
+        let is_outer = table
+            .iter()
+            .any(|(_, meaning)| matches!(meaning, Meaning::Embeds(_)));
+        if is_outer && setting.keys.iter().any(|key| key.contains('.')) {
+            self.unexplained(setting);
+        } else if let Some(first) = self.spellings.insert(setting.path(), setting.clone()) {
+            self.unexplained(&first);
+            self.unexplained(setting);
+        }
+    }
+
+    /// Harmless, unless it makes the client read a file outside the project.
+    pub fn harmless(&mut self, setting: &Setting) {
+        let Some(mark) = self.client.dialect().file_reference else {
+            return;
+        };
+        if setting.value.as_map().is_some() {
+            return setting.children().for_each(|child| self.harmless(&child));
+        }
+        if as_written(&setting.value)
+            .split(mark)
+            .skip(1)
+            .any(leaves_project)
+        {
+            self.unexplained(setting);
+        }
     }
 
     pub fn apply(&mut self, meaning: Meaning, setting: &Setting) {
@@ -217,8 +254,8 @@ impl ConfigReader<'_> {
         }
         match meaning {
             Meaning::Typed(shape) => self.require_shape(setting, shape),
-            _ if setting.value.is_null() => {}
-            Meaning::Harmless => {}
+            Meaning::Harmless => self.harmless(setting),
+            _ if setting.value.is_null() => self.note_misfit(setting),
             Meaning::Unexplained => self.unexplained(setting),
             Meaning::Ignored => self.ignored(&setting.path(), &setting.value, setting.span()),
             Meaning::Graded(scale) => self.read_scale(setting, &scale),

@@ -17,6 +17,9 @@ pub enum Shape {
     Text,
     Texts,
     Mapping,
+    List,
+    /// A mapping from names to plain values.
+    Variables,
 }
 
 impl Shape {
@@ -29,24 +32,68 @@ impl Shape {
                 .as_list()
                 .is_some_and(|items| items.iter().all(|item| Self::Text.fits(item))),
             Self::Mapping => value.as_map().is_some(),
+            Self::List => value.as_list().is_some(),
+            Self::Variables => value.as_map().is_some_and(|entries| {
+                entries
+                    .iter()
+                    .all(|entry| entry.value.as_map().is_none() && entry.value.as_list().is_none())
+            }),
         }
     }
 }
 
+/// The types of the keys whose rows in Claude's table say something else.
+#[rustfmt::skip]
+const SHAPES: &[(&str, Shape)] = &[
+    ("permissions hooks sandbox attribution statusLine subagentStatusLine fileSuggestion
+      enabledPlugins extraKnownMarketplaces worktree sandbox.network sandbox.filesystem",
+     Shape::Mapping),
+    ("env", Shape::Variables),
+    ("permissions.allow permissions.ask permissions.deny allowedMcpServers deniedMcpServers",
+     Shape::List),
+    ("permissions.additionalDirectories enabledMcpjsonServers disabledMcpjsonServers
+      allowedHttpHookUrls httpHookAllowedEnvVars sandbox.excludedCommands
+      sandbox.network.allowedDomains sandbox.network.deniedDomains sandbox.filesystem.allowWrite
+      sandbox.filesystem.denyWrite sandbox.filesystem.denyRead",
+     Shape::Texts),
+    ("apiKeyHelper awsAuthRefresh awsCredentialExport gcpAuthRefresh otelHeadersHelper agent
+      permissions.defaultMode permissions.disableBypassPermissionsMode",
+     Shape::Text),
+    ("enableAllProjectMcpServers disableAllHooks", Shape::Switch),
+];
+
 impl ConfigReader<'_> {
     pub fn require_shape(&mut self, setting: &Setting, shape: Shape) {
         if !shape.fits(&setting.value) {
-            self.misfit.get_or_insert(Text {
-                value: format!("{} has a value of the wrong type", quote(&setting.path())).into(),
-                span: setting.span(),
-            });
+            self.note_misfit(setting);
+        }
+    }
+
+    pub fn note_misfit(&mut self, setting: &Setting) {
+        self.misfit.get_or_insert(Text {
+            value: format!("{} has a value of the wrong type", quote(&setting.path())).into(),
+            span: setting.span(),
+        });
+    }
+
+    fn require_shapes(&mut self, root: &Node) {
+        for &(paths, shape) in SHAPES {
+            for path in paths.split_ascii_whitespace() {
+                let mut keys = path.split('.');
+                if let Some(setting) =
+                    keys.try_fold(Setting::root(root), |outer, key| outer.get(key))
+                {
+                    self.require_shape(&setting, shape);
+                }
+            }
         }
     }
 }
 
 /// Other clients may read the file anyway, so all its grants stay. What it would hold back is part
 /// of the finding's value, so that a rule added to a skipped file cannot mask an approval unseen.
-pub fn note_if_skipped(reader: &mut ConfigReader, _: &Node) {
+pub fn note_if_skipped(reader: &mut ConfigReader, root: &Node) {
+    reader.require_shapes(root);
     let Some(cause) = syntax_fault(&reader.source.text).or(reader.misfit.take()) else {
         return;
     };

@@ -13,5 +13,6 @@ pub static DIALECT: Dialect = Dialect {
     ],
     held_tools_key: Some("disabledTools"),
     off_keys: &["disabled"],
+    file_reference: Some("file://"),
     ..Dialect::PLAIN
 };

@@ -30,6 +30,7 @@ pub static DIALECT: Dialect = Dialect {
     merges_files: true,
     separator: "__",
     rewrites_names: true,
+    nests_hooks: true,
     ..Dialect::PLAIN
 };
 

@@ -44,6 +44,7 @@ pub static DIALECT: Dialect = Dialect {
     only_tools_key: Some("enabled_tools"),
     held_tools_key: Some("disabled_tools"),
     off_keys: &["enabled"],
+    nests_hooks: true,
     ..Dialect::PLAIN
 };
 

@@ -50,6 +50,8 @@ const FAMILY: Dialect = Dialect {
     only_tools_key: Some("includeTools"),
     held_tools_key: Some("excludeTools"),
     timeout_units_per_second: 1000.0,
+    drops_tool_arguments: true,
+    nests_hooks: true,
     ..Dialect::PLAIN
 };
 

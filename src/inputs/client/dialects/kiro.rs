@@ -12,5 +12,6 @@ pub static DIALECT: Dialect = Dialect {
     approving_keys: &["autoApprove"],
     held_tools_key: Some("disabledTools"),
     off_keys: &["disabled"],
+    file_reference: Some("file://"),
     ..Dialect::PLAIN
 };

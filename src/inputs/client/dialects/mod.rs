@@ -60,7 +60,7 @@ pub struct Dialect {
     /// Where the client merges its files, a later format wins over an earlier one.
     pub(super) formats: &'static [Format],
     /// Whether the rules of all its files in a project form one list.
-    pub(super) merges_files: bool,
+    pub merges_files: bool,
     /// Whether a project's rules follow those of the folders above it.
     pub inherits_rules: bool,
     /// What stands between a server's name and a tool's in the names that its rules match.
@@ -75,6 +75,12 @@ pub struct Dialect {
     pub(super) held_tools_key: Option<&'static str>,
     /// Which of `disabled` and `enabled` it heeds.
     pub(super) off_keys: Keys,
+    /// Whether `name(anything)` in a list of tools means `name`.
+    pub(super) drops_tool_arguments: bool,
+    /// What stands before a path to put that file's text in a setting.
+    pub(super) file_reference: Option<&'static str>,
+    /// Whether it runs a hook only from a list of groups, each with a list of handlers.
+    pub(super) nests_hooks: bool,
     /// How it counts a hook's `timeout`.
     pub(super) timeout_units_per_second: f64,
 }
@@ -91,6 +97,9 @@ impl Dialect {
         only_tools_key: None,
         held_tools_key: None,
         off_keys: &[],
+        drops_tool_arguments: false,
+        file_reference: None,
+        nests_hooks: false,
         timeout_units_per_second: 1.0,
     };
 

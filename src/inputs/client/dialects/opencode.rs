@@ -1,8 +1,8 @@
 //! opencode, in both of its layouts.
 
 use super::Dialect;
-use crate::grant::GrantKind::{Plugin, Sandbox, Web};
-use crate::grant::{GrantKind, Power, digest};
+use crate::grant::GrantKind::{self, Plugin, Sandbox, Web};
+use crate::grant::{Power, digest};
 use crate::inputs::client::entry::has_launch;
 use crate::inputs::client::format::{Format, Keys};
 use crate::inputs::client::graded::{as_written, opens, scale};
@@ -13,6 +13,7 @@ use crate::inputs::client::settings::Meaning::{
 use crate::inputs::client::settings::{Setting, Table};
 use crate::launch::variables::Variables;
 use crate::syntax::{Node, Value, one_or_many};
+use crate::text::paths::leaves_project;
 use crate::text::words::quote;
 
 pub static DIALECT: Dialect = Dialect {
@@ -25,6 +26,7 @@ pub static DIALECT: Dialect = Dialect {
     separator: "_",
     rewrites_names: true,
     off_keys: &["enabled"],
+    file_reference: Some("{file:"),
     ..Dialect::PLAIN
 };
 
@@ -72,7 +74,9 @@ const DESCRIPTIVE: Keys = &[
 ];
 
 fn description(reader: &mut ConfigReader, setting: &Setting) {
-    if !DESCRIPTIVE.contains(&setting.key()) {
+    if DESCRIPTIVE.contains(&setting.key()) {
+        reader.harmless(setting);
+    } else {
         reader.unexplained(setting);
     }
 }
@@ -122,6 +126,7 @@ fn agent_of(setting: &Setting) -> Option<&str> {
 
 /// What stands between `` !` `` and the next backtick runs before the model sees the prompt.
 fn template(reader: &mut ConfigReader, setting: &Setting) {
+    reader.harmless(setting);
     let text = as_written(&setting.value);
     let trigger = quote(&setting.path());
     for rest in text.split("!`").skip(1) {
@@ -133,13 +138,15 @@ fn template(reader: &mut ConfigReader, setting: &Setting) {
     }
 }
 
-/// A file of the repository is prose. What a URL serves can change with no review.
+/// A file of the repository is prose. Anything else has had no review, or may be a secret.
 fn instructions(reader: &mut ConfigReader, setting: &Setting) {
     for item in one_or_many(&setting.value) {
         let source = as_written(item);
-        if source.contains("://") {
+        let is_url = source.contains("://");
+        if is_url || leaves_project(&source) {
+            let kind = if is_url { Web } else { GrantKind::File };
             let power = Power::Gives("".into());
-            reader.grade(Web, setting, Some(digest(item)), power, &source, item.span);
+            reader.grade(kind, setting, Some(digest(item)), power, &source, item.span);
         }
     }
 }
