@@ -14,6 +14,9 @@ inputs:
   config:
     description: The policy file. The default is .github/flowpin.yml
     default: ""
+  org-policy:
+    description: The organisation's policy, which the repository's cannot loosen. A file, or OWNER/REPO/PATH@REF
+    default: ""
   schema-ref-allow:
     description: Modules that class refs may point into, separated by commas, spaces or lines
     default: ""

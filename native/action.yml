@@ -11,6 +11,9 @@ inputs:
   config:
     description: The policy file. The default is .github/flowpin.yml
     default: ""
+  org-policy:
+    description: The organisation's policy, which the repository's cannot loosen. A file, or OWNER/REPO/PATH@REF
+    default: ""
   schema-ref-allow:
     description: Modules that class refs may point into, separated by commas, spaces or lines
     default: ""
@@ -100,6 +103,7 @@ runs:
         INPUT_MODE: ${{ inputs.mode }}
         INPUT_PATH: ${{ inputs.path }}
         INPUT_CONFIG: ${{ inputs.config }}
+        INPUT_ORG_POLICY: ${{ inputs.org-policy }}
         INPUT_SCHEMA_REF_ALLOW: ${{ inputs.schema-ref-allow }}
         INPUT_FAIL_ON: ${{ inputs.fail-on }}
         INPUT_SARIF_FILE: ${{ inputs.sarif-file }}

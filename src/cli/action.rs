@@ -122,7 +122,12 @@ fn check(inputs: &Inputs, event: &Event, api: &Arc<Api>) -> Result<Scanned> {
         None => checkout.open_whole(&inputs.selection, event.commit)?,
     };
     request.lowest_gating = inputs.output.fail_on.lowest_gating();
-    let is_relevant = relevance::could_cause_findings(&request)?;
+    if let Some(file) = &inputs.remote_org_policy {
+        request.organisation = Some(file.fetch(api)?);
+    }
+    let organisation = request.organisation.as_ref();
+    let is_relevant = organisation.is_some_and(|organisation| organisation.edit.is_some())
+        || relevance::could_cause_findings(&request)?;
     let mut checked = request
         .head
         .entries()

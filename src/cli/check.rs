@@ -16,10 +16,10 @@ pub struct Args {
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// Judge the change since this git revision, by that revision's policy
-    #[arg(long, value_name = "REV")]
+    #[arg(long, value_name = "REV", group = "any_base")]
     base: Option<String>,
     /// Judge the change from this folder, by that folder's policy
-    #[arg(long, value_name = "DIR", conflicts_with = "base")]
+    #[arg(long, value_name = "DIR", group = "any_base")]
     base_dir: Option<PathBuf>,
     /// Check this git revision instead of the files on disk
     #[arg(long, value_name = "REV")]
@@ -27,6 +27,12 @@ pub struct Args {
     /// The policy file [default: .github/flowpin.yml]
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
+    /// The organisation's policy, which the repository's cannot loosen
+    #[arg(long, value_name = "FILE")]
+    org_policy: Option<PathBuf>,
+    /// Vouch that this person has read the change and consented to it; needs a base
+    #[arg(long, value_name = "NAME", requires = "any_base", value_parser = person)]
+    consent_by: Option<String>,
     /// Allow class refs into this module and those under it; may be repeated
     #[arg(long, value_name = "PREFIX", value_delimiter = ',')]
     schema_ref_allow: Vec<String>,
@@ -41,6 +47,8 @@ pub fn run(args: Args) -> Result<u8> {
         base_dir,
         head,
         config,
+        org_policy,
+        consent_by,
         schema_ref_allow,
         output,
     } = args;
@@ -50,11 +58,18 @@ pub fn run(args: Args) -> Result<u8> {
         base_dir,
         head,
         config,
+        org_policy,
         allowed_modules: schema_ref_allow,
     }
     .open()?;
     request.lowest_gating = output.fail_on.lowest_gating();
-    let mut report = engine::check::run(&request, |_| Decision::NotAsked)?;
+    let mut report = engine::check::run(&request, |policy| match &consent_by {
+        Some(name) => {
+            let commit = request.head_commit.map(|id| id.to_string());
+            Decision::vouched(name, commit, &policy.consent_channels)
+        }
+        None => Decision::NotAsked,
+    })?;
     if report.files.is_empty() && report.findings.is_empty() {
         log(
             "warning",
@@ -62,4 +77,12 @@ pub fn run(args: Args) -> Result<u8> {
         );
     }
     output.deliver(&mut report)
+}
+
+/// A CI variable that is not set must not pass for a person.
+fn person(name: &str) -> Result<String, &'static str> {
+    match name.trim() {
+        "" => Err("it must name the person who consented"),
+        name => Ok(name.to_owned()),
+    }
 }

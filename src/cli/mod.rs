@@ -6,6 +6,7 @@ mod diff;
 mod drift;
 mod explain;
 mod init;
+mod list;
 mod listing;
 mod lock;
 mod output;
@@ -36,7 +37,9 @@ struct Arguments {
 enum Command {
     /// Check flow files, pin files and MCP client configs, alone or against a base
     Check(check::Args),
-    /// List servers and write their pin files
+    /// Print every server and grant as it stands, running nothing
+    List(list::Args),
+    /// Ask servers for their tools, and write their pin files
     Lock(lock::Args),
     /// Compare live servers with their pin files
     Drift(drift::Args),
@@ -56,6 +59,7 @@ impl Command {
     fn run(self) -> Result<u8> {
         match self {
             Self::Check(args) => check::run(args),
+            Self::List(args) => list::run(args),
             Self::Lock(args) => lock::run(&args),
             Self::Drift(args) => drift::run(&args),
             Self::Diff(args) => diff::run(&args),

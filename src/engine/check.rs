@@ -12,8 +12,8 @@ use crate::analysis::{agent_workflows, agents, grants};
 use crate::finding::{Finding, Findings};
 use crate::grant::Shift;
 use crate::inputs::{Kind, Project};
-use crate::policy::Policy;
 use crate::policy::consent::Decision;
+use crate::policy::{Policy, layers};
 use crate::report::{CheckedFile, Report};
 use crate::revision::Revision;
 use crate::rules;
@@ -24,28 +24,42 @@ pub fn run(request: &Request, ask: impl FnOnce(&Policy) -> Decision) -> Result<R
     let policies = Policies::load(request)?;
     let mut edits = gate_edits::find(request, &policies)?;
     let mut report = match (
-        judge_under(&policies.in_force, request, &policies),
+        judge_in_layers(&policies.in_force, request, &policies),
         &policies.proposed,
     ) {
         // The base's limits must not keep out the change that lifts them.
         (Err(error), Some(proposed)) if error.is::<OverLimit>() => {
             edits.push(gate_edits::outgrown(&policies, &error));
-            judge_under(proposed, request, &policies)?
+            judge_in_layers(proposed, request, &policies)?
         }
         (report, _) => report?,
     };
     report.add_findings(edits.clone());
     if request.base.is_some() && report.needs_consent() {
-        let decision = ask(&policies.in_force);
+        let decision = match &request.organisation {
+            Some(organisation) => ask(&policies.in_force.over(&organisation.policy)),
+            None => ask(&policies.in_force),
+        };
         if let Some(proposed) = policies
             .proposed
             .as_ref()
             .filter(|_| decision.is_favourable())
         {
-            report = judge_under(proposed, request, &policies)?;
+            report = judge_in_layers(proposed, request, &policies)?;
             report.add_findings(edits);
         }
         report.decide(decision);
+    }
+    Ok(report)
+}
+
+fn judge_in_layers(policy: &Policy, request: &Request, policies: &Policies) -> Result<Report> {
+    let Some(organisation) = &request.organisation else {
+        return judge_under(policy, request, policies);
+    };
+    let mut report = judge_under(&policy.over(&organisation.policy), request, policies)?;
+    for floor in layers::floors(&organisation.policy, policy) {
+        organisation.add_verdict(&mut report, judge_under(&floor, request, policies)?);
     }
     Ok(report)
 }
@@ -105,7 +119,11 @@ impl<'a> Examined<'a> {
     }
 }
 
-fn judge_under(policy: &Policy, request: &Request, policies: &Policies) -> Result<Report> {
+pub(super) fn judge_under(
+    policy: &Policy,
+    request: &Request,
+    policies: &Policies,
+) -> Result<Report> {
     let mut view = View::new(policy, &request.scope);
     // The policy's findings concern every path.
     if let Some(source) = policies.of_head().source() {

@@ -131,7 +131,10 @@ impl History {
         let tip = self.commits.base.map(|base| base.tip);
         let (head, base) = rayon::join(open_head, || self.base_revision(start));
         let base = base?;
-        Ok(Request {
+        let org_policy = selection.org_policy.as_ref();
+        let org_policy = org_policy.map(|file| self.policy_choice(file));
+        let request = Request {
+            head_commit: Some(self.commits.head),
             base,
             base_tip: self.base_revision(tip.filter(|_| tip != start))?,
             scope: self.paths.clone(),
@@ -142,7 +145,8 @@ impl History {
             allowed_modules: selection.allowed_modules.clone(),
             root_prefix: self.root_prefix(),
             ..Request::of(head?)
-        })
+        };
+        request.with_organisation(org_policy.transpose()?)
     }
 
     /// A policy that the change could have written is read from the commits, never from the disk.

@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use super::check::Examined;
+use super::organisation::Organisation;
 use super::policies::Policies;
 use super::snapshot::Snapshot;
 use super::trial::{Trial, judge};
@@ -10,7 +11,7 @@ use super::view::View;
 use super::{Request, workflows};
 use crate::analysis::policy::{self as edits, Rehearsed};
 use crate::finding::{Finding, Rule};
-use crate::policy::Policy;
+use crate::policy::{Policy, layers};
 use crate::rules;
 use crate::text::work::OverLimit;
 
@@ -23,9 +24,25 @@ pub fn find(request: &Request, policies: &Policies) -> Result<Vec<Finding>> {
     if let Some(proposed) = &policies.proposed {
         found.extend(policy_edits(request, policies.of_base(), proposed)?);
     }
-    let mut judged = judge(&policies.in_force, found).findings;
+    let mut judged = match &request.organisation {
+        Some(organisation) => judge_in_layers(organisation, &policies.in_force, found),
+        None => judge(&policies.in_force, found).findings,
+    };
     judged.extend(policies.faults.iter().cloned());
     Ok(judged)
+}
+
+fn judge_in_layers(
+    organisation: &Organisation,
+    policy: &Policy,
+    mut found: Vec<Finding>,
+) -> Vec<Finding> {
+    found.extend(organisation.edit.clone());
+    let mut judged = judge(&policy.over(&organisation.policy), found.clone()).findings;
+    for floor in layers::floors(&organisation.policy, policy) {
+        judged = organisation.strictest(judged, judge(&floor, found.clone()).findings);
+    }
+    judged
 }
 
 /// The edit as written is compared first. If that only tightens, the head is judged under both

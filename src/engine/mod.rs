@@ -11,8 +11,10 @@ pub mod discovery;
 pub mod document;
 pub mod drift;
 mod gate_edits;
+pub mod inventory;
 pub mod live;
 pub mod lock;
+pub mod organisation;
 pub mod pairing;
 pub mod policies;
 pub mod scripts;
@@ -23,12 +25,15 @@ mod unsafe_files;
 pub mod view;
 mod workflows;
 
+use self::organisation::Organisation;
 use self::policies::PolicyChoice;
 use crate::finding::Severity;
 use crate::revision::Revision;
 
 pub struct Request {
     pub head: Revision,
+    /// The head's commit, or the one that is checked out. `None` for plain folders.
+    pub head_commit: Option<gix::ObjectId>,
     /// What the change started from.
     pub base: Option<Revision>,
     /// The branch that the change goes into, if it has moved on from `base`. Its policy judges the
@@ -37,6 +42,8 @@ pub struct Request {
     /// The paths under the root to report on, "" being all. Other files are read for context.
     pub scope: Vec<String>,
     pub policy: PolicyChoice,
+    /// Its policy lies under the repository's, which cannot loosen it.
+    pub organisation: Option<Organisation>,
     /// Added to the policy's allowlist.
     pub allowed_modules: Vec<String>,
     /// From the top of the repository to the root, ending in `/` unless empty.
@@ -46,14 +53,23 @@ pub struct Request {
 }
 
 impl Request {
+    fn with_organisation(mut self, choice: Option<PolicyChoice>) -> anyhow::Result<Self> {
+        if let Some(choice) = choice {
+            self.organisation = Some(Organisation::load(&choice, &self)?);
+        }
+        Ok(self)
+    }
+
     /// All of one revision, under its own policy.
     pub fn of(head: Revision) -> Self {
         Self {
             head,
+            head_commit: None,
             base: None,
             base_tip: None,
             scope: vec![String::new()],
             policy: PolicyChoice::Default,
+            organisation: None,
             allowed_modules: Vec::new(),
             root_prefix: String::new(),
             lowest_gating: Severity::Review,

@@ -1,6 +1,6 @@
 //! Which policy judges a change: the base's, until a maintainer consents to the head's.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail};
@@ -85,16 +85,7 @@ impl Policies {
         let path = match &request.policy {
             PolicyChoice::Default => DEFAULT_PATH,
             PolicyChoice::Named(path) => path,
-            PolicyChoice::Outside(file) => {
-                let name = file.to_string_lossy();
-                let contents = read_file(file, MAX_BYTES, OFlags::empty())
-                    .with_context(|| format!("cannot read the policy {name}"))?;
-                return Ok(unedited(require_valid(&decode(
-                    &name,
-                    contents,
-                    Side::Head,
-                ))?));
-            }
+            PolicyChoice::Outside(file) => return Ok(unedited(read_outside(file)?)),
         };
         let head = read_from(&request.head, path)?;
         let base = request
@@ -153,7 +144,14 @@ impl Policies {
     }
 }
 
-fn same_text(a: &Loaded, b: &Loaded) -> bool {
+pub(super) fn read_outside(file: &Path) -> Result<Policy> {
+    let name = file.to_string_lossy();
+    let contents = read_file(file, MAX_BYTES, OFlags::empty())
+        .with_context(|| format!("cannot read the policy {name}"))?;
+    require_valid(&decode(&name, contents, Side::Head))
+}
+
+pub(super) fn same_text(a: &Loaded, b: &Loaded) -> bool {
     matches!((a, b), (Ok(a), Ok(b)) if a.as_ref().map(|a| &a.text) == b.as_ref().map(|b| &b.text))
 }
 
@@ -166,14 +164,14 @@ fn unreadable(path: &str, side: Side, why: &str) -> Loaded {
     )))
 }
 
-fn decode(path: &str, contents: Contents, side: Side) -> Loaded {
+pub(super) fn decode(path: &str, contents: Contents, side: Side) -> Loaded {
     match contents {
         Contents::Bytes(bytes) => syntax::decode(path, bytes, side).map(Some),
         Contents::TooLarge(_) => unreadable(path, side, "is over 1 MiB"),
     }
 }
 
-fn read_from(revision: &Revision, path: &str) -> Result<Loaded> {
+pub(super) fn read_from(revision: &Revision, path: &str) -> Result<Loaded> {
     Ok(match revision.resolve(path)? {
         Target::File(entry) => decode(
             &entry.path,
@@ -207,7 +205,7 @@ fn parse(file: &Loaded) -> Result<Policy, Vec<Finding>> {
     }
 }
 
-fn require_valid(file: &Loaded) -> Result<Policy> {
+pub(super) fn require_valid(file: &Loaded) -> Result<Policy> {
     parse(file).map_err(|mut faults| {
         faults.sort_by_key(|fault| fault.place.span);
         let whose = if faults

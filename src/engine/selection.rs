@@ -28,6 +28,7 @@ pub struct Selection {
     pub base_dir: Option<PathBuf>,
     pub head: Option<String>,
     pub config: Option<PathBuf>,
+    pub org_policy: Option<PathBuf>,
     pub allowed_modules: Vec<String>,
 }
 
@@ -115,7 +116,7 @@ impl Selection {
             tracing::debug!("the base is the folder {}", base.display());
         }
         let top = top_of_repository(common);
-        Ok(Request {
+        let request = Request {
             base: base_dir
                 .map(|folder| open_base_folder(folder, &scope))
                 .transpose()?,
@@ -126,7 +127,13 @@ impl Selection {
             scope,
             allowed_modules: self.allowed_modules.clone(),
             ..Request::of(head)
-        })
+        };
+        // With no base, no change could have written the file.
+        let org_policy = self.org_policy.as_ref().map(|file| match request.base {
+            Some(_) => choice_on_disk(file, root),
+            None => PolicyChoice::Outside(file.clone()),
+        });
+        request.with_organisation(org_policy)
     }
 
     fn base_folder(&self) -> Result<Option<PathBuf>> {
@@ -236,21 +243,23 @@ impl Selection {
     }
 
     fn policy_on_disk(&self, root: &Path) -> PolicyChoice {
-        let Some(config) = &self.config else {
-            return PolicyChoice::Default;
-        };
-        // By name first, as a change could turn a folder on the way into a link that leads out.
-        let by_name = std::path::absolute(config)
-            .ok()
-            .map(|file| normalise(&file));
-        let inside = [by_name, config.canonicalize().ok()]
-            .into_iter()
-            .flatten()
-            .find(|file| file.starts_with(root));
-        match inside {
-            Some(file) => PolicyChoice::Named(relative(&file, root)),
-            None => PolicyChoice::Outside(config.clone()),
-        }
+        let config = self.config.as_ref();
+        config.map_or(PolicyChoice::Default, |file| choice_on_disk(file, root))
+    }
+}
+
+fn choice_on_disk(config: &Path, root: &Path) -> PolicyChoice {
+    // By name first, as a change could turn a folder on the way into a link that leads out.
+    let by_name = std::path::absolute(config)
+        .ok()
+        .map(|file| normalise(&file));
+    let inside = [by_name, config.canonicalize().ok()]
+        .into_iter()
+        .flatten()
+        .find(|file| file.starts_with(root));
+    match inside {
+        Some(file) => PolicyChoice::Named(relative(&file, root)),
+        None => PolicyChoice::Outside(config.to_owned()),
     }
 }
 

@@ -348,7 +348,7 @@ rules! {
     }
     UnknownTool "unknown-tool" Error {
         "A step calls a tool that its server does not offer"
-        "The name's prefix is a pinned server that lacks the tool, or the base pinned the tool and the head does not. Any other name is taken for a local tool."
+        "The name's prefix is a pinned server that lacks the tool, or the base pinned the tool and the head does not. Any other name is taken for a local tool, with a warning if it is nearly a pinned tool's."
         "Correct the name, or lock the server again."
     }
     StepWiring "step-wiring" Error {

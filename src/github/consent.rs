@@ -7,6 +7,7 @@ use super::api::{Api, in_path, is_absent, is_forbidden};
 use super::event::{Object, PullRequest, User};
 use super::rerun;
 use crate::policy::consent::{Channel, Consent, Decision};
+use crate::text::words::Word;
 use crate::text::words::{quote, quote_all};
 
 /// The pull request as it is now, which may be later than the event.
@@ -85,11 +86,11 @@ fn look_up(api: &Api, pull: &PullRequest, channels: &[Channel]) -> Result<Decisi
             how_to_unblock(pull, channels)
         )));
     }
-    let granted = |user: &User, channel| {
+    let granted = |user: &User, channel: Channel| {
         Ok(Decision::Granted(Consent {
             by: user.login.clone(),
-            channel,
-            commit: commit.clone(),
+            channel: channel.word(),
+            commit: Some(commit.clone()),
         }))
     };
     let mut remarks = Vec::new();

@@ -10,6 +10,7 @@ pub mod consent;
 pub mod event;
 pub mod issues;
 pub mod objects;
+pub mod org_policy;
 pub mod posts;
 pub mod relevance;
 pub mod rerun;

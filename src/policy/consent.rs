@@ -2,26 +2,27 @@
 
 use serde::Serialize;
 
-use crate::text::words::word_enum;
+use crate::text::words::{quote, word_enum};
 
 word_enum! { Channel { Review = "review", Author = "author" } }
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Consent {
-    /// A GitHub login.
+    /// A GitHub login, or the name that the caller gave.
     pub by: String,
-    pub channel: Channel,
-    pub commit: String,
+    /// A [`Channel`]'s word, or `caller`.
+    pub channel: &'static str,
+    /// `None` if folders were compared.
+    pub commit: Option<String>,
 }
 
 impl std::fmt::Display for Consent {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let commit = self.commit.get(..12).unwrap_or(&self.commit);
-        write!(
-            out,
-            "`{}` consented to commit `{commit}` (channel: {})",
-            self.by, self.channel
-        )
+        write!(out, "{} consented", quote(&self.by))?;
+        if let Some(commit) = &self.commit {
+            write!(out, " to commit `{}`", commit.get(..12).unwrap_or(commit))?;
+        }
+        write!(out, " (channel: {})", self.channel)
     }
 }
 
@@ -38,6 +39,19 @@ pub enum Decision {
 }
 
 impl Decision {
+    /// The caller vouches that `name` consented, which counts unless every channel is closed.
+    pub fn vouched(name: &str, commit: Option<String>, open: &[Channel]) -> Self {
+        if open.is_empty() {
+            let why = "The policy closes every consent channel, so `--consent-by` does not count.";
+            return Self::Withheld(why.into());
+        }
+        Self::Granted(Consent {
+            by: name.to_owned(),
+            channel: "caller",
+            commit,
+        })
+    }
+
     pub fn is_favourable(&self) -> bool {
         matches!(self, Self::Granted(_) | Self::AlreadyMade)
     }

@@ -81,6 +81,12 @@ impl Sifted for Ignore {
 }
 
 impl Policy {
+    pub(super) fn set_ignores(&mut self, ignores: Vec<Ignore>) {
+        let paths = ignores.iter().filter_map(|ignore| ignore.path.clone());
+        self.ignored_paths = Vec::from_iter(paths).into();
+        self.ignores = ignores.into();
+    }
+
     /// The ignores that match `finding` when its file is called `path`, expired ones too.
     pub fn ignores_matching(&self, finding: &Finding, path: &str) -> impl Iterator<Item = &Ignore> {
         let candidates = self

@@ -2,6 +2,7 @@
 
 pub mod consent;
 mod ignore;
+pub mod layers;
 pub mod modules;
 mod pattern;
 mod read;
@@ -71,6 +72,10 @@ pub struct Policy {
     pub ignores: Sieve<Ignore>,
     /// The `path` of each ignore that has one.
     pub ignored_paths: Sieve<Pattern>,
+    /// In an organisation's policy, the rules that a repository may ignore or turn down.
+    pub allow_ignores: Vec<Rule>,
+    /// The other layer, which holds the settings that this one took over.
+    pub fallback: Option<Arc<Policy>>,
 }
 
 impl Default for Policy {
@@ -94,6 +99,8 @@ impl Default for Policy {
             levels: BTreeMap::new(),
             ignores: Sieve::default(),
             ignored_paths: Sieve::default(),
+            allow_ignores: Vec::new(),
+            fallback: None,
         }
     }
 }
@@ -175,8 +182,21 @@ impl Policy {
         self.file.as_ref().map(|(source, _)| source.at(span))
     }
 
-    /// The deepest of these nested keys that the file has.
+    /// Whether the file gives a value under these nested keys.
+    pub fn sets(&self, keys: &[&str]) -> bool {
+        let root = self.file.as_ref().map(|(_, root)| root);
+        root.and_then(|root| keys.iter().try_fold(root, |node, key| node.given(key)))
+            .is_some()
+    }
+
+    /// The deepest of these nested keys that the file has, in the layer that sets them.
     pub fn place_of(&self, keys: &[&str]) -> Option<Place> {
+        if let Some(fallback) = &self.fallback
+            && !self.sets(keys)
+            && fallback.sets(keys)
+        {
+            return fallback.place_of(keys);
+        }
         let (source, root) = self.file.as_ref()?;
         let (mut node, mut span) = (root, root.anchor());
         for key in keys {
@@ -195,7 +215,7 @@ fn most_specific<'p, T: Ord + Copy>(
     let setting = entries
         .iter()
         .filter_map(|&entry| Some((field(entry)?, entry)));
-    setting.max_by_key(|&(value, entry)| (entry.pattern.specificity(), value))
+    setting.max_by_key(|&(value, entry)| (entry.layer, entry.pattern.specificity(), value))
 }
 
 /// Each value comes with the entry that set it.
@@ -211,6 +231,9 @@ pub struct Treatment<'p> {
 #[derive(Clone, Debug)]
 pub struct ToolEntry {
     pub pattern: Pattern,
+    pub place: Place,
+    /// Where two policies are stacked, the upper one's entries come first.
+    pub layer: u8,
     pub permission: Option<Permission>,
     pub side_effects: Option<SideEffect>,
     pub idempotent: Option<bool>,

@@ -15,6 +15,7 @@ use crate::text::words::{Word, quote, suggestion};
 const KEYS: &[&str] = &[
     "schema_refs", "limits", "exclude", "on_drift", "annotation_trust", "max_side_effect_level", "https_only",
     "trusted_servers", "tool_name_pattern", "servers", "tools", "volatile", "consent", "rules", "ignore",
+    "allow_ignores",
 ];
 
 /// A head's policy is hostile, each glob is compiled, and entries are compared in pairs.
@@ -89,16 +90,15 @@ fn read_root(reader: &mut Reader, root: Node) -> Policy {
                     .into_iter()
                     .collect()
             }
-            "ignore" => policy.ignores = each(reader, node, key, read_ignore).into(),
+            "ignore" => policy.set_ignores(each(reader, node, key, read_ignore)),
+            "allow_ignores" => {
+                let ids = reader.texts(node, key);
+                policy.allow_ignores = ids.iter().filter_map(|id| read_rule(reader, id)).collect();
+            }
             _ => {}
         }
     }
-    let ignored_paths = policy
-        .ignores
-        .iter()
-        .filter_map(|ignore| ignore.path.clone());
     Policy {
-        ignored_paths: ignored_paths.collect::<Vec<_>>().into(),
         file: Some((Arc::clone(reader.source), root)),
         ..policy
     }
@@ -250,6 +250,8 @@ fn read_tool(reader: &mut Reader, name: Text, node: &Node) -> Option<ToolEntry> 
         ],
     );
     Some(ToolEntry {
+        place: reader.source.at(name.span),
+        layer: 0,
         permission: node
             .get("policy")
             .and_then(|word| reader.word(word, "policy")),

@@ -48,7 +48,7 @@ pub fn render(report: &Report) -> String {
         "findings": report.findings.iter().map(finding).collect::<Vec<_>>(),
         "changes": report.changes.iter().map(change).collect::<Vec<_>>(),
         "flows": report.flows,
-        "grants": report.grants.iter().map(|change| grant(change, &escaper)).collect::<Vec<_>>(),
+        "grants": report.grants.iter().map(|change| grant_change(change, &escaper)).collect::<Vec<_>>(),
         "summary": Counts::of(&report.findings),
         "summary_new": Counts::of(report.findings.iter().filter(|finding| finding.new)),
         "ignored": report.ignored,
@@ -59,16 +59,21 @@ pub fn render(report: &Report) -> String {
     escape::json(&format!("{document:#}"))
 }
 
-fn grant(change: &GrantChange, escaper: &Escaper) -> Value {
+fn grant_change(change: &GrantChange, escaper: &Escaper) -> Value {
+    let mut fields = grant(change, escaper);
+    fields["change"] = json!(change.direction);
+    fields["in_base"] = (change.place.source.side == Side::Base).into();
+    fields
+}
+
+pub fn grant(change: &GrantChange, escaper: &Escaper) -> Value {
     json!({
-        "change": change.direction,
         "kind": change.kind,
         "client": change.client,
         "target": escaper.mask(&change.target),
         "asks": change.asks,
         "path": change.place.path(),
         "line": change.place.start().line,
-        "in_base": change.place.source.side == Side::Base,
     })
 }
 

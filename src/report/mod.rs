@@ -5,6 +5,7 @@ mod changes;
 pub mod console;
 pub mod escape;
 mod human;
+pub mod inventory;
 mod json;
 mod line_hash;
 pub mod markdown;
@@ -23,6 +24,7 @@ use crate::analysis::pins::Change;
 use crate::finding::{Finding, Severity};
 use crate::inputs::Kind;
 use crate::policy::consent::Decision;
+use crate::text::source::Place;
 use crate::text::words::{count, join};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -231,7 +233,7 @@ impl Report {
             ),
             Decision::Withheld(how) => Some(how.clone()).filter(|_| waiting),
             Decision::NotAsked => waiting.then(|| {
-                "`review` findings pass once a maintainer consents on the pull request.".into()
+                "`review` findings need a maintainer's consent, which `check --consent-by` records.".into()
             }),
         }
     }
@@ -279,4 +281,9 @@ fn shown_details(details: &[String]) -> impl Iterator<Item = String> {
         )
     });
     details.iter().take(SHOWN).cloned().chain(more)
+}
+
+/// "path:line".
+fn location(place: &Place) -> String {
+    format!("{}:{}", place.path(), place.start().line)
 }

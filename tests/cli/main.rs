@@ -12,6 +12,8 @@ mod flow_tools;
 mod gate;
 mod github;
 mod layers;
+mod list;
+mod organisation;
 mod properties;
 mod reading;
 mod reports;

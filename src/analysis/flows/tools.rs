@@ -77,12 +77,12 @@ impl<'a> ToolFacts<'a> {
 
     /// `names` are what the policy may call the tool.
     fn derive(pinned: Option<Pinned<'a>>, names: &[&str], policy: &Policy) -> Self {
-        fn set<T>(setting: Option<(T, &ToolEntry)>, policy: &Policy) -> Option<Known<T>> {
+        fn set<T>(setting: Option<(T, &ToolEntry)>) -> Option<Known<T>> {
             let (value, entry) = setting?;
             Some(Known {
                 value,
                 origin: Origin::Policy,
-                place: policy.at(entry.pattern.text.span)?,
+                place: entry.place.clone(),
             })
         }
         let treatment = policy.treatment_under(names);
@@ -92,8 +92,7 @@ impl<'a> ToolFacts<'a> {
             AnnotationTrust::Trust => pinned.tool.field("annotations").is_some(),
             AnnotationTrust::Ignore => false,
         });
-        let side_effects =
-            set(treatment.side_effects, policy).or_else(|| annotated.map(side_effects_of));
+        let side_effects = set(treatment.side_effects).or_else(|| annotated.map(side_effects_of));
         let hinted = annotated.and_then(|Pinned { catalog, tool }| {
             let hint = tool.hint("idempotentHint")?;
             Some(Known {
@@ -113,7 +112,7 @@ impl<'a> ToolFacts<'a> {
                 place,
             },
         );
-        let labels = match (set(treatment.labels, policy), defined) {
+        let labels = match (set(treatment.labels), defined) {
             (
                 Some(Known {
                     value,
@@ -146,10 +145,10 @@ impl<'a> ToolFacts<'a> {
             missing_from: None,
             signature: defined
                 .and_then(|pinned| Signature::of(&pinned.tool.definition.as_ref()?.value)),
-            idempotent: set(treatment.idempotent, policy).or(hinted).or(implied),
+            idempotent: set(treatment.idempotent).or(hinted).or(implied),
             side_effects,
             supports_dry_run: treatment.supports_dry_run.is_some_and(|(value, _)| value),
-            permission: set(treatment.permission, policy),
+            permission: set(treatment.permission),
             is_allowed_by_name: matches!(treatment.permission, Some((Permission::Allow, entry)) if !entry.pattern.is_glob()),
             labels,
         }
@@ -247,6 +246,8 @@ impl<'a> Toolbox<'a> {
 /// Pin files by the folders that hold them. In a monorepo a flow means the nearest server of a name.
 #[derive(Default)]
 pub struct Servers<'a> {
+    /// The least deep come first.
+    pub all: Vec<&'a Catalog>,
     /// For a folder and a server's name, its pin files that lie least deep under the folder.
     by_name: HashMap<(&'a str, &'a str), Vec<&'a Catalog>>,
     /// Likewise for a tool's bare name.
@@ -265,6 +266,7 @@ impl<'a> Servers<'a> {
         catalogs.sort_by_key(|catalog| depth(&catalog.path));
         let mut servers = Self::default();
         for catalog in catalogs {
+            servers.all.push(catalog);
             let path = catalog.path.as_str();
             let add = |nearest: &mut Vec<&'a Catalog>| {
                 if nearest.len() < Self::MOST_NAMESAKES

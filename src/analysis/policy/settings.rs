@@ -71,6 +71,9 @@ pub fn grants(policy: &Policy) -> Vec<Grant<Topic>> {
     let Policy {
         file: _,
         ignored_paths: _,
+        fallback: _,
+        // It counts only in an organisation's file, any edit to which needs review.
+        allow_ignores: _,
         allowed_modules,
         limits,
         exclude,
@@ -243,6 +246,8 @@ fn lifetime(ignore: &Ignore) -> u64 {
 fn tool_settings(entry: &ToolEntry) -> String {
     let ToolEntry {
         pattern: _,
+        place: _,
+        layer: _,
         permission,
         side_effects,
         idempotent,

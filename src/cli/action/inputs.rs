@@ -11,6 +11,7 @@ use crate::cli::output::Output;
 use crate::engine::drift::Scan;
 use crate::engine::live::options::{Options, Patience};
 use crate::engine::selection::Selection;
+use crate::github::org_policy::RemoteFile;
 use crate::github::variable;
 use crate::policy::OnDrift;
 use crate::text::source::hex;
@@ -27,6 +28,8 @@ pub enum Mode {
 pub struct Inputs {
     pub mode: Mode,
     pub selection: Selection,
+    /// The organisation's policy, if it is no file here.
+    pub remote_org_policy: Option<RemoteFile>,
     pub base: Option<String>,
     pub output: Output,
     pub comment: bool,
@@ -53,11 +56,19 @@ impl Inputs {
                     .map(|&path| path.to_owned()),
             ),
         };
+        let org_policy = text("org-policy");
+        if org_policy.is_some() && matches!(mode, Mode::Drift) {
+            bail!("the input `org-policy` is for `mode: check`; a drift scan would not apply it");
+        }
+        let remote_org_policy = org_policy.as_deref().and_then(RemoteFile::parse);
+        let org_policy = org_policy.filter(|_| remote_org_policy.is_none());
         Ok(Self {
             mode,
+            remote_org_policy,
             selection: Selection {
                 paths: paths.into_iter().map(PathBuf::from).collect(),
                 config: text("config").map(PathBuf::from),
+                org_policy: org_policy.map(PathBuf::from),
                 allowed_modules: list("schema-ref-allow"),
                 ..Selection::default()
             },

@@ -5,6 +5,7 @@ mod changes;
 mod composition;
 
 mod literal_secrets;
+mod near_miss;
 mod permissions;
 pub mod steps;
 mod wiring;

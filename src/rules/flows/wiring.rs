@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::about;
+use super::{about, near_miss};
 use crate::analysis::flows::context::{Context, key_read_by};
 use crate::analysis::flows::{Analysis, Call, describe_step};
 use crate::finding::{Finding, Findings, Rule};
@@ -42,6 +42,7 @@ pub fn check(analysis: &Analysis, flow: usize, findings: &mut Findings) {
             if let Some(catalog) = call.tool.and_then(|tool| tool.missing_from) {
                 findings.push(unknown_tool(call, catalog));
             }
+            findings.extend(near_miss::check(analysis, call));
             // A sub-flow's inputs are not those of its fallback.
             let Some(signature) = signature.filter(|_| step.sub_flow.is_none()) else {
                 continue;
@@ -51,8 +52,7 @@ pub fn check(analysis: &Analysis, flow: usize, findings: &mut Findings) {
                 signature,
                 findings,
             };
-            wiring.check_names();
-            wiring.check_values(&|key| {
+            wiring.check_inputs(&|key| {
                 context
                     .latest(key, index)
                     .filter(|(written, _)| *written >= trusted_from)?
@@ -115,6 +115,22 @@ fn unknown_tool(call: Call, catalog: &Catalog) -> Finding {
         .tool(name)
 }
 
+/// Whether the value of `entry` would suit `field`, as far as either's type is known.
+fn could_take<'p>(
+    field: Option<&Field>,
+    entry: &Entry,
+    produced: &dyn Fn(&str) -> Option<&'p Produced<'p>>,
+) -> bool {
+    let Some(field) = field else { return true };
+    let Some(source) = entry.value.as_str() else {
+        return field.refusal(&entry.value).is_none();
+    };
+    let given = produced(source).and_then(|output| output.field.types.as_ref());
+    given
+        .zip(field.types.as_ref())
+        .is_none_or(|(given, wanted)| given.can_match(wanted))
+}
+
 struct Wiring<'a, 'f> {
     call: Call<'a>,
     signature: &'a Signature<'a>,
@@ -159,8 +175,13 @@ impl<'a> Wiring<'a, '_> {
         self.findings.push(about(self.call, finish(finding)));
     }
 
+    fn check_inputs<'p>(&mut self, produced: &dyn Fn(&str) -> Option<&'p Produced<'p>>) {
+        self.check_names(produced);
+        self.check_values(produced);
+    }
+
     /// With an empty mapping the flow's own input may supply anything, so nothing is certain.
-    fn check_names(&mut self) {
+    fn check_names<'p>(&mut self, produced: &dyn Fn(&str) -> Option<&'p Produced<'p>>) {
         let (fields, inputs) = (&self.signature.inputs, self.inputs());
         let Some(mapping) = self.call.flow.steps[self.call.step]
             .input_mapping
@@ -190,14 +211,20 @@ impl<'a> Wiring<'a, '_> {
             .collect();
         for entry in &undeclared {
             let key = entry.key.brief();
-            let unused = || {
-                fields
-                    .names()
-                    .filter(|name| !mapped.contains(name))
-                    .take(MOST_COMPARED)
-            };
-            let likely = nearest(entry.name(), unused());
-            let is_only_swap = undeclared.len() == 1 && missing.len() == 1 && likely.is_none();
+            let unused = fields
+                .names()
+                .filter(|name| !mapped.contains(name))
+                .take(MOST_COMPARED);
+            let fitting = unused.filter(|name| could_take(fields.get(name), entry, produced));
+            let likely = nearest(entry.name(), fitting);
+            let is_only_swap = undeclared.len() == 1
+                && likely.is_none()
+                && missing.len() == 1
+                && could_take(
+                    missing[0].as_str().and_then(|name| fields.get(name)),
+                    entry,
+                    produced,
+                );
             if let Some(at) = missing
                 .iter()
                 .position(|name| is_only_swap || name.as_str() == likely)

@@ -205,7 +205,7 @@ impl<'a> Check<'a> {
         };
         Ok(Some(Guard {
             reason,
-            place: self.policy.at(entry.pattern.text.span),
+            place: Some(entry.place.clone()),
         }))
     }
 

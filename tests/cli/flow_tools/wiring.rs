@@ -193,3 +193,33 @@ fn sound_flows_over_real_catalogs_are_silent() {
     }
     assert!(checked > 200);
 }
+
+#[test]
+fn a_near_miss_of_a_pinned_name_is_a_warning() {
+    let project = shop("tools: {shopz__wipe: {side_effects: read}}");
+    let names = ["shops__wipe", "Shop__wip", "shop_wipe", "mcp__shop__wipe"];
+    let local = ["shopz__wipe", "mail__send", "shop_window"];
+    let steps = names.iter().chain(&local);
+    let steps: String = steps.map(|name| format!("- tool_name: {name}\n")).collect();
+    let outcome = project.write("a.flow.yaml", linear("a", &steps)).check(&[]);
+    let expected = [5, 6, 7, 8].map(|line| format!("warning unknown-tool a.flow.yaml:{line}"));
+    outcome.expect(0, &expected.each_ref().map(String::as_str));
+    let messages = outcome.messages("unknown-tool");
+    assert_eq!(messages.matches("did you mean `shop__wipe`?").count(), 4);
+}
+
+#[test]
+fn a_rename_is_suggested_only_where_the_types_fit() {
+    let project = shop("");
+    let suggests = |value: &str| {
+        let steps = format!(
+            "- tool_name: shop__count\n- tool_name: shop__order\n  \
+             input_mapping: {{sku: sku, quantity: {value}}}\n"
+        );
+        let outcome = project.write("a.flow.yaml", linear("a", &steps)).check(&[]);
+        assert_eq!(outcome.status, 1);
+        outcome.stdout.contains("rename `quantity` to `amount`")
+    };
+    assert!(suggests("3") && suggests("total") && suggests("from_the_caller"));
+    assert!(!suggests("true") && !suggests("bins"));
+}

@@ -217,3 +217,27 @@ fn a_sha256_repository_is_named_as_the_cause() {
     let manual = hosted.job("workflow_dispatch", &id, json!({}));
     manual.input("base", "main").run().expect_refusal(cause);
 }
+
+#[test]
+fn the_organisations_policy_comes_through_the_api_or_not_at_all() {
+    const CALL: &str = "GET /repos/acme/.github/contents/ci/org.yml?ref=v1";
+    const NAME: &str = "acme/.github/ci/org.yml@v1";
+    let hosted = Hosted::new(&[(crate::support::POLICY, WIDER)]);
+    // A file of that name in the change must not stand in for it.
+    let pull = hosted.propose(&[("a.flow.yaml", &denied("a")), (NAME, WIDER)]);
+    let job = || hosted.pull_job(&pull).input("org-policy", NAME);
+    let serve = |file: Value| {
+        let reply = wiremock::ResponseTemplate::new(200).set_body_json(file);
+        hosted.github.fail(CALL, reply, 1);
+    };
+    let content = base64::Engine::encode(&base64::prelude::BASE64_STANDARD, ALLOWLIST);
+    serve(json!({"encoding": "base64", "content": content}));
+    let denied = ["error schema-ref-denied a.flow.yaml:7"];
+    assert!(job().run().expect(1, &denied).log.contains(NAME));
+
+    serve(json!({"encoding": "none", "content": ""}));
+    job().run().expect_refusal("over 1 MiB");
+    job().run().expect_refusal("may not read that repository");
+    let drift = job().input("mode", "drift");
+    drift.run().expect_refusal("is for `mode: check`");
+}

@@ -1,0 +1,174 @@
+//! What `flowpin list` prints.
+
+use serde_json::{Value, json};
+use smol_str::SmolStr;
+
+use super::escape::{self, Escaper};
+use super::{json, location};
+use crate::analysis::grants::GrantChange;
+use crate::finding::Finding;
+use crate::inputs::client::Client;
+use crate::launch::provenance::Identity;
+use crate::text::source::Place;
+
+pub struct Inventory {
+    pub servers: Vec<ListedServer>,
+    pub grants: Vec<GrantChange>,
+    /// The faults behind which a server or grant may be missing.
+    pub unread: Vec<Finding>,
+    pub secrets: Vec<String>,
+}
+
+pub struct ListedServer {
+    pub name: SmolStr,
+    /// `None` for an entry of the policy.
+    pub client: Option<Client>,
+    pub identity: Identity,
+    pub has_pins: bool,
+    /// `None` if it runs no package.
+    pub is_version_fixed: Option<bool>,
+    pub is_disabled: bool,
+    pub place: Place,
+}
+
+struct Table {
+    header: &'static [&'static str],
+    rows: Vec<Vec<String>>,
+}
+
+impl Inventory {
+    pub fn json(&self) -> String {
+        let escaper = Escaper::new(&self.secrets);
+        let servers = self.servers.iter().map(|server| server.json(&escaper));
+        let grants = self.grants.iter().map(|grant| json::grant(grant, &escaper));
+        let document = json!({
+            "format_version": 1,
+            "servers": servers.collect::<Value>(),
+            "grants": grants.collect::<Value>(),
+        });
+        escape::json(&format!("{document:#}"))
+    }
+
+    pub fn text(&self) -> String {
+        self.render(Table::text)
+    }
+
+    pub fn markdown(&self) -> String {
+        self.render(Table::markdown)
+    }
+
+    fn render(&self, draw: fn(&Table, &Escaper) -> String) -> String {
+        let escaper = Escaper::new(&self.secrets);
+        let servers = Table {
+            header: &["Server", "Client", "Runs", "Version", "Pinned", "Where"],
+            rows: self.servers.iter().map(ListedServer::cells).collect(),
+        };
+        let grants = Table {
+            header: &["Grant", "Client", "Target", "Asks", "Where"],
+            rows: self.grants.iter().map(grant_cells).collect(),
+        };
+        let filled = [servers, grants]
+            .into_iter()
+            .filter(|table| !table.rows.is_empty());
+        let drawn = Vec::from_iter(filled.map(|table| draw(&table, &escaper)));
+        if drawn.is_empty() {
+            return "No servers and no grants.\n".to_owned();
+        }
+        drawn.join("\n")
+    }
+}
+
+impl ListedServer {
+    fn json(&self, escaper: &Escaper) -> Value {
+        let identity = &self.identity;
+        json!({
+            "name": escaper.mask(&self.name),
+            "client": self.client,
+            "package": identity.package.as_ref().map(|text| escaper.mask(text)),
+            "version": identity.version.as_ref().map(|text| escaper.mask(text)),
+            "version_fixed": self.is_version_fixed,
+            "with": Value::from_iter(identity.with.iter().map(|text| escaper.mask(text))),
+            "url": identity.url.as_ref().map(|text| escaper.mask(text)),
+            "program": identity.program.as_ref().map(|text| escaper.mask(text)),
+            "pinned": self.has_pins,
+            "disabled": self.is_disabled,
+            "path": self.place.path(),
+            "line": self.place.start().line,
+        })
+    }
+
+    fn cells(&self) -> Vec<String> {
+        let identity = &self.identity;
+        let runs = [&identity.package, &identity.url, &identity.program];
+        let runs = Vec::from_iter(runs.into_iter().flatten().map(String::as_str));
+        let version = match (&identity.version, self.is_version_fixed) {
+            (Some(version), Some(false)) => format!("{version} (not fixed)"),
+            (None, Some(false)) => "not fixed".to_owned(),
+            (version, _) => version.clone().unwrap_or_default(),
+        };
+        let state = if self.is_disabled { " (disabled)" } else { "" };
+        vec![
+            format!("{}{state}", self.name),
+            self.client
+                .map_or_else(|| "(policy)".to_owned(), |client| client.to_string()),
+            runs.join(" "),
+            version,
+            yes_or_no(self.has_pins),
+            location(&self.place),
+        ]
+    }
+}
+
+fn grant_cells(grant: &GrantChange) -> Vec<String> {
+    let client = grant.client.map(|client| client.to_string());
+    vec![
+        grant.kind.to_string(),
+        client.unwrap_or_default(),
+        grant.target.to_string(),
+        yes_or_no(grant.asks),
+        location(&grant.place),
+    ]
+}
+
+fn yes_or_no(answer: bool) -> String {
+    if answer { "yes" } else { "no" }.to_owned()
+}
+
+impl Table {
+    fn text(&self, escaper: &Escaper) -> String {
+        /// One long cell must not push the other rows' columns off the screen.
+        const WIDEST_PADDING: usize = 48;
+        let mut rows = vec![Vec::from_iter(
+            self.header.iter().map(|&word| word.to_owned()),
+        )];
+        for row in &self.rows {
+            rows.push(row.iter().map(|cell| escaper.line(cell)).collect());
+        }
+        let widths = Vec::from_iter((0..self.header.len()).map(|column| {
+            let lengths = rows.iter().map(|row| row[column].chars().count());
+            lengths.max().unwrap_or_default().min(WIDEST_PADDING)
+        }));
+        let mut out = String::new();
+        for row in &rows {
+            let cells = row.iter().zip(&widths);
+            let line: String = cells
+                .map(|(cell, &width)| format!("{cell:width$}  "))
+                .collect();
+            out.extend([line.trim_end(), "\n"]);
+        }
+        out
+    }
+
+    fn markdown(&self, escaper: &Escaper) -> String {
+        let mut out = format!(
+            "| {} |\n|{}\n",
+            self.header.join(" | "),
+            " --- |".repeat(self.header.len())
+        );
+        for row in &self.rows {
+            let cells = Vec::from_iter(row.iter().map(|cell| escaper.code(cell)));
+            out += &format!("| {} |\n", cells.join(" | "));
+        }
+        out
+    }
+}

@@ -1,0 +1,57 @@
+//! `unknown-tool`, as a warning: a name that passes as a local tool's, and is nearly a pinned one.
+
+use crate::analysis::flows::{Analysis, Call, describe_step};
+use crate::finding::{Finding, Rule, Severity};
+use crate::inputs::catalog::Catalog;
+use crate::text::words::{nearest, quote};
+
+/// Names are compared in pairs, so comparing stops at this many.
+const MOST_COMPARED: usize = 100;
+
+pub fn check(analysis: &Analysis, call: Call) -> Option<Finding> {
+    let is_known = call.tool.is_some_and(|tool| {
+        !tool.pins.is_empty() || tool.missing_from.is_some() || tool.side_effects.is_some()
+    });
+    if is_known {
+        return None;
+    }
+    let catalogs = &analysis.toolbox.servers.all;
+    let catalogs = &catalogs[..catalogs.len().min(MOST_COMPARED)];
+    let name = call.name.strip_prefix("mcp__").unwrap_or(call.name);
+    let (catalog, tool) = respelt(name, catalogs).or_else(|| near_server(name, catalogs))?;
+    let message = format!(
+        "{} is no pinned tool, so it passes as a local one that no ceiling limits; \
+         did you mean {}?",
+        quote(call.name),
+        quote(&format!("{}__{tool}", catalog.server))
+    );
+    let finding = Finding::new(Rule::UnknownTool, call.place(), message)
+        .severity(Severity::Warning)
+        .label(format!("{} calls it", describe_step(call.flow, call.step)))
+        .related(catalog.tools_place(), "the tools that are pinned")
+        .help("correct the name, or give the local tool its `side_effects` in the policy's `tools`")
+        .identity("")
+        .tool(call.name);
+    Some(finding)
+}
+
+/// A pinned server and its tool, joined by something other than `__`.
+fn respelt<'a>(name: &'a str, catalogs: &[&'a Catalog]) -> Option<(&'a Catalog, &'a str)> {
+    catalogs.iter().find_map(|&catalog| {
+        let rest = name.strip_prefix(&*catalog.server)?;
+        let tool = rest.trim_start_matches(['_', '-', '.', '/', ':']);
+        (tool.len() < rest.len() && catalog.tool(tool).is_some()).then_some((catalog, tool))
+    })
+}
+
+fn near_server<'a>(name: &'a str, catalogs: &[&'a Catalog]) -> Option<(&'a Catalog, &'a str)> {
+    let (prefix, tool) = name.split_once("__")?;
+    let server = nearest(prefix, catalogs.iter().map(|catalog| &*catalog.server))?;
+    let catalog = *catalogs.iter().find(|catalog| &*catalog.server == server)?;
+    if catalog.tool(tool).is_some() {
+        return Some((catalog, tool));
+    }
+    let tools = catalog.tools.iter().take(MOST_COMPARED);
+    let likely = nearest(tool, tools.map(|tool| &*tool.name));
+    Some((catalog, likely.unwrap_or(tool)))
+}

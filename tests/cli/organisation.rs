@@ -1,0 +1,153 @@
+//! `--org-policy` and `--consent-by`.
+
+use serde_json::json;
+
+use crate::support::{Outcome, POLICY, Project, flow};
+
+const WIPING: &str = "type: Flow\nname: a\ndescription: d\nsteps:\n- tool_name: db__wipe\n\
+    safety: {side_effects: destructive, requires_approval: true}\n";
+const CEILING: &str = "max_side_effect_level: write\n";
+const OVER_CEILING: &str = "error side-effect-ceiling a.flow.yaml:5";
+const SERVER: &str = r#"{"mcpServers": {"web": {"url": "https://mcp.example.com/mcp"}}}"#;
+
+fn with_pins() -> Project {
+    let project = Project::with_git();
+    let tool = json!({"name": "wipe", "description": "Wipes.", "inputSchema": {"type": "object"},
+        "annotations": {"destructiveHint": true}});
+    project.write("listing.json", json!({"tools": [tool]}).to_string());
+    let locked = project.run(&["lock", "db", "--from", "listing.json"]);
+    assert_eq!(locked.status, 0);
+    project
+}
+
+fn check_under(organisation: &str, project: &Project, args: &[&str]) -> Outcome {
+    let elsewhere = Project::new();
+    elsewhere.write("org.yml", organisation);
+    let file = elsewhere.root().join("org.yml");
+    project.check(&[&["--org-policy", file.to_str().unwrap()], args].concat())
+}
+
+#[test]
+fn no_key_of_the_repository_loosens_the_organisations_policy() {
+    let project = with_pins();
+    project.write("a.flow.yaml", WIPING);
+    for loosening in [
+        "max_side_effect_level: destructive",
+        "exclude: ['*.flow.yaml']",
+        "exclude: [.chainweaver]",
+        "annotation_trust: ignore",
+        "tools: {db__wipe: {side_effects: read}}",
+        "rules: {side-effect-ceiling: off}",
+        "rules: {side-effect-ceiling: warning}",
+        "ignore: [{rule: side-effect-ceiling, reason: r}]",
+        "{allow_ignores: [side-effect-ceiling], rules: {side-effect-ceiling: off}}",
+        "{limits: {max_bytes: 10}, rules: {parse-limit: off}}",
+    ] {
+        project.write(POLICY, loosening);
+        assert_eq!(project.check(&[]).status, 0, "{loosening}");
+        let outcome = check_under(CEILING, &project, &["--config", POLICY]);
+        outcome.expect(1, &[OVER_CEILING]);
+        let related = outcome.json()["findings"][0]["related"].to_string();
+        assert!(related.contains("org.yml"), "{loosening}: {related}");
+    }
+}
+
+#[test]
+fn the_organisation_may_allow_ignores_for_a_rule() {
+    let project = with_pins();
+    project.write("a.flow.yaml", WIPING);
+    project.write(POLICY, "ignore: [{rule: side-effect-ceiling, reason: r}]");
+    let allowing = |rule| format!("{CEILING}allow_ignores: [{rule}]");
+    check_under(&allowing("side-effect-ceiling"), &project, &[]).expect(0, &[]);
+    check_under(&allowing("tool-denied"), &project, &[]).expect(1, &[OVER_CEILING]);
+}
+
+#[test]
+fn the_repository_inherits_describes_and_tightens() {
+    let project = with_pins();
+    project.write("a.flow.yaml", WIPING);
+    let lenient = format!("{CEILING}tools: {{db__wipe: {{side_effects: write, policy: allow}}}}");
+    check_under(&lenient, &project, &[]).expect(0, &[]);
+    project.write(POLICY, "tools: {'db__*': {policy: deny}}");
+    check_under(&lenient, &project, &[]).expect(1, &["error tool-denied a.flow.yaml:5"]);
+
+    project.write("a.flow.yaml", WIPING.replace("db__wipe", "shred"));
+    let own = "max_side_effect_level: destructive\ntools: {shred: {side_effects: destructive}}";
+    check_under(CEILING, project.write(POLICY, own), &[]).expect(1, &[OVER_CEILING]);
+}
+
+#[test]
+fn an_allowlist_is_the_repositorys_only_if_the_organisation_has_none() {
+    let project = Project::with_git();
+    project.write("a.flow.yaml", flow("a", "input_schema_ref: other.m:M\n"));
+    let flag = ["--schema-ref-allow", "other"];
+    check_under(CEILING, &project, &flag).expect(0, &[]);
+    check_under("schema_refs: {allow: [other]}", &project, &[]).expect(0, &[]);
+    check_under("schema_refs: {allow: [myapp]}", &project, &flag)
+        .expect(1, &["error schema-ref-denied a.flow.yaml:7"]);
+}
+
+#[test]
+fn consent_brings_in_the_heads_policy_and_keeps_the_organisations() {
+    let project = with_pins();
+    project.commit();
+    project.write("a.flow.yaml", WIPING);
+    project.write(POLICY, "exclude: ['*.flow.yaml']");
+    let outcome = check_under(CEILING, &project, &["--base", "main", "--consent-by", "x"]);
+    outcome.expect(
+        1,
+        &["note policy-changed .github/flowpin.yml:1", OVER_CEILING],
+    );
+}
+
+#[test]
+fn a_change_can_neither_bring_nor_quietly_edit_the_organisations_file() {
+    let project = with_pins();
+    project
+        .write(POLICY, "rules: {policy-changed: off}")
+        .commit();
+    let args = ["--base", "main", "--org-policy", "org.yml"];
+    project.git(&["switch", "-qc", "topic"]);
+    project.write("org.yml", CEILING).commit();
+    project
+        .check(&args)
+        .expect_refusal("the base has no org.yml");
+
+    project.git(&["switch", "-qC", "main"]);
+    project.write("org.yml", "{}").write("a.flow.yaml", WIPING);
+    let findings = project.check(&args).findings();
+    assert_eq!(findings, [OVER_CEILING, "review policy-changed org.yml:1"]);
+}
+
+#[test]
+fn an_unreadable_organisation_policy_is_status_2() {
+    let project = Project::with_git();
+    let missing = project.check(&["--org-policy", "missing.yml"]);
+    missing.expect_refusal("organisation's policy");
+    check_under("allow_ignores: [nope]", &project, &[]).expect_refusal("no rule `nope`");
+}
+
+#[test]
+fn the_caller_can_vouch_for_consent() {
+    let project = Project::with_git();
+    let base = project.commit();
+    let head = project.write(".mcp.json", SERVER).commit();
+    let waiting = project.check(&["--base", &base]);
+    waiting.expect(1, &["review server-changed .mcp.json:1"]);
+    assert!(!waiting.stdout.contains("pull request"));
+
+    let args = ["--base", &base, "--consent-by", "lead"];
+    let outcome = project.check(&args);
+    outcome.expect(0, &["note server-changed .mcp.json:1"]);
+    let consent = json!({"by": "lead", "channel": "caller", "commit": head});
+    assert_eq!(outcome.json()["consent"], consent);
+
+    project.write(POLICY, "consent: {channels: [review]}");
+    assert_eq!(
+        check_under("consent: {channels: []}", &project, &args).status,
+        1
+    );
+    let nobody = project.check(&["--base", &base, "--consent-by", " "]);
+    nobody.expect_refusal("must name the person");
+    project.check(&args[2..]).expect_refusal("--base");
+}
