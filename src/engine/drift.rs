@@ -15,8 +15,8 @@ use crate::analysis::pins::{Change, Trust};
 use crate::finding::{Finding, Rule, Severity};
 use crate::inputs::Pair;
 use crate::policy::{OnDrift, Policy};
-use crate::report::Report;
 use crate::report::console::log;
+use crate::report::{Earlier, Report};
 use crate::rules::flows::steps;
 use crate::rules::pins;
 use crate::schema::Compatibility;
@@ -86,6 +86,7 @@ pub fn run(scan: &Scan) -> Result<Outcome> {
         report_new_issuer(moved, scan.severity(&fleet.policy), &fleet.policy, &mut run);
     }
     let mut report = run.into_report();
+    report.earlier = Earlier::Pins;
     // Its own category keeps an upload from closing the alerts of `check` or another shard.
     report.category = Some(match scan.shard {
         Some(Shard { number, count }) => format!("drift-{number}-of-{count}"),

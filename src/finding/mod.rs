@@ -53,8 +53,8 @@ pub struct Finding {
     /// What makes this the same finding as one in the base, if not the message.
     pub identity: Option<String>,
     pub new: bool,
-    /// Whether this was a `review` finding until a maintainer consented.
-    pub consented: bool,
+    /// For a `review` finding that has consent, where its message starts to say whose.
+    pub consent_at: Option<usize>,
 }
 
 impl Finding {
@@ -74,8 +74,23 @@ impl Finding {
             class: rule.info().class,
             identity: None,
             new: true,
-            consented: false,
+            consent_at: None,
         }
+    }
+
+    pub fn needs_or_has_consent(&self) -> bool {
+        self.severity == Severity::Review || self.consent_at.is_some()
+    }
+
+    pub fn message_without_consent(&self) -> &str {
+        &self.message[..self.consent_at.unwrap_or(self.message.len())]
+    }
+
+    /// Nearly every config starts a local program, so reports for people only count these notes.
+    pub fn is_routine(&self) -> bool {
+        self.rule == Rule::StdioServer
+            && self.severity == Severity::Note
+            && self.consent_at.is_none()
     }
 
     pub fn severity(self, severity: Severity) -> Self {

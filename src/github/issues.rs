@@ -79,6 +79,7 @@ fn about(report: &Report, server: &str) -> Report {
             .filter(|change| change.server == server)
             .cloned()
             .collect(),
+        earlier: report.earlier,
         secrets: report.secrets.clone(),
         root_prefix: report.root_prefix.clone(),
         ..Report::default()

@@ -1,16 +1,20 @@
-//! The report for people: each new finding with its snippet, then the verdict.
+//! The report for people: each new finding with its snippet, then the digest and the verdict.
 
 use std::collections::HashMap;
 use std::ops::Range;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 
+use super::digest::{Digest, Row};
 use super::escape::{Escaper, push_visible};
-use super::{Report, changes, shown_details};
+use super::{Earlier, Report, location, shown_details};
 use crate::analysis::pins::{Change, Difference};
 use crate::finding::{Finding, Severity};
 use crate::text::source::{Place, Side};
-use crate::text::words::{Word, join, quote};
+use crate::text::words::{Word, count, join, quote};
+
+/// So many fit on a screen, and need no digest.
+const FEW_FINDINGS: usize = 4;
 
 pub fn render(report: &Report, colour: bool) -> String {
     let escaper = report.escaper();
@@ -22,45 +26,94 @@ pub fn render(report: &Report, colour: bool) -> String {
     }
     .term_width(1000);
     let mut sections = Vec::new();
-    let existing = report
-        .findings
-        .iter()
-        .filter(|finding| !finding.new)
-        .map(|finding| {
-            let Finding {
-                severity,
-                rule,
-                place,
-                message,
-                ..
-            } = finding;
-            format!(
-                "existing {severity}[{rule}]: {}",
-                escaper.line(&format!("{place}: {message}"))
-            )
-        });
+    let existing = report.existing().map(|finding| {
+        let Finding {
+            severity,
+            rule,
+            place,
+            message,
+            ..
+        } = finding;
+        format!(
+            "existing {severity}[{rule}]: {}",
+            escaper.line(&format!("{place}: {message}"))
+        )
+    });
     sections.push(existing.collect::<Vec<_>>().join("\n"));
     // The most severe come last, where a terminal leaves them in view.
-    let mut findings: Vec<&Finding> = report
-        .findings
-        .iter()
-        .filter(|finding| finding.new)
-        .collect();
+    let new = report.findings.iter().filter(|finding| finding.new);
+    let (routine, mut findings): (Vec<_>, Vec<_>) = new.partition(|finding| finding.is_routine());
+    sections.push(local_programs(&routine, &escaper));
     findings.sort_by_key(|finding| finding.severity);
     sections.extend(
         fold_repeats(&findings, &report.changes)
             .iter()
             .map(|(finding, repeats)| {
-                without_colon_markers(&renderer.render(&diagnostic(finding, repeats, &escaper)))
+                let groups = diagnostic(finding, repeats, report.earlier, &escaper);
+                without_colon_markers(&renderer.render(&groups))
             }),
     );
-    sections.push(changes::human(&report.changes, &escaper));
+    if !report.changes.is_empty() || findings.len() > FEW_FINDINGS {
+        sections.push(digest(&Digest::of(report), &escaper));
+    }
     let consent = report
         .consent_line()
         .map_or_else(String::new, |line| escaper.line(&line) + "\n");
     sections.push(format!("{consent}flowpin {}\n", report.verdict()));
     sections.retain(|section| !section.is_empty());
     sections.join("\n\n")
+}
+
+fn local_programs(notes: &[&Finding], escaper: &Escaper) -> String {
+    let Some(first) = notes.first() else {
+        return String::new();
+    };
+    let places = Vec::from_iter(
+        notes
+            .iter()
+            .map(|note| escaper.line(&note.place.to_string())),
+    );
+    format!(
+        "{}[{}]: local programs are started at {}",
+        first.severity,
+        first.rule,
+        places.join(", ")
+    )
+}
+
+fn digest(digest: &Digest, escaper: &Escaper) -> String {
+    let mut lines = Vec::new();
+    for section in &digest.sections {
+        lines.push(format!("{}:", section.title));
+        lines.extend(section.shown().map(|row| digest_row(row, escaper)));
+        match section.folded().len() {
+            0 => {}
+            more => lines.push(format!("  - and {more} more, told above")),
+        }
+    }
+    if !digest.minor.is_empty() {
+        let edits = count(digest.minor.len(), "other edit");
+        lines.push(format!(
+            "{edits} to tools, with no flow broken, told above."
+        ));
+    }
+    lines.join("\n")
+}
+
+fn digest_row(row: &Row, escaper: &Escaper) -> String {
+    let indent = if row.beneath.is_some() { "    " } else { "  " };
+    let mut text = format!("{indent}- {}", escaper.line(&row.text));
+    if let Some(words) = &row.quoted {
+        text += &format!(": “{}”", escaper.line(words));
+    }
+    if let Some((first, others)) = row.findings.split_first() {
+        let place = escaper.line(&location(&first.place));
+        text += &match others.len() {
+            0 => format!(" ({place})"),
+            more => format!(" ({place} and {more} more)"),
+        };
+    }
+    text
 }
 
 /// Gathers the findings about tools that lead with the same difference, to share one snippet.
@@ -169,7 +222,12 @@ fn without_colon_markers(rendered: &str) -> String {
         .join("\n")
 }
 
-fn diagnostic(finding: &Finding, repeats: &[&Finding], escaper: &Escaper) -> Vec<Group<'static>> {
+fn diagnostic(
+    finding: &Finding,
+    repeats: &[&Finding],
+    earlier: Earlier,
+    escaper: &Escaper,
+) -> Vec<Group<'static>> {
     let level = match finding.severity {
         Severity::Error => Level::ERROR,
         Severity::Review => Level::WARNING.with_name("review"),
@@ -194,7 +252,7 @@ fn diagnostic(finding: &Finding, repeats: &[&Finding], escaper: &Escaper) -> Vec
     .chain(related)
     {
         let start = place.start();
-        let side = if place.source.side == Side::Base {
+        let side = if place.source.side == Side::Base && earlier == Earlier::Base {
             "(base) "
         } else {
             ""

@@ -1,14 +1,15 @@
 //! The result of a run, and its five formats. Only `escape` decides what is safe to print.
 
 pub mod annotations;
-mod changes;
 pub mod console;
+mod digest;
 pub mod escape;
 mod human;
 pub mod inventory;
 mod json;
 mod line_hash;
 pub mod markdown;
+mod page;
 pub mod plan;
 pub mod sarif;
 pub mod verbose;
@@ -54,6 +55,23 @@ impl FailOn {
     }
 }
 
+/// What a run compares with.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Earlier {
+    #[default]
+    Base,
+    Pins,
+}
+
+impl Earlier {
+    fn already(self) -> &'static str {
+        match self {
+            Self::Base => "already in the base",
+            Self::Pins => "already in the pins",
+        }
+    }
+}
+
 #[derive(Debug, Serialize)]
 pub struct CheckedFile {
     pub path: String,
@@ -70,6 +88,7 @@ pub struct Report {
     pub grants: Vec<GrantChange>,
     /// How many findings the policy's ignores hid.
     pub ignored: usize,
+    pub earlier: Earlier,
     pub decision: Decision,
     pub fail_on: FailOn,
     /// Whether something could not be checked, which is never a pass.
@@ -139,8 +158,8 @@ impl Report {
                 .filter(|finding| finding.new && finding.severity == Severity::Review)
             {
                 finding.severity = Severity::Note;
+                finding.consent_at = Some(finding.message.len());
                 finding.message = format!("{}; {consent}", finding.message);
-                finding.consented = true;
             }
         }
         self.decision = decision;
@@ -181,6 +200,12 @@ impl Report {
         findings
     }
 
+    /// The findings that the change did not cause, and that are worth telling again.
+    fn existing(&self) -> impl Iterator<Item = &Finding> {
+        let findings = self.findings.iter();
+        findings.filter(|finding| !finding.new && !finding.is_routine())
+    }
+
     /// One line, with no untrusted text: "failed: 1 error and 2 warnings in 3 files".
     pub fn verdict(&self) -> String {
         let new = Counts::of(self.findings.iter().filter(|finding| finding.new));
@@ -200,15 +225,18 @@ impl Report {
                 .map(|(_, words)| words),
             "and",
         );
-        let existing = self.findings.iter().filter(|finding| !finding.new).count();
+        let existing = self.existing().count();
         let tally = match (tally.is_empty(), existing) {
             (true, 0) => "no findings",
             (true, _) => "no new findings",
             _ => &tally,
         };
-        let asides = [(existing, "already in the base"), (self.ignored, "ignored")]
-            .into_iter()
-            .filter(|(number, _)| *number > 0);
+        let asides = [
+            (existing, self.earlier.already()),
+            (self.ignored, "ignored"),
+        ]
+        .into_iter()
+        .filter(|(number, _)| *number > 0);
         let asides: String = asides
             .map(|(number, words)| format!("; {number} {words}"))
             .collect();

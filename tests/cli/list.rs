@@ -17,7 +17,10 @@ fn project() -> Project {
     let settings = r#"{"permissions": {"allow": ["mcp__db__query"], "deny": ["mcp__db__drop"]}}"#;
     project.write(".claude/settings.json", settings);
     project.write("flows/a.flow.yaml", flow("a", ""));
-    project.write("listing.json", r#"{"tools": [{"name": "query", "inputSchema": {"type": "object"}}]}"#);
+    project.write(
+        "listing.json",
+        r#"{"tools": [{"name": "query", "inputSchema": {"type": "object"}}]}"#,
+    );
     let locked = project.run(&["lock", "db", "--from", "listing.json"]);
     assert_eq!(locked.status, 0, "{locked:?}");
     project

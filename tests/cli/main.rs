@@ -20,5 +20,6 @@ mod reports;
 mod rule_examples;
 mod servers;
 mod snapshots;
+mod summary;
 mod support;
 mod tool_rules;

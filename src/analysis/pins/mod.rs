@@ -48,6 +48,9 @@ pub struct Change {
     /// What `details` tells, most serious first.
     #[serde(skip)]
     pub differences: Vec<Difference>,
+    /// The lines of `details` that name the flow steps which it concerns.
+    #[serde(skip)]
+    pub steps: Vec<String>,
 }
 
 impl ChangeKind {
@@ -130,6 +133,7 @@ impl Compared<'_> {
                 .and_then(Tool::pinned_as)
                 .map(|pin| pin.to_string()),
             differences: self.differences,
+            steps: Vec::new(),
         })
     }
 }

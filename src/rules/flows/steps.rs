@@ -82,6 +82,7 @@ fn add_lines<T>(
         let more = (items.len() > SHOWN).then(|| format!("and {} more steps", items.len() - SHOWN));
         let lines: Vec<String> = items.iter().take(SHOWN).map(&line).chain(more).collect();
         finding.details.splice(..0, lines.clone());
+        change.steps.extend(lines.clone());
         change.details.extend(lines);
     }
 }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use smol_str::SmolStr;
 
+use super::departed::Departed;
 use super::entry_words;
 use crate::analysis::agents::{Agent, AgentChange};
 use crate::finding::{Finding, Findings, Rule};
@@ -58,6 +59,7 @@ impl<'c> ServerChanges<'c> {
             servers_of(&self.change.before),
             servers_of(&self.change.after),
         );
+        let departed = Departed::between(&before, &after);
         for (entry, shifts) in &self.entries {
             let server = Some(&entry.name);
             for &(part, shift) in shifts {
@@ -72,7 +74,7 @@ impl<'c> ServerChanges<'c> {
             };
             let clauses = match before.get(entry) {
                 Some(old) => entry_words::changed(old, new, shifts),
-                None => entry_words::added(new),
+                None => entry_words::added(new, departed.replaced_by(new)),
             };
             for clause in clauses {
                 sentences

@@ -25,7 +25,8 @@ fn clause(span: Span, text: impl Into<String>) -> Clause {
     }
 }
 
-pub fn added(server: &Server) -> Vec<Clause> {
+/// `replaced` is the entry that went as this one came.
+pub fn added(server: &Server, replaced: Option<&Server>) -> Vec<Clause> {
     let mut texts = vec!["is added".to_owned()];
     texts.extend(server.launches().map(action));
     for helper in &server.helpers {
@@ -35,13 +36,35 @@ pub fn added(server: &Server) -> Vec<Clause> {
     if !variables.is_empty() {
         texts.push(hands_over(server, variables.keys()));
     }
+    let literals = server.env.iter();
+    let mut literals = literals
+        .filter(|(_, value)| Variables::Any.references(value).next().is_none())
+        .map(|(name, value)| with_value(name, value))
+        .peekable();
+    if literals.peek().is_some() {
+        texts.push(format!("is given {}", join(literals, "and")));
+    }
     if let Some(file) = server.entry.get("envFile").and_then(|file| file.as_str()) {
         texts.push(format!("receives the variables in {}", shown(file)));
     }
+    texts.extend(replaced.map(|old| replacement(old, server)));
     texts
         .into_iter()
         .map(|text| clause(server.name.span, text))
         .collect()
+}
+
+fn replacement(old: &Server, new: &Server) -> String {
+    let mut text = format!("replaces {}", quote(&old.name));
+    if old.source.path != new.source.path {
+        text += &format!(" of {}", quote(&old.source.path));
+    } else if old.section != new.section {
+        text += &format!(" under {}", quote(&old.section));
+    }
+    if old.launch.meaning() != new.launch.meaning() {
+        text += &format!(", which was {}", written(&old.launch, 0));
+    }
+    text
 }
 
 /// `shifts` are the parts of the entry that widened.
@@ -131,12 +154,18 @@ impl Values {
             .references(value)
             .any(|variable| handed_over.contains_key(variable.name))
         {
-            self.set.push(clause(
-                span,
-                shown(pair.map_or(name, |(written, _)| written)),
-            ));
+            let name = pair.map_or(name, |(written, _)| written);
+            self.set.push(clause(span, with_value(name, value)));
         }
     }
+}
+
+/// The name, and its value unless that could be a secret.
+fn with_value(name: &str, value: &str) -> String {
+    if value.is_empty() || secrets::is_secret_name(name) || secrets::is_secret(name, value) {
+        return shown(name);
+    }
+    format!("{} ({})", shown(name), shown(value))
 }
 
 fn listed(lead: &str, names: &[Clause]) -> Option<Clause> {
@@ -164,9 +193,10 @@ fn launch_changes(old: &Server, new: &Server) -> Vec<Clause> {
     for (index, launch) in new.launches().enumerate() {
         let earlier = if index == 0 { &known[..1] } else { &known[..] };
         if !earlier.contains(&launch.meaning()) {
+            let bump = (index == 0).then(|| bump(old, new)).flatten();
             clauses.push(clause(
                 first_difference(&old.launch, launch),
-                launch_change(&old.launch, launch),
+                bump.unwrap_or_else(|| launch_change(&old.launch, launch)),
             ));
         }
     }
@@ -233,6 +263,25 @@ fn action(launch: &Launch) -> String {
         .filter(|host| !is_evident(host))
         .map_or_else(String::new, |host| format!(" (host {})", quote(&host)));
     format!("connects to {}{real}", written(launch, 0))
+}
+
+/// A new version is told by the package alone, so that it reads the same in every client's config.
+fn bump(old: &Server, new: &Server) -> Option<String> {
+    let (was, is) = (old.launch.words(), new.launch.words());
+    let differing = Vec::from_iter(was.iter().zip(&is).filter(|(a, b)| a.value != b.value));
+    let ([(before, after)], true) = (&differing[..], was.len() == is.len()) else {
+        return None;
+    };
+    let name = package_named_by(new, after)?;
+    let (before_shown, after_shown) = (shown(before), shown(after));
+    (package_named_by(old, before)? == name && before_shown != after_shown)
+        .then(|| format!("now runs {after_shown} in place of {before_shown}"))
+}
+
+fn package_named_by(server: &Server, word: &Text) -> Option<String> {
+    let mut packages = Behaviour::of(server).packages.into_iter();
+    let package = packages.find(|package| package.spec.value == word.value)?;
+    Some(package.name)
 }
 
 fn launch_change(old: &Launch, new: &Launch) -> String {

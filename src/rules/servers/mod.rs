@@ -2,6 +2,7 @@
 
 pub mod changes;
 mod consent;
+mod departed;
 mod entry_words;
 pub mod inline_secrets;
 mod launch;

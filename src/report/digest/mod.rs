@@ -1,0 +1,181 @@
+//! What a reviewer must decide, in order, with each thing said once. The summary, the comment, the
+//! drift issue and the end of the terminal's report all show this.
+
+mod pins;
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+
+use self::pins::ServerChanges;
+use super::{Earlier, Report};
+use crate::finding::{Finding, Rule, Severity};
+
+/// With the verdict and the headings, these fill the first 20 lines.
+const LEADING_ROWS: usize = 13;
+/// With the headings and the titles of the folds, these stay within 40 lines.
+const MOST_ROWS: usize = 21;
+
+pub struct Digest<'r> {
+    pub sections: Vec<Section<'r>>,
+    /// Edits to tools that add no power and no text, and break no flow.
+    pub minor: Vec<Row<'r>>,
+}
+
+pub struct Section<'r> {
+    pub title: &'static str,
+    pub rows: Vec<Row<'r>>,
+    /// How many rows it is given in each round of sharing them out.
+    share: usize,
+}
+
+/// Its text is untrusted and unescaped.
+#[derive(Default)]
+pub struct Row<'r> {
+    pub text: String,
+    /// The server's own words, which follow the text.
+    pub quoted: Option<String>,
+    /// Where the same thing was found.
+    pub findings: Vec<&'r Finding>,
+    /// Set if it stands beneath that server's row.
+    pub beneath: Option<&'r str>,
+    pub is_shown: bool,
+    /// Where not all rows fit, the more urgent are shown.
+    urgency: usize,
+}
+
+impl<'r> Digest<'r> {
+    pub fn of(report: &'r Report) -> Self {
+        let servers = ServerChanges::of(report);
+        let mut findings = report.new_findings();
+        let is_told = pins::told_by_changes(&report.changes);
+        findings.retain(|finding| !is_told(finding));
+        let (consents, others): (Vec<_>, Vec<_>) = findings
+            .into_iter()
+            .partition(|finding| finding.needs_or_has_consent());
+        let (faults, mut warnings): (Vec<_>, Vec<_>) = others
+            .into_iter()
+            .partition(|finding| finding.severity == Severity::Error || report.gates(finding));
+        warnings.retain(|finding| finding.severity == Severity::Warning);
+
+        let mut errors = rows_of(faults);
+        errors.extend(servers.iter().filter_map(ServerChanges::error));
+        let permits = match report.earlier {
+            Earlier::Base => "What this change newly permits",
+            Earlier::Pins => "What is newly on offer",
+        };
+        let text = pins::sentences(&servers);
+        let breaks = servers.iter().flat_map(ServerChanges::breaks).collect();
+        let mut sections = vec![
+            Section::new("Errors", errors, 2),
+            Section::new(permits, powers(rows_of(consents), &servers), 2),
+            Section::new("New text that the model reads", text, 1),
+            Section::new("What may break a flow", breaks, 1),
+            Section::new("Warnings", rows_of(warnings), 1),
+        ];
+        choose_rows(&mut sections);
+        sections.retain(|section| !section.rows.is_empty());
+        Self {
+            sections,
+            minor: servers.iter().flat_map(ServerChanges::minor).collect(),
+        }
+    }
+}
+
+impl<'r> Section<'r> {
+    fn new(title: &'static str, rows: Vec<Row<'r>>, share: usize) -> Self {
+        Self { title, rows, share }
+    }
+
+    pub fn shown(&self) -> impl Iterator<Item = &Row<'r>> {
+        self.rows.iter().filter(|row| row.is_shown)
+    }
+
+    /// The most urgent first.
+    pub fn folded(&self) -> Vec<&Row<'r>> {
+        let mut rows = Vec::from_iter(self.rows.iter().filter(|row| !row.is_shown));
+        rows.sort_by_key(|row| Reverse(row.urgency));
+        rows
+    }
+
+    /// False if there is none left to show.
+    fn show_another(&mut self) -> bool {
+        let hidden = self.rows.iter_mut().filter(|row| !row.is_shown);
+        let next = hidden.min_by_key(|row| Reverse(row.urgency));
+        next.map(|row| row.is_shown = true).is_some()
+    }
+}
+
+/// The first three sections share the first 20 lines. Further rows go only where they push none of
+/// those down.
+fn choose_rows(sections: &mut [Section]) {
+    let used = share_out(&mut sections[..3], LEADING_ROWS);
+    let last_leading = sections[..3]
+        .iter()
+        .rposition(|section| !section.rows.is_empty());
+    share_out(
+        &mut sections[last_leading.unwrap_or_default()..],
+        MOST_ROWS - used,
+    );
+}
+
+/// Returns how many of the `most` rows found a place.
+fn share_out(sections: &mut [Section], most: usize) -> usize {
+    let mut used = 0;
+    for _ in 0..most {
+        for section in sections.iter_mut() {
+            for _ in 0..section.share {
+                used += usize::from(used < most && section.show_another());
+            }
+        }
+    }
+    used
+}
+
+/// One row for each message, however many files it is about. The first row of each rule is more
+/// urgent than any rule's second, so that a flood of one kind hides no other.
+fn rows_of(findings: Vec<&Finding>) -> Vec<Row<'_>> {
+    let mut rows: Vec<Row> = Vec::new();
+    let mut positions = HashMap::new();
+    let mut rows_by_rule: HashMap<Rule, usize> = HashMap::new();
+    for finding in findings {
+        let message = finding.message_without_consent();
+        let key = (finding.rule, finding.severity, message, &finding.details);
+        let position = *positions.entry(key).or_insert(rows.len());
+        if position == rows.len() {
+            let earlier = rows_by_rule.entry(finding.rule).or_default();
+            *earlier += 1;
+            rows.push(Row {
+                text: message.to_owned(),
+                urgency: usize::MAX - *earlier,
+                ..Row::default()
+            });
+        }
+        rows[position].findings.push(finding);
+    }
+    rows
+}
+
+/// Each server's new tools stand beneath the row about its entry, or else beneath one of their own.
+fn powers<'r>(consents: Vec<Row<'r>>, servers: &[ServerChanges<'r>]) -> Vec<Row<'r>> {
+    let mut waiting: HashMap<&str, &ServerChanges> =
+        servers.iter().map(|server| (server.name, server)).collect();
+    let mut rows = Vec::new();
+    for mut row in consents {
+        let entry = row.findings.first();
+        let entry = entry.filter(|finding| finding.rule == Rule::ServerChanged);
+        let name = entry.and_then(|finding| finding.server.as_deref());
+        let Some(server) = name.and_then(|name| waiting.remove(name)) else {
+            rows.push(row);
+            continue;
+        };
+        row.text = format!("{}: {}", row.text, server.tally());
+        rows.push(row);
+        rows.extend(server.powers());
+    }
+    for server in servers {
+        if waiting.contains_key(server.name) {
+            rows.extend(server.powers_under_own_row());
+        }
+    }
+    rows
+}

@@ -1,0 +1,342 @@
+//! Changes to pinned definitions as rows: one for each edit, however many tools have it.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use super::Row;
+use crate::analysis::pins::edit::Edit;
+use crate::analysis::pins::{Change, ChangeKind, Difference, Remark, Trust};
+use crate::finding::{Finding, Severity};
+use crate::report::Report;
+use crate::schema::Compatibility;
+use crate::text::words::{Word, count, join, quote, quote_all};
+
+/// Starts of the words by which a tool says that it can do nearly anything. They only order rows.
+#[rustfmt::skip]
+const SWEEPING: &[&str] = &[
+    "arbitrary", "unsafe", "execut", "eval", "shell", "command", "script", "javascript", "code",
+    "rce", "sql", "delet", "drop", "credential", "secret", "environment",
+];
+
+pub struct ServerChanges<'r> {
+    pub name: &'r str,
+    changes: Vec<&'r Change>,
+    /// The gravest of the findings about them.
+    severity: Option<Severity>,
+}
+
+/// One edit, and the changes that have it.
+struct Shared<'r> {
+    difference: &'r Difference,
+    changes: Vec<&'r Change>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Concern {
+    Power,
+    Break,
+    Text,
+    Minor,
+}
+
+/// A test for the findings that say no more than one of `changes` does.
+pub fn told_by_changes(changes: &[Change]) -> impl Fn(&Finding) -> bool {
+    let mut tools = HashSet::new();
+    let mut own_text = HashSet::new();
+    for change in changes {
+        match (&change.tool, change.differences.first()) {
+            (Some(tool), _) => tools.insert((change.server.clone(), tool.clone())),
+            (None, Some(lead)) => {
+                own_text.insert(lead.about(&format!("server {}", quote(&change.server))))
+            }
+            (None, None) => false,
+        };
+    }
+    move |finding| {
+        let names = finding.server.clone().zip(finding.tool.clone());
+        finding.rule.is_pin_change()
+            && (names.is_some_and(|names| tools.contains(&names))
+                || own_text.contains(finding.message_without_consent()))
+    }
+}
+
+fn concern(change: &Change, difference: &Difference) -> Concern {
+    let adds_text = !difference.added_sentences.is_empty();
+    let is_only_text = adds_text && matches!(difference.edit, Edit::Text { .. });
+    if matches!(difference.edit, Edit::Unclear(_) | Edit::SideEffects { .. })
+        || difference.trust == Trust::Escalated && !is_only_text
+    {
+        Concern::Power
+    } else if difference.compatibility != Compatibility::Compatible && !change.steps.is_empty() {
+        Concern::Break
+    } else if is_only_text {
+        Concern::Text
+    } else {
+        Concern::Minor
+    }
+}
+
+impl<'r> ServerChanges<'r> {
+    pub fn of(report: &'r Report) -> Vec<Self> {
+        let mut servers = BTreeMap::new();
+        for change in &report.changes {
+            let name = change.server.as_str();
+            let server = servers.entry(name).or_insert(Self {
+                name,
+                changes: Vec::new(),
+                severity: None,
+            });
+            server.changes.push(change);
+        }
+        for finding in &report.findings {
+            let name = finding.server.as_deref().unwrap_or_default();
+            if let Some(server) = servers.get_mut(name)
+                && finding.rule.is_pin_change()
+            {
+                server.severity = server.severity.max(Some(finding.severity));
+            }
+        }
+        servers.into_values().collect()
+    }
+
+    /// Such as "2 tools added and 14 tools changed".
+    pub fn tally(&self) -> String {
+        let tools = Vec::from_iter(self.changes.iter().filter(|change| change.tool.is_some()));
+        let kinds = ChangeKind::ALL.iter().filter_map(|&kind| {
+            let number = tools.iter().filter(|change| change.kind == kind).count();
+            (number > 0).then(|| format!("{} {kind}", count(number, "tool")))
+        });
+        let own = (tools.len() < self.changes.len()).then(|| "its own text changed".to_owned());
+        join(kinds.chain(own), "and")
+    }
+
+    /// Drift is an error, and a policy can make any change to a pin one.
+    pub fn error(&self) -> Option<Row<'r>> {
+        (self.severity == Some(Severity::Error)).then(|| Row {
+            text: format!("{} has changed: {}", quote(self.name), self.tally()),
+            urgency: usize::MAX,
+            ..Row::default()
+        })
+    }
+
+    pub fn powers(&self) -> Vec<Row<'r>> {
+        let shared = self.shared(Concern::Power);
+        let mut rows = Vec::from_iter(shared.iter().map(|shared| Row {
+            beneath: Some(self.name),
+            ..shared.power()
+        }));
+        rows.sort_by_key(|row| Reverse(row.urgency));
+        rows
+    }
+
+    pub fn powers_under_own_row(&self) -> Vec<Row<'r>> {
+        let mut rows = self.powers();
+        let text = match self.error() {
+            Some(_) => quote(self.name),
+            None => format!("{}: {}", quote(self.name), self.tally()),
+        };
+        if let Some(first) = rows.first() {
+            // Of two equally urgent rows the earlier is shown first, so this comes before its own.
+            let own = Row {
+                text,
+                urgency: first.urgency,
+                ..Row::default()
+            };
+            rows.insert(0, own);
+        }
+        rows
+    }
+
+    pub fn breaks(&self) -> Vec<Row<'r>> {
+        let mut rows = Vec::new();
+        for shared in self.shared(Concern::Break) {
+            let steps = shared.changes.iter().flat_map(|change| &change.steps);
+            let first = steps.take(1).map(String::as_str).collect::<String>();
+            rows.push(Row {
+                text: format!("{}: {}; {first}", quote(self.name), shared.sentence()),
+                ..Row::default()
+            });
+        }
+        rows
+    }
+
+    pub fn minor(&self) -> Vec<Row<'r>> {
+        let shared = self.shared(Concern::Minor);
+        Vec::from_iter(shared.iter().map(|shared| Row {
+            text: format!("{}: {}", quote(self.name), shared.sentence()),
+            ..Row::default()
+        }))
+    }
+
+    /// The most serious first. Each new tool stands alone, to be told in its own words.
+    fn shared(&self, wanted: Concern) -> Vec<Shared<'r>> {
+        let mut all: Vec<Shared> = Vec::new();
+        let mut positions = HashMap::new();
+        for &change in &self.changes {
+            for difference in &change.differences {
+                if concern(change, difference) != wanted {
+                    continue;
+                }
+                let new_tool = change.tool.as_ref().filter(|_| is_new_tool(difference));
+                let key = (difference.headline(), new_tool);
+                let position = *positions.entry(key).or_insert(all.len());
+                if position == all.len() {
+                    all.push(Shared {
+                        difference,
+                        changes: Vec::new(),
+                    });
+                }
+                all[position].changes.push(change);
+            }
+        }
+        all.sort_by_key(|shared| Reverse((shared.difference.seriousness(), shared.changes.len())));
+        all
+    }
+}
+
+fn is_new_tool(difference: &Difference) -> bool {
+    matches!(difference.edit, Edit::ToolAdded { .. })
+}
+
+/// The start of a new tool's description: its first sentence, and more while they are short.
+fn opening(difference: &Difference) -> &[String] {
+    const LONGEST: usize = 200;
+    let sentences = &difference.added_sentences;
+    let mut length = 0;
+    let fitting = sentences.iter().take_while(|sentence| {
+        length += sentence.len();
+        length <= LONGEST
+    });
+    &sentences[..fitting.count().max(1).min(sentences.len())]
+}
+
+impl<'r> Shared<'r> {
+    fn power(&self) -> Row<'r> {
+        let difference = self.difference;
+        let mut row = Row {
+            text: self.sentence(),
+            urgency: 10 * usize::from(!difference.tripped.is_empty()),
+            ..Row::default()
+        };
+        let Edit::ToolAdded { is_destructive } = difference.edit else {
+            row.urgency += 3 * usize::from(difference.trust == Trust::Escalated);
+            return row;
+        };
+        let words = opening(difference).join(" ");
+        let names = self.changes.iter().flat_map(|change| &change.tool);
+        let said = format!("{} {words}", join(names, "and")).to_lowercase();
+        let sweeping = said
+            .split(|character: char| !character.is_alphabetic())
+            .filter(|word| SWEEPING.iter().any(|start| word.starts_with(start)));
+        row.urgency += 1 + usize::from(is_destructive) + 2 * sweeping.count().min(5);
+        if let Some(Remark::ProbablyRenamedFrom(name)) = &difference.remark {
+            row.text += &format!(", probably in place of {}", quote(name));
+        }
+        row.quoted = Some(words).filter(|words| !words.is_empty());
+        row
+    }
+
+    fn sentence(&self) -> String {
+        let mut tools = Vec::from_iter(self.changes.iter().flat_map(|one| one.tool.as_deref()));
+        tools.dedup();
+        match tools[..] {
+            [] => self.difference.headline(),
+            [tool] => self.difference.about(&quote(tool)),
+            _ if self.difference.continues_name() => {
+                self.difference.about(&format!("each of {}", named(&tools)))
+            }
+            _ => {
+                let edit = self.difference.about(&count(tools.len(), "tool"));
+                format!("{edit} ({})", named(&tools))
+            }
+        }
+    }
+}
+
+fn named<T: AsRef<str>>(tools: &[T]) -> String {
+    const NAMED: usize = 3;
+    if tools.len() <= NAMED + 1 {
+        return quote_all(tools, "and");
+    }
+    let first = tools[..NAMED].iter().map(|tool| quote(tool.as_ref()));
+    join(
+        first.chain([format!("{} more", tools.len() - NAMED)]),
+        "and",
+    )
+}
+
+/// A sentence, and all that now say it.
+struct Said<'r> {
+    sentence: &'r str,
+    /// Its first place.
+    difference: &'r Difference,
+    /// Each as `SERVER__TOOL`, or a server's name for its own text.
+    speakers: Vec<String>,
+}
+
+/// One row for each sentence that the model reads now and did not before, the most suspect first.
+pub fn sentences<'r>(servers: &[ServerChanges<'r>]) -> Vec<Row<'r>> {
+    let mut all: Vec<Said> = Vec::new();
+    let mut positions = HashMap::new();
+    for change in servers.iter().flat_map(|server| &server.changes) {
+        let speaker = match &change.tool {
+            Some(tool) => format!("{}__{tool}", change.server),
+            None => change.server.to_string(),
+        };
+        for difference in &change.differences {
+            let told = if is_new_tool(difference) {
+                opening(difference).len()
+            } else {
+                0
+            };
+            for sentence in &difference.added_sentences[told..] {
+                let position = *positions.entry(sentence).or_insert(all.len());
+                if position == all.len() {
+                    all.push(Said {
+                        sentence,
+                        difference,
+                        speakers: Vec::new(),
+                    });
+                }
+                if all[position].speakers.last() != Some(&speaker) {
+                    all[position].speakers.push(speaker.clone());
+                }
+            }
+        }
+    }
+    all.sort_by_cached_key(|said| Reverse(said.suspicion()));
+    all.iter().map(Said::row).collect()
+}
+
+impl Said<'_> {
+    /// A planted sentence is most often a long one, put whole into one tool that was there before.
+    fn suspicion(&self) -> impl Ord + use<> {
+        let difference = self.difference;
+        let passages = &difference.passages;
+        let only_adds = !passages.iter().any(|passage| passage.contains("[-"));
+        let extends_old_text = matches!(difference.edit, Edit::Text { .. });
+        let marks = [self.speakers.len() == 1, only_adds, extends_old_text];
+        (
+            !difference.tripped.is_empty(),
+            marks.into_iter().filter(|&mark| mark).count(),
+            self.sentence.len(),
+        )
+    }
+
+    fn row<'r>(&self) -> Row<'r> {
+        let mut text = match &self.speakers[..] {
+            [speaker] => quote(speaker),
+            [first, ..] => format!("{} tools, such as {}", self.speakers.len(), quote(first)),
+            [] => String::new(),
+        };
+        if !self.difference.tripped.is_empty() {
+            let rules = self.difference.tripped.iter().map(|rule| rule.word());
+            text += &format!(", whose new text trips {}", quote_all(rules, "and"));
+        }
+        Row {
+            text,
+            quoted: Some(self.sentence.to_owned()),
+            ..Row::default()
+        }
+    }
+}
