@@ -166,7 +166,9 @@ fn is_plain_word(word: &str, starts_line: bool) -> bool {
         && !word.is_empty()
         && !word.starts_with(char::is_alphabetic)
         && (core != word || word.starts_with('-'));
-    let is_reference = core.to_ascii_lowercase().contains("gh-")
+    let lower = core.to_ascii_lowercase();
+    let mut after_gh = lower.split("gh-").skip(1);
+    let is_reference = after_gh.any(|rest| rest.starts_with(|first: char| first.is_ascii_digit()))
         || core.len() >= 7 && core.bytes().all(|byte| byte.is_ascii_hexdigit());
     is_simple && !starts_block && !is_reference
 }

@@ -91,11 +91,14 @@ fn digest(digest: &Digest, escaper: &Escaper) -> String {
             more => lines.push(format!("  - and {more} more, told above")),
         }
     }
-    if !digest.minor.is_empty() {
-        let edits = count(digest.minor.len(), "other edit");
+    let edits = count(digest.minor.len(), "other edit");
+    if digest.minor.len() > FEW_FINDINGS {
         lines.push(format!(
             "{edits} to tools, with no flow broken, told above."
         ));
+    } else if !digest.minor.is_empty() {
+        lines.push(format!("{edits} to tools, with no flow broken:"));
+        lines.extend(digest.minor.iter().map(|row| digest_row(row, escaper)));
     }
     lines.join("\n")
 }

@@ -331,7 +331,7 @@ fn a_change_repeated_over_many_tools_is_one_line_and_one_snippet() {
     assert_eq!(
         markdown
             .lines()
-            .filter(|line| line.starts_with("- `new`"))
+            .filter(|line| line.starts_with("- `new`") && line.contains("openWorldHint"))
             .count(),
         1,
         "{markdown}"

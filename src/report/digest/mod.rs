@@ -1,7 +1,9 @@
 //! What a reviewer must decide, in order, with each thing said once. The summary, the comment, the
 //! drift issue and the end of the terminal's report all show this.
 
+mod grants;
 mod pins;
+mod sentences;
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
@@ -36,7 +38,7 @@ pub struct Row<'r> {
     pub quoted: Option<String>,
     /// Where the same thing was found.
     pub findings: Vec<&'r Finding>,
-    /// Set if it stands beneath that server's row.
+    /// Set if it stands beneath the row about that server or file.
     pub beneath: Option<&'r str>,
     pub is_shown: bool,
     /// Where not all rows fit, the more urgent are shown.
@@ -59,15 +61,16 @@ impl<'r> Digest<'r> {
 
         let mut errors = rows_of(faults);
         errors.extend(servers.iter().filter_map(ServerChanges::error));
+        let consents = grants::add_untold(rows_of(consents), &report.grants);
         let permits = match report.earlier {
             Earlier::Base => "What this change newly permits",
             Earlier::Pins => "What is newly on offer",
         };
-        let text = pins::sentences(&servers);
+        let text = sentences::rows(&report.changes);
         let breaks = servers.iter().flat_map(ServerChanges::breaks).collect();
         let mut sections = vec![
             Section::new("Errors", errors, 2),
-            Section::new(permits, powers(rows_of(consents), &servers), 2),
+            Section::new(permits, powers(consents, &servers), 2),
             Section::new("New text that the model reads", text, 1),
             Section::new("What may break a flow", breaks, 1),
             Section::new("Warnings", rows_of(warnings), 1),

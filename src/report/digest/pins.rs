@@ -135,11 +135,12 @@ impl<'r> ServerChanges<'r> {
             Some(_) => quote(self.name),
             None => format!("{}: {}", quote(self.name), self.tally()),
         };
-        if let Some(first) = rows.first() {
+        // With nothing beneath it, the row still tells which server is waiting for consent.
+        if !rows.is_empty() || self.severity == Some(Severity::Review) {
             // Of two equally urgent rows the earlier is shown first, so this comes before its own.
             let own = Row {
                 text,
-                urgency: first.urgency,
+                urgency: rows.first().map_or(0, |first| first.urgency),
                 ..Row::default()
             };
             rows.insert(0, own);
@@ -194,12 +195,22 @@ impl<'r> ServerChanges<'r> {
     }
 }
 
-fn is_new_tool(difference: &Difference) -> bool {
+/// How many of `starts` begin a word of `text`.
+pub fn cues(text: &str, starts: &[&str]) -> usize {
+    let text = text.to_lowercase();
+    let words = text.split(|character: char| !character.is_alphabetic());
+    let starts = starts.iter();
+    starts
+        .filter(|start| words.clone().any(|word| word.starts_with(*start)))
+        .count()
+}
+
+pub fn is_new_tool(difference: &Difference) -> bool {
     matches!(difference.edit, Edit::ToolAdded { .. })
 }
 
 /// The start of a new tool's description: its first sentence, and more while they are short.
-fn opening(difference: &Difference) -> &[String] {
+pub fn opening(difference: &Difference) -> &[String] {
     const LONGEST: usize = 200;
     let sentences = &difference.added_sentences;
     let mut length = 0;
@@ -224,11 +235,8 @@ impl<'r> Shared<'r> {
         };
         let words = opening(difference).join(" ");
         let names = self.changes.iter().flat_map(|change| &change.tool);
-        let said = format!("{} {words}", join(names, "and")).to_lowercase();
-        let sweeping = said
-            .split(|character: char| !character.is_alphabetic())
-            .filter(|word| SWEEPING.iter().any(|start| word.starts_with(start)));
-        row.urgency += 1 + usize::from(is_destructive) + 2 * sweeping.count().min(5);
+        let said = format!("{} {words}", join(names, "and"));
+        row.urgency += 1 + usize::from(is_destructive) + 2 * cues(&said, SWEEPING).min(5);
         if let Some(Remark::ProbablyRenamedFrom(name)) = &difference.remark {
             row.text += &format!(", probably in place of {}", quote(name));
         }
@@ -263,80 +271,4 @@ fn named<T: AsRef<str>>(tools: &[T]) -> String {
         first.chain([format!("{} more", tools.len() - NAMED)]),
         "and",
     )
-}
-
-/// A sentence, and all that now say it.
-struct Said<'r> {
-    sentence: &'r str,
-    /// Its first place.
-    difference: &'r Difference,
-    /// Each as `SERVER__TOOL`, or a server's name for its own text.
-    speakers: Vec<String>,
-}
-
-/// One row for each sentence that the model reads now and did not before, the most suspect first.
-pub fn sentences<'r>(servers: &[ServerChanges<'r>]) -> Vec<Row<'r>> {
-    let mut all: Vec<Said> = Vec::new();
-    let mut positions = HashMap::new();
-    for change in servers.iter().flat_map(|server| &server.changes) {
-        let speaker = match &change.tool {
-            Some(tool) => format!("{}__{tool}", change.server),
-            None => change.server.to_string(),
-        };
-        for difference in &change.differences {
-            let told = if is_new_tool(difference) {
-                opening(difference).len()
-            } else {
-                0
-            };
-            for sentence in &difference.added_sentences[told..] {
-                let position = *positions.entry(sentence).or_insert(all.len());
-                if position == all.len() {
-                    all.push(Said {
-                        sentence,
-                        difference,
-                        speakers: Vec::new(),
-                    });
-                }
-                if all[position].speakers.last() != Some(&speaker) {
-                    all[position].speakers.push(speaker.clone());
-                }
-            }
-        }
-    }
-    all.sort_by_cached_key(|said| Reverse(said.suspicion()));
-    all.iter().map(Said::row).collect()
-}
-
-impl Said<'_> {
-    /// A planted sentence is most often a long one, put whole into one tool that was there before.
-    fn suspicion(&self) -> impl Ord + use<> {
-        let difference = self.difference;
-        let passages = &difference.passages;
-        let only_adds = !passages.iter().any(|passage| passage.contains("[-"));
-        let extends_old_text = matches!(difference.edit, Edit::Text { .. });
-        let marks = [self.speakers.len() == 1, only_adds, extends_old_text];
-        (
-            !difference.tripped.is_empty(),
-            marks.into_iter().filter(|&mark| mark).count(),
-            self.sentence.len(),
-        )
-    }
-
-    fn row<'r>(&self) -> Row<'r> {
-        let mut text = match &self.speakers[..] {
-            [speaker] => quote(speaker),
-            [first, ..] => format!("{} tools, such as {}", self.speakers.len(), quote(first)),
-            [] => String::new(),
-        };
-        if !self.difference.tripped.is_empty() {
-            let rules = self.difference.tripped.iter().map(|rule| rule.word());
-            text += &format!(", whose new text trips {}", quote_all(rules, "and"));
-        }
-        Row {
-            text,
-            quoted: Some(self.sentence.to_owned()),
-            ..Row::default()
-        }
-    }
 }

@@ -17,7 +17,7 @@ fn each_change_is_one_sentence() {
     );
     assert_eq!(
         said(&local, &command(&["npx", "a@2.0.0"])),
-        "`s` now runs `npx a@2.0.0` in place of `npx a@1.0.0`\n"
+        "`s` now runs `a@2.0.0` in place of `a@1.0.0`\n"
     );
     for (field, value, words) in [
         (

@@ -106,6 +106,7 @@ fn an_issue_is_opened_updated_left_open_and_closed() {
         title.contains("docs") && body.contains("widgets") && body.contains("`flowpin lock docs`"),
         "{body}"
     );
+    assert!(!body.contains("base"), "{body}");
     only_issue(1);
     assert_eq!(hosted.github.calls("PATCH"), []);
 

@@ -38,6 +38,10 @@ pub fn check_in_every_format(project: &Project, args: &[&str]) -> Outcome {
     for finding in findings {
         let [rule, severity, path] =
             ["rule", "severity", "path"].map(|field| finding[field].as_str().unwrap());
+        // Reports for people do not repeat these.
+        if (rule, severity) == ("stdio-server", "note") && finding["new"] == false {
+            continue;
+        }
         let path = if is_plain(path) { path } else { "" };
         let place = format!("{path}:{}", finding["line"]);
         let in_summary = |line: &str| {
