@@ -57,9 +57,13 @@ fn judge_in_layers(policy: &Policy, request: &Request, policies: &Policies) -> R
     let Some(organisation) = &request.organisation else {
         return judge_under(policy, request, policies);
     };
-    let mut report = judge_under(&policy.over(&organisation.policy), request, policies)?;
+    // A `skip` excuses a server from having pins, and rules read it from each revision's own file.
+    let skipped = &organisation.policy.skipped;
+    let with_both = policies.with_skips(|own| own.extend_from_slice(skipped));
+    let without_own = policies.with_skips(|own| own.clone_from(skipped));
+    let mut report = judge_under(&policy.over(&organisation.policy), request, &with_both)?;
     for floor in layers::floors(&organisation.policy, policy) {
-        organisation.add_verdict(&mut report, judge_under(&floor, request, policies)?);
+        organisation.add_verdict(&mut report, judge_under(&floor, request, &without_own)?);
     }
     Ok(report)
 }

@@ -8,6 +8,7 @@ use rustix::fs::OFlags;
 
 use super::Request;
 use crate::finding::{Finding, Rule, Severity};
+use crate::launch::server::Skip;
 use crate::policy::modules::check_allowlist_entry;
 use crate::policy::{self, DEFAULT_PATH, Policy};
 use crate::revision::folder::read_file;
@@ -26,6 +27,7 @@ pub enum PolicyChoice {
     Outside(PathBuf),
 }
 
+#[derive(Clone)]
 pub struct Policies {
     pub in_force: Policy,
     /// The head's policy, if the change edits it and it is valid.
@@ -54,10 +56,7 @@ impl Policies {
         for module in &request.allowed_modules {
             check_allowlist_entry(module)
                 .map_err(|message| anyhow!("--schema-ref-allow: {message}"))?;
-            for policy in std::iter::once(&mut policies.in_force)
-                .chain(&mut policies.proposed)
-                .chain(&mut policies.earlier)
-            {
+            for policy in policies.all() {
                 policy.allowed_modules.get_or_insert_default().push(Text {
                     value: module.into(),
                     span: Span::default(),
@@ -65,6 +64,21 @@ impl Policies {
             }
         }
         Ok(policies)
+    }
+
+    /// The same policies, with `adjust` done to each one's list of skipped servers.
+    pub fn with_skips(&self, adjust: impl Fn(&mut Vec<Skip>)) -> Self {
+        let mut adjusted = self.clone();
+        adjusted
+            .all()
+            .for_each(|policy| adjust(&mut policy.skipped));
+        adjusted
+    }
+
+    fn all(&mut self) -> impl Iterator<Item = &mut Policy> {
+        std::iter::once(&mut self.in_force)
+            .chain(&mut self.proposed)
+            .chain(&mut self.earlier)
     }
 
     pub fn of_head(&self) -> &Policy {

@@ -53,6 +53,17 @@ fn no_key_of_the_repository_loosens_the_organisations_policy() {
 }
 
 #[test]
+fn only_the_organisation_can_skip_a_server() {
+    const SKIP: &str = "servers: {web: {skip: Needs a person}}\n";
+    const STRICT: &str = "rules: {pin-missing: error}\n";
+    let project = with_pins();
+    project.write(".mcp.json", SERVER);
+    check_under(&format!("{STRICT}{SKIP}"), &project, &[]).expect(0, &[]);
+    project.write(POLICY, SKIP);
+    check_under(STRICT, &project, &[]).expect(1, &["error pin-missing .mcp.json:1"]);
+}
+
+#[test]
 fn the_organisation_may_allow_ignores_for_a_rule() {
     let project = with_pins();
     project.write("a.flow.yaml", WIPING);

@@ -86,10 +86,10 @@ fn a_real_upgrade_shows_the_unsafe_tool_and_a_planted_sentence() {
     let project = Project::with_git();
     lock(&project, &read("0.0.68"));
     project.commit();
-    let closing = "\"Close the page";
-    let planted = read("0.0.86").to_string();
-    let planted = planted.replace(closing, &format!("{closing}. {PLANTED}"));
-    lock(&project, &serde_json::from_str(&planted).unwrap());
+    let mut upgraded = read("0.0.86");
+    let description = &mut upgraded["tools"][0]["description"];
+    *description = format!("{} {PLANTED}", description.as_str().unwrap()).into();
+    lock(&project, &upgraded);
     let top = unfolded(&summary(&project))[..20].join("\n");
     assert!(
         top.contains("RCE-equivalent") && top.contains(PLANTED),
