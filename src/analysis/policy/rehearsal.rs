@@ -14,7 +14,7 @@ pub struct Rehearsed {
 
 pub enum Effect {
     /// This finding gated, and no longer does.
-    Hides(Finding),
+    Hides(Box<Finding>),
     /// This file was read, and no longer is.
     LeavesUnread(String),
     /// This file was exempt, and holds an error or pins. Nobody had to review those, and from now
@@ -52,7 +52,7 @@ pub fn side_effects(
             .is_some_and(|source| source.path == finding.place.path());
         let now = gravest.get(&(finding.place.path(), finding.place.span));
         if !is_in_policy && now.is_none_or(|&now| now < finding.severity) {
-            effects.push(Effect::Hides(finding.clone()));
+            effects.push(Effect::Hides(Box::new(finding.clone())));
         }
     }
 

@@ -113,7 +113,11 @@ impl<'r> ServerChanges<'r> {
     /// Drift is an error, and a policy can make any change to a pin one.
     pub fn error(&self) -> Option<Row<'r>> {
         (self.severity == Some(Severity::Error)).then(|| Row {
-            text: format!("{} has changed: {}", quote(self.name), self.tally()),
+            text: format!(
+                "{} differs from its earlier pins: {}",
+                quote(self.name),
+                self.tally()
+            ),
             urgency: usize::MAX,
             ..Row::default()
         })
