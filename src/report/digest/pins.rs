@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::Row;
-use crate::analysis::pins::edit::Edit;
+use crate::analysis::pins::edit::{Edit, Field};
 use crate::analysis::pins::{Change, ChangeKind, Difference, Remark, Trust};
 use crate::finding::{Finding, Severity};
 use crate::report::Report;
@@ -106,8 +106,14 @@ impl<'r> ServerChanges<'r> {
             let number = tools.iter().filter(|change| change.kind == kind).count();
             (number > 0).then(|| format!("{} {kind}", count(number, "tool")))
         });
-        let own = (tools.len() < self.changes.len()).then(|| "its own text changed".to_owned());
-        join(kinds.chain(own), "and")
+        let mut differences = self.changes.iter().flat_map(|change| &change.differences);
+        let own = differences
+            .any(is_of_own_text)
+            .then(|| "its own text changed".to_owned());
+        match join(kinds.chain(own), "and") {
+            tally if tally.is_empty() => "no tool changed".to_owned(),
+            tally => tally,
+        }
     }
 
     /// Drift is an error, and a policy can make any change to a pin one.
@@ -207,6 +213,13 @@ pub fn cues(text: &str, starts: &[&str]) -> usize {
     starts
         .filter(|start| words.clone().any(|word| word.starts_with(*start)))
         .count()
+}
+
+fn is_of_own_text(difference: &Difference) -> bool {
+    let (Edit::Text { of, .. } | Edit::Value { of, .. }) = &difference.edit else {
+        return false;
+    };
+    matches!(of, Field::Instructions | Field::Prompt(_))
 }
 
 pub fn is_new_tool(difference: &Difference) -> bool {
