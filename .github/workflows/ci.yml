@@ -19,6 +19,9 @@ jobs:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
+      - uses: actions/setup-node@49933ea5288caeca8642d1e84afbd3f7d6820020 # v4.4.0
+        with:
+          node-version: 22 # for the conformance suite
       - name: Install Rust, actionlint and act
         run: |
           rustup toolchain install 1.95.0 --profile minimal --component clippy,rustfmt
@@ -33,7 +36,7 @@ jobs:
       - name: Run every check
         run: .ci/run
         env:
-          # The real tool catalogs are published nowhere, so their tests, and no others, are skipped.
+          # The real catalogs and listings are published nowhere, so only their tests are skipped.
           FLOWPIN_NO_CATALOGS: "1"
 
   # The only place where the Dockerfile's first stage is built, and the action runs on GitHub itself.
