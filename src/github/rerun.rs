@@ -50,23 +50,40 @@ pub fn after_approval(api: &Api, pull: &PullRequest) {
     let Some(own_id) = own_id().filter(|_| is_review && !is_repeat) else {
         return;
     };
-    let failed = match failed_runs(api, pull, own_id) {
-        Ok(failed) => failed,
+    let others = match other_runs(api, pull, own_id) {
+        Ok(others) => others,
         Err(error) => return ask_a_person(None, &error),
     };
-    for id in failed {
-        match api.start(&format!("actions/runs/{id}/rerun-failed-jobs")) {
-            Ok(()) => log(
-                "note",
-                &format!("started run {id} again, as it failed before the approval"),
-            ),
-            Err(error) => ask_a_person(page(id), &error),
+    for run in others {
+        match run.conclusion.as_deref() {
+            Some("failure" | "cancelled" | "timed_out") => start_again(api, run.id),
+            Some(_) => {}
+            None => warn_of_unfinished(run.id),
         }
     }
 }
 
-/// This workflow's other runs for the pull request's head commit that did not pass.
-fn failed_runs(api: &Api, pull: &PullRequest, own_id: u64) -> Result<Vec<u64>> {
+fn start_again(api: &Api, id: u64) {
+    match api.start(&format!("actions/runs/{id}/rerun-failed-jobs")) {
+        Ok(()) => log(
+            "note",
+            &format!("started run {id} again, as it failed before the approval"),
+        ),
+        Err(error) => ask_a_person(page(id), &error),
+    }
+}
+
+/// GitHub starts a run again only once it has ended.
+fn warn_of_unfinished(id: u64) {
+    let page = page(id).unwrap_or_else(|| "it".to_owned());
+    warn(&format!(
+        "run {id} is still in progress, and may have missed the approval: \
+         if it fails, open {page} and {CLICKS}"
+    ));
+}
+
+/// This workflow's other runs for the pull request's head commit.
+fn other_runs(api: &Api, pull: &PullRequest, own_id: u64) -> Result<Vec<Run>> {
     let own: Run = api.get(&format!("actions/runs/{own_id}"))?;
     let runs: Runs = api
         .get(&format!(
@@ -74,12 +91,9 @@ fn failed_runs(api: &Api, pull: &PullRequest, own_id: u64) -> Result<Vec<u64>> {
             own.workflow_id, pull.head.sha.0
         ))
         .context("cannot list the workflow's runs")?;
-    let failed = runs.workflow_runs.into_iter().filter(|run| {
-        run.id != own_id
-            && run.event.starts_with("pull_request")
-            && matches!(run.conclusion.as_deref(), Some("failure" | "cancelled"))
-    });
-    Ok(failed.map(|run| run.id).collect())
+    let mut others = runs.workflow_runs;
+    others.retain(|run| run.id != own_id && run.event.starts_with("pull_request"));
+    Ok(others)
 }
 
 fn ask_a_person(page: Option<String>, error: &anyhow::Error) {

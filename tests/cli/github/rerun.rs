@@ -8,7 +8,7 @@ use super::mock::{REPOSITORY, RUN_ID, refusal};
 
 const CLICKS: &str = "and click \"Re-run jobs\", then \"Re-run failed jobs\"";
 
-/// An approved pull request. Of all the runs, only 1, 2 and 3 stand in its way.
+/// An approved pull request. Of all the runs, only 1, 2, 3 and 8 stand in its way.
 fn approved() -> (Hosted, Pull) {
     let (hosted, pull) = widening("");
     let runs = [
@@ -19,6 +19,7 @@ fn approved() -> (Hosted, Pull) {
         (5, 5, "push", Some("failure"), &pull.head),
         (6, 5, "pull_request", Some("failure"), &pull.tip),
         (7, 6, "pull_request", Some("failure"), &pull.head),
+        (8, 5, "pull_request", Some("timed_out"), &pull.head),
         (RUN_ID, 5, "pull_request_review", None, &pull.head),
     ];
     for (id, workflow, event, conclusion, commit) in runs {
@@ -54,8 +55,22 @@ fn an_approval_starts_this_workflows_failed_runs_for_the_commit_again() {
                 .into_iter()
                 .map(|(call, _)| call)
         ),
-        [1, 2, 3].map(|id| format!("POST actions/runs/{id}/rerun-failed-jobs?"))
+        [1, 2, 3, 8].map(|id| format!("POST actions/runs/{id}/rerun-failed-jobs?"))
     );
+}
+
+#[test]
+fn a_run_that_is_still_in_progress_is_named_with_what_to_click() {
+    let (hosted, pull) = approved();
+    hosted.github.state().runs[0]["conclusion"] = json!(null);
+    review_job(&hosted, &pull)
+        .run()
+        .expect(0, CONSENTED)
+        .annotates(
+            "warning",
+            &format!("if it fails, open {} {CLICKS}", page(1)),
+        );
+    assert_eq!(hosted.github.calls("POST actions/runs/1/"), []);
 }
 
 #[test]
