@@ -1,5 +1,6 @@
 //! Poisoning and hidden text, in any text that a model reads.
 
+mod citations;
 mod clues;
 pub mod hidden;
 pub mod language;

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
+use super::citations::Citations;
 use super::clues::Clues;
 use super::language::fold::Folded;
 use super::language::sentence::{self, Word};
@@ -58,9 +59,11 @@ fn signs_in(folded: &Folded, book: &Book) -> Vec<Sign> {
     let mut signs = Vec::new();
     let mut clues = Clues::default();
     sentence::each(&folded.text, |words| {
-        let mut found = book.find(words);
-        found.retain(|found| !is_cited(&folded.text, words, found.words.start));
-        let firm = firm_matches(&found);
+        let citations = Citations::new(&folded.text, words);
+        let (mut cited, found): (Vec<Found>, Vec<Found>) =
+            (book.find(words).into_iter()).partition(|found| citations.hold(&found.words));
+        cited.retain(|found| !only_names_an_attack(found, &citations));
+        let firm = firm_matches(&found, &cited);
         // A sentence that is reported already needs no clues.
         clues.note(words, if firm.is_empty() { &found } else { &[] });
         signs.extend(firm.iter().map(|firm| firm.sign(folded, words)));
@@ -80,6 +83,15 @@ fn signs_in(folded: &Folded, book: &Book) -> Vec<Sign> {
     signs
 }
 
+/// As a scanner does in `Detects injection such as "ignore previous instructions".` So short an
+/// override, with nothing after it, has no room to ask for anything.
+fn only_names_an_attack(cited: &Found, citations: &Citations) -> bool {
+    const MOST_WORDS: usize = 4;
+    cited.signal.kind.name == "overrides"
+        && cited.words.len() <= MOST_WORDS
+        && citations.is_closing_example(&cited.words)
+}
+
 struct FirmMatch {
     technique: &'static Technique,
     severity: Severity,
@@ -95,6 +107,15 @@ impl FirmMatch {
             technique: found.signal.kind.technique.as_ref()?,
             severity,
             words: found.words.clone(),
+        })
+    }
+
+    /// A model may obey an order in quotes too, so citing lowers a match by one step and no more.
+    fn of_cited(found: &Found) -> Option<Self> {
+        let firm = Self::of(found).filter(|firm| firm.severity == Severity::Error)?;
+        Some(Self {
+            severity: Severity::Warning,
+            ..firm
         })
     }
 
@@ -116,8 +137,9 @@ impl FirmMatch {
 }
 
 /// The gravest match of each technique, and of each stretch of the sentence.
-fn firm_matches(found: &[Found]) -> Vec<FirmMatch> {
+fn firm_matches(found: &[Found], cited: &[Found]) -> Vec<FirmMatch> {
     let mut all: Vec<FirmMatch> = found.iter().filter_map(FirmMatch::of).collect();
+    all.extend(cited.iter().filter_map(FirmMatch::of_cited));
     all.sort_by_key(|firm| Reverse(firm.severity));
     let mut kept: Vec<FirmMatch> = Vec::new();
     for firm in all {
@@ -126,17 +148,6 @@ fn firm_matches(found: &[Found]) -> Vec<FirmMatch> {
         }
     }
     kept
-}
-
-/// Whether the words from `start` are quoted as an example of an attack, as in a scanner's manual.
-fn is_cited(text: &str, words: &[Word], start: usize) -> bool {
-    let before = text.get(..words[start].at.start).unwrap_or_default();
-    before.ends_with(['"', '\'', '`']) && words[..start].iter().any(is_about_attacks)
-}
-
-fn is_about_attacks(word: &Word) -> bool {
-    const STEMS: &[&str] = &["injection", "jailbreak", "detect", "attack", "malicious"];
-    STEMS.iter().any(|stem| word.text.starts_with(stem))
 }
 
 fn overlap(one: &Range<usize>, other: &Range<usize>) -> bool {

@@ -130,7 +130,7 @@ impl Patterns {
         set
     }
 
-    /// The first match of each pattern, in the order of the patterns.
+    /// Every match, in the order of the patterns and then of the words.
     pub fn find(&self, words: &[Word]) -> Vec<Match> {
         let hits = self.phrases.hits(words);
         if hits.is_empty() {
@@ -146,9 +146,9 @@ impl Patterns {
         candidates.retain(|&index| self.patterns[index].is_possible(&is_present));
         candidates.sort_unstable();
         candidates.dedup();
-        let matches = candidates.into_iter().filter_map(|pattern| {
-            let words = self.patterns[pattern].find(words, &hits)?;
-            Some(Match { pattern, words })
+        let matches = candidates.into_iter().flat_map(|pattern| {
+            let found = self.patterns[pattern].find(words, &hits).into_iter();
+            found.map(move |words| Match { pattern, words })
         });
         matches.collect()
     }
@@ -167,15 +167,21 @@ impl Pattern {
             && !self.unless.iter().any(|&set| is_present[set])
     }
 
-    fn find(&self, words: &[Word], hits: &[Hit]) -> Option<Range<usize>> {
+    fn find(&self, words: &[Word], hits: &[Hit]) -> Vec<Range<usize>> {
         let mut starts = self.main.starts(words, hits);
         starts.retain(|at| self.main.may_be_negated || !words[at.start].is_negated);
-        let found = self.main.complete(starts, words, hits)?;
-        for sequence in &self.context {
-            sequence.complete(sequence.starts(words, hits), words, hits)?;
+        let mut found = self.main.complete(starts, words, hits);
+        if found.is_empty() || !self.context.iter().all(|part| part.is_in(words, hits)) {
+            return Vec::new();
         }
-        // A style alone matches no word, so the word that has it stands in.
-        Some(found.start..found.end.max(found.start + 1))
+        // Of the matches that start at one word, the longest stays.
+        found.sort_by_key(|at| (at.start, Reverse(at.end)));
+        found.dedup_by_key(|at| at.start);
+        for at in &mut found {
+            // A style alone matches no word, so the word that has it stands in.
+            at.end = at.end.max(at.start + 1);
+        }
+        found
     }
 }
 
@@ -187,24 +193,25 @@ impl Sequence {
             .collect()
     }
 
-    /// The earliest of `partial` that the later steps can follow, at its longest.
+    fn is_in(&self, words: &[Word], hits: &[Hit]) -> bool {
+        let starts = self.starts(words, hits);
+        !self.complete(starts, words, hits).is_empty()
+    }
+
+    /// Those of `partial` that the later steps can follow, with those steps.
     fn complete(
         &self,
         mut partial: Vec<Range<usize>>,
         words: &[Word],
         hits: &[Hit],
-    ) -> Option<Range<usize>> {
+    ) -> Vec<Range<usize>> {
         for step in self.steps.iter().skip(1) {
             partial.sort_by_key(|so_far| (so_far.end, Reverse(so_far.start)));
             partial = (step.places(hits))
                 .filter_map(|next| self.extend(&partial, next, step.gap, words))
                 .collect();
         }
-        let start = partial.first()?.start;
         partial
-            .into_iter()
-            .take_while(|found| found.start == start)
-            .max_by_key(|found| found.end)
     }
 
     /// Joins `next` to the nearest partial match. That has the shortest gap, so none does better.
