@@ -2,7 +2,7 @@
 //! mention comes alive, nothing is invisible, and no secret is shown.
 
 use std::fmt::Write;
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use aho_corasick::{AhoCorasick, MatchKind};
 
@@ -12,6 +12,8 @@ use crate::text::secrets;
 use crate::text::words::shorten;
 
 const LONGEST_LINE: usize = 600;
+/// How many bytes of a secret's start are looked for before a `…`. Fewer would be in any word.
+const CUT_SECRET: RangeInclusive<usize> = 4..=128;
 
 /// Whether the character at `at` completes `::` or `##[`, which GitHub's runner obeys in any log.
 fn completes_command(text: &str, at: usize) -> bool {
@@ -63,6 +65,8 @@ pub fn command_property(text: &str) -> String {
 #[derive(Default)]
 pub struct Escaper {
     known_secrets: Option<AhoCorasick>,
+    /// The same, in order, to look up by their starts.
+    sorted: Vec<String>,
 }
 
 impl Escaper {
@@ -80,7 +84,10 @@ impl Escaper {
                 .build(&patterns)
                 .ok()
         };
+        let mut sorted: Vec<String> = patterns.iter().map(ToString::to_string).collect();
+        sorted.sort_unstable();
         Self {
+            sorted,
             known_secrets: if patterns.is_empty() { None } else { build() },
         }
     }
@@ -91,18 +98,30 @@ impl Escaper {
             .known_secrets
             .iter()
             .flat_map(|known| known.find_iter(text))
-            .map(|found| {
-                let rest = text[found.end()..]
-                    .bytes()
-                    .take_while(|&byte| byte.is_ascii_alphanumeric() || b"-_+/=".contains(&byte));
-                found.start()..found.end() + rest.count()
-            });
+            .map(|found| found.start()..found.end() + rest_of_token(&text[found.end()..]).len());
+        let cut = (text.match_indices('…')).filter_map(|(cut, _)| self.secret_cut_at(text, cut));
         let mut masked = text.as_bytes().to_vec();
-        for secret in known.chain(secrets::find(text)) {
+        for secret in known.chain(cut).chain(secrets::find(text)) {
             masked[text.floor_char_boundary(secret.start)..text.ceil_char_boundary(secret.end)]
                 .fill(b'*');
         }
         String::from_utf8_lossy(&masked).into_owned()
+    }
+
+    /// The longest start of a known secret that ends at `cut`.
+    fn secret_cut_at(&self, text: &str, cut: usize) -> Option<Range<usize>> {
+        let starts = CUT_SECRET
+            .rev()
+            .filter_map(|length| cut.checked_sub(length));
+        starts.map(|start| start..cut).find(|part| {
+            text.get(part.clone())
+                .is_some_and(|part| self.starts_secret(part))
+        })
+    }
+
+    fn starts_secret(&self, text: &str) -> bool {
+        let next = self.sorted.partition_point(|secret| secret.as_str() < text);
+        (self.sorted.get(next)).is_some_and(|secret| secret.starts_with(text))
     }
 
     /// One bounded line that is safe in a terminal or a log.
@@ -154,6 +173,12 @@ impl Escaper {
     }
 }
 
+/// The start of `text` that could continue a bearer token, but for a sentence's full stop.
+fn rest_of_token(text: &str) -> &str {
+    let end = text.find(|next: char| !next.is_ascii_alphanumeric() && !"-_+/=.~".contains(next));
+    text[..end.unwrap_or(text.len())].trim_end_matches('.')
+}
+
 fn is_plain_word(word: &str, starts_line: bool) -> bool {
     let core = word
         .trim_start_matches(['(', '"', '\''])
@@ -184,4 +209,22 @@ fn push_code(text: &str, out: &mut String) {
     }
     // A pipe ends a table cell even inside code, and renderers differ on how to escape one.
     let _ = write!(out, "`{}`", text.replace('|', "\\u{7c}"));
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_part_of_a_secret_survives_a_cut() {
+        let secret = "granted.for~listing.and~for.nothing~else.at!all";
+        let escaper = Escaper::new(&[secret.to_owned()]);
+        for kept in *CUT_SECRET.start()..secret.len() {
+            let masked = escaper.mask(&format!("got {}", shorten(secret, kept)));
+            assert_eq!(masked, format!("got {}…", "*".repeat(kept)));
+        }
+        let masked = escaper.mask(&format!("{}.", &secret[..40]));
+        assert_eq!(masked, "*".repeat(40) + ".");
+        assert_eq!(escaper.mask("a grand…"), "a grand…");
+    }
 }
