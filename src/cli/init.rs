@@ -57,7 +57,8 @@ pub fn run(args: &Args) -> Result<u8> {
     let project = snapshot.project();
     let configured = project.configs.iter().flat_map(|config| &config.servers);
     let mut servers = Vec::from_iter(policy.servers.iter().chain(configured));
-    servers.retain(|server| !server.disabled);
+    let skipped = BTreeSet::from_iter(policy.skipped.iter().map(|skip| &*skip.name));
+    servers.retain(|server| !server.disabled && !skipped.contains(&*server.name));
     let modules = allowlist(&project.flows);
     let secrets = secrets::needed_by(&servers);
 

@@ -144,7 +144,7 @@ fn targets<'s>(fleet: &'s Fleet, scan: &Scan) -> Result<Vec<PinnedServer<'s>>> {
     let (options, pinned) = (&scan.options, fleet.pinned_names());
     let mut names: BTreeSet<&str> = options.servers.iter().map(String::as_str).collect();
     if names.is_empty() {
-        if pinned.is_empty() {
+        if pinned.is_empty() && !(options.wants_all() && fleet.skips_every_server()) {
             bail!("there is no pin file to compare with: run `flowpin lock` first");
         }
         names = pinned;

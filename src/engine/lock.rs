@@ -38,7 +38,10 @@ pub fn run(options: &Options, relisting: &Relisting) -> Result<Report> {
              or run `flowpin lock NAME --url URL` or `flowpin lock NAME -- COMMAND`"
         );
     }
-    let targets = fleet.targets(&names, options)?;
+    let mut targets = fleet.targets(&names, options)?;
+    if !wants_all {
+        fleet.prefer_own_pins(&mut targets);
+    }
     clear_folders(&targets, &fleet);
     let mut run = ListingRun::list(&fleet, targets, options, Some(relisting))?;
     skipped.iter().for_each(|skip| run.note_skipped(skip));

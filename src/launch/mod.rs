@@ -7,6 +7,7 @@ pub mod oauth;
 pub mod package;
 pub mod programs;
 pub mod provenance;
+pub mod public;
 pub mod server;
 pub mod ties;
 pub mod variables;

@@ -246,13 +246,17 @@ fn from_url(spec: &str) -> (String, bool) {
     )
 }
 
-fn npm(spec: &str) -> (String, bool) {
-    // `trusted@npm:other` installs `other`.
+/// Without an alias or a registry's prefix: `trusted@npm:other` installs `other`.
+pub fn npm_target(spec: &str) -> &str {
     let spec = spec.split_once("@npm:").map_or(spec, |(_, target)| target);
-    let spec = ["npm:", "jsr:"]
+    ["npm:", "jsr:"]
         .iter()
         .find_map(|scheme| spec.strip_prefix(scheme))
-        .unwrap_or(spec);
+        .unwrap_or(spec)
+}
+
+fn npm(spec: &str) -> (String, bool) {
+    let spec = npm_target(spec);
     let at = spec.match_indices('@').map(|(at, _)| at).find(|&at| at > 0);
     let (name, version) = at.map_or((spec, ""), |at| (&spec[..at], &spec[at + 1..]));
     // So does `trusted@owner/repository`.

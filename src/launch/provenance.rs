@@ -1,27 +1,21 @@
 //! What was listed to make a pin file, as its `source` records it. It never holds a secret.
 
 use std::collections::BTreeSet;
-use std::convert::Infallible;
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
-use url::Url;
 
 use super::command::Behaviour;
-use super::package::{Ecosystem, Package, RUNNERS};
+use super::package::{Ecosystem, Package, RUNNERS, npm_target};
 use super::programs::program_name;
+use super::public::{HIDDEN, keys_in_url, public_text, public_url, with_plain_variables};
 use super::server::{Launch, Server};
-use super::variables::Variables;
 use crate::syntax::Node;
-use crate::text::secrets;
 use crate::text::source::{Text, hex};
 use crate::text::words::quote;
 
 /// Its key in a pin file.
 pub const FIELD: &str = "source";
-const HIDDEN: &str = "***";
-/// A pin file is published, so a hint of these in a parameter's name is enough to hide its value.
-const KEY_PARAMETERS: &[&str] = &["key", "sig", "auth", "pass", "token", "secret", "code"];
 /// Options of a runner that change nothing about the server.
 const IDLE_OPTIONS: &[&str] = &[
     "-y",
@@ -172,6 +166,21 @@ impl std::fmt::Display for Identity {
     }
 }
 
+/// What an entry's [`Identity`] has `***` for. These may be secrets: compare them, and show none.
+pub fn masked_parts(server: &Server) -> Vec<String> {
+    let behaviour = Behaviour::of(server);
+    let fetched = behaviour
+        .packages
+        .iter()
+        .filter(|package| package.is_from_url);
+    let urls = behaviour
+        .urls
+        .iter()
+        .take(1)
+        .chain(fetched.map(|package| &package.spec));
+    urls.flat_map(|url| keys_in_url(url)).collect()
+}
+
 /// Stands for an entry's other arguments, variables and headers. A digest cannot give away a secret
 /// that was not recognised, and those that are recognised are left out, so they may be rotated.
 pub fn settings_digest(server: &Server) -> String {
@@ -219,16 +228,6 @@ pub fn named_argument<'a>(before: &'a str, argument: &'a str) -> (&'a str, &'a s
     (name.trim_start_matches('-'), value)
 }
 
-/// Whether a value could be a key, whatever it is called.
-pub fn looks_like_key(value: &str) -> bool {
-    value.len() >= 16
-        && value.contains(|character: char| character.is_ascii_digit())
-        && !value.starts_with('/')
-        && value
-            .bytes()
-            .all(|byte| byte.is_ascii_alphanumeric() || b"-_+/=".contains(&byte))
-}
-
 fn words_of(server: &Server) -> Vec<&str> {
     match &server.launch {
         Launch::Stdio { command, args } => std::iter::once(command)
@@ -267,6 +266,7 @@ fn version_of(package: &Package) -> Option<String> {
             Some((_, rest)) => rest,
             None => spec.get(package.name.len()..)?,
         },
+        Ecosystem::Npm => npm_target(spec).split_once(&package.name)?.1,
         _ => spec.split_once(&package.name)?.1,
     };
     let version = rest.trim_start_matches(['@', ':', '=', '#', ' ']);
@@ -285,77 +285,4 @@ fn name_and_version(package: &Package) -> String {
         Some(version) => format!("{name} {version}"),
         None => name,
     }
-}
-
-/// Each client's way to write a variable as `${NAME}`, and the project's folder as `.`.
-fn with_plain_variables(text: &str) -> String {
-    let Ok(plain) = Variables::Any.replace(text, |reference| {
-        Ok::<_, Infallible>(match (reference.name, reference.default) {
-            ("workspaceFolder" | "workspaceRoot", _) => ".".to_owned(),
-            (name, Some(default)) => format!("${{{name}:-{default}}}"),
-            (name, None) => format!("${{{name}}}"),
-        })
-    });
-    plain
-}
-
-fn public_text(name: &str, value: &str) -> String {
-    if secrets::is_secret_name(name) {
-        return HIDDEN.to_owned();
-    }
-    secrets::redact(name, &with_plain_variables(value))
-}
-
-/// Without its user and password, and with `***` for whatever may be a key.
-fn public_url(written: &str) -> String {
-    let mut text = with_plain_variables(written.trim());
-    if !text.contains("${")
-        && let Ok(url) = Url::parse(&text)
-    {
-        text = url.into();
-    }
-    let (location, query) = text.split_once('?').unwrap_or((&text, ""));
-    let mut parts: Vec<String> = Vec::new();
-    for (index, part) in location.split('/').enumerate() {
-        parts.push(match index {
-            2 => part.rsplit('@').next().unwrap_or(part).to_owned(),
-            _ => public_part("", part),
-        });
-    }
-    let mut url = parts.join("/");
-    for (index, pair) in query.split('&').filter(|pair| !pair.is_empty()).enumerate() {
-        url.push(if index == 0 { '?' } else { '&' });
-        url += &match pair.split_once('=') {
-            Some((name, value)) => format!("{name}={}", public_part(name, value)),
-            None => public_part("", pair),
-        };
-    }
-    url
-}
-
-fn public_part(name: &str, value: &str) -> String {
-    let decoded = percent_encoding::percent_decode_str(value).decode_utf8_lossy();
-    let has_key = decoded
-        .split(['.', ':', '~'])
-        .any(|part| looks_like_key(part) && !is_words(part));
-    let name_in_lower = name.to_lowercase();
-    if has_key
-        || KEY_PARAMETERS
-            .iter()
-            .any(|part| name_in_lower.contains(part))
-    {
-        HIDDEN.to_owned()
-    } else {
-        public_text(name, value)
-    }
-}
-
-/// As in `weather-server-v2`.
-fn is_words(text: &str) -> bool {
-    text.split(['-', '_']).all(|word| {
-        let letters = word.trim_end_matches(|last: char| last.is_ascii_digit());
-        letters.bytes().all(|byte| byte.is_ascii_lowercase())
-            && letters.len() <= 14
-            && word.len() - letters.len() <= 4
-    })
 }

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::provenance::Identity;
 use super::server::Server;
-use crate::text::paths::{file_name, folders_above};
+use crate::text::paths::{as_prefix, file_name, folders_above};
 
 /// A server's name and a project's folder.
 type Scope<'a> = (&'a str, &'a str);
@@ -80,6 +80,16 @@ impl<'a> Ties<'a> {
         }
         entries
     }
+}
+
+/// Whether `entry` is in a deeper project than its pin file. An entry in the policy holds for all.
+pub fn can_have_own_pins(entry: &Server, pin_path: &str, in_policy: &[Server]) -> bool {
+    let (project, pinned) = (project_of(&entry.source.path), project_of(pin_path));
+    project != pinned
+        && project.starts_with(&as_prefix(pinned))
+        && !in_policy
+            .iter()
+            .any(|other| other.name.value == entry.name.value)
 }
 
 /// The folder above a file's first dot-folder, such as `.vscode`, or else its own.

@@ -11,7 +11,8 @@ use url::Url;
 use super::Failure;
 use super::oauth::{self, Proof, Registration};
 use crate::launch::oauth::OAuth;
-use crate::launch::provenance::{looks_like_key, named_argument};
+use crate::launch::provenance::named_argument;
+use crate::launch::public::{keys_in_url, looks_like_key};
 use crate::launch::server::{Launch, Server};
 use crate::text::secrets;
 use crate::text::source::Text;
@@ -78,6 +79,7 @@ impl Secrets {
         let parts = url.path().split('/').chain(query.split(['&', '=']));
         self.expanded
             .extend(parts.filter(|part| looks_like_key(part)).map(str::to_owned));
+        self.expanded.extend(keys_in_url(url.as_str()));
         let (user, password) = (url.username(), url.password());
         let secret = password.or(url.is_special().then_some(user));
         if let Some(secret) = secret.filter(|secret| !secret.is_empty()) {

@@ -1,5 +1,6 @@
 //! A client that only lists, over raw JSON so that every field stays as the server sent it.
 
+mod cookies;
 pub mod endpoint;
 mod fault;
 pub mod oauth;

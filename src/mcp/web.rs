@@ -6,9 +6,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use futures_util::StreamExt;
 use futures_util::stream::BoxStream;
-use reqwest::cookie::{CookieStore, Jar};
 use reqwest::header::{
-    ACCEPT, AUTHORIZATION, CONTENT_TYPE, COOKIE, HeaderMap, HeaderValue, LOCATION, SET_COOKIE,
+    ACCEPT, AUTHORIZATION, CONTENT_TYPE, COOKIE, HeaderMap, HeaderValue, LOCATION,
 };
 use reqwest::{Method, Response, redirect};
 use serde::de::IgnoredAny;
@@ -16,6 +15,7 @@ use serde_json::Value as Json;
 use sse_stream::{Sse as Event, SseByteStream};
 use url::Url;
 
+use super::cookies::Cookies;
 use super::endpoint::Remote;
 use super::fault::{Failure, Fault, Refusal};
 use super::oauth::Challenge;
@@ -23,9 +23,6 @@ use super::rpc::{Carrier, Inbox};
 use crate::text::words::quote;
 
 pub const MOST_REDIRECTS: usize = 5;
-/// Of one response.
-const MOST_COOKIES: usize = 16;
-const LONGEST_COOKIE: usize = 4096;
 const EVENT_STREAM: &str = "text/event-stream";
 
 #[derive(Clone)]
@@ -33,8 +30,7 @@ pub struct Web {
     client: reqwest::Client,
     pub url: Url,
     headers: HeaderMap,
-    /// A load balancer uses them to keep a session on one node.
-    cookies: Arc<Jar>,
+    cookies: Arc<Cookies>,
 }
 
 /// It follows no redirect by itself.
@@ -61,7 +57,7 @@ impl Web {
     /// The entry's headers, with the server's cookies after any of the entry's own.
     fn headers_for(&self, url: &Url) -> HeaderMap {
         let mut headers = self.headers.clone();
-        let kept = self.cookies.cookies(url);
+        let kept = self.cookies.header_for(url);
         let all = self.headers.get(COOKIE).into_iter().chain(&kept);
         let all: Vec<&[u8]> = all.map(HeaderValue::as_bytes).collect();
         if kept.is_some()
@@ -70,14 +66,6 @@ impl Web {
             headers.insert(COOKIE, joined);
         }
         headers
-    }
-
-    fn keep_cookies(&self, response: &Response) {
-        let all = response.headers().get_all(SET_COOKIE).into_iter();
-        let mut kept = all
-            .filter(|cookie| cookie.len() <= LONGEST_COOKIE)
-            .take(MOST_COOKIES);
-        self.cookies.set_cookies(&mut kept, response.url());
     }
 
     pub async fn post(
@@ -132,7 +120,7 @@ impl Web {
                 request = request.body(body.to_string());
             }
             let response = request.send().await.map_err(network_fault)?;
-            self.keep_cookies(&response);
+            self.cookies.keep(response.headers(), response.url());
             let location = match response.headers().get(LOCATION) {
                 Some(location) if response.status().is_redirection() => location.as_bytes(),
                 _ => return Ok(response),

@@ -2,7 +2,7 @@
 
 Usage: issuer.py SCRIPT. It prints its port, and appends each request to SCRIPT.log.
 The script may replace fields of its `metadata` and of the `answer` to a sign-in,
-or make its token endpoint `redirect` or `refuse`.
+add `fields` to the token, or make its token endpoint `redirect`, `refuse` or `echo` the request.
 """
 
 import base64
@@ -61,16 +61,20 @@ class Handler(BaseHTTPRequestHandler):
         self.reply(200, metadata | script.get("metadata", {}))
 
     def do_POST(self) -> None:
-        form = dict(parse_qsl(self.rfile.read(int(self.headers["Content-Length"])).decode()))
+        body = self.rfile.read(int(self.headers["Content-Length"])).decode()
+        form = dict(parse_qsl(body))
         script = self.note(form)
         if self.path == "/register":
             return self.reply(201, {"client_id": "registered"})
         if "redirect" in script:
             return self.reply(307, {}, script["redirect"])
+        if "echo" in script:
+            proof = self.headers.get("Authorization", body.partition("client_secret=")[2])
+            script["refuse"] = f"got {proof.removeprefix('Basic ')}"
         is_forged = "code" in form and challenge_of(form["code_verifier"]) != Handler.challenge
         if is_forged or "refuse" in script:
             return self.reply(400, {"error": "invalid_client", "error_description": script.get("refuse")})
-        self.reply(200, {"access_token": script["token"], "token_type": "Bearer"})
+        self.reply(200, {"access_token": script["token"], "token_type": "Bearer", **script.get("fields", {})})
 
 
 if __name__ == "__main__":

@@ -71,6 +71,10 @@ fn variables_of(server: &Server) -> Vec<&str> {
     };
     texts.extend(server.headers.iter().map(|(_, value)| value));
     texts.extend(server.env.iter().map(|(_, value)| value));
+    if let Some(oauth) = &server.oauth {
+        let settings = [&oauth.client_id, &oauth.client_secret, &oauth.private_key];
+        texts.extend(settings.into_iter().flatten());
+    }
     let mut variables = Vec::new();
     for text in texts {
         // A variable that a client passes by name is held as `${NAME}`, whatever the file's syntax.

@@ -14,18 +14,21 @@ use crate::engine::selection::Selection;
 use crate::engine::snapshot::Snapshot;
 use crate::inputs::catalog::Catalog;
 use crate::inputs::{Kind, PIN_FOLDER, PIN_SUFFIX, client};
-use crate::launch::provenance::Provenance;
+use crate::launch::provenance::{Identity, Provenance};
 use crate::launch::server::{Launch, Server, Skip};
-use crate::launch::ties::{Ties, project_of};
+use crate::launch::ties::{Ties, can_have_own_pins, project_of};
 use crate::policy::Policy;
+use crate::revision::root::{current_folder, relative};
 use crate::syntax::Limits;
-use crate::text::paths::{file_name, folders_above};
+use crate::text::paths::{as_prefix, file_name, folders_above};
 use crate::text::source::{Place, Side, Source, Span};
 use crate::text::words::{quote, suggestion};
 
 pub struct Fleet {
     pub root: PathBuf,
     pub root_prefix: String,
+    /// The current folder, as a prefix of paths from the root.
+    here: String,
     /// With more room than `limits`, so that a large server can be listed and then warned about.
     pub policy: Policy,
     /// What `check` would hold a pin file to.
@@ -108,6 +111,7 @@ impl Fleet {
             .context("the project is not a folder")?
             .to_owned();
         Ok(Self {
+            here: as_prefix(&relative(&current_folder()?, &root)),
             root,
             root_prefix: request.root_prefix,
             policy,
@@ -166,6 +170,12 @@ impl Fleet {
         &self.policy.skipped
     }
 
+    pub fn skips_every_server(&self) -> bool {
+        let mut names = self.configured_names();
+        let skipped = self.drop_skipped(&mut names);
+        !skipped.is_empty() && names.is_empty() && self.unreadable_configs().next().is_none()
+    }
+
     /// The client configs that could not be read, and so may hide a server.
     pub fn unreadable_configs(&self) -> impl Iterator<Item = &Arc<Document>> {
         self.snapshot
@@ -218,10 +228,43 @@ impl Fleet {
             return vec![None];
         };
         if is_typed {
-            // Deeper files belong to other projects, whose server of this name may be another.
-            files.retain(|file| project_depth(file) == least);
+            // The other files belong to projects whose server of this name may be another.
+            let around = files.iter().filter(|file| self.is_around(&file.path));
+            match around.map(|file| project_of(&file.path)).max() {
+                Some(nearest) => files.retain(|file| project_of(&file.path) == nearest),
+                None => files.retain(|file| project_depth(file) == least),
+            }
         }
         files.into_iter().map(Some).collect()
+    }
+
+    /// Whether the current folder is in the project that the file at `path` belongs to.
+    fn is_around(&self, path: &str) -> bool {
+        self.here.starts_with(&as_prefix(project_of(path)))
+    }
+
+    /// A `lock` of named servers, run in a project that gives one of those names to another server
+    /// than the pin file above it is listed by, makes that project a pin file of its own.
+    pub fn prefer_own_pins<'s>(&'s self, targets: &mut [PinnedServer<'s>]) {
+        for target in targets.iter_mut() {
+            if let Some(entry) = self.dissenting_entry(target) {
+                let project = as_prefix(project_of(&entry.source.path));
+                target.path = project + &default_path(&target.name);
+                target.pins = None;
+                target.server = target.server.and(Some(entry));
+            }
+        }
+        self.tie_entries(targets);
+    }
+
+    fn dissenting_entry<'s>(&'s self, target: &PinnedServer<'s>) -> Option<&'s Server> {
+        let listed = Identity::of(target.entries.first()?);
+        let entries = target.entries.iter().copied();
+        let own = entries
+            .filter(|entry| self.is_around(&entry.source.path))
+            .filter(|entry| can_have_own_pins(entry, &target.path, &self.policy.servers))
+            .min_by_key(|entry| remoteness(entry, &self.here))?;
+        (!Identity::of(own).is_same_server(&listed)).then_some(own)
     }
 
     fn tie_entries<'s>(&'s self, targets: &mut [PinnedServer<'s>]) {

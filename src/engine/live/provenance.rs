@@ -70,7 +70,10 @@ fn unlisted(target: &PinnedServer, entry: &Server, listed: &Identity) -> Option<
         format!("{name} in {path} is {named}, which was not listed: its pins are of {listed}");
     let mut finding = Finding::new(Rule::PinStale, entry.source.at(entry.name.span), message)
         .server(&target.name)
-        .help("make the entries agree, or give this one another name; then lock again");
+        .help(
+            "make the entries agree, or give this one another name; then lock again. \
+             A project in a folder below the pins gets its own if you lock the server from there",
+        );
     if let Some(first) = target.server {
         finding = finding.related(first.source.at(first.name.span), "this entry was listed");
     }

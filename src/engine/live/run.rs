@@ -113,7 +113,7 @@ impl<'s> ListingRun<'s> {
                         sign_in: SignIn {
                             has_person: self.relisting.is_some_and(|wanted| wanted.login),
                             pinned_issuer: target.pinned_issuer(),
-                            pins_issuer: self.relisting.is_some(),
+                            is_first_lock: self.relisting.is_some() && target.pins.is_none(),
                         },
                     });
                     asked.push((target, secrets));

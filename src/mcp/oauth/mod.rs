@@ -7,6 +7,7 @@ mod discovery;
 mod login;
 mod token;
 
+use std::cell::RefCell;
 use std::time::Duration;
 
 use reqwest::header::{AUTHORIZATION, HeaderValue};
@@ -34,8 +35,8 @@ pub struct SignIn {
     pub has_person: bool,
     /// The issuer in the pin file.
     pub pinned_issuer: Option<String>,
-    /// Whether an issuer met for the first time will be pinned, and so may be sent a secret.
-    pub pins_issuer: bool,
+    /// Whether this makes the server's first pin file. Only then is its issuer taken on trust.
+    pub is_first_lock: bool,
 }
 
 impl SignIn {
@@ -94,7 +95,7 @@ pub(super) struct Authoriser<'a> {
     pub bearer: Option<HeaderValue>,
     /// As the server last named it, whether or not that led to a token.
     pub authority: Option<Authority>,
-    /// Every secret that an issuer has given.
+    /// Every secret that an issuer has given or been sent.
     pub tokens: Vec<String>,
 }
 
@@ -190,9 +191,12 @@ impl<'a> Authoriser<'a> {
         let named = quote(issuer);
         let cause = match self.trusted_issuer(settings).or(first) {
             Some(trusted) if is_same_issuer(trusted, issuer) => return Ok(()),
-            None if self.job.sign_in.pins_issuer => return Ok(()),
+            None if self.job.sign_in.is_first_lock => return Ok(()),
             Some(trusted) => format!("its OAuth issuer is {named}, not {}", quote(trusted)),
-            None => format!("its OAuth issuer, {named}, is not pinned"),
+            None => format!(
+                "its OAuth issuer, {named}, is not pinned, and only a first `lock` takes a \
+                 server's word for it"
+            ),
         };
         Err(Failure::new(cause).help(
             "no secret was sent there; if you trust that issuer, name it as `oauth.issuer` in \
@@ -214,11 +218,14 @@ impl<'a> Authoriser<'a> {
             metadata: &metadata,
             resource: &resource.id,
             scopes: &authority.scopes,
+            sent: RefCell::default(),
         };
         let token = match settings.confidential_client() {
-            Some(client) if !self.job.sign_in.has_person => request.as_client(client).await?,
-            _ => login::run(&request, settings).await?,
+            Some(client) if !self.job.sign_in.has_person => request.as_client(client).await,
+            _ => login::run(&request, settings).await,
         };
+        self.tokens.extend(request.sent.take());
+        let token = token?;
         let bearer = HeaderValue::from_str(&format!("Bearer {token}"));
         console::hide([&token]);
         self.tokens.push(token);

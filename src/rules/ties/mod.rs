@@ -64,6 +64,9 @@ pub fn check_change(change: &Change, findings: &mut Findings) {
         } else if is_left_alone {
             stale::check_against_base(new, &had, &has, change.policy, findings);
         }
+        if stale::pins_nothing_new(old, new) {
+            stale::check_masked_parts(&had, &has, findings);
+        }
     }
 }
 

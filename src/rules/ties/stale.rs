@@ -6,8 +6,9 @@ use super::lock_command;
 use crate::finding::{Finding, Findings, Rule, Severity};
 use crate::inputs::catalog::Catalog;
 use crate::launch::command::Behaviour;
-use crate::launch::provenance::{self, Identity, Provenance, settings_digest};
+use crate::launch::provenance::{self, Identity, Provenance, masked_parts, settings_digest};
 use crate::launch::server::Server;
+use crate::launch::ties::{can_have_own_pins, project_of};
 use crate::policy::Policy;
 use crate::text::source::{Place, Span};
 use crate::text::words::quote;
@@ -44,10 +45,11 @@ pub fn check_against_source(
 
 /// Whether the file has no `source`, and the change pins nothing new in it.
 pub fn is_left_alone(old: &Catalog, new: &Catalog) -> bool {
+    Provenance::in_pin_file(&new.root).is_none() && pins_nothing_new(old, new)
+}
+
+pub fn pins_nothing_new(old: &Catalog, new: &Catalog) -> bool {
     const PINNED: [&str; 5] = ["server", "tools", "definitions", "instructions", "prompts"];
-    if Provenance::in_pin_file(&new.root).is_some() {
-        return false;
-    }
     std::ptr::eq(old, new)
         || PINNED.iter().all(
             |field| match (old.root.given(field), new.root.given(field)) {
@@ -81,6 +83,31 @@ pub fn check_against_base(
     check(&locked, &edited, policy, findings);
 }
 
+/// A pin file has no trace of what may be a key in a URL, so only a change can show an edit to it.
+pub fn check_masked_parts(had: &[&Server], has: &[&Server], findings: &mut Findings) {
+    let known: BTreeSet<Vec<String>> = had.iter().map(|entry| masked_parts(entry)).collect();
+    let Some(before) = had.first().map(|entry| Identity::of(entry)) else {
+        return;
+    };
+    for entry in has {
+        if known.contains(&masked_parts(entry)) || !Identity::of(entry).is_same_server(&before) {
+            continue;
+        }
+        let message = format!(
+            "the URL of {} changed in a part that may be a key, which pins do not record, \
+             so it may now be another server",
+            quote(&entry.name)
+        );
+        let help = format!(
+            "unless only a key was rotated, run `{}` and commit what it changes",
+            lock_command(entry)
+        );
+        let place = entry.source.at(identity_span(entry));
+        let finding = Finding::new(Rule::PinStale, place, message).severity(Severity::Warning);
+        findings.push(finding.server(&entry.name).help(&help));
+    }
+}
+
 fn meaning(entry: &Server) -> (Identity, String) {
     (Identity::of(entry), settings_digest(entry))
 }
@@ -103,7 +130,7 @@ fn check(locked: &Locked, entries: &[&Server], policy: &Policy, findings: &mut F
             .iter_mut()
             .for_each(|finding| finding.severity = Severity::Warning);
     }
-    let help = way_out(locked, entries);
+    let help = way_out(locked, entries, policy);
     findings.extend(stale.into_iter().map(|finding| {
         finding
             .server(name)
@@ -147,7 +174,7 @@ fn identity_span(entry: &Server) -> Span {
     named.map_or(entry.launch.span(), |text| text.span)
 }
 
-fn way_out(locked: &Locked, entries: &[&Server]) -> String {
+fn way_out(locked: &Locked, entries: &[&Server], policy: &Policy) -> String {
     let Some((first, others)) = entries.split_first() else {
         return String::new();
     };
@@ -159,12 +186,19 @@ fn way_out(locked: &Locked, entries: &[&Server]) -> String {
         "run `{command}` and commit {}; with `--from FILE` it takes a saved listing instead",
         locked.catalog.source.path
     );
-    if others
-        .iter()
-        .all(|entry| Identity::of(entry).is_same_server(&wanted))
-    {
-        lock
-    } else {
-        format!("make this server's entries agree, or give each its own name; then {lock}")
+    let mut dissenting = others.to_vec();
+    dissenting.retain(|entry| !Identity::of(entry).is_same_server(&wanted));
+    let pin_path = &locked.catalog.source.path;
+    match dissenting.first() {
+        None => lock,
+        Some(entry) if can_have_own_pins(entry, pin_path, &policy.servers) => format!(
+            "make this server's entries agree, or give {} pins of its own: run `{}` in that \
+             folder; with `--from FILE` it takes a saved listing instead",
+            quote(project_of(&entry.source.path)),
+            lock_command(entry)
+        ),
+        Some(_) => {
+            format!("make this server's entries agree, or give each its own name; then {lock}")
+        }
     }
 }

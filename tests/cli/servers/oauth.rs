@@ -114,13 +114,81 @@ fn another_issuer_is_drift_and_is_sent_nothing_until_the_policy_names_it() {
 }
 
 #[test]
-fn a_scan_sends_no_secret_when_no_issuer_is_pinned() {
+fn a_pin_file_with_no_issuer_lets_no_secret_be_sent_until_the_policy_names_one() {
     let (issuer, server) = (issuer(), Fake::http(json!({})));
     let project = project_for(&server, credentials());
     in_ci(&project, "lock").expect(0, &[]);
     server.rewrite(guarded_by(&issuer));
-    expect_unreachable(&in_ci(&project, "drift"), "is not pinned");
+    for command in ["drift", "lock"] {
+        let outcome = in_ci(&project, command);
+        expect_unreachable(&outcome, "is not pinned");
+        assert!(outcome.stdout.contains("`oauth.issuer`"));
+    }
     assert!(issuer.log().is_empty());
+
+    let mut trusting = credentials();
+    trusting["issuer"] = issuer.origin().into();
+    configure(&project, &server, trusting);
+    assert_eq!(in_ci(&project, "lock").status, 0);
+    assert_eq!(pins(&project)["source"]["issuer"], issuer.origin());
+}
+
+#[test]
+fn an_echoed_secret_is_masked_in_the_form_in_which_it_was_sent() {
+    let issuer = issuer();
+    let server = Fake::http(guarded_by(&issuer));
+    let project = project_for(&server, credentials());
+    for method in ["client_secret_basic", "client_secret_post"] {
+        let metadata = json!({"token_endpoint_auth_methods_supported": [method]});
+        issuer.rewrite(json!({"echo": true, "metadata": metadata}));
+        let outcome = run_with(&project, "lock", &[], &[("SECRET", "open sesame/now")]);
+        expect_unreachable(&outcome, "got ***");
+        for form in ["sesame", "Y2k6b3Blbi"] {
+            assert!(!format!("{outcome:?}").contains(form), "{outcome:?}");
+        }
+    }
+}
+
+#[test]
+fn a_token_is_taken_however_the_fields_beside_it_are_spelt() {
+    let fields = json!({"expires_in": "3599", "scope": ["read"], "token_type": null});
+    let issuer = Fake::issuer(json!({"token": TOKEN, "fields": fields}));
+    let server = Fake::http(guarded_by(&issuer));
+    in_ci(&project_for(&server, credentials()), "lock").expect(0, &[]);
+}
+
+#[test]
+fn a_scan_with_no_pins_passes_only_if_every_server_is_skipped() {
+    let project = Project::new();
+    project.write(POLICY, "servers:\n  s: {skip: Needs a person}\n");
+    for command in ["lock", "drift"] {
+        run(&project, command).expect(0, &["note server-skipped .github/flowpin.yml:2"]);
+    }
+    let servers = json!({"mcpServers": {"other": {"command": "other"}}});
+    project.write(".mcp.json", servers.to_string());
+    run(&project, "drift").expect_refusal("there is no pin file");
+}
+
+#[test]
+fn init_passes_the_oauth_variables_and_none_of_a_skipped_server() {
+    let (project, url) = (Project::with_git(), "https://a.example/mcp");
+    let servers = json!({
+        "a": {"url": url, "oauth": {"client_id": "${A_ID}", "client_secret": "${A_SECRET}"}},
+        "b": {"url": url, "oauth": {"client_id": "b", "private_key": "${B_KEY}"}},
+        "mail": {"skip": "Needs a person"},
+    });
+    project.write(POLICY, json!({"servers": servers}).to_string());
+    let mail = json!({"url": url, "headers": {"X-Key": "${MAIL_KEY}"}});
+    project.write(
+        ".mcp.json",
+        json!({"mcpServers": {"mail": mail}}).to_string(),
+    );
+    assert_eq!(project.run(&["init"]).status, 0);
+    let workflow = project.read(".github/workflows/flowpin-drift.yml");
+    for name in ["A_ID", "A_SECRET", "B_KEY"] {
+        assert!(workflow.contains(&format!("{name}: ${{{{ secrets.{name} }}}}")));
+    }
+    assert!(!workflow.contains("MAIL_KEY"));
 }
 
 #[test]

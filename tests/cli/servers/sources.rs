@@ -31,6 +31,22 @@ fn the_source_is_the_package_and_version_or_the_url_and_never_a_secret() {
             json!({"ecosystem": "oci", "package": "example.com:5000/db", "version": "1.2"}),
         ),
         (
+            command("deno run npm:p@1.0.0"),
+            json!({"ecosystem": "npm", "package": "p", "version": "1.0.0"}),
+        ),
+        (
+            command("npx pg@npm:p@1.0.0"),
+            json!({"ecosystem": "npm", "package": "p", "version": "1.0.0"}),
+        ),
+        (
+            json!({"url": "https://a.test/QwErTyUiOpAsDfGhJk?k=a8Fk29dLq0x&pat=a&appkey=b"}),
+            json!({"url": "https://a.test/***?k=***&pat=***&appkey=***"}),
+        ),
+        (
+            json!({"url": "https://a.test/WeatherForecasts?mode=readOnly&author=us-east-1"}),
+            json!({"url": "https://a.test/WeatherForecasts?mode=readOnly&author=us-east-1"}),
+        ),
+        (
             command("/usr/bin/node server.js"),
             json!({"program": "node"}),
         ),

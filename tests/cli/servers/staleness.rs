@@ -79,6 +79,16 @@ const EDITS: &[[&str; 3]] = &[
         "npx mcp-remote@1.0.0 https://b.example",
         "error",
     ],
+    [
+        "https://db.example/mcp?codemode=a",
+        "https://db.example/mcp?codemode=b",
+        "error",
+    ],
+    [
+        "https://db.example/mcp?code_mode=true",
+        "https://db.example/mcp?code_mode=false",
+        "error",
+    ],
     [DB, "npx -y @example/db@1.0.0", "warning"],
     ["uvx db==1.0", "uvx db[admin]==1.0", "warning"],
     ["node a.js", "node b.js", "warning"],
@@ -145,6 +155,41 @@ fn any_clients_entry_counts_and_the_help_mends_it() {
             .unwrap()
             .starts_with("run `flowpin lock s --allow-stdio`")
     );
+}
+
+#[test]
+fn a_deeper_project_with_another_version_gets_pins_of_its_own_as_the_help_says() {
+    let project = locked(entry(DB));
+    configure(&project, "old/.mcp.json", entry("npx @example/db@0.9.0"));
+    let stale = &project.check(&[]).of_rule("pin-stale")[0];
+    assert!(stale["help"].as_str().unwrap().contains("give `old` pins"));
+    let at_root = project.read(PINS);
+    for version in ["0.9.0", "0.9.1"] {
+        let line = format!("npx @example/db@{version}");
+        configure(&project, "old/.mcp.json", entry(&line));
+        let mut lock = flowpin(&project.root().join("old"));
+        let outcome = Outcome::of(lock.args(["lock", "s", "--from", "../tools.json"]));
+        assert_eq!(outcome.status, 0, "{outcome:?}");
+        assert!(project.read(&format!("old/{PINS}")).contains(version));
+        assert_eq!(project.read(PINS), at_root);
+        assert_eq!(severities(&project.check(&[]), "pin-stale"), "");
+    }
+}
+
+#[test]
+fn an_edit_to_a_masked_part_of_a_url_warns_in_the_change_that_makes_it() {
+    for template in [
+        "https://db.example/servers/ID23e4567-e89b-12d3-a456-426614174000/mcp",
+        "https://db.example/mcp?key=ID",
+        "npx mcp-remote@1.0.0 https://db.example/mcp?key=ID",
+    ] {
+        let project = locked(entry(&template.replace("ID", "1")));
+        configure(&project, CURSOR, entry(&template.replace("ID", "1")));
+        assert_eq!(severities(&change(&project), "pin-stale"), "");
+        configure(&project, ".mcp.json", entry(&template.replace("ID", "2")));
+        assert_eq!(severities(&change(&project), "pin-stale"), "warning");
+        assert_eq!(severities(&project.check(&[]), "pin-stale"), "");
+    }
 }
 
 #[test]
