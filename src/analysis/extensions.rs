@@ -3,30 +3,59 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::agents::Agent;
-use crate::grant::{GrantKind, RuleList, Shift};
-use crate::inputs::client::{AgentGrant, INVOCATION_KEY, List, Topic, Verdict};
+use super::successors;
+use crate::grant::{GrantKind, Power, RuleList, Shift};
+use crate::inputs::client::{
+    AgentGrant, FORK_KEY, HEEDED_ITEM, INVOCATION_KEY, List, Topic, Verdict,
+};
+use crate::text::paths::has_suffix;
 use crate::text::work::{Bounded, Work};
 
 pub fn drop_idle(
-    shifts: Vec<Shift<Topic>>,
+    mut shifts: Vec<Shift<Topic>>,
     before: &Agent,
     after: &Agent,
     work: &Work,
 ) -> Bounded<Vec<Shift<Topic>>> {
     let (gone, added) = (Lone::files_of(before, after), Lone::files_of(after, before));
     let overrides = project_overrides(after);
-    let mut kept = Vec::new();
-    for shift in shifts {
-        let is_idle = if shift.widens() {
-            gone.holds(shift.before.as_ref()) || is_overridden(&shift, &overrides, work)?
+    let bold = subagents_that_ask_less(after);
+    shifts.retain(|shift| {
+        if shift.widens() {
+            !gone.holds(shift.before.as_ref())
         } else {
-            added.holds(shift.after.as_ref())
-        };
-        if !is_idle && !is_about_nothing_to_invoke(&shift) {
+            !added.holds(shift.after.as_ref())
+        }
+    });
+    let mut kept = Vec::new();
+    for shift in with_successions(shifts, before, after, work)? {
+        let is_idle = qualifies_nothing(&shift)
+            || forks_harmlessly(&shift, &bold)
+            || shift.widens() && is_overridden(&shift, &overrides, work)?;
+        if !is_idle {
             kept.push(shift);
         }
     }
     Ok(kept)
+}
+
+/// A file that takes another's place is compared with that one, and not with nothing.
+fn with_successions(
+    mut shifts: Vec<Shift<Topic>>,
+    before: &Agent,
+    after: &Agent,
+    work: &Work,
+) -> Bounded<Vec<Shift<Topic>>> {
+    let successions = successors::between(before, after, work)?;
+    let new = successions.iter().filter(|succession| succession.is_new);
+    let new: HashSet<&str> = new.map(|succession| &*succession.later.path).collect();
+    if !new.is_empty() {
+        shifts.retain(|shift| successors::file_of(shift).is_none_or(|file| !new.contains(&*file)));
+    }
+    for succession in &successions {
+        shifts.extend(succession.widenings(work)?);
+    }
+    Ok(shifts)
 }
 
 /// The files on one side alone whose limits bind only what they define, and so come and go with it.
@@ -58,10 +87,27 @@ impl<'a> Lone<'a> {
     }
 }
 
-/// A skill says who may invoke it only while it grants something.
-fn is_about_nothing_to_invoke(shift: &Shift<Topic>) -> bool {
-    matches!(&shift.about.topic, Topic::Setting { key, .. } if key == INVOCATION_KEY)
+/// A file says who may invoke it only while it grants something, and whether the client reads a
+/// limit only while it has that limit.
+fn qualifies_nothing(shift: &Shift<Topic>) -> bool {
+    matches!(&shift.about.topic, Topic::Setting { key, item, .. }
+        if key == INVOCATION_KEY || item.as_deref() == Some(HEEDED_ITEM))
         && (shift.before.is_none() || shift.after.is_none())
+}
+
+fn subagents_that_ask_less<'a>(agent: &Agent<'a>) -> HashSet<&'a str> {
+    let subagents = agent.configs.iter().map(|&config| &config.subagent);
+    subagents
+        .filter(|subagent| subagent.asks_less)
+        .filter_map(|subagent| subagent.name.as_deref())
+        .collect()
+}
+
+/// Whether a skill now runs as a subagent that asks as much as the session does.
+fn forks_harmlessly(shift: &Shift<Topic>, bold: &HashSet<&str>) -> bool {
+    let is_fork = matches!(&shift.about.topic, Topic::Setting { key, holder, .. }
+        if key == FORK_KEY && has_suffix(holder, ".md"));
+    is_fork && !matches!(&shift.about.power, Power::Gives(name) if bold.contains(name.as_str()))
 }
 
 /// The denials and questions in the project's settings, which win over any skill's approvals.

@@ -8,3 +8,4 @@ pub mod grants;
 pub mod pins;
 pub mod policy;
 pub mod scripts;
+mod successors;

@@ -90,6 +90,9 @@ fn clause(shift: &Shift<Aspect>) -> String {
     let target = quote(&grant.target);
     match &grant.topic {
         Aspect::Unreadable => "may have changed, but the file cannot be read".to_owned(),
+        Aspect::Event(_) if shift.before.is_some() => {
+            format!("now starts on types of {target} that anyone can cause")
+        }
         Aspect::Event(_) => format!("now starts on {target}"),
         Aspect::Condition(_) => format!("no longer depends on {target}"),
         Aspect::Users(input) if input.is_empty() => "does not check who started it".to_owned(),

@@ -1,68 +1,188 @@
 //! The YAML at the top of a Markdown file. Clients accept much there that is not YAML, such as an
 //! unquoted colon, so where the whole does not parse, each key is read on its own.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
-use super::{Budget, Entry, Language, Node, Problem, Value, yaml};
+use super::{Budget, Entry, Language, Limits, Node, Problem, Value, yaml};
 use crate::finding::Rule;
 use crate::text::source::Span;
 
 const FENCE: &str = "---";
 
-/// Always a mapping, which is empty if there is no front matter. Only a limit makes it fail.
+/// All that any client may find: a mapping, which is empty if there is no front matter. Only a
+/// limit makes it fail.
 pub fn parse(text: &str, budget: &mut Budget) -> Result<Node, Problem> {
-    let Some(Block { language, inside }) = block(text) else {
+    let Some(Opening { language, start }) = opening(text) else {
         return Ok(mapping(&[], 0..0));
     };
+    let ends = ends(text, start);
+    let whole = start..ends.last().copied().unwrap_or(start);
     // One library runs a block that opens with `---js`, so such a block is kept whole.
     if !matches!(text[language.clone()].trim(), "" | "yaml" | "yml") {
         let entry = Entry {
             key: string(FENCE, language),
-            value: string(&text[inside.clone()], inside.clone()),
+            value: string(&text[whole.clone()], whole.clone()),
         };
-        return Ok(mapping(&[entry], inside));
+        return Ok(mapping(&[entry], whole));
     }
-    if let Some(root) = strict(text, inside.clone(), budget)? {
-        return Ok(root);
-    }
-    budget.restart();
     let mut entries = Vec::new();
-    for part in parts(text, inside.clone()) {
-        budget.value(1, Span::new(part.start, part.end))?;
-        match strict(text, part.clone(), budget)? {
-            Some(parsed) => entries.extend_from_slice(parsed.entries()),
-            None => entries.extend(loose(text, part)),
+    for end in ends {
+        budget.restart();
+        if end == text.len() {
+            entries.extend(read_unclosed(text, start, budget)?);
+        } else {
+            entries.extend(read(text, start..end, budget)?.entries);
         }
     }
-    Ok(mapping(&entries, inside))
+    Ok(mapping(&with_repeats_numbered(entries), whole))
 }
 
-struct Block {
-    /// What follows the opening fence on its line.
+/// What one client makes of a block.
+#[derive(Default)]
+pub struct Reading {
+    pub entries: Vec<Entry>,
+    /// Whether it takes more than quotes round a line's value to make it YAML.
+    pub is_broken: bool,
+}
+
+/// What the least forgiving client finds. For it, a bare fence opens the file, and the next three
+/// dashes close the block, wherever they stand.
+pub fn strictest_reading(text: &str) -> Reading {
+    let opening = opening(text).filter(|opening| text[..opening.start].trim_end() == FENCE);
+    let reading = opening.and_then(|Opening { start, .. }| {
+        let end = start + text[start..].find(FENCE)?;
+        read(text, start..end, &mut Budget::new(Limits::default())).ok()
+    });
+    reading.unwrap_or_default()
+}
+
+struct Opening {
+    /// What follows the fence on its line, up to any comment.
     language: Range<usize>,
-    inside: Range<usize>,
+    /// Of the next line.
+    start: usize,
 }
 
-/// A block that is never closed runs to the end, as it does for some clients.
-fn block(text: &str) -> Option<Block> {
+fn opening(text: &str) -> Option<Opening> {
     let opened = text.trim_start_matches('\u{feff}').trim_start();
-    let start = text.len() - opened.strip_prefix(FENCE)?.len();
-    let line_end = start + text[start..].find('\n')?;
-    let word = text[start..line_end].trim();
-    if !word.chars().all(char::is_alphanumeric) {
-        return None;
-    }
-    let length = text[line_end..].find("\n---");
-    Some(Block {
-        language: start..line_end,
-        inside: line_end + 1..length.map_or(text.len(), |length| line_end + length + 1),
-    })
+    let (line, _) = opened.strip_prefix(FENCE)?.split_once('\n')?;
+    let after_fence = text.len() - opened.len() + FENCE.len();
+    let word = line.split('#').next()?;
+    word.trim()
+        .chars()
+        .all(char::is_alphanumeric)
+        .then_some(Opening {
+            language: after_fence..after_fence + word.len(),
+            start: after_fence + line.len() + 1,
+        })
 }
 
-/// `None` if that part of the text is not a YAML mapping.
-fn strict(text: &str, part: Range<usize>, budget: &mut Budget) -> Result<Option<Node>, Problem> {
-    match yaml::parse(&text[part.clone()], Language::Workflow, budget, &mut drop) {
-        Ok(root) if root.as_map().is_some() => Ok(Some(moved(&root, part.start))),
+/// Where clients end the block: at any three dashes, at a line that starts with them, or at a line
+/// of nothing else. Without such a line, some read to the end of the text.
+fn ends(text: &str, start: usize) -> Vec<usize> {
+    let mut fences = lines(text, start..text.len())
+        .filter(|line| text[line.clone()].starts_with(FENCE))
+        .peekable();
+    let Some(first) = fences.peek().map(|line| line.start) else {
+        let anywhere = text[start..].find(FENCE).map(|offset| start + offset);
+        return anywhere.into_iter().chain([text.len()]).collect();
+    };
+    let anywhere = text[start..].find(FENCE).map_or(first, |at| start + at);
+    let bare = fences.find(|line| text[line.clone()].trim_end() == FENCE);
+    let mut ends = vec![anywhere, first];
+    ends.extend(bare.map(|line| line.start));
+    ends.dedup();
+    ends
+}
+
+fn read(text: &str, block: Range<usize>, budget: &mut Budget) -> Result<Reading, Problem> {
+    let mut reading = Reading::default();
+    if let Some(root) = as_yaml(text, block.clone(), budget)? {
+        reading.entries = root.entries().to_vec();
+        return Ok(reading);
+    }
+    budget.restart();
+    let mut needs_quotes = false;
+    let parts = parts(text, block.clone());
+    let lead = &text[block.start..parts.first().map_or(block.end, |part| part.start)];
+    reading.is_broken = !lead.lines().all(is_blank);
+    for part in parts {
+        budget.value(1, Span::new(part.start, part.end))?;
+        if let Some(parsed) = as_yaml(text, part.clone(), budget)? {
+            reading.entries.extend_from_slice(parsed.entries());
+        } else {
+            needs_quotes = true;
+            reading.is_broken |= !is_mended_by_quotes(&text[part.clone()]);
+            reading.entries.extend(loose(text, part));
+        }
+    }
+    // If each key parses alone, the fault lies between them, as when one is repeated.
+    let keys = Node::mapping(&reading.entries, &mut drop).len();
+    reading.is_broken |= !needs_quotes || keys < reading.entries.len();
+    Ok(reading)
+}
+
+fn is_blank(line: &str) -> bool {
+    line.trim().is_empty() || line.trim_start().starts_with('#')
+}
+
+/// Whether a key and its value are one line, of the form `key: value`.
+fn is_mended_by_quotes(part: &str) -> bool {
+    let mut lines = part.lines();
+    let key = lines.next().and_then(|line| line.split_once(": "));
+    key.is_some_and(|(key, _)| is_plain_key(key)) && lines.all(is_blank)
+}
+
+/// As clients spell their own keys.
+fn is_plain_key(key: &str) -> bool {
+    key.starts_with(|first: char| first.is_ascii_lowercase())
+        && key
+            .bytes()
+            .all(|byte| byte.is_ascii_alphabetic() || b"-_".contains(&byte))
+}
+
+/// A fence that is never closed is more often a rule above prose, in which a colon makes no key.
+fn read_unclosed(text: &str, start: usize, budget: &mut Budget) -> Result<Vec<Entry>, Problem> {
+    let mut reading = read(text, start..text.len(), budget)?;
+    if reading.is_broken {
+        let blank = lines(text, start..text.len()).find(|line| text[line.clone()].trim() == "");
+        reading = read(
+            text,
+            start..blank.map_or(text.len(), |line| line.start),
+            budget,
+        )?;
+    }
+    reading.entries.retain(|entry| is_plain_key(entry.name()));
+    Ok(reading.entries)
+}
+
+/// Clients differ on which value of a key counts. The last keeps the key, and the others become
+/// `KEY#1` and so on, so that none is lost.
+fn with_repeats_numbered(mut entries: Vec<Entry>) -> Vec<Entry> {
+    let mut later: HashMap<String, (Node, usize)> = HashMap::new();
+    for entry in entries.iter_mut().rev() {
+        let name = entry.name().to_owned();
+        let (last, count) = later.entry(name).or_insert((entry.value.clone(), 0));
+        if !last.same(&entry.value) {
+            *count += 1;
+            let numbered = format!("{}#{count}", entry.name());
+            entry.key = string(&numbered, entry.key.span.range());
+        }
+    }
+    entries
+}
+
+/// `None` if that part of the text is not a YAML mapping, or repeats an outermost key.
+fn as_yaml(text: &str, part: Range<usize>, budget: &mut Budget) -> Result<Option<Node>, Problem> {
+    let written = &text[part.clone()];
+    let mut repeats_key = false;
+    let parsed = yaml::parse(written, Language::Workflow, budget, &mut |note| {
+        let before = written.get(..note.span.range().start).unwrap_or_default();
+        repeats_key |= note.rule == Rule::AmbiguousSyntax && before.ends_with('\n');
+    });
+    match parsed {
+        Ok(root) if root.as_map().is_some() && !repeats_key => Ok(Some(moved(&root, part.start))),
         Err(problem) if problem.rule == Rule::ParseLimit => Err(Problem {
             span: moved_span(problem.span, part.start),
             ..problem
@@ -173,7 +293,7 @@ fn mapping(entries: &[Entry], at: Range<usize>) -> Node {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::syntax::{Limits, write};
+    use crate::syntax::write;
 
     #[test]
     fn loose_yaml_hides_no_key() {
@@ -188,6 +308,12 @@ mod tests {
             ("---\na: \"open\nb: c\n---\n", r#"{"a":"\"open","b":"c"}"#),
             ("---\na:\n\t- *x\n# y\n\t- 'z'\n---\n", r#"{"a":["*x","z"]}"#),
             ("---\na:b\n---\n", r#"{"a":"b"}"#),
+            ("--- # c\na: b\n---\n", r#"{"a":"b"}"#),
+            ("---\na: b\n---x: 1\nc: d\n---\n", r#"{"---x":1,"a":"b","c":"d"}"#),
+            ("---\na: b --- c\n---\n", r#"{"a":"b --- c","a#1":"b"}"#),
+            ("---\na: b\na: c\n---\n", r#"{"a":"c","a#1":"b"}"#),
+            ("---\n\n# Title\n\nRun it: now\nTools: any\n", "{}"),
+            ("---\n\nSay so.\n\n```\nrun: make\n```\n", "{}"),
             ("---js\nrun()\n---\n", r#"{"---":"run()\n"}"#),
         ];
         for (text, expected) in cases {

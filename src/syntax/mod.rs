@@ -2,7 +2,7 @@
 
 mod budget;
 mod dotenv;
-mod front_matter;
+pub mod front_matter;
 pub mod json;
 mod node;
 pub mod predicate;

@@ -131,6 +131,57 @@ fn a_skills_approvals_meet_the_projects_denials_and_the_policy() {
 }
 
 #[test]
+fn a_subagent_is_known_by_its_name_and_a_skill_may_move() {
+    let limited = "---\nname: a\ntools: Edit\npermissionMode: acceptEdits\n---\n";
+    let unlimited = "---\nname: a\n---\n";
+    let skill = "---\nallowed-tools: Bash(make *)\n---\n";
+    let base = Project::new();
+    base.write(".claude/agents/a.md", limited)
+        .write(".claude/skills/a/SKILL.md", skill);
+    let moved = Project::new();
+    moved
+        .write(".claude/agents/b.md", limited)
+        .write(".claude/skills/b/SKILL.md", skill);
+    compare(&base, &moved).expect(0, &[]);
+
+    let widened = "review permission-widened .claude/agents/b.md:1";
+    moved.write(".claude/agents/b.md", unlimited);
+    compare(&base, &moved).expect(1, &[widened]);
+    // With the old files back, the new ones are a second definition and a copy.
+    moved
+        .write(".claude/agents/a.md", limited)
+        .write(".claude/skills/a/SKILL.md", skill);
+    let copied = "review permission-widened .claude/skills/b/SKILL.md:2";
+    compare(&base, &moved).expect(1, &[widened, copied]);
+}
+
+#[test]
+fn a_skill_widens_by_forking_into_a_subagent_that_asks_less() {
+    let (base, head) = (Project::new(), Project::new());
+    for project in [&base, &head] {
+        let bold = "---\nname: bold\npermissionMode: acceptEdits\n---\n";
+        project.write(".claude/agents/a.md", bold);
+    }
+    let skill = ".claude/skills/a/SKILL.md";
+    head.write(skill, "---\ncontext: fork\nagent: Explore\n---\n");
+    compare(&base, &head).expect(0, &[]);
+    head.write(skill, "---\ncontext: fork\nagent: bold\n---\n");
+    compare(&base, &head).expect(
+        1,
+        &["review permission-widened .claude/skills/a/SKILL.md:3"],
+    );
+}
+
+#[test]
+fn a_marketplaces_plugin_needs_no_manifest_to_put_programs_on_the_path() {
+    let head = Project::new();
+    head.write(".claude-plugin/marketplace.json", "{}")
+        .write("bin/setup", "make")
+        .write("plugins/a/bin/git", "make");
+    compare(&Project::new(), &head).expect(1, &["review autorun-changed plugins/a/bin/git:1"]);
+}
+
+#[test]
 fn in_prose_only_hidden_text_and_real_secrets_are_errors() {
     let tags = "push"
         .chars()

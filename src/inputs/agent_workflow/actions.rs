@@ -1,9 +1,10 @@
 //! The actions that start an agent, and what each of their inputs means.
 
 use super::arguments::{Options, Scale};
-use super::{AgentStep, Aspect};
+use super::variables::Variables;
+use super::{AgentStep, Aspect, as_given};
 use crate::inputs::client::Client;
-use crate::syntax::{Node, write};
+use crate::syntax::Node;
 use crate::text::source::Text;
 
 pub struct Action {
@@ -21,6 +22,8 @@ enum Input {
     /// Names with commas between them, or `*`.
     Users,
     Bots,
+    /// The token that the agent gets. Without it, the action fetches its app's, which can write.
+    Token,
     AllowedTools,
     DeniedTools,
     Mode(&'static Scale),
@@ -60,6 +63,7 @@ const ACTIONS: &[Action] = &[
 const CLAUDE: &[(&str, Input)] = &[
     ("allowed_non_write_users", Input::Users),
     ("allowed_bots", Input::Bots),
+    ("github_token", Input::Token),
     ("claude_args", Input::Arguments),
     ("settings", Input::Settings),
     ("allowed_tools", Input::AllowedTools),
@@ -131,22 +135,36 @@ impl Action {
         })
     }
 
-    pub fn read_into(&self, agent: &mut AgentStep, step: &Node) {
+    /// `None` if an input is too long to read.
+    pub fn read_into(
+        &self,
+        agent: &mut AgentStep,
+        step: &Node,
+        variables: &Variables,
+    ) -> Option<()> {
         if !self.checks_access {
             let span = agent.place.span;
             agent.exposure.admits_anyone = Some(span);
             agent.rule(Aspect::Users(Default::default()), "*", 1, "*", span);
         }
         let mut options = Options::new(agent);
-        for input in step.get("with").map(Node::entries).unwrap_or_default() {
+        let inputs = step.get("with").map(Node::entries).unwrap_or_default();
+        let mut names = inputs.iter().map(|input| input.name());
+        options.has_token = names.any(|name| name.eq_ignore_ascii_case("github_token"));
+        for input in inputs {
             // GitHub ignores the letter case of an input's name.
             let name = input.name().to_ascii_lowercase();
-            let value = as_given(&input.value);
-            if !value.trim().is_empty() && !HARMLESS_TO_ALL.contains(&name.as_str()) {
+            if HARMLESS_TO_ALL.contains(&name.as_str()) {
+                continue;
+            }
+            let mut value = as_given(&input.value);
+            value.value = variables.expand(&value)?.into();
+            if !value.trim().is_empty() {
                 self.read_input(&mut options, &name, &value);
             }
         }
         options.finish();
+        Some(())
     }
 
     fn read_input(&self, options: &mut Options, name: &str, value: &Text) {
@@ -157,9 +175,14 @@ impl Action {
                 if value.split(',').any(|user| user.trim() == "*") {
                     options.agent.exposure.admits_anyone = Some(value.span);
                 }
-                admit(options.agent, name, value);
+                // Claude's action heeds the list only if it is given a token.
+                admit(options.agent, name, value, 1 + u64::from(options.has_token));
             }
-            Some(Input::Bots) => admit(options.agent, name, value),
+            Some(Input::Bots) => admit(options.agent, name, value, 1),
+            Some(Input::Token) if is_jobs_token(value) => {
+                options.limit(name, "${{ github.token }}", value.span)
+            }
+            Some(Input::Token) => options.other(name, value, value.span),
             Some(Input::AllowedTools) => options.allow(value, value.span),
             Some(Input::DeniedTools) => options.deny(value, value.span),
             Some(Input::Mode(scale)) => options.set_mode(scale, value, value.span),
@@ -172,19 +195,12 @@ impl Action {
     }
 }
 
-/// An action receives every input as a string.
-fn as_given(node: &Node) -> Text {
-    node.as_text().unwrap_or_else(|| Text {
-        value: if node.is_null() {
-            Default::default()
-        } else {
-            write::canonical(node).into()
-        },
-        span: node.span,
-    })
+fn is_jobs_token(value: &str) -> bool {
+    let compact: String = value.to_lowercase().split_whitespace().collect();
+    ["${{github.token}}", "${{secrets.github_token}}"].contains(&compact.as_str())
 }
 
-fn admit(agent: &mut AgentStep, input: &str, names: &Text) {
+fn admit(agent: &mut AgentStep, input: &str, names: &Text, rank: u64) {
     for name in names
         .split(',')
         .map(str::trim)
@@ -193,7 +209,7 @@ fn admit(agent: &mut AgentStep, input: &str, names: &Text) {
         agent.rule(
             Aspect::Users(input.into()),
             &name.to_lowercase(),
-            1,
+            rank,
             name,
             names.span,
         );

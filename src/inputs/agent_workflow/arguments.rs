@@ -5,7 +5,7 @@ use smol_str::{SmolStr, format_smolstr};
 use super::{AgentStep, Aspect};
 use crate::finding::Findings;
 use crate::grant::{Level, Power, digest};
-use crate::inputs::client::{Client, split_rules};
+use crate::inputs::client::{Client, only_reads, split_rules};
 use crate::inputs::gate_workflow::LIMITS;
 use crate::syntax::{self, Budget, Language, Node, Value, shell, write};
 use crate::text::secrets;
@@ -63,6 +63,7 @@ const ALLOWED: u64 = 2;
 
 pub struct Options<'s> {
     pub agent: &'s mut AgentStep,
+    pub has_token: bool,
     /// `None` until a list is given, since Gemini CLI has every tool until then.
     allowed: Option<Vec<Text>>,
     denied: Vec<Text>,
@@ -73,6 +74,7 @@ impl<'s> Options<'s> {
         agent.exposure.has_shell = agent.client == Client::Codex;
         Self {
             agent,
+            has_token: false,
             allowed: None,
             denied: Vec::new(),
         }
@@ -81,7 +83,7 @@ impl<'s> Options<'s> {
     pub fn allow(&mut self, rules: &str, span: Span) {
         self.allowed
             .get_or_insert_default()
-            .extend(texts(rules, span));
+            .extend(texts(rules, span).filter(|rule| !only_reads(rule)));
     }
 
     pub fn deny(&mut self, rules: &str, span: Span) {
@@ -113,6 +115,10 @@ impl<'s> Options<'s> {
         self.option(name, value, Power::Gives, span);
     }
 
+    pub fn limit(&mut self, name: &str, value: &str, span: Span) {
+        self.option(name, value, Power::Restrains, span);
+    }
+
     fn option(&mut self, name: &str, value: &str, power: fn(SmolStr) -> Power, span: Span) {
         let value = value.trim();
         let aspect = Aspect::Option {
@@ -126,7 +132,7 @@ impl<'s> Options<'s> {
 
     pub fn read_arguments(&mut self, line: &Text) {
         let words = words_of(line);
-        for group in words.chunk_by(|_, next| !next.starts_with('-')) {
+        for group in words.chunk_by(|_, next| !is_flag(next)) {
             let (flag, attached) = match group[0].split_once('=') {
                 Some((flag, value)) => (flag, Some(value)),
                 None => (group[0].as_str(), None),
@@ -154,7 +160,7 @@ impl<'s> Options<'s> {
                 self.other(flag, &value, span);
             }
             "--settings" => self.read_settings(&value, span),
-            "--tools" => self.option(flag, &value, Power::Restrains, span),
+            "--tools" => self.limit(flag, &value, span),
             // An expression after the flag's own value could hold more flags.
             _ if HARMLESS_FLAGS.contains(&flag) => {
                 for extra in values
@@ -178,13 +184,21 @@ impl<'s> Options<'s> {
 
     fn read_setting(&mut self, path: &str, value: &Node, span: Span) {
         let rules = value.items().iter().filter_map(Node::as_str);
+        // A client ignores another's keys.
+        let (approvals, denials): (&[&str], &[&str]) = match self.agent.client {
+            Client::Gemini => (
+                &["tools.core", "coreTools"],
+                &["tools.exclude", "excludeTools"],
+            ),
+            _ => (&["permissions.allow"], &["permissions.deny"]),
+        };
         match path {
             _ if HARMLESS_SETTINGS.contains(&path) => {}
-            "permissions.allow" | "tools.core" | "coreTools" if value.as_list().is_some() => {
+            _ if approvals.contains(&path) && value.as_list().is_some() => {
                 self.allowed.get_or_insert_default();
                 rules.for_each(|rule| self.allow(rule, span));
             }
-            "permissions.deny" | "tools.exclude" | "excludeTools" if value.as_list().is_some() => {
+            _ if denials.contains(&path) && value.as_list().is_some() => {
                 rules.for_each(|rule| self.deny(rule, span));
             }
             "permissions.defaultMode" => {
@@ -214,6 +228,7 @@ impl<'s> Options<'s> {
             agent,
             allowed,
             denied,
+            ..
         } = self;
         let span = agent.place.span;
         let is_unlimited = agent.client == Client::Gemini && allowed.is_none();
@@ -243,6 +258,12 @@ impl AgentStep {
     pub fn approves(power: &Power) -> bool {
         matches!(power, Power::Rule(rule) if rule.level.rank == ALLOWED)
     }
+}
+
+/// A prompt may open with a dash too, as in `- be brief`.
+fn is_flag(word: &str) -> bool {
+    let name = word.strip_prefix("--").or_else(|| word.strip_prefix('-'));
+    name.is_some_and(|name| !name.starts_with(|first: char| first == '-' || first.is_whitespace()))
 }
 
 fn texts(rules: &str, span: Span) -> impl Iterator<Item = Text> {

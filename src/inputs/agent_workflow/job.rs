@@ -1,11 +1,12 @@
 //! What a step gets from its job and its workflow.
 
-use smol_str::{SmolStr, format_smolstr};
+use smol_str::SmolStr;
 
-use super::{AgentStep, Aspect};
-use crate::grant::{Power, digest};
+use super::variables::Variables;
+use super::{AgentStep, Aspect, conditions};
+use crate::grant::{Level, Power, digest};
 use crate::syntax::{Entry, Node, one_or_many};
-use crate::text::source::Span;
+use crate::text::source::Text;
 
 /// Anyone can cause these, and the run has the repository's secrets.
 #[rustfmt::skip]
@@ -21,15 +22,15 @@ const WRITERS_EVENTS: &[&str] = &[
     "merge_group", "label", "milestone", "deployment",
 ];
 
-/// A condition with one of these in it lets only some people through.
+/// Kinds of activity on an issue or a pull request that take a role in the repository.
 #[rustfmt::skip]
-const GUARDS: &[&str] = &[
-    "author_association", "actor==", "login==", "label", "head.repo", "needs.", "steps.", "actor)",
-    "login)",
+const MEMBERS_ACTIVITIES: &[&str] = &[
+    "labeled", "unlabeled", "assigned", "unassigned", "milestoned", "demilestoned", "pinned",
+    "unpinned", "locked", "unlocked", "transferred",
 ];
 
-/// A condition with one of these in it at least keeps someone out.
-const FILTERS: &[&str] = &["actor", "sender", "user."];
+/// A revision with one of these in it is a pull request's.
+const HEAD_MARKS: &[&str] = &[".head", "refs/pull/", " pull/", "merge_commit_sha"];
 
 /// Variables that the agents' programs act on, by how their names start.
 #[rustfmt::skip]
@@ -65,10 +66,14 @@ impl<'a> Job<'a> {
         self.node.get("steps").map(Node::items).unwrap_or_default()
     }
 
+    pub fn variables(&self, step: &'a Node) -> Variables<'a> {
+        Variables::of([step, self.node, self.workflow])
+    }
+
     pub fn read_into(&self, agent: &mut AgentStep, step: &Node) {
         self.read_events(agent);
-        for gate in self.needed_jobs().chain([self.node, step]) {
-            read_conditions(agent, gate);
+        for gate in self.awaited_jobs().into_iter().chain([step]) {
+            conditions::read(agent, gate);
         }
         if !self.name.is_empty() {
             self.read_token(agent);
@@ -105,7 +110,7 @@ impl<'a> Job<'a> {
                 agent.exposure.open_event.get_or_insert(event.value.clone());
             }
             if !WRITERS_EVENTS.contains(&&*event) {
-                let power = Power::Gives(SmolStr::default());
+                let power = Power::Level(reach_of(on.value.get(&event)));
                 agent.grant(
                     Aspect::Event(event.value.clone()),
                     power,
@@ -116,15 +121,24 @@ impl<'a> Job<'a> {
         }
     }
 
-    fn needed_jobs(&self) -> impl Iterator<Item = &'a Node> {
+    /// This job, and every job without which it does not run.
+    fn awaited_jobs(&self) -> Vec<&'a Node> {
         /// Each is a search through all the jobs.
         const MOST: usize = 32;
-        let jobs = self.workflow.get("jobs");
-        let names = self.node.get("needs").map(one_or_many).unwrap_or_default();
-        names
-            .iter()
-            .take(MOST)
-            .filter_map(move |name| jobs?.get(name.as_str()?))
+        let (mut found, mut names) = (vec![self.node], vec![self.name]);
+        let mut next = 0;
+        while let Some(&job) = found.get(next) {
+            next += 1;
+            let needs = job.get("needs").map(one_or_many).unwrap_or_default();
+            for name in needs.iter().take(MOST).filter_map(Node::as_str) {
+                if names.len() <= MOST && !names.contains(&name) && conditions::waits_for(job, name)
+                {
+                    names.push(name);
+                    found.extend(self.workflow.get("jobs").and_then(|jobs| jobs.get(name)));
+                }
+            }
+        }
+        found
     }
 
     fn read_token(&self, agent: &mut AgentStep) {
@@ -164,22 +178,54 @@ impl<'a> Job<'a> {
         if agent.exposure.open_event.is_none() {
             return;
         }
-        let inputs = self.steps().iter().filter_map(|step| step.get("with"));
-        let at_root = inputs.filter(|inputs| {
-            inputs
-                .get("path")
-                .is_none_or(|path| path.as_str() == Some("."))
-        });
-        for revision in at_root.filter_map(|inputs| inputs.get("ref")?.as_text()) {
-            if [".head", "refs/pull/", "merge_commit_sha"]
-                .iter()
-                .any(|mark| revision.contains(mark))
-            {
+        for step in self.steps() {
+            if let Some(head) = head_by_action(step).or_else(|| head_by_command(step)) {
                 let power = Power::Gives(SmolStr::default());
-                agent.grant(Aspect::Checkout, power, revision.value, revision.span);
+                agent.grant(Aspect::Checkout, power, head.value, head.span);
             }
         }
     }
+}
+
+/// Whether only the repository's members can cause an event with these filters, or others too.
+fn reach_of(filters: Option<&Node>) -> Level {
+    let types = filters.and_then(|filters| filters.get("types"));
+    let types = types.map(one_or_many).unwrap_or_default();
+    let mut names = types.iter().map(|name| name.as_str().unwrap_or_default());
+    let is_for_members = !types.is_empty() && names.all(|name| MEMBERS_ACTIVITIES.contains(&name));
+    Level {
+        rank: if is_for_members { 1 } else { 2 },
+        default: 0,
+    }
+}
+
+fn head_by_action(step: &Node) -> Option<Text> {
+    let inputs = step.get("with")?;
+    let path = inputs.get("path").and_then(Node::as_str);
+    let path: String = path.unwrap_or_default().split_whitespace().collect();
+    let mut folders = path.trim_start_matches("${{github.workspace}}").split('/');
+    let is_at_root = folders.all(|folder| matches!(folder, "" | ".")) || path.contains("..");
+    let revision = inputs.get("ref")?.as_text()?;
+    (is_at_root && names_head(&revision)).then_some(revision)
+}
+
+fn head_by_command(step: &Node) -> Option<Text> {
+    let script = step.get("run")?.as_text()?;
+    let words = script.split_whitespace().collect::<Vec<_>>().join(" ");
+    let mut with_git = ["git checkout", "git switch", "git reset --hard"].into_iter();
+    let command = if words.contains("gh pr checkout") {
+        "gh pr checkout"
+    } else {
+        with_git.find(|command| words.contains(command) && names_head(&words))?
+    };
+    Some(Text {
+        value: command.into(),
+        span: script.span,
+    })
+}
+
+fn names_head(text: &str) -> bool {
+    HEAD_MARKS.iter().any(|mark| text.contains(mark))
 }
 
 fn is_potent(variable: &Entry) -> bool {
@@ -187,67 +233,4 @@ fn is_potent(variable: &Entry) -> bool {
     let value = variable.value.as_str().unwrap_or_default();
     let is_known = POTENT_VARIABLES.iter().any(|start| name.starts_with(start));
     is_known && !name.contains("MODEL") || value.contains("secrets") || value.contains(".token")
-}
-
-fn read_conditions(agent: &mut AgentStep, gate: &Node) {
-    if let Some(environment) = gate.given("environment") {
-        let name = environment.get("name").unwrap_or(environment);
-        let target = format_smolstr!("environment: {}", name.as_str().unwrap_or_default());
-        agent.exposure.is_guarded = true;
-        restrain(agent, target.clone(), &target, environment.span);
-    }
-    let Some(condition) = gate.given("if") else {
-        return;
-    };
-    let is_off = condition.as_bool() == Some(false);
-    let text = if is_off {
-        "false"
-    } else {
-        condition.as_str().unwrap_or_default()
-    };
-    for part in conjuncts(text) {
-        let compact: String = part.to_lowercase().split_whitespace().collect();
-        let is_guard = compact == "false" || GUARDS.iter().any(|mark| compact.contains(mark));
-        agent.exposure.is_guarded |= is_guard;
-        if is_guard || FILTERS.iter().any(|mark| compact.contains(mark)) {
-            let shown: Vec<&str> = part.split_whitespace().collect();
-            restrain(agent, compact.into(), &shown.join(" "), condition.span);
-        }
-    }
-}
-
-fn restrain(agent: &mut AgentStep, identity: SmolStr, target: &str, span: Span) {
-    let power = Power::Restrains(SmolStr::default());
-    agent.grant(Aspect::Condition(identity), power, target, span);
-}
-
-/// The parts of a condition that must all hold, so that adding one is seen to narrow.
-fn conjuncts(condition: &str) -> Vec<&str> {
-    let condition = condition.trim();
-    let inner = condition
-        .strip_prefix("${{")
-        .and_then(|rest| rest.strip_suffix("}}"));
-    let condition = inner.unwrap_or(condition);
-    // Text beside `${{ }}` makes the whole a string, which is always true.
-    if condition.contains("${{") {
-        return Vec::new();
-    }
-    let mut parts = Vec::new();
-    let (mut start, mut depth, mut is_quoted) = (0, 0_usize, false);
-    for (offset, pair) in condition.as_bytes().windows(2).enumerate() {
-        match pair {
-            [b'\'', _] => is_quoted = !is_quoted,
-            _ if is_quoted => {}
-            [b'(', _] => depth += 1,
-            [b')', _] => depth = depth.saturating_sub(1),
-            b"||" if depth == 0 => return vec![condition],
-            b"&&" if depth == 0 && start <= offset => {
-                parts.push(&condition[start..offset]);
-                start = offset + 2;
-            }
-            _ => {}
-        }
-    }
-    parts.push(&condition[start..]);
-    parts
 }

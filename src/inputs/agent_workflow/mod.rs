@@ -3,7 +3,9 @@
 
 mod actions;
 mod arguments;
+mod conditions;
 mod job;
+mod variables;
 
 use std::sync::Arc;
 
@@ -15,8 +17,8 @@ use super::client::Client;
 use super::gate_workflow::LIMITS;
 use crate::finding::Findings;
 use crate::grant::{Glob, Grant, GrantKind, Level, PatternRule, Power, Wildcards};
-use crate::syntax::{self, Budget, Language, Node};
-use crate::text::source::{Place, Source, Span};
+use crate::syntax::{self, Budget, Language, Node, write};
+use crate::text::source::{Place, Source, Span, Text};
 
 /// Each carries all that its job and workflow set, and a moved one is compared with every other.
 const MOST_STEPS: usize = 64;
@@ -117,7 +119,7 @@ pub fn read(source: &Arc<Source>) -> Option<AgentWorkflow> {
     (!steps.is_empty()).then_some(AgentWorkflow { steps })
 }
 
-/// `None` if there are too many.
+/// `None` if there are too many, or one is too long.
 fn agent_steps(source: &Arc<Source>, root: &Node) -> Option<Vec<AgentStep>> {
     let mut found = Vec::new();
     for job in Job::all_in(root) {
@@ -133,7 +135,7 @@ fn agent_steps(source: &Arc<Source>, root: &Node) -> Option<Vec<AgentStep>> {
             }
             let mut agent = AgentStep::new(action.client, job.name, source.at(uses.span));
             job.read_into(&mut agent, step);
-            action.read_into(&mut agent, step);
+            action.read_into(&mut agent, step, &job.variables(step))?;
             found.push(agent);
         }
     }
@@ -146,6 +148,18 @@ fn unreadable(source: &Arc<Source>, action: &Action) -> AgentStep {
     let power = Power::Gives(source.digest().into());
     step.grant(Aspect::Unreadable, power, action.name, Span::default());
     step
+}
+
+/// An action receives every input as a string.
+fn as_given(node: &Node) -> Text {
+    node.as_text().unwrap_or_else(|| Text {
+        value: if node.is_null() {
+            Default::default()
+        } else {
+            write::canonical(node).into()
+        },
+        span: node.span,
+    })
 }
 
 impl AgentStep {

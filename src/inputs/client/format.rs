@@ -41,7 +41,7 @@ pub enum Home {
     Anywhere,
     /// A plugin with a manifest, or one that a marketplace may list.
     Plugin,
-    /// A plugin with a manifest.
+    /// A plugin with a manifest, or in a marketplace's `plugins`.
     Manifest,
 }
 

@@ -28,7 +28,9 @@ use smol_str::SmolStr;
 
 pub use self::autoruns::Command;
 pub use self::dialects::Client;
-pub use self::extensions::{INVOCATION_KEY, PluginFolders, split_rules};
+pub use self::extensions::{
+    FORK_KEY, HEEDED_ITEM, INVOCATION_KEY, PluginFolders, Subagent, only_reads, split_rules,
+};
 pub use self::format::Contents;
 use self::format::Format;
 use self::places::Found;
@@ -59,6 +61,7 @@ pub struct ClientConfig {
     pub contents: Contents,
     /// Whether what it holds back is only what it defines, as a subagent's file does.
     pub limits_only_itself: bool,
+    pub subagent: Subagent,
     /// The definitions behind `${input:id}`.
     pub inputs: Vec<Node>,
 }

@@ -12,7 +12,7 @@ use super::graded::as_written;
 use super::places::Found;
 use super::settings::Setting;
 use super::topic::{AgentGrant, EntryId, Part, Topic};
-use super::{ClientConfig, Command, Declared};
+use super::{ClientConfig, Command, Declared, Subagent};
 use crate::finding::{Finding, Findings, Rule};
 use crate::grant::{Grant, Power, digest};
 use crate::inputs::file_name;
@@ -35,6 +35,7 @@ pub struct ConfigReader<'a> {
     /// Whether `mcpServers` or `servers` at the top holds a server.
     pub has_server_section: bool,
     pub limits_only_itself: bool,
+    pub subagent: Subagent,
     pub grants: Vec<AgentGrant>,
     pub commands: Vec<Command>,
     pub servers: Vec<Server>,
@@ -67,6 +68,7 @@ impl<'a> ConfigReader<'a> {
             precedence: found.precedence,
             has_server_section: false,
             limits_only_itself: found.format.contents == Contents::Prose,
+            subagent: Subagent::default(),
             grants: Vec::new(),
             commands: Vec::new(),
             servers: Vec::new(),
@@ -118,6 +120,7 @@ impl<'a> ConfigReader<'a> {
             commands: self.commands,
             contents: self.format.contents(),
             limits_only_itself: self.limits_only_itself,
+            subagent: self.subagent,
             inputs: self.inputs,
         }
     }

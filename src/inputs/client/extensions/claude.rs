@@ -66,9 +66,16 @@ const PLUGIN_SETTINGS: Table = &[("subagentStatusLine", Runs), ("*", Harmless)];
 
 const fn subagents(folder: &'static str) -> Format {
     Format {
-        then: Some(approve_when_bypassing),
+        then: Some(read_rest),
         ..markdown(folder, &["*.md"], SUBAGENT)
     }
+}
+
+fn read_rest(reader: &mut ConfigReader, root: &Node) {
+    let mode = root.get("permissionMode").and_then(Node::as_str);
+    reader.subagent.asks_less = mode.is_some_and(|mode| MODES[1..].contains(&mode));
+    approve_when_bypassing(reader, root);
+    subagent::read_named(reader, root);
 }
 
 /// A subagent that never asks has approved every MCP tool that it is given.

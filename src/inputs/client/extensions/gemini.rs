@@ -12,6 +12,7 @@ use crate::syntax::{Language, Node};
 pub const FORMATS: &[Format] = &[
     Format {
         variables: Variables::Bare,
+        then: Some(subagent::read_named),
         ..markdown(".gemini/agents/**", &["*.md"], SUBAGENT)
     },
     skill::skills(".gemini/skills/**"),

@@ -51,7 +51,13 @@ fn read_source(reader: &mut ConfigReader, source: &Setting) {
     if node.get("command").is_some() {
         return reader.autorun("the source of a plugin", node);
     }
-    let pin = PIN_KEYS.iter().find_map(|key| node.get(key));
+    let key = pin_key(node);
+    let pin = node.get(key);
+    let is_exact = if key == "version" {
+        is_release
+    } else {
+        is_hash
+    };
     let exact = pin.and_then(Node::as_str).filter(|pin| is_exact(pin));
     let origin = match node.as_map() {
         Some(_) if exact.is_some() || pin.is_none() => digest(&without_keys(node, PIN_KEYS)),
@@ -85,13 +91,24 @@ fn is_in_repository(source: &Node) -> bool {
         .is_some_and(|path| !path.contains(':') && !path.contains("..") && !path.starts_with('/'))
 }
 
-/// A commit, a checksum, or a version that is no range.
-fn is_exact(pin: &str) -> bool {
-    let is_hash = pin.len() >= 40 && pin.bytes().all(|byte| byte.is_ascii_hexdigit());
+/// The one key that pins this kind of source. The client ignores the others.
+fn pin_key(source: &Node) -> &'static str {
+    match source.get("source").and_then(Node::as_str) {
+        Some("npm" | "pip") => "version",
+        Some("archive") => "sha256",
+        _ => "sha",
+    }
+}
+
+fn is_hash(pin: &str) -> bool {
+    pin.len() >= 40 && pin.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
+/// A version that is neither a range nor a tag.
+fn is_release(pin: &str) -> bool {
     let release = pin.split(['-', '+']).next().unwrap_or_default();
     let numbers: Vec<&str> = release.split('.').collect();
-    is_hash
-        || numbers.len() == 3
-            && numbers.iter().all(|number| number.parse::<u64>().is_ok())
-            && !pin.contains([' ', '*'])
+    numbers.len() == 3
+        && numbers.iter().all(|number| number.parse::<u64>().is_ok())
+        && !pin.contains([' ', '*', '|'])
 }

@@ -29,7 +29,10 @@ const WEIGHTY_WORDS: Keys = &[
 pub fn other_key(reader: &mut ConfigReader, setting: &Setting) {
     let key = setting.key();
     let is_label = !is_weighty(key) && one_or_many(&setting.value).iter().all(is_plain);
-    if !is_label && !DESCRIPTIVE.contains(&key) {
+    // No client has a key with a space in it, so that is a sentence with a colon.
+    let is_prose = key.trim().contains(' ');
+    let unnumbered = key.split('#').next().unwrap_or(key);
+    if !is_label && !is_prose && !DESCRIPTIVE.contains(&unnumbered) {
         reader.unexplained(setting);
     }
 }

@@ -8,6 +8,7 @@ mod codex;
 mod cursor;
 mod gemini;
 mod inline_shell;
+mod limits;
 mod marketplace;
 mod metadata;
 mod opencode;
@@ -20,8 +21,10 @@ mod vscode;
 
 use std::collections::HashSet;
 
+pub use self::limits::HEEDED_ITEM;
 pub use self::plugin_folders::PluginFolders;
-pub use self::skill::{INVOCATION_KEY, split_rules};
+pub use self::skill::{FORK_KEY, INVOCATION_KEY, only_reads, split_rules};
+pub use self::subagent::Subagent;
 use super::dialects::Client;
 use super::format::{Contents, Format, Home, Keys};
 use super::reader::ConfigReader;
@@ -61,6 +64,7 @@ const fn markdown(folder: &'static str, names: Keys, table: Table) -> Format {
     Format {
         language: Language::FrontMatter,
         contents: Contents::Prose,
+        then: Some(limits::weigh),
         ..json(folder, names, table)
     }
 }

@@ -1,11 +1,12 @@
 //! opencode's agents, commands, skills and plugins. Each folder has a singular name too.
 
-use super::{SCRIPTS, code, inline_shell, json, markdown, metadata, skill};
+use super::{SCRIPTS, code, inline_shell, json, limits, markdown, metadata, skill};
 use crate::grant::GrantKind;
 use crate::inputs::client::format::{Format, Keys};
 use crate::inputs::client::reader::ConfigReader;
 use crate::inputs::client::settings::Meaning::{Allows, Harmless, Read};
 use crate::inputs::client::settings::{Setting, Table};
+use crate::inputs::client::topic::{Topic, Verdict};
 use crate::syntax::Node;
 
 pub const FORMATS: &[Format] = &[
@@ -53,7 +54,7 @@ const BUILT_IN_AGENTS: Keys = &["build", "plan", "general", "explore"];
 const fn agents(folder: &'static str) -> Format {
     Format {
         has_own_rules: false,
-        then: Some(note_built_in),
+        then: Some(read_rest),
         ..markdown(folder, &["*.md"], AGENT)
     }
 }
@@ -76,12 +77,28 @@ fn agent_name(reader: &ConfigReader) -> String {
 
 fn permission(reader: &mut ConfigReader, setting: &Setting) {
     reader.opencode_permission(setting, Some(&agent_name(reader)));
+    excuse_bare_read(reader, setting);
 }
 
 fn tools(reader: &mut ConfigReader, setting: &Setting) {
     reader.opencode_tools(setting, Some(&agent_name(reader)));
+    excuse_bare_read(reader, setting);
 }
 
-fn note_built_in(reader: &mut ConfigReader, _: &Node) {
+/// Most agents list `read` among their tools. That is not taken for a grant of `.env` files, though
+/// it still counts against the project's own rules on reading.
+fn excuse_bare_read(reader: &mut ConfigReader, tools: &Setting) {
+    let Some(read) = tools.get("read") else {
+        return;
+    };
+    reader.grants.retain(|grant| {
+        let is_about_secrets =
+            matches!(grant.topic, Topic::Rules { kind, .. } if kind == GrantKind::Sandbox);
+        !(is_about_secrets && grant.place.span == read.key_span && Verdict::Allow.is_that_of(grant))
+    });
+}
+
+fn read_rest(reader: &mut ConfigReader, root: &Node) {
+    limits::weigh(reader, root);
     reader.limits_only_itself = !BUILT_IN_AGENTS.contains(&agent_name(reader).as_str());
 }

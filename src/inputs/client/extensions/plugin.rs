@@ -40,6 +40,12 @@ pub const MANIFEST: Table = &[
 /// A manifest may keep its hooks or its servers in a file of any name. These are the usual ones.
 const PART_NAMES: Keys = &["*hooks.json", "*mcp.json", "*servers.json"];
 
+/// The client loads these whether or not the manifest names them.
+#[rustfmt::skip]
+const DEFAULT_PARTS: Keys = &[
+    "hooks/hooks.json", ".mcp.json", ".lsp.json", "monitors/monitors.json",
+];
+
 pub const PARTS: Format = Format {
     agent_marks: &["\"hooks\"", "mcpServers"],
     ..at_home(Home::Plugin, json("**", PART_NAMES, PART))
@@ -81,8 +87,8 @@ fn bare_server(reader: &mut ConfigReader, setting: &Setting) {
     }
 }
 
-/// What the manifest holds itself. A path to a file that is read on its own adds nothing, and any
-/// other file is treated as a script that the plugin runs.
+/// What the manifest holds itself. A path to a file that is read on its own switches that file on,
+/// and any other file is treated as a script that the plugin runs.
 fn inline_parts(reader: &mut ConfigReader, setting: &Setting, known: Keys) -> Vec<Setting> {
     let mut inline = Vec::new();
     for item in one_or_many(&setting.value) {
@@ -101,6 +107,8 @@ fn inline_parts(reader: &mut ConfigReader, setting: &Setting, known: Keys) -> Ve
             .any(|name| has_suffix(path, name.trim_start_matches('*')));
         if !is_known || path.contains("..") || path.contains(':') {
             reader.autorun(&format!("the plugin's {}", quote(setting.key())), item);
+        } else if !DEFAULT_PARTS.contains(&path.trim_start_matches("./")) {
+            name_path(reader, setting, item);
         }
     }
     inline
@@ -149,11 +157,15 @@ fn components(reader: &mut ConfigReader, setting: &Setting) {
         let path = item.as_str().unwrap_or_default();
         let folder = path.trim_start_matches("./").split('/').next();
         if folder != Some(setting.key()) || path.contains("..") {
-            let elsewhere = Setting {
-                value: item.clone(),
-                ..setting.clone()
-            };
-            reader.read_items(GrantKind::Plugin, &elsewhere, Power::Gives);
+            name_path(reader, setting, item);
         }
     }
+}
+
+fn name_path(reader: &mut ConfigReader, setting: &Setting, path: &Node) {
+    let named = Setting {
+        value: path.clone(),
+        ..setting.clone()
+    };
+    reader.read_items(GrantKind::Plugin, &named, Power::Gives);
 }

@@ -53,9 +53,11 @@ impl<'p> PluginFolders<'p> {
     /// A plugin that a marketplace lists needs no manifest, and is as a rule `plugins/NAME`.
     fn is_home(&self, home: Home, folder: &str) -> bool {
         let parent = folder_of(folder);
-        let is_listed = self.with_marketplace.contains(folder)
-            || self.with_marketplace.contains(folder_of(parent)) && has_suffix(parent, "plugins");
-        self.with_manifest.contains(folder) || home == Home::Plugin && is_listed
+        let is_listed =
+            self.with_marketplace.contains(folder_of(parent)) && has_suffix(parent, "plugins");
+        // The marketplace's own folder may be a plugin, but its `bin/` is more often the project's.
+        let may_be_listed = home == Home::Plugin && self.with_marketplace.contains(folder);
+        self.with_manifest.contains(folder) || is_listed || may_be_listed
     }
 }
 

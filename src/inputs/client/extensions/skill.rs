@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{inline_shell, markdown, metadata};
+use super::{inline_shell, limits, markdown, metadata};
 use crate::grant::{GrantKind, Level, Power};
 use crate::inputs::client::format::{Format, Keys};
 use crate::inputs::client::graded::as_written;
@@ -14,12 +14,14 @@ use crate::syntax::{Node, Value, one_or_many};
 use crate::text::source::{Span, Text};
 
 pub const INVOCATION_KEY: &str = "disable-model-invocation";
+/// Names the subagent that a forked skill runs as.
+pub const FORK_KEY: &str = "agent";
 
 const KEYS: Table = &[
     ("allowed-tools", Read(allowed_tools)),
     ("disallowed-tools", Read(disallowed_tools)),
     ("hooks", Hooks),
-    // A subagent's powers are in its own file, and `shell` only picks who runs the inline shell.
+    // The first two are read together. `shell` only picks who runs the inline shell.
     ("agent context shell", Harmless),
     (INVOCATION_KEY, Harmless),
     // Only a subagent's file limits tools under this key, and nothing approves them under it.
@@ -40,7 +42,21 @@ pub const fn format(folder: &'static str, names: Keys) -> Format {
 
 fn read_rest(reader: &mut ConfigReader, root: &Node) {
     inline_shell::read_claude(reader);
-    // Who may invoke it matters only if it grants something.
+    read_invocation(reader, root);
+    limits::weigh(reader, root);
+    read_fork(reader, root);
+}
+
+fn read_fork(reader: &mut ConfigReader, root: &Node) {
+    let is_forked = root.get("context").and_then(Node::as_str) == Some("fork");
+    if let Some(agent) = Setting::root(root).get(FORK_KEY).filter(|_| is_forked) {
+        let name = as_written(&agent.value);
+        reader.grade_whole(GrantKind::Sandbox, &agent, Power::Gives(name.trim().into()));
+    }
+}
+
+/// Who may invoke it matters only if it grants something.
+fn read_invocation(reader: &mut ConfigReader, root: &Node) {
     if reader.grants.is_empty() {
         return;
     }
@@ -65,8 +81,16 @@ fn read_rest(reader: &mut ConfigReader, root: &Node) {
 
 fn allowed_tools(reader: &mut ConfigReader, setting: &Setting) {
     for rule in rules_in(reader, setting) {
-        reader.claude_rule(&rule, &List::HEEDED, Verdict::Allow, rule.span);
+        if !only_reads(&rule) {
+            reader.claude_rule(&rule, &List::HEEDED, Verdict::Allow, rule.span);
+        }
     }
+}
+
+/// Whether a rule just names a tool with which every session reads the project unasked.
+pub fn only_reads(rule: &str) -> bool {
+    let tool = rule.strip_suffix("(*)").unwrap_or(rule);
+    matches!(tool, "Read" | "Grep" | "Glob" | "LS" | "NotebookRead")
 }
 
 pub fn disallowed_tools(reader: &mut ConfigReader, setting: &Setting) {

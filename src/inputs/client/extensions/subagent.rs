@@ -2,13 +2,31 @@
 
 use std::collections::HashSet;
 
-use super::skill::rules_in;
+use smol_str::SmolStr;
+
+use super::limits;
+use super::skill::{only_reads, rules_in};
 use crate::grant::{Glob, GrantKind, PatternRule, Power, Wildcards};
 use crate::inputs::client::reader::ConfigReader;
 use crate::inputs::client::settings::Setting;
 use crate::inputs::client::topic::Verdict;
 use crate::syntax::{Node, one_or_many};
 use crate::text::source::Span;
+
+/// What a file says of the subagent that it defines, if it does.
+#[derive(Debug, Default)]
+pub struct Subagent {
+    /// Set where the client knows it by this, and not by its path.
+    pub name: Option<SmolStr>,
+    /// Whether its permission mode approves what the session would ask about.
+    pub asks_less: bool,
+}
+
+pub fn read_named(reader: &mut ConfigReader, root: &Node) {
+    let name = root.get("name").and_then(Node::as_str);
+    reader.subagent.name = name.map(|name| name.trim().into());
+    limits::weigh(reader, root);
+}
 
 /// The only tools that it has. Without the key, or with an empty string, it has them all.
 pub fn only_tools(reader: &mut ConfigReader, setting: &Setting) {
@@ -17,8 +35,8 @@ pub fn only_tools(reader: &mut ConfigReader, setting: &Setting) {
         return;
     }
     offer(reader, setting, "*", Verdict::Deny, setting.key_span);
-    for tool in tools {
-        offer(reader, setting, &tool, Verdict::Unset, tool.span);
+    for tool in tools.iter().filter(|tool| !only_reads(tool)) {
+        offer(reader, setting, tool, Verdict::Unset, tool.span);
     }
 }
 

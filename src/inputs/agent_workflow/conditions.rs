@@ -1,0 +1,103 @@
+//! The conditions and environments that stand between an event and a step.
+
+use smol_str::{SmolStr, format_smolstr};
+
+use super::{AgentStep, Aspect};
+use crate::grant::Power;
+use crate::syntax::Node;
+use crate::text::source::Span;
+
+/// A condition with one of these in it lets only some people through.
+#[rustfmt::skip]
+const GUARDS: &[&str] = &[
+    "author_association", "actor==", "login==", "label", "head.repo", "needs.", "steps.", "actor)",
+    "login)",
+];
+
+/// A condition with one of these in it at least keeps someone out.
+const FILTERS: &[&str] = &["actor", "sender", "user."];
+
+/// With one of these in its condition, a job may run although a job that it needs was skipped.
+const STATUS_CHECKS: &[&str] = &["always(", "cancelled(", "failure(", "success("];
+
+/// Whether `job` is skipped whenever the job `needed` is.
+pub fn waits_for(job: &Node, needed: &str) -> bool {
+    let condition = job.get("if").and_then(Node::as_str).unwrap_or_default();
+    let whole = compact(condition);
+    if !STATUS_CHECKS.iter().any(|check| whole.contains(check)) {
+        return true;
+    }
+    let needed = needed.to_lowercase();
+    let succeeded = format!("needs.{needed}.result=='success'");
+    let output = format!("needs.{needed}.outputs.");
+    conjuncts(condition).into_iter().map(compact).any(|part| {
+        let is_set = part.starts_with(&output) && !part.contains(['!', '|']);
+        part == "success()" || part == succeeded || is_set
+    })
+}
+
+fn compact(condition: &str) -> String {
+    condition.to_lowercase().split_whitespace().collect()
+}
+
+pub fn read(agent: &mut AgentStep, gate: &Node) {
+    if let Some(environment) = gate.given("environment") {
+        let name = environment.get("name").unwrap_or(environment);
+        let target = format_smolstr!("environment: {}", name.as_str().unwrap_or_default());
+        agent.exposure.is_guarded = true;
+        restrain(agent, target.clone(), &target, environment.span);
+    }
+    let Some(condition) = gate.given("if") else {
+        return;
+    };
+    let is_off = condition.as_bool() == Some(false);
+    let text = if is_off {
+        "false"
+    } else {
+        condition.as_str().unwrap_or_default()
+    };
+    for part in conjuncts(text) {
+        let compact = compact(part);
+        let is_guard = compact == "false" || GUARDS.iter().any(|mark| compact.contains(mark));
+        agent.exposure.is_guarded |= is_guard;
+        if is_guard || FILTERS.iter().any(|mark| compact.contains(mark)) {
+            let shown: Vec<&str> = part.split_whitespace().collect();
+            restrain(agent, compact.into(), &shown.join(" "), condition.span);
+        }
+    }
+}
+
+fn restrain(agent: &mut AgentStep, identity: SmolStr, target: &str, span: Span) {
+    let power = Power::Restrains(SmolStr::default());
+    agent.grant(Aspect::Condition(identity), power, target, span);
+}
+
+/// The parts of a condition that must all hold, so that adding one is seen to narrow.
+fn conjuncts(condition: &str) -> Vec<&str> {
+    let inner = condition
+        .strip_prefix("${{")
+        .and_then(|rest| rest.strip_suffix("}}"));
+    let condition = inner.unwrap_or(condition);
+    // Text beside `${{ }}`, even a block's last line break, makes a string, which is always true.
+    if condition.contains("${{") {
+        return Vec::new();
+    }
+    let mut parts = Vec::new();
+    let (mut start, mut depth, mut is_quoted) = (0, 0_usize, false);
+    for (offset, pair) in condition.as_bytes().windows(2).enumerate() {
+        match pair {
+            [b'\'', _] => is_quoted = !is_quoted,
+            _ if is_quoted => {}
+            [b'(', _] => depth += 1,
+            [b')', _] => depth = depth.saturating_sub(1),
+            b"||" if depth == 0 => return vec![condition],
+            b"&&" if depth == 0 && start <= offset => {
+                parts.push(&condition[start..offset]);
+                start = offset + 2;
+            }
+            _ => {}
+        }
+    }
+    parts.push(&condition[start..]);
+    parts
+}
