@@ -29,19 +29,35 @@ pub struct Caller<'a> {
 pub struct Script {
     /// The name that it is called by, which may be a link's.
     pub path: String,
-    /// For a `package.json`, which of its scripts.
-    pub name: Option<String>,
+    /// For a `package.json`, what in it is run.
+    pub part: Option<Part>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Part {
+    Script(String),
+    Main,
+}
+
+/// How a caller comes to a script.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Route {
+    Called,
+    /// It is kept with a called script, which may import it.
+    Beside,
 }
 
 pub struct Version {
     /// Equal for equal contents.
     pub identity: String,
     pub place: Place,
+    pub is_executable: bool,
 }
 
 pub struct ScriptChange<'a> {
     pub script: Script,
     pub caller: Caller<'a>,
+    pub route: Route,
     pub before: Option<Version>,
     pub after: Option<Version>,
 }
@@ -114,13 +130,19 @@ fn folders_of(config: &ClientConfig, named: Option<&str>) -> BTreeSet<String> {
 }
 
 impl ScriptChange<'_> {
-    /// Where the script first differs. For one that is gone, the command that calls it.
+    /// If so, only its mode changed.
+    pub fn has_same_contents(&self) -> bool {
+        self.before.as_ref().map(|version| &version.identity)
+            == self.after.as_ref().map(|version| &version.identity)
+    }
+
+    /// Where the script first differs. For one that is gone or cannot run, its caller.
     pub fn place(&self) -> Place {
-        let Some(after) = &self.after else {
+        let Some(after) = self.after.as_ref().filter(|_| !self.has_same_contents()) else {
             return self.caller.config.source.at(self.caller.span);
         };
         let source = &after.place.source;
-        let Some(before) = self.before.as_ref().filter(|_| self.script.name.is_none()) else {
+        let Some(before) = self.before.as_ref().filter(|_| self.script.part.is_none()) else {
             return after.place.clone();
         };
         let pairs = before.place.source.text.bytes().zip(source.text.bytes());
@@ -134,8 +156,9 @@ impl ScriptChange<'_> {
             direction: Direction::Widened,
             kind: GrantKind::Autorun,
             client: Some(self.caller.config.client),
-            target: match &self.script.name {
-                Some(name) => format!("{} {name}", self.script.path).into(),
+            target: match &self.script.part {
+                Some(Part::Script(name)) => format!("{} {name}", self.script.path).into(),
+                Some(Part::Main) => format!("{} main", self.script.path).into(),
                 None => self.script.path.as_str().into(),
             },
             asks: false,

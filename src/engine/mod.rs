@@ -17,6 +17,7 @@ pub mod lock;
 pub mod organisation;
 pub mod pairing;
 pub mod policies;
+mod script_paths;
 pub mod scripts;
 pub mod selection;
 pub mod snapshot;

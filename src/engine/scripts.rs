@@ -6,13 +6,16 @@ use std::sync::Arc;
 use anyhow::Result;
 use sha2::{Digest, Sha256};
 
-use crate::analysis::scripts::{Caller, Script, ScriptChange, Version, callers};
+use super::script_paths::{code_in, home_of, is_glob, matching, selects};
+use crate::analysis::scripts::{Caller, Part, Route, Script, ScriptChange, Version, callers};
 use crate::finding::Findings;
 use crate::inputs::client::ClientConfig;
 use crate::launch::calls::Calls;
-use crate::revision::{Contents, Entry, Revision, Target};
-use crate::syntax::{self, Budget, Language, Limits, Node, Value};
-use crate::text::paths::{as_prefix, folder_of, has_suffix, joined};
+use crate::launch::programs::SHELLS;
+use crate::launch::runners::{RunBy, is_code};
+use crate::revision::{Contents, Entry, FileType, Revision, Target};
+use crate::syntax::{self, Budget, Language, Limits, Node};
+use crate::text::paths::{as_prefix, file_name, folder_of, has_suffix, joined};
 use crate::text::source::{Source, Span, hex};
 use crate::text::work::OverLimit;
 
@@ -28,8 +31,13 @@ struct File {
     source: Arc<Source>,
     /// Set where `source` does not hold the file's bytes.
     identity: Option<String>,
-    /// For a `package.json`, its `scripts`.
-    scripts: Option<Node>,
+    /// Set for a `package.json` that parses. Of one that does not, all stands for each part.
+    package: Option<Node>,
+}
+
+pub struct Reached<'c, 'f> {
+    caller: &'c Caller<'f>,
+    route: Route,
 }
 
 /// The scripts of one revision, each read at most once.
@@ -37,6 +45,9 @@ pub struct Follower<'a> {
     revision: &'a Revision,
     files: HashMap<String, Arc<File>>,
     calls: HashMap<Script, Arc<Calls>>,
+    /// The paths that some command runs in each way.
+    run: BTreeSet<(RunBy, String)>,
+    globs: HashMap<String, Vec<String>>,
     lookups: usize,
 }
 
@@ -49,10 +60,12 @@ pub fn changes<'a>(
 ) -> Result<Vec<ScriptChange<'a>>> {
     let (mut before, mut after) = (Follower::new(base), Follower::new(head));
     let head_callers = callers(head_configs);
-    let mut reached = before.reach(&head_callers)?;
-    reached.extend(after.reach(&head_callers)?);
+    let reached = merged(before.reach(&head_callers)?, after.reach(&head_callers)?);
     let mut changes = Vec::new();
-    for (script, caller) in reached {
+    for (script, Reached { caller, route }) in reached {
+        if route == Route::Beside && is_same_blob(base, head, &script.path) {
+            continue;
+        }
         let (old, new) = (before.version(&script)?, after.version(&script)?);
         // Outside the checked paths, a file that only the disk has may be an ignored build.
         if old.is_none()
@@ -62,25 +75,63 @@ pub fn changes<'a>(
         {
             continue;
         }
-        if old.as_ref().map(|version| &version.identity)
-            != new.as_ref().map(|version| &version.identity)
-        {
-            changes.push(ScriptChange {
-                script,
-                caller: caller.clone(),
-                before: old,
-                after: new,
-            });
+        let is_disarmed = caller.is_guard
+            && after.is_run_by(RunBy::Itself, &script.path)
+            && old.as_ref().is_some_and(|old| old.is_executable)
+            && new.as_ref().is_some_and(|new| !new.is_executable);
+        let change = ScriptChange {
+            script,
+            caller: caller.clone(),
+            route,
+            before: old,
+            after: new,
+        };
+        if is_disarmed || !change.has_same_contents() {
+            changes.push(change);
         }
     }
     if !changes.is_empty() {
         // What only a new command runs is reported with that command.
         let base_callers = callers(base_configs);
-        let mut known = before.reach(&base_callers)?;
-        known.extend(after.reach(&base_callers)?);
-        changes.retain(|change| known.contains_key(&change.script));
+        let known = merged(before.reach(&base_callers)?, after.reach(&base_callers)?);
+        changes.retain(|change| {
+            let earlier = known.get(&change.script);
+            earlier.is_some_and(|earlier| matters(change, earlier.route))
+        });
     }
     Ok(changes)
+}
+
+/// A script may come with the hook that calls it, and go with it. Only a guard misses an import.
+fn matters(change: &ScriptChange, earlier: Route) -> bool {
+    match (earlier, change.route) {
+        (Route::Called, Route::Called) => true,
+        (Route::Beside, Route::Called) => change.before.is_some(),
+        (Route::Called, Route::Beside) => change.after.is_some(),
+        (Route::Beside, Route::Beside) => change.after.is_some() || change.caller.is_guard,
+    }
+}
+
+fn merged<'c, 'f>(
+    mut all: BTreeMap<Script, Reached<'c, 'f>>,
+    more: BTreeMap<Script, Reached<'c, 'f>>,
+) -> BTreeMap<Script, Reached<'c, 'f>> {
+    for (script, reached) in more {
+        if reached.route == Route::Called || !all.contains_key(&script) {
+            all.insert(script, reached);
+        }
+    }
+    all
+}
+
+fn is_same_blob(base: &Revision, head: &Revision, path: &str) -> bool {
+    let [old, new] = [base, head].map(|revision| {
+        let entry = revision.entry(path);
+        entry
+            .filter(|entry| entry.file_type == FileType::Regular)?
+            .blob_id()
+    });
+    old.is_some() && old == new
 }
 
 impl<'a> Follower<'a> {
@@ -89,11 +140,13 @@ impl<'a> Follower<'a> {
             revision,
             files: HashMap::new(),
             calls: HashMap::new(),
+            run: BTreeSet::new(),
+            globs: HashMap::new(),
             lookups: 0,
         }
     }
 
-    /// The paths of the files that were reached, with links followed.
+    /// The paths of the files that were read, with links followed.
     pub fn paths(&self) -> impl Iterator<Item = &str> {
         self.files.values().map(|file| file.entry.path.as_str())
     }
@@ -102,9 +155,11 @@ impl<'a> Follower<'a> {
     pub fn reach<'c, 'f>(
         &mut self,
         callers: &'c [Caller<'f>],
-    ) -> Result<BTreeMap<Script, &'c Caller<'f>>> {
+    ) -> Result<BTreeMap<Script, Reached<'c, 'f>>> {
         let mut reached = BTreeMap::new();
+        let mut beside = BTreeMap::new();
         let mut seen = HashSet::new();
+        let mut homes = HashSet::new();
         for caller in callers {
             let mut level = self.scripts_in(&Calls::of(&caller.line), &caller.folders)?;
             for _ in 0..DEEPEST {
@@ -115,42 +170,80 @@ impl<'a> Follower<'a> {
                         folders.insert(folder_of(&script.path).to_owned());
                         let calls = self.calls_of(&script)?;
                         next.extend(self.scripts_in(&calls, &folders)?);
-                        reached.entry(script).or_insert(caller);
+                        if let Some(home) = home_of(&script.path)
+                            && homes.insert(home.to_owned())
+                        {
+                            for script in self.scripts_kept_in(home)? {
+                                let route = Route::Beside;
+                                beside.entry(script).or_insert(Reached { caller, route });
+                            }
+                        }
+                        let route = Route::Called;
+                        reached.entry(script).or_insert(Reached { caller, route });
                     }
                 }
                 level = next;
             }
         }
-        Ok(reached)
+        Ok(merged(beside, reached))
     }
 
-    fn scripts_in(&mut self, calls: &Calls, starts: &BTreeSet<String>) -> Result<Vec<Script>> {
-        let mut folders = starts.clone();
-        for start in starts {
-            let entered = calls
-                .folders
-                .iter()
-                .filter_map(|folder| joined(start, folder));
-            folders.extend(entered.filter(|folder| self.revision.holds(folder)));
-        }
-        self.lookups += (folders.len() + 1)
-            * (calls.files.len() + calls.package_scripts.len() + calls.folders.len());
+    fn is_run_by(&self, run_by: RunBy, path: &str) -> bool {
+        self.run.contains(&(run_by, path.to_owned()))
+    }
+
+    fn spend(&mut self, lookups: usize) -> Result<()> {
+        self.lookups += lookups;
         if self.lookups > MOST_LOOKUPS {
             let cause = "hooks and servers call too many scripts to follow; exclude some configs";
             return Err(OverLimit(cause.to_owned()).into());
         }
+        Ok(())
+    }
+
+    /// Only links are read, so that `paths` has their targets.
+    fn scripts_kept_in(&mut self, home: &str) -> Result<Vec<Script>> {
         let mut scripts = Vec::new();
-        for folder in &folders {
-            for path in calls.files.iter().filter_map(|file| joined(folder, file)) {
-                scripts.push(Script { path, name: None });
+        for entry in code_in(self.revision, home) {
+            self.spend(1)?;
+            let path = entry.path.clone();
+            if entry.file_type == FileType::Regular || self.file(&path)?.is_some() {
+                scripts.push(Script { path, part: None });
             }
-            for name in &calls.package_scripts {
-                let path = format!("{}package.json", as_prefix(folder));
-                scripts.push(Script {
-                    path,
-                    name: Some(name.clone()),
-                });
+        }
+        Ok(scripts)
+    }
+
+    fn scripts_in(&mut self, calls: &Calls, starts: &BTreeSet<String>) -> Result<Vec<Script>> {
+        if !calls.is_complete() {
+            let cause = "a script that runs unasked gives its variables too many values to follow";
+            return Err(OverLimit(cause.to_owned()).into());
+        }
+        let mut scripts = Vec::new();
+        for folder in self.folders_of(calls, starts)? {
+            self.spend(calls.files.len() + calls.package_scripts.len() + calls.packages.len())?;
+            for call in &calls.files {
+                let Some(written) = joined(&folder, &call.path) else {
+                    continue;
+                };
+                let mut paths = Vec::new();
+                if is_glob(&call.path) {
+                    paths = self.matching(&written)?;
+                }
+                for path in paths.into_iter().chain([written]) {
+                    if self.file(&path)?.is_some() {
+                        self.run.insert((call.run_by, path.clone()));
+                    }
+                    scripts.push(Script { path, part: None });
+                }
             }
+            let names = calls.package_scripts.iter().cloned();
+            scripts.extend(names.map(|name| in_package(&folder, Part::Script(name))));
+            let packages = calls
+                .packages
+                .iter()
+                .filter_map(|package| joined(&folder, package));
+            scripts.extend(packages.map(|package| in_package(&package, Part::Main)));
         }
         let mut present = Vec::new();
         for script in scripts {
@@ -161,34 +254,92 @@ impl<'a> Follower<'a> {
         Ok(present)
     }
 
-    fn is_present(&mut self, script: &Script) -> Result<bool> {
-        Ok(match (self.file(&script.path)?, &script.name) {
-            (Some(file), Some(name)) => file
-                .scripts
+    /// The folders that `calls` may be made from.
+    fn folders_of(&mut self, calls: &Calls, starts: &BTreeSet<String>) -> Result<BTreeSet<String>> {
+        let mut folders = starts.clone();
+        self.spend(starts.len() * calls.folders.len())?;
+        for start in starts {
+            let entered = calls
+                .folders
+                .iter()
+                .filter_map(|folder| joined(start, folder));
+            folders.extend(entered.filter(|folder| self.revision.holds(folder)));
+        }
+        if calls.workspaces.is_empty() {
+            return Ok(folders);
+        }
+        for path in self.matching("**/package.json")? {
+            self.spend(calls.workspaces.len())?;
+            let file = self.file(&path)?;
+            let name = file
                 .as_ref()
-                .is_none_or(|scripts| scripts.get(name).is_some()),
+                .and_then(|file| file.package.as_ref()?.get("name")?.as_str());
+            let folder = folder_of(&path);
+            if calls
+                .workspaces
+                .iter()
+                .any(|selector| selects(selector, folder, name))
+            {
+                folders.insert(folder.to_owned());
+            }
+        }
+        Ok(folders)
+    }
+
+    fn matching(&mut self, glob: &str) -> Result<Vec<String>> {
+        const COST_OF_A_GLOB: usize = 2_000;
+        if !self.globs.contains_key(glob) {
+            self.spend(COST_OF_A_GLOB)?;
+            self.globs
+                .insert(glob.to_owned(), matching(self.revision, glob));
+        }
+        self.spend(self.globs[glob].len())?;
+        Ok(self.globs[glob].clone())
+    }
+
+    fn is_present(&mut self, script: &Script) -> Result<bool> {
+        Ok(match (self.file(&script.path)?, &script.part) {
+            (Some(file), Some(part)) => file.package.is_none() || file.part(part).is_some(),
             (Some(_), None) => true,
             (None, _) => matches!(self.revision.resolve(&script.path)?, Target::Submodule(_)),
         })
     }
 
-    /// Only shell scripts and those of a `package.json` are followed further.
+    /// Only shell scripts and the parts of a `package.json` are followed further.
     fn calls_of(&mut self, script: &Script) -> Result<Arc<Calls>> {
         if let Some(calls) = self.calls.get(script) {
             return Ok(Arc::clone(calls));
         }
-        let text = match (self.file(&script.path)?, &script.name) {
-            (Some(file), Some(name)) => file
-                .script(name)
-                .and_then(Node::as_str)
-                .unwrap_or_default()
-                .to_owned(),
-            (Some(file), None) if is_shell(&file.source) => without_comments(&file.source.text),
-            _ => String::new(),
+        let calls = match (self.file(&script.path)?, &script.part) {
+            (Some(file), Some(part)) => {
+                let text = file.part(part).and_then(Node::as_str).unwrap_or_default();
+                match part {
+                    Part::Script(_) => Calls::of(text),
+                    Part::Main => Calls::of_module(text),
+                }
+            }
+            (Some(file), None) if self.is_shell(&script.path, &file.source.text) => {
+                Calls::of(&file.source.text)
+            }
+            _ => return Ok(Arc::default()),
         };
-        let calls = Arc::new(Calls::of(&text));
+        let calls = Arc::new(calls);
         self.calls.insert(script.clone(), Arc::clone(&calls));
         Ok(calls)
+    }
+
+    fn is_shell(&self, path: &str, text: &str) -> bool {
+        let first_line = text.lines().next().unwrap_or_default();
+        let is_shell_by_itself = match first_line.strip_prefix("#!") {
+            Some(program) => program.split([' ', '/']).any(|word| SHELLS.contains(&word)),
+            // A shell takes a program with no `#!` for a script of its own.
+            None => !file_name(path).contains('.') && self.is_run_by(RunBy::Itself, path),
+        };
+        is_shell_by_itself
+            || [".sh", ".bash", ".zsh"]
+                .iter()
+                .any(|end| has_suffix(path, end))
+            || !is_code(path) && self.is_run_by(RunBy::Shell, path)
     }
 
     fn version(&mut self, script: &Script) -> Result<Option<Version>> {
@@ -200,12 +351,14 @@ impl<'a> Follower<'a> {
             return Ok(Some(Version {
                 identity: format!("{:?}", entry.blob_id()),
                 place,
+                is_executable: false,
             }));
         };
-        if let Some(name) = script.name.as_ref().filter(|_| file.scripts.is_some()) {
-            return Ok(file.script(name).map(|line| Version {
+        if let Some(part) = script.part.as_ref().filter(|_| file.package.is_some()) {
+            return Ok(file.part(part).map(|line| Version {
                 identity: syntax::write::canonical(line),
                 place: file.source.at(line.span),
+                is_executable: false,
             }));
         }
         Ok(Some(Version {
@@ -214,6 +367,7 @@ impl<'a> Follower<'a> {
                 .clone()
                 .unwrap_or_else(|| file.source.digest()),
             place: file.source.at(Span::default()),
+            is_executable: self.revision.is_executable(&file.entry),
         }))
     }
 
@@ -245,52 +399,39 @@ impl File {
             }
         };
         let source = Source::new(&entry.path, text, revision.side);
-        let scripts = has_suffix(name, "package.json")
-            .then(|| scripts_of(&source))
+        let package = has_suffix(name, "package.json")
+            .then(|| parse_package(&source))
             .flatten();
         Ok(Self {
             entry,
             source,
             identity,
-            scripts,
+            package,
         })
     }
 
-    fn script(&self, name: &str) -> Option<&Node> {
-        self.scripts.as_ref()?.get(name)
+    fn part(&self, part: &Part) -> Option<&Node> {
+        let package = self.package.as_ref()?;
+        match part {
+            Part::Script(name) => package.get("scripts")?.get(name),
+            Part::Main => package.get("main"),
+        }
     }
 }
 
-/// `None` if the file does not parse. All of it then stands for each of its scripts.
-fn scripts_of(source: &Arc<Source>) -> Option<Node> {
+fn parse_package(source: &Arc<Source>) -> Option<Node> {
     let mut budget = Budget::new(Limits::default());
-    let root = syntax::parse(
+    syntax::parse(
         source,
         Language::Jsonc,
         &mut budget,
         &mut Findings::default(),
-    )?;
-    Some(
-        root.get("scripts")
-            .cloned()
-            .unwrap_or(Node::detached(Value::Null)),
     )
 }
 
-fn is_shell(source: &Source) -> bool {
-    let first_line = source.text.lines().next().unwrap_or_default();
-    let names_shell = first_line
-        .split([' ', '/'])
-        .any(|word| matches!(word, "sh" | "bash" | "zsh" | "dash"));
-    first_line.starts_with("#!") && names_shell
-        || [".sh", ".bash"]
-            .iter()
-            .any(|end| has_suffix(&source.path, end))
-}
-
-fn without_comments(script: &str) -> String {
-    let lines = script
-        .lines()
-        .filter(|line| !line.trim_start().starts_with('#'));
-    lines.collect::<Vec<_>>().join("\n").replace("\\\n", " ")
+fn in_package(folder: &str, part: Part) -> Script {
+    Script {
+        path: format!("{}package.json", as_prefix(folder)),
+        part: Some(part),
+    }
 }

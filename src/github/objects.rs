@@ -248,6 +248,7 @@ impl Objects {
                     path,
                     file_type,
                     location: Location::Blob(sha.0, size),
+                    is_executable: Some(mode == "100755"),
                 }),
                 "tree" if is_one_level => listing.folders.push((path, sha.0)),
                 "tree" => {}

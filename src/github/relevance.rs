@@ -86,12 +86,16 @@ fn runs_any_of(
             Some(Content::Config(config)) => Some(config),
             _ => None,
         });
+    let callers = callers(&configs.collect::<Vec<_>>());
     let mut follower = Follower::new(revision);
     // The check itself reports scripts that are too many to follow.
-    let gave_up = follower
-        .reach(&callers(&configs.collect::<Vec<_>>()))
-        .is_err();
-    Ok(gave_up || follower.paths().any(|path| changed.contains(path)))
+    let Ok(reached) = follower.reach(&callers) else {
+        return Ok(true);
+    };
+    let names = reached.keys().map(|script| script.path.as_str());
+    Ok(names
+        .chain(follower.paths())
+        .any(|path| changed.contains(path)))
 }
 
 fn matters_by_name(entry: &Entry) -> bool {
@@ -118,11 +122,13 @@ fn is_among(target: &Target, changed: &HashSet<&str>) -> bool {
     }
 }
 
-/// The entries of `revision` that `other` lacks, or has with other contents.
+/// The entries of `revision` that `other` lacks, or has with other contents or another mode.
 fn differing<'a>(revision: &'a Revision, other: &'a Revision) -> impl Iterator<Item = &'a Entry> {
     revision.entries().iter().filter(|entry| {
-        let is_same =
-            |twin: &Entry| twin.blob_id() == entry.blob_id() && twin.file_type == entry.file_type;
-        !other.entry(&entry.path).is_some_and(is_same)
+        !other.entry(&entry.path).is_some_and(|twin| {
+            twin.blob_id() == entry.blob_id()
+                && twin.file_type == entry.file_type
+                && twin.is_executable == entry.is_executable
+        })
     })
 }

@@ -1,53 +1,49 @@
 //! Which files and `package.json` scripts a command line may run. Files that it only names as
 //! data, as in `eslint src/app.js`, are left out.
 
-use super::programs::program_name;
-use crate::syntax::shell;
+use std::collections::{BTreeSet, HashSet};
 
-/// Programs that run the file or the command which they are given.
-#[rustfmt::skip]
-const RUNNERS: &[&str] = &[
-    "sh", "bash", "zsh", "dash", "ksh", "fish", "cmd", "powershell", "pwsh", "source", ".", "eval",
-    "python", "py", "node", "nodejs", "deno", "bun", "tsx", "ts-node", "vite-node", "ruby", "perl",
-    "php", "lua", "rscript", "java", "go", "dotnet", "swift", "elixir", "bb", "osascript", "uv",
-    "uvx", "npx", "bunx", "poetry", "pipenv", "pdm", "hatch", "bundle", "fastmcp", "mcp", "env",
-    "exec", "sudo", "nohup", "nice", "time", "timeout", "command", "xargs", "cross-env", "setsid",
-    "if", "then", "elif", "else", "do", "while", "!", "{", "--",
-];
-
-const PACKAGE_MANAGERS: &[&str] = &["npm", "pnpm", "yarn", "bun"];
-const SUBCOMMANDS: &[&str] = &["run", "run-script", "exec", "x", "dlx", "watch", "/c"];
-const FOLDER_OPTIONS: &[&str] = &[
-    "--directory",
-    "--project",
-    "--prefix",
-    "--cwd",
-    "--dir",
-    "-C",
-];
-const INSTALL_SCRIPTS: &[&str] = &["install", "prepare"];
-
-/// These take no value, so the next word is the program.
-const BARE_OPTIONS: &[&str] = &[
-    "-y",
-    "--yes",
-    "-q",
-    "--quiet",
-    "--no-install",
-    "--no-sync",
-    "--frozen",
-    "--",
-];
+use super::assignments::{Assignments, assignment};
+use super::runners::{
+    BUILD_FILE_OPTIONS, EVERY_WORKSPACE, FOLDER_OPTIONS, INSTALL_SCRIPTS, JUSTFILES,
+    LOADING_VARIABLES, MAKEFILES, PACKAGE_MANAGERS, READERS, RunBy, WORKSPACE_OPTIONS, is_code,
+    is_runner, precedes_program, run_by, runner_name, runner_of_input, without_redirections,
+};
+use crate::syntax::shell::{self, KEYWORDS};
 
 const DEEPEST: usize = 8;
+const MOST_EXPANDED_BYTES: usize = 4 << 20;
+
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Call {
+    /// As written, less any variable that it starts with. It may be a glob, or name nothing.
+    pub path: String,
+    pub run_by: RunBy,
+}
 
 #[derive(Debug, Default)]
 pub struct Calls {
-    /// Paths as written, less any variable that they start with. Many will name nothing.
-    pub files: Vec<String>,
-    pub package_scripts: Vec<String>,
+    pub files: BTreeSet<Call>,
+    pub package_scripts: BTreeSet<String>,
+    /// The folders whose package's `main` may run.
+    pub packages: BTreeSet<String>,
     /// The folders that the line moves to.
-    pub folders: Vec<String>,
+    pub folders: BTreeSet<String>,
+    /// The packages that it moves to, as `pnpm --filter` selects them.
+    pub workspaces: BTreeSet<String>,
+    variables: Assignments,
+    /// What was read already, with its runner.
+    expanded: HashSet<(String, String)>,
+    expanded_bytes: usize,
+}
+
+/// What stands before a word in its command.
+#[derive(Clone, Copy)]
+struct Context<'a> {
+    /// Empty where the word is the command itself.
+    runner: &'a str,
+    previous: &'a str,
+    depth: usize,
 }
 
 impl Calls {
@@ -57,54 +53,159 @@ impl Calls {
         calls
     }
 
+    /// What `node` runs for `path`.
+    pub fn of_module(path: &str) -> Self {
+        let mut calls = Self::default();
+        calls.file(path, "node");
+        calls
+    }
+
+    /// False if its variables have too many values to try.
+    pub fn is_complete(&self) -> bool {
+        self.expanded_bytes <= MOST_EXPANDED_BYTES
+    }
+
     fn script(&mut self, text: &str, depth: usize) {
         if depth > DEEPEST {
             return;
         }
         let script = shell::split(text);
         for command in script.pipelines.iter().flatten() {
-            self.command(command, depth);
+            self.variables.note(command);
         }
-        for inner in &script.nested {
+        let mut feeds_shell = Vec::new();
+        for pipeline in &script.pipelines {
+            let runner = pipeline.iter().find_map(|command| runner_of_input(command));
+            for command in pipeline {
+                self.command(command, depth);
+                if let Some(runner) = &runner {
+                    self.input(
+                        command,
+                        Context {
+                            runner,
+                            previous: "<",
+                            depth,
+                        },
+                    );
+                }
+            }
+            feeds_shell.push(runner.is_some_and(|runner| run_by(&runner) == RunBy::Shell));
+        }
+        let heredocs = script.heredocs.iter();
+        let run = heredocs.filter(|heredoc| feeds_shell.get(heredoc.pipeline) == Some(&true));
+        for inner in script.nested.iter().chain(run.map(|heredoc| &heredoc.text)) {
             self.script(inner, depth + 1);
         }
     }
 
+    /// What `command` hands to a runner that reads its program from its input.
+    fn input(&mut self, command: &[String], context: Context) {
+        let mut prints = false;
+        let mut is_redirected = false;
+        for word in command {
+            if prints || is_redirected || word.starts_with('<') {
+                self.operand(word.trim_start_matches('<'), context);
+            }
+            prints |= word == "cat";
+            is_redirected = word.ends_with('<');
+        }
+    }
+
     fn command(&mut self, words: &[String], depth: usize) {
+        // The second half of `[[ a && b ]]`.
+        if words.last().is_some_and(|last| last == "]]") {
+            return;
+        }
+        let words = without_redirections(words);
         let mut expects_program = true;
-        let mut manages_packages = false;
+        let mut runner = String::new();
         let mut previous = "";
-        for word in words {
-            let name = runner_name(word);
+        let mut build_tool = None;
+        for (index, &word) in words.iter().enumerate() {
+            let name = if expects_program {
+                self.name_of(word)
+            } else {
+                runner_name(word)
+            };
+            let context = Context {
+                runner: &runner,
+                previous,
+                depth,
+            };
+            let manages_packages = PACKAGE_MANAGERS.contains(&runner.as_str());
             let (option, value) = match word.split_once('=') {
                 Some((option, value)) if !option.contains([' ', '/']) => (option, value),
-                _ => (previous, word.as_str()),
+                _ => (previous, word),
             };
             if option == "cd" || FOLDER_OPTIONS.contains(&option) {
-                self.folders.extend(in_repository(value));
+                self.folder(value, depth);
+            } else if manages_packages && EVERY_WORKSPACE.contains(&word) {
+                self.workspaces.insert("*".to_owned());
+            } else if manages_packages && WORKSPACE_OPTIONS.contains(&option) {
+                self.workspaces.insert(value.to_owned());
+                // pnpm's `-w` takes no value.
+                self.package_script(value);
+            } else if let Some((variable, value)) = assignment(word) {
+                if LOADING_VARIABLES.contains(&variable) {
+                    self.script(&format!("env {value}"), depth + 1);
+                }
             } else if word.starts_with('-') && word != "--" || value != word {
-                // An option or a variable may name a script, as in `--import=./x.js`.
-                self.files
-                    .extend(in_repository(value).filter(|path| expects_program && is_script(path)));
-            } else if RUNNERS.contains(&name.as_str()) || PACKAGE_MANAGERS.contains(&name.as_str())
-            {
-                self.files
-                    .extend(in_repository(word).filter(|path| path.contains('/')));
-                manages_packages = PACKAGE_MANAGERS.contains(&name.as_str());
+                // An option may name a script, as in `--import=./x.js`.
+                if expects_program && is_code(value) {
+                    self.file(value, option);
+                }
+            } else if KEYWORDS.contains(&word) && runner.is_empty() {
+                continue;
+            } else if is_runner(&name) && (name != "." || runner.is_empty() && expects_program) {
+                if word.contains(['/', '\\']) {
+                    self.file(word, "");
+                }
+                if name == "yarn" && words[index + 1..].iter().all(|word| word.starts_with('-')) {
+                    self.package_script("install");
+                }
+                if word != "--" || !expects_program {
+                    runner = name;
+                }
                 expects_program = true;
             } else if expects_program {
                 if manages_packages {
                     self.package_script(word);
                 }
-                self.operand(word, previous, depth);
-                let may_be_value = previous.starts_with('-')
-                    && previous != "-m"
-                    && !BARE_OPTIONS.contains(&previous);
-                expects_program = may_be_value
-                    || SUBCOMMANDS.contains(&word.as_str())
-                    || word.starts_with(|first: char| first.is_ascii_digit());
+                self.operand(word, context);
+                if runner.is_empty() && READERS.contains(&&*name) {
+                    return;
+                }
+                if matches!(&*name, "make" | "gmake" | "just") {
+                    build_tool.get_or_insert((name, index));
+                }
+                expects_program = precedes_program(word, &runner, previous);
             }
             previous = word;
+        }
+        if let Some((tool, index)) = build_tool {
+            self.build_files(&tool, &words[index + 1..]);
+        }
+    }
+
+    /// The program's name, which a variable may hold, as in `$PYTHON x.py`.
+    fn name_of(&mut self, word: &str) -> String {
+        const MOST_TRIED: usize = 8;
+        let mut names = self
+            .expand(word)
+            .take(MOST_TRIED)
+            .map(|value| runner_name(&value));
+        let runner = names.find(|name| is_runner(name) && name != ".");
+        runner.unwrap_or_else(|| runner_name(word))
+    }
+
+    fn build_files(&mut self, tool: &str, args: &[&str]) {
+        let words = Vec::from_iter(args.iter().flat_map(|arg| arg.splitn(2, '=')));
+        let named = words
+            .windows(2)
+            .find(|pair| BUILD_FILE_OPTIONS.contains(&pair[0]));
+        let usual = if tool == "just" { JUSTFILES } else { MAKEFILES };
+        for file in named.map_or(usual, |pair| &pair[1..]) {
+            self.file(file, tool);
         }
     }
 
@@ -120,46 +221,86 @@ impl Calls {
         }
     }
 
-    fn operand(&mut self, word: &str, previous: &str, depth: usize) {
+    fn folder(&mut self, word: &str, depth: usize) {
+        self.folders.extend(in_repository(word));
+        for value in self.values_of(word, "cd", depth) {
+            self.folder(&value, depth + 1);
+        }
+    }
+
+    /// What `word` may expand to, unless that was asked before.
+    fn values_of(&mut self, word: &str, runner: &str, depth: usize) -> Vec<String> {
+        let may_expand = word.contains('$') && depth < DEEPEST;
+        if !may_expand || !self.expanded.insert((word.to_owned(), runner.to_owned())) {
+            return Vec::new();
+        }
+        self.expand(word).collect()
+    }
+
+    fn expand<'a>(&'a mut self, word: &'a str) -> impl Iterator<Item = String> + 'a {
+        const COST_OF_A_VALUE: usize = 32;
+        let word = if self.is_complete() { word } else { "" };
+        let bytes = &mut self.expanded_bytes;
+        self.variables.expand(word).take_while(move |value| {
+            *bytes += value.len() + COST_OF_A_VALUE;
+            *bytes <= MOST_EXPANDED_BYTES
+        })
+    }
+
+    fn operand(&mut self, word: &str, context: Context) {
+        let Context {
+            runner,
+            previous,
+            depth,
+        } = context;
         if previous == "-m" {
             let module = word.replace('.', "/");
             for folder in ["", "src/"] {
-                self.files
-                    .extend([".py", "/__main__.py"].map(|end| format!("{folder}{module}{end}")));
+                for end in [".py", "/__main__.py"] {
+                    self.file(&format!("{folder}{module}{end}"), runner);
+                }
             }
             return;
         }
-        if !previous.is_empty() && word.contains([' ', ';', '&', '|']) {
+        if depth > DEEPEST {
+            return;
+        }
+        let deeper = Context {
+            depth: depth + 1,
+            ..context
+        };
+        if let Some(printed) = word
+            .strip_prefix("$(cat ")
+            .and_then(|rest| rest.strip_suffix(')'))
+        {
+            self.input(&shell::words(&format!("cat {printed}")), deeper);
+        } else if !runner.is_empty() && word.contains([' ', ';', '&', '|', '\n']) {
             self.script(word, depth + 1);
         }
         // The shell looks for a bare name on the path, and not in the folder.
-        let is_file = !previous.is_empty() || word.contains(['/', '\\']) || is_script(word);
-        let Some(path) = in_repository(word).filter(|_| is_file) else {
+        if !runner.is_empty() || word.contains(['/', '\\']) || is_code(word) {
+            self.file(word, runner);
+        }
+        for value in self.values_of(word, runner, depth) {
+            if runner.is_empty() && value.contains(' ') {
+                self.script(&value, depth + 1);
+            }
+            self.operand(&value, deeper);
+        }
+    }
+
+    fn file(&mut self, word: &str, runner: &str) {
+        let Some(path) = in_repository(word) else {
             return;
         };
-        if runner_name(previous) == "node" {
-            self.files
-                .extend([".js", "/index.js"].map(|end| format!("{path}{end}")));
+        let run_by = run_by(runner);
+        if runner == "node" && !is_code(&path) {
+            let paths = [".js", "/index.js"].map(|end| format!("{path}{end}"));
+            self.files.extend(paths.map(|path| Call { path, run_by }));
+            self.packages.insert(path.clone());
         }
-        self.files.push(path);
+        self.files.insert(Call { path, run_by });
     }
-}
-
-/// `python3.12` is `python`.
-fn runner_name(word: &str) -> String {
-    let name = program_name(word);
-    match name.trim_end_matches(|letter: char| letter.is_ascii_digit() || letter == '.') {
-        "python" => "python".to_owned(),
-        _ => name,
-    }
-}
-
-fn is_script(path: &str) -> bool {
-    let ending = path.rsplit_once('.').map_or("", |(_, ending)| ending);
-    [
-        "sh", "bash", "js", "mjs", "cjs", "ts", "py", "rb", "ps1", "cmd", "bat",
-    ]
-    .contains(&ending)
 }
 
 /// A leading variable or substitution is taken for a folder of the repository, unless it is home.

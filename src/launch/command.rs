@@ -119,7 +119,9 @@ impl Behaviour {
                 carries_download |= self.downloads > earlier_downloads || is_download(program);
             }
         }
-        for inner in script.nested {
+        // Any heredoc may be saved and run later.
+        let heredocs = script.heredocs.into_iter().map(|heredoc| heredoc.text);
+        for inner in script.nested.into_iter().chain(heredocs) {
             self.script(&part_of(text, &inner), depth + 1);
         }
     }

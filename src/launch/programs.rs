@@ -10,7 +10,7 @@ const WRAPPERS: &[&str] = &[
     "env", "sudo", "doas", "exec", "nohup", "nice", "time", "timeout", "stdbuf", "command", "wsl", "busybox",
     "xargs", "call", "start", "cross-env", "setsid", "then", "do", "else", "if", "{",
 ];
-const SHELLS: &[&str] = &[
+pub const SHELLS: &[&str] = &[
     "sh",
     "bash",
     "zsh",
@@ -151,7 +151,7 @@ pub fn script_of(name: &str, args: &[Text]) -> Option<Text> {
     match name {
         "eval" => Some(joined(args)),
         "env" => after_flag(args, |flag| flag == "-s" || flag == "--split-string").map(joined),
-        "cmd" => after_flag(args, |flag| flag == "/c" || flag == "/k").map(joined),
+        "cmd" => after_flag(args, |flag| flag == "/c" || flag == "/k").map(cmd_script),
         "powershell" | "pwsh" => Some(powershell_script(args)),
         _ if SHELLS.contains(&name) => {
             let rest = after_flag(args, |flag| is_short_flag(flag) && flag.contains('c'))?;
@@ -167,6 +167,15 @@ fn after_flag(args: &[Text], is_wanted: fn(&str) -> bool) -> Option<&[Text]> {
         .iter()
         .position(|arg| is_wanted(&arg.to_ascii_lowercase()))?;
     Some(&args[flag + 1..])
+}
+
+/// In `cmd`, a `#` starts no comment.
+fn cmd_script(words: &[Text]) -> Text {
+    let script = joined(words);
+    Text {
+        value: script.replace('#', "\"\"#").into(),
+        span: script.span,
+    }
 }
 
 fn powershell_script(args: &[Text]) -> Text {

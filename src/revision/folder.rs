@@ -120,6 +120,7 @@ impl Folder {
             path: path.to_owned(),
             file_type,
             location: Location::Disk,
+            is_executable: None,
         })
     }
 }

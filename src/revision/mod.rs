@@ -11,6 +11,7 @@ mod walk;
 pub mod write;
 
 use std::collections::VecDeque;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -37,6 +38,8 @@ pub struct Entry {
     pub path: String,
     pub file_type: FileType,
     pub location: Location,
+    /// As git records it. `None` for a file on disk: see `Revision::is_executable`.
+    pub is_executable: Option<bool>,
 }
 
 #[derive(Clone, Debug)]
@@ -150,6 +153,14 @@ impl Revision {
             .binary_search_by(|entry| entry.path.as_str().cmp(path))
             .ok()
             .map(|index| &self.entries[index])
+    }
+
+    pub fn is_executable(&self, entry: &Entry) -> bool {
+        entry.is_executable.unwrap_or_else(|| {
+            let path = self.store.folder().map(|root| root.join(&entry.path));
+            let metadata = path.and_then(|path| path.symlink_metadata().ok());
+            metadata.is_some_and(|metadata| metadata.permissions().mode() & 0o100 != 0)
+        })
     }
 
     /// Follows links through the revision's own files alone. So no link can lead into `.git`, or

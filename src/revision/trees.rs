@@ -27,6 +27,7 @@ struct Child {
     name: Range<usize>,
     /// `None` for a folder.
     file_type: Option<FileType>,
+    is_executable: bool,
     id: ObjectId,
 }
 
@@ -59,6 +60,7 @@ impl Trees {
                     path,
                     file_type,
                     location: Location::Blob(child.id, None),
+                    is_executable: Some(child.is_executable),
                 }),
                 None => open.push(Open::new(path + "/", &trees[&child.id])),
             }
@@ -137,6 +139,7 @@ impl Tree {
                     EntryKind::Commit => Some(FileType::Submodule),
                     EntryKind::Tree => None,
                 },
+                is_executable: child.mode().is_executable(),
                 id: child.object_id(),
             });
         }

@@ -123,6 +123,7 @@ impl GitView {
                 path,
                 file_type,
                 location: Location::Blob(entry.id, None),
+                is_executable: Some(entry.mode == Mode::FILE_EXECUTABLE),
             });
         }
         Ok(entries)
@@ -239,12 +240,14 @@ fn descend(
                     path,
                     file_type,
                     location: Location::Disk,
+                    is_executable: None,
                 });
             }
             Some(file_type) => files.push(Entry {
                 path,
                 file_type,
                 location: Location::DiskAt(disk.join(name).into()),
+                is_executable: None,
             }),
         }
     }

@@ -1,31 +1,48 @@
 //! A change to a script that runs unasked is a change to what runs it.
 
 use super::autoruns::HELP;
-use crate::analysis::scripts::ScriptChange;
+use crate::analysis::scripts::{Part, Route, ScriptChange};
 use crate::finding::{Finding, Findings, Rule};
 use crate::text::words::quote;
 
 pub fn check(change: &ScriptChange, findings: &mut Findings) {
     let ScriptChange { script, caller, .. } = change;
-    let name = match &script.name {
-        Some(name) => format!("the script {} of {}", quote(name), quote(&script.path)),
+    let name = match &script.part {
+        Some(Part::Main) => format!("the `main` of {}", quote(&script.path)),
+        Some(Part::Script(name)) => {
+            format!("the script {} of {}", quote(name), quote(&script.path))
+        }
         None => quote(&script.path),
     };
     let (trigger, place) = (&caller.trigger, change.place());
     findings.mask_secrets_in(&caller.config.source);
     findings.mask_secrets_in(&place.source);
-    let finding = if change.after.is_some() {
+    let finding = if change.has_same_contents() {
+        let message = format!("{name} is no longer executable, so {trigger} cannot guard with it");
+        Finding::new(Rule::PermissionWidened, place, message)
+            .help("make the script executable again")
+    } else if change.after.is_some() {
         let how = if change.before.is_some() {
             "changed"
         } else {
             "is new"
         };
-        let message = format!("{name} {how}, and {trigger} runs it unasked");
+        let message = match change.route {
+            Route::Called => format!("{name} {how}, and {trigger} runs it unasked"),
+            Route::Beside => {
+                format!("{name} {how}, and a script that {trigger} runs unasked may load it")
+            }
+        };
         Finding::new(Rule::AutorunChanged, place, message)
             .related(caller.config.source.at(caller.span), "called from here")
             .help(HELP)
     } else {
-        let (rule, effect) = if caller.is_guard {
+        let (rule, effect) = if change.route == Route::Beside {
+            (
+                Rule::PermissionWidened,
+                "fails to guard if its script loads it",
+            )
+        } else if caller.is_guard {
             (Rule::PermissionWidened, "no longer guards with it")
         } else {
             (Rule::AutorunChanged, "runs whatever takes its place")

@@ -4,6 +4,7 @@ mod changes;
 mod consent;
 mod formats;
 mod powers;
+mod scripts;
 mod secrets;
 mod servers;
 mod tables;

@@ -1,6 +1,8 @@
 //! Reading through the API: as little as possible, and never a part taken for the whole.
 
 use std::collections::BTreeSet;
+use std::fs::{Permissions, set_permissions};
+use std::os::unix::fs::PermissionsExt;
 
 use serde_json::json;
 use wiremock::ResponseTemplate;
@@ -130,6 +132,34 @@ fn link_targets_and_added_modules_are_relevant() {
         let pull = hosted.propose(&[(path, text)]);
         hosted.target_job(&pull).run().expect(status, &[expected]);
     }
+}
+
+#[test]
+fn code_beside_a_hook_and_a_guards_mode_are_relevant() {
+    let hook = json!({"type": "command", "command": "hooks/guard.py"});
+    let settings = json!({"hooks": {"PreToolUse": [{"hooks": [hook]}]}}).to_string();
+    let files = [
+        (".claude/settings.json", &*settings),
+        ("hooks/guard.py", ""),
+    ];
+    let hosted = Hosted::new(&files);
+    let pull = hosted.propose(&[("hooks/json.py", "1")]);
+    hosted
+        .target_job(&pull)
+        .run()
+        .expect(1, &["error autorun-changed hooks/json.py:1"]);
+
+    let hosted = Hosted::new(&files);
+    let guard = hosted.origin.root().join("hooks/guard.py");
+    set_permissions(&guard, Permissions::from_mode(0o755)).unwrap();
+    hosted.origin.commit();
+    hosted.origin.git(&["branch", "-f", "main"]);
+    set_permissions(&guard, Permissions::from_mode(0o644)).unwrap();
+    let pull = hosted.propose(&[("README.md", "Hello.")]);
+    hosted
+        .target_job(&pull)
+        .run()
+        .expect(1, &["error permission-widened .claude/settings.json:1"]);
 }
 
 #[test]
