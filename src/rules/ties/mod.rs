@@ -8,7 +8,7 @@ use std::collections::{HashMap, HashSet};
 
 pub use self::removal::mark_narrowings;
 use super::Change;
-use crate::finding::Findings;
+use crate::finding::{Finding, Findings, Rule};
 use crate::inputs::Project;
 use crate::inputs::catalog::Catalog;
 use crate::launch::provenance;
@@ -16,6 +16,7 @@ use crate::launch::server::{Launch, Server};
 use crate::launch::ties::{Ties, project_of};
 use crate::policy::Policy;
 use crate::syntax::write;
+use crate::text::words::quote;
 
 /// The entries are those of the revision's `own_policy`. `policy` judges, and says what is skipped.
 pub fn check_together(
@@ -28,12 +29,11 @@ pub fn check_together(
         return;
     }
     let ties = ties_of(project, own_policy, &[]);
-    let mut seen = HashSet::new();
-    for catalog in project
-        .catalogs
-        .iter()
-        .filter(|catalog| seen.insert(claim(catalog)))
-    {
+    let (mut seen, mut comparisons) = (HashSet::new(), Comparisons::default());
+    for catalog in &project.catalogs {
+        if !seen.insert(claim(catalog)) || !comparisons.admit(catalog, findings) {
+            continue;
+        }
         stale::check_against_source(catalog, &entries_of(catalog, &ties), policy, findings);
     }
     missing::check(project, own_policy, findings);
@@ -48,14 +48,16 @@ pub fn check_change(change: &Change, findings: &mut Findings) {
         .iter()
         .map(|old| (&*old.source.path, *old))
         .collect();
-    let mut seen = HashSet::new();
+    let (mut seen, mut comparisons) = (HashSet::new(), Comparisons::default());
     for new in &change.head.catalogs {
         let path = &*new.source.path;
         let Some(old) = earlier.get(change.renames.get(path).unwrap_or(&path)) else {
             continue;
         };
         let is_left_alone = stale::is_left_alone(old, new);
-        if !seen.insert((claim(old), claim(new), is_left_alone)) {
+        if !seen.insert((claim(old), claim(new), is_left_alone))
+            || !comparisons.admit(new, findings)
+        {
             continue;
         }
         let (had, has) = (entries_of(old, &before), entries_of(new, &after));
@@ -67,6 +69,34 @@ pub fn check_change(change: &Change, findings: &mut Findings) {
         if stale::pins_nothing_new(old, new) {
             stale::check_masked_parts(&had, &has, findings);
         }
+    }
+}
+
+/// By server and project, how many pin files have been compared, each with every entry.
+#[derive(Default)]
+struct Comparisons<'a>(HashMap<(&'a str, &'a str), usize>);
+
+impl<'a> Comparisons<'a> {
+    const MOST: usize = 16;
+
+    /// A file that is not admitted is an error.
+    fn admit(&mut self, catalog: &'a Catalog, findings: &mut Findings) -> bool {
+        let key = (&*catalog.server, project_of(&catalog.source.path));
+        let compared = self.0.entry(key).or_default();
+        *compared += 1;
+        if *compared > Self::MOST {
+            let message = format!(
+                "over {} pin files give different sources for {}, which is too many to check; keep one",
+                Self::MOST,
+                quote(&catalog.server)
+            );
+            findings.push(Finding::new(
+                Rule::ParseLimit,
+                catalog.tools_place(),
+                message,
+            ));
+        }
+        *compared <= Self::MOST
     }
 }
 

@@ -105,3 +105,18 @@ fn links_times_configs_are_refused() {
     }
     project.check(&[]).expect_refusal("too many names");
 }
+
+#[test]
+fn too_many_sources_for_one_server_are_refused() {
+    let project = Project::new();
+    for number in 0..17 {
+        let source = json!({"url": format!("https://h{number}.example/mcp")});
+        let pins = json!({"server": "s", "source": source, "tools": {}});
+        project.write(
+            &format!(".chainweaver/{number}.mcp-pins.json"),
+            pins.to_string(),
+        );
+    }
+    let said = project.check(&[]).messages("parse-limit");
+    assert!(said.contains("over 16 pin files"), "{said}");
+}
