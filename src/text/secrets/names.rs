@@ -11,7 +11,7 @@ pub enum Holds {
 
 const LONGEST: usize = 100;
 
-const PASSWORDS: &[&str] = &["password", "passwd", "passphrase"];
+const PASSWORDS: &[&str] = &["password", "passwd", "passphrase", "pgpass"];
 #[rustfmt::skip]
 const TOKENS: &[&str] = &[
     "token", "secret", "apikey", "accesskey", "secretkey", "privatekey", "credential", "credentials",

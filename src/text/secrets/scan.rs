@@ -68,6 +68,9 @@ impl Scanner<'_> {
             return self.value(place.end + 1, Holds::Token, false);
         }
         let is_option = self.text[..place.start].ends_with('-');
+        if is_option && let Some(start) = password_of_option(self.text, place.clone()) {
+            return self.value(start, Holds::Token, false);
+        }
         let (length, separator) =
             separator(rest, is_option).filter(|(length, _)| place.end + length >= self.judged)?;
         let holds = if is_connection_password(word, &self.text[..place.start], separator) {
@@ -127,6 +130,31 @@ impl Scanner<'_> {
         };
         is_credible(value, holds).then_some(start..self.judged)
     }
+}
+
+/// Where the password starts in curl's `-u NAME:PASSWORD` or mysql's `-pPASSWORD`. Other programs
+/// mean other things by these options.
+fn password_of_option(text: &str, option: Range<usize>) -> Option<usize> {
+    const NEARBY: usize = 200;
+    let word = &text[option.clone()];
+    let before = &text[text.floor_char_boundary(option.start.saturating_sub(NEARBY))..option.start];
+    if word.starts_with('p') && before.ends_with(" -") && before.contains("mysql") {
+        return Some(option.start + 1);
+    }
+    if !matches!(word, "u" | "user") || !before.contains("curl") {
+        return None;
+    }
+    let login = text[option.end..]
+        .strip_prefix([' ', '='])?
+        .trim_start_matches(['"', '\'']);
+    let name = login
+        .bytes()
+        .take(NEARBY)
+        .take_while(|&byte| is_word_byte(byte) || byte == b'@')
+        .count();
+    login[name..]
+        .starts_with(':')
+        .then_some(text.len() - login.len() + name + 1)
 }
 
 /// `Pwd=` in a connection string. The shell's variable of that name is no secret.

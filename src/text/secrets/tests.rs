@@ -6,7 +6,7 @@ const RANDOM: &str = "q7Lm2Zr9Tb4Kx8Wd3Hs6Vn1Pj5Cf0GyAe2Ru";
 
 #[test]
 fn names_of_credentials_are_told_from_names_about_them() {
-    let secret = "GITHUB_TOKEN apiKey X-API-Key Authorization PGPASSWORD DB_PASS STRIPE_KEY --client-secret GH_PAT";
+    let secret = "GITHUB_TOKEN apiKey X-API-Key Authorization PGPASSWORD PGPASS DB_PASS STRIPE_KEY --client-secret GH_PAT";
     for name in secret.split(' ') {
         assert!(is_secret_name(name), "{name}");
     }
@@ -43,7 +43,7 @@ fn only_the_secret_part_of_a_line_is_found() {
         "https://a.example/mcp?x=1&api_key=§&y=2", "postgres://app:§@db/x", "https://${env:U}:§@db", "${TOKEN:-§}",
         r#""Authorization": "Bearer ${T:-§}""#, "-H 'Authorization: Basic §'", r#"{\"Authorization\": \"Bearer §\"}"#,
         r#""password": "§"#, "Server=db,1433;Uid=app;Pwd=§;", "DSN=x; PWD=§",
-        "https://mcp.example.com/s/§/mcp",
+        "https://mcp.example.com/s/§/mcp", "curl -s -u me:§ x", "mysql -h db -p§ app",
         "https://example.com/§/sse?x=1", "https://hooks.slack.com/services/T01/B02/§",
     ];
     for line in lines {
