@@ -124,6 +124,17 @@ impl Organisation {
             Some(place) if sets_level && self.policy.sets(&level) => {
                 finding.related(place, "the organisation's policy sets this level")
             }
+            _ if overrules && finding.rule == Rule::UntrustedServer => {
+                let list = self.policy.place_of(&["trusted_servers"]);
+                finding
+                    .related(
+                        list.unwrap_or_else(|| source.at(Span::default())),
+                        "the organisation's list, which the repository's cannot add to",
+                    )
+                    .help(
+                        "correct the name, or ask the organisation to add it to `trusted_servers`",
+                    )
+            }
             _ if overrules => finding.related(
                 source.at(Span::default()),
                 "the organisation's policy, which the repository's cannot loosen",

@@ -41,8 +41,14 @@ fn floor(organisation: &Policy, repository: &Policy) -> Policy {
         .levels
         .extend(levels.filter(|(rule, _)| is_waivable(rule)));
     floor.servers.clone_from(&repository.servers);
-    // Any allowlist is stricter than none.
-    if floor.allowed_modules.is_none() {
+    // An allowlist is stricter than none, except that it silences `schema-ref-unreviewed`.
+    let unreviewed = Rule::SchemaRefUnreviewed;
+    let insists = organisation
+        .levels
+        .get(&unreviewed)
+        .is_some_and(Option::is_some)
+        && !is_waivable(&unreviewed);
+    if floor.allowed_modules.is_none() && !insists {
         floor
             .allowed_modules
             .clone_from(&repository.allowed_modules);

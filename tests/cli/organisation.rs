@@ -94,6 +94,8 @@ fn an_allowlist_is_the_repositorys_only_if_the_organisation_has_none() {
     let flag = ["--schema-ref-allow", "other"];
     check_under(CEILING, &project, &flag).expect(0, &[]);
     check_under("schema_refs: {allow: [other]}", &project, &[]).expect(0, &[]);
+    check_under("rules: {schema-ref-unreviewed: error}", &project, &flag)
+        .expect(1, &["error schema-ref-unreviewed a.flow.yaml:7"]);
     check_under("schema_refs: {allow: [myapp]}", &project, &flag)
         .expect(1, &["error schema-ref-denied a.flow.yaml:7"]);
 }
