@@ -101,11 +101,12 @@ fn row_text(row: &Row, escaper: &Escaper) -> String {
     if let Some(words) = &row.quoted {
         text += &format!(": “{}”", escaper.markdown(words));
     }
-    let shown = row.findings.iter().take(MOST_PLACES);
-    let mut places =
-        Vec::from_iter(shown.map(|finding| escaper.code(&shorten(&location(&finding.place), 120))));
-    if row.findings.len() > MOST_PLACES {
-        places.push(format!("{} more", row.findings.len() - MOST_PLACES));
+    let mut all = Vec::from_iter(row.findings.iter().map(|finding| location(&finding.place)));
+    all.dedup();
+    let shown = all.iter().take(MOST_PLACES);
+    let mut places = Vec::from_iter(shown.map(|place| escaper.code(&shorten(place, 120))));
+    if all.len() > MOST_PLACES {
+        places.push(format!("{} more", all.len() - MOST_PLACES));
     }
     if !places.is_empty() {
         text += &format!(" ({})", places.join(", "));

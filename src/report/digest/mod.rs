@@ -11,11 +11,17 @@ use std::collections::HashMap;
 use self::pins::ServerChanges;
 use super::{Earlier, Report};
 use crate::finding::{Finding, Rule, Severity};
+use crate::text::words::count;
 
 /// With the verdict and the headings, these fill the first 20 lines.
 const LEADING_ROWS: usize = 13;
 /// With the headings and the titles of the folds, these stay within 40 lines.
 const MOST_ROWS: usize = 21;
+
+/// Below each rule's first row, and above any rule's second.
+const PROMOTED: usize = usize::MAX - 1;
+/// In characters. A report cuts a line that is a little longer.
+const LONGEST_QUOTATION: usize = 450;
 
 pub struct Digest<'r> {
     pub sections: Vec<Section<'r>>,
@@ -146,12 +152,12 @@ fn rows_of(findings: Vec<&Finding>) -> Vec<Row<'_>> {
         let position = *positions.entry(key).or_insert(rows.len());
         if position == rows.len() {
             let earlier = rows_by_rule.entry(finding.rule).or_default();
-            *earlier += 1;
             rows.push(Row {
                 text: message.to_owned(),
-                urgency: usize::MAX - *earlier,
+                urgency: usize::MAX - 2 * *earlier,
                 ..Row::default()
             });
+            *earlier += 1;
         }
         rows[position].findings.push(finding);
     }
@@ -172,13 +178,61 @@ fn powers<'r>(consents: Vec<Row<'r>>, servers: &[ServerChanges<'r>]) -> Vec<Row<
             continue;
         };
         row.text = format!("{}: {}", row.text, server.tally());
-        rows.push(row);
-        rows.extend(server.powers());
+        rows.extend(promoted([row].into_iter().chain(server.powers()).collect()));
     }
     for server in servers {
         if waiting.contains_key(server.name) {
-            rows.extend(server.powers_under_own_row());
+            rows.extend(promoted(server.powers_under_own_row()));
         }
     }
     rows
+}
+
+/// `rows` are one about a server, and then its powers. A flood of other findings must not fold the
+/// two most alarming.
+fn promoted(mut rows: Vec<Row>) -> Vec<Row> {
+    const ALARMING: usize = 3;
+    if let [own, powers @ ..] = &mut rows[..] {
+        for power in powers
+            .iter_mut()
+            .take(2)
+            .filter(|power| power.urgency >= ALARMING)
+        {
+            power.urgency = PROMOTED;
+            own.urgency = own.urgency.max(PROMOTED);
+        }
+    }
+    rows
+}
+
+/// Keeps both ends of a long text, since an order may follow any amount of filler. Words stay
+/// whole, so that a secret among them is still known for one.
+fn abridged(text: &str) -> String {
+    if text.chars().count() <= LONGEST_QUOTATION {
+        return text.to_owned();
+    }
+    let words: Vec<&str> = text.split(' ').collect();
+    let first = fitting(words.iter());
+    let last = fitting(words.iter().rev());
+    if first == 0 || last == 0 {
+        return text.to_owned();
+    }
+    let (start, end) = (
+        words[..first].join(" "),
+        words[words.len() - last..].join(" "),
+    );
+    format!(
+        "{start} … ({} left out) … {end}",
+        count(words.len() - first - last, "word")
+    )
+}
+
+/// How many of `words` fit in half a quotation.
+fn fitting<'w>(words: impl Iterator<Item = &'w &'w str>) -> usize {
+    let mut length = 0;
+    let words = words.take_while(|word| {
+        length += word.chars().count() + 1;
+        length <= LONGEST_QUOTATION / 2
+    });
+    words.count()
 }

@@ -257,7 +257,7 @@ impl<'r> Shared<'r> {
         if let Some(Remark::ProbablyRenamedFrom(name)) = &difference.remark {
             row.text += &format!(", probably in place of {}", quote(name));
         }
-        row.quoted = Some(words).filter(|words| !words.is_empty());
+        row.quoted = Some(super::abridged(&words)).filter(|words| !words.is_empty());
         row
     }
 

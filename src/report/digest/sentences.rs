@@ -94,7 +94,7 @@ impl Said<'_> {
         }
         Row {
             text,
-            quoted: Some(self.sentence.to_owned()),
+            quoted: Some(super::abridged(self.sentence)),
             ..Row::default()
         }
     }
