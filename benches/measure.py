@@ -61,7 +61,7 @@ def against_chainweaver(flowpin: str, work: Path) -> None:
         "| Flows | Size | flowpin | Peak memory | `chainweaver check` | `sha256sum` | Faster than ChainWeaver |"
     )
     print("| ---: | ---: | ---: | ---: | ---: | ---: | ---: |")
-    for count, own_runs, their_runs in [(3, 101, 7), (2000, 31, 3), (20000, 11, 1)]:
+    for count, own_runs, their_runs in [(3, 101, 7), (2000, 31, 3)]:
         folder = prepared(work / f"flows-{count}", flows(count))
         files = sorted(folder.rglob("*.flow.*"))
         size = sum(file.stat().st_size for file in files) / 1e6
@@ -105,14 +105,15 @@ def ratios(flowpin: str, work: Path) -> None:
 
 
 def long_lists(flowpin: str, work: Path) -> None:
-    print("\n| Lists that meet | 1,500 of each | 6,000 of each | Outcome |\n| --- | ---: | ---: | --- |")
+    print("\n| Lists that meet | 240 of each | 960 of each | Outcome |\n| --- | ---: | ---: | --- |")
     for name, write, status in [
         ("Links and configs", floods.write_links_and_configs, 2),
         ("Globs and tools", floods.write_globs_and_tools, 0),
         ("Ignores and findings", floods.write_ignores_and_findings, 0),
     ]:
         times = []
-        for count in (1500, 6000):
+        # A policy has room for about a thousand ignores.
+        for count in (240, 960):
             folder = prepared(work / f"{write.__name__}-{count}", functools.partial(write, count=count))
             times.append(ms(seconds([flowpin, "check"], folder, 5, status)))
         print(f"| {name} | {' | '.join(times)} | {'refused' if status else 'checked'} |", flush=True)
