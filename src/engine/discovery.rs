@@ -1,6 +1,7 @@
 //! Finds the checked files of a revision, under each name that a checkout would give them.
 
 use anyhow::Result;
+use rayon::prelude::*;
 
 use super::view::View;
 use crate::inputs::client::{Name, PluginFolders};
@@ -56,11 +57,12 @@ pub fn candidates(revision: &Revision, view: &View) -> Result<Vec<Candidate>> {
         names_tried: 0,
         following: Vec::new(),
     };
-    for entry in revision
-        .entries()
-        .iter()
-        .filter(|entry| !is_above_root(&entry.path))
-    {
+    // Few files are of any kind, and finding them is much of the work in a large repository.
+    let entries = revision.entries().par_iter();
+    let entries: Vec<&Entry> = entries
+        .filter(|entry| discovery.may_matter(entry))
+        .collect();
+    for entry in entries {
         if entry.file_type != FileType::Regular {
             discovery.follow(&entry.path, entry)?;
         } else if let Some(role) = discovery.role_of(&entry.path) {
@@ -97,6 +99,11 @@ impl Candidate {
 }
 
 impl<'a> Discovery<'a> {
+    fn may_matter(&self, entry: &Entry) -> bool {
+        !is_above_root(&entry.path)
+            && (entry.file_type != FileType::Regular || self.role_by_place(&entry.path).is_some())
+    }
+
     fn role_by_place(&self, name: &str) -> Option<Role> {
         let kind = Kind::of(name).or_else(|| is_workflow(name).then_some(Kind::Workflow));
         if matches!(kind, None | Some(Kind::Instructions))

@@ -3,6 +3,8 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use rayon::prelude::*;
+
 use super::document::{Content, Document};
 use super::snapshot::Snapshot;
 use super::view::View;
@@ -144,7 +146,7 @@ impl<'a> Pairing<'a> {
 
 /// The files that only the head has and that Python could import.
 pub fn added_python_files<'a>(base: &Revision, head: &'a Revision) -> Vec<&'a str> {
-    let paths = head.entries().iter().map(|entry| entry.path.as_str());
+    let paths = head.entries().par_iter().map(|entry| entry.path.as_str());
     let importable = paths.filter(|path| {
         [".py", ".pyc", ".so", ".pyd"]
             .iter()

@@ -6,7 +6,7 @@ pub fn has_suffix(path: &str, suffix: &str) -> bool {
 }
 
 pub fn file_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
+    &path[last_slash(path).map_or(0, |slash| slash + 1)..]
 }
 
 /// A file's folder and each one above it, ending with the root, which is "".
@@ -33,7 +33,11 @@ pub fn as_prefix(folder: &str) -> String {
 
 /// Empty for a file at the root.
 pub fn folder_of(path: &str) -> &str {
-    path.rsplit_once('/').map_or("", |(folder, _)| folder)
+    &path[..last_slash(path).unwrap_or(0)]
+}
+
+fn last_slash(path: &str) -> Option<usize> {
+    path.bytes().rposition(|byte| byte == b'/')
 }
 
 /// `path` as seen from `folder`, without `.` and `..`. `None` if it leads out of the root.
