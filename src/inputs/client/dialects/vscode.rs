@@ -17,7 +17,7 @@ use crate::inputs::client::settings::Meaning::{
 use crate::inputs::client::settings::{Setting, Table};
 use crate::inputs::client::topic::{List, Verdict};
 use crate::launch::variables::Variables;
-use crate::syntax::Node;
+use crate::syntax::{Language, Node};
 
 pub static DIALECT: Dialect = Dialect {
     formats: &[
@@ -62,6 +62,14 @@ pub static DIALECT: Dialect = Dialect {
             mcp_marks: &["mcpServers", "\"servers\""],
             is_lenient: false,
             ..Format::of_settings(".github", &["mcp.json"], COPILOT_SERVERS)
+        },
+        Format {
+            language: Language::Yaml,
+            ..Format::of_settings(
+                ".github",
+                &["github-app.yml", "copilot-desktop.yml"],
+                COPILOT_APP,
+            )
         },
         Format::of_settings(".github/hooks", &["*.json"], COPILOT),
         Format::of_settings(
@@ -160,6 +168,12 @@ const WORKSPACE: Table = &[
     ("*", Harmless),
 ];
 
+const COPILOT_APP: Table = &[
+    ("scripts", Read(triggered_scripts)),
+    ("automation", Unexplained),
+    ("*", Harmless),
+];
+
 #[rustfmt::skip]
 const COPILOT_SERVERS: Table = &[
     ("mcpServers servers", Servers),
@@ -247,5 +261,17 @@ fn edit_rules(reader: &mut ConfigReader, setting: &Setting) {
         let shown = format!("edit({})", rule.key());
         let matched = Matched::path("edit", Start::Project, rule.key(), &shown);
         reader.rule(File, List::HEEDED, matched, verdict, rule.key_span);
+    }
+}
+
+/// A script with no trigger runs only when a person starts it.
+fn triggered_scripts(reader: &mut ConfigReader, scripts: &Setting) {
+    if scripts.value.as_list().is_none() {
+        return reader.unexplained(scripts);
+    }
+    for script in scripts.value.items() {
+        if script.given("triggers").is_some() {
+            reader.autorun("a session's script", script);
+        }
     }
 }

@@ -1,6 +1,6 @@
 //! Gemini CLI's commands, subagents, skills and extensions.
 
-use super::{at_home, inline_shell, json, markdown, metadata, skill, subagent};
+use super::{at_home, code, inline_shell, json, markdown, metadata, skill, subagent};
 use crate::grant::GrantKind;
 use crate::inputs::client::format::{Format, Home};
 use crate::inputs::client::reader::ConfigReader;
@@ -17,6 +17,8 @@ pub const FORMATS: &[Format] = &[
     },
     skill::skills(".gemini/skills/**"),
     commands(".gemini/commands/**"),
+    // These make the sandbox.
+    code(".gemini", &["sandbox.Dockerfile", "sandbox.bashrc", "*.sb"]),
     Format {
         variables: Variables::Bare,
         ..json("", &["gemini-extension.json"], EXTENSION)
