@@ -4,6 +4,7 @@
 
 mod adoption;
 mod agent_files;
+mod agents_in_ci;
 mod client_configs;
 mod conformance;
 mod corpus;
