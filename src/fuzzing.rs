@@ -17,7 +17,7 @@ use crate::inputs::{Kind, Pair};
 use crate::policy::Policy;
 use crate::policy::consent::Decision;
 use crate::report::{Format, Report};
-use crate::revision::{Contents, Entry, FileType, Location, Revision, Store};
+use crate::revision::{Contents, Entry, FileType, Listing, Location, Revision, Store};
 use crate::rules::pins;
 use crate::syntax::{self, Budget, Language, Limits, Node, write};
 use crate::text::invisible::is_invisible;
@@ -241,15 +241,14 @@ fn catalog_with(schema: &str) -> Option<Catalog> {
 struct Memory(BTreeMap<String, (FileType, Arc<[u8]>)>);
 
 impl Store for Memory {
-    fn list(&self) -> Result<Vec<Entry>> {
-        let files = self.0.iter();
-        Ok(files
-            .map(|(path, (file_type, _))| Entry {
-                path: path.clone(),
-                file_type: *file_type,
-                location: Location::Disk,
-            })
-            .collect())
+    fn list(&self) -> Result<Listing> {
+        let entries = self.0.iter().map(|(path, (file_type, _))| Entry {
+            path: path.clone(),
+            file_type: *file_type,
+            location: Location::Disk,
+            is_executable: Some(false),
+        });
+        Ok(Listing::of_entries(entries.collect()))
     }
 
     fn read(&self, entry: &Entry, max_bytes: usize) -> Result<Contents> {
@@ -352,4 +351,25 @@ fn assert_inert(text: &str) {
         !text.replace("⚠️", "").contains(is_hidden),
         "an invisible character in {text:?}"
     );
+}
+
+/// Only a fuzzer's build would otherwise compile this module.
+#[test]
+fn every_target_holds_on_ordinary_input() {
+    let targets = [
+        yaml,
+        json,
+        predicate,
+        config,
+        schemas,
+        pipeline,
+        front_matter,
+        permissions,
+        commands,
+        agent_workflow,
+    ];
+    for target in targets {
+        target(b"Bash(ls *)\nsh run.sh");
+        target(b"=== base .mcp.json\n{}\n=== head .mcp.json\n{\"mcpServers\": {\"a\": {}}}");
+    }
 }

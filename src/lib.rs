@@ -57,7 +57,7 @@ mod github;
 // Arguments in, exit status out.
 mod cli;
 
-#[cfg(fuzzing)]
+#[cfg(any(fuzzing, test))]
 pub mod fuzzing;
 
 /// Runs the command given by this process's arguments, and returns its exit status.

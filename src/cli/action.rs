@@ -130,12 +130,12 @@ fn check(inputs: &Inputs, event: &Event, api: &Arc<Api>) -> Result<Scanned> {
         || relevance::could_cause_findings(&request)?;
     let mut checked = request
         .head
-        .entries()
-        .iter()
+        .files
+        .under("")
         .filter(|entry| Kind::of(&entry.path).is_some())
         .peekable();
     let mut is_at_hand =
-        || checked.peek().is_some() && checked.all(|entry| checkout.objects.has_locally(entry));
+        || checked.peek().is_some() && checked.all(|entry| checkout.objects.has_locally(&entry));
     if !is_relevant && !needs_every_finding && !is_at_hand() {
         tracing::debug!("the change touches nothing that is checked");
         return nothing_to_check();

@@ -14,7 +14,7 @@ use crate::policy::DEFAULT_PATH;
 use crate::revision::commit::{Commit, ObjectSource};
 use crate::revision::root::{self, current_folder, normalise, relative};
 use crate::revision::{Revision, Target};
-use crate::text::paths::{as_prefix, is_within};
+use crate::text::paths::{as_prefix, folders_above};
 use crate::text::source::Side;
 
 /// Against the base's tip, whatever landed there since would be blamed on the change.
@@ -179,7 +179,8 @@ impl History {
         let tip = self.commits.base.map(|base| base.tip);
         for commit in [self.commits.head].into_iter().chain(tip) {
             let files = self.objects.files(commit)?;
-            if files.iter().any(|file| is_within(path, &file.path)) {
+            let mut on_the_way = folders_above(path).chain([path]);
+            if on_the_way.any(|step| files.entry(step).is_some()) {
                 return Ok(true);
             }
         }
@@ -200,8 +201,7 @@ fn find_root(
     let files = objects.files(trusted).context("cannot read the base")?;
     let root = root::nearest(first, Some(top), |folder| {
         let policy = relative(&folder.join(DEFAULT_PATH), top);
-        paths.iter().all(|path| path.starts_with(folder))
-            && files.iter().any(|file| file.path == policy)
+        paths.iter().all(|path| path.starts_with(folder)) && files.entry(&policy).is_some()
     });
     Ok(root.unwrap_or(top).to_owned())
 }

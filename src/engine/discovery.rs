@@ -1,7 +1,6 @@
 //! Finds the checked files of a revision, under each name that a checkout would give them.
 
 use anyhow::Result;
-use rayon::prelude::*;
 
 use super::view::View;
 use crate::inputs::client::{Name, PluginFolders};
@@ -42,27 +41,31 @@ struct Discovery<'a> {
     found: Vec<Candidate>,
     linked: Vec<Candidate>,
     names_tried: usize,
+    most_names_tried: usize,
     /// The links that are being followed. Meeting one again would go round for ever.
-    following: Vec<&'a str>,
+    following: Vec<String>,
 }
 
 /// The files under their own names, then those that links lead to.
 pub fn candidates(revision: &Revision, view: &View) -> Result<Vec<Candidate>> {
+    let manifests = revision
+        .files
+        .matching(|path, _| PluginFolders::is_mark(path));
     let mut discovery = Discovery {
         revision,
         view,
-        plugins: PluginFolders::among(revision.entries().iter().map(|entry| entry.path.as_str())),
+        plugins: PluginFolders::among(manifests.iter().map(|entry| entry.path.as_str())),
         found: Vec::new(),
         linked: Vec::new(),
         names_tried: 0,
+        most_names_tried: MOST_NAMES_TRIED + 4 * revision.files.count(),
         following: Vec::new(),
     };
     // Few files are of any kind, and finding them is much of the work in a large repository.
-    let entries = revision.entries().par_iter();
-    let entries: Vec<&Entry> = entries
-        .filter(|entry| discovery.may_matter(entry))
-        .collect();
-    for entry in entries {
+    let entries = revision
+        .files
+        .matching(|path, file_type| discovery.may_matter(path, file_type));
+    for entry in &entries {
         if entry.file_type != FileType::Regular {
             discovery.follow(&entry.path, entry)?;
         } else if let Some(role) = discovery.role_of(&entry.path) {
@@ -98,10 +101,10 @@ impl Candidate {
     }
 }
 
-impl<'a> Discovery<'a> {
-    fn may_matter(&self, entry: &Entry) -> bool {
-        !is_above_root(&entry.path)
-            && (entry.file_type != FileType::Regular || self.role_by_place(&entry.path).is_some())
+impl Discovery<'_> {
+    fn may_matter(&self, path: &str, file_type: FileType) -> bool {
+        !is_above_root(path)
+            && (file_type != FileType::Regular || self.role_by_place(path).is_some())
     }
 
     fn role_by_place(&self, name: &str) -> Option<Role> {
@@ -130,7 +133,7 @@ impl<'a> Discovery<'a> {
     }
 
     /// `link` is anything but a regular file, and is reached by `name`.
-    fn follow(&mut self, name: &str, link: &'a Entry) -> Result<()> {
+    fn follow(&mut self, name: &str, link: &Entry) -> Result<()> {
         if let Some(role) = self.role_of(name) {
             let target = self.revision.resolve(&link.path)?;
             // Prose that is not in the repository grants nothing, and GitHub runs no such workflow.
@@ -147,15 +150,12 @@ impl<'a> Discovery<'a> {
         let is_special = is_special_folder(name) || self.plugins.has_folder(name);
         let gives_meaning = is_special || is_instructions_folder(name);
         let matters = gives_meaning || !self.view.is_uniform();
-        if !matters
-            || self.view.policy.excludes(name)
-            || self.following.contains(&link.path.as_str())
-        {
+        if !matters || self.view.policy.excludes(name) || self.following.contains(&link.path) {
             return Ok(());
         }
         match self.revision.resolve(&link.path)? {
             Target::NotAFile(folder) if self.revision.holds(&folder) => {
-                self.following.push(&link.path);
+                self.following.push(link.path.clone());
                 self.enter(name, &folder, gives_meaning)?;
                 self.following.pop();
                 Ok(())
@@ -180,9 +180,9 @@ impl<'a> Discovery<'a> {
     /// `name` is a link to `folder`. If it `is_special`, it gives the files there their meaning.
     fn enter(&mut self, name: &str, folder: &str, is_special: bool) -> Result<()> {
         let prefix = as_prefix(folder);
-        let inside = self.revision.under(&prefix);
+        let inside: Vec<Entry> = self.revision.files.under(&prefix).collect();
         self.names_tried += inside.len() * self.following.len();
-        if self.names_tried > MOST_NAMES_TRIED + 4 * self.revision.entries().len() {
+        if self.names_tried > self.most_names_tried {
             return Err(too_many_links(name));
         }
         for entry in inside.iter().filter(|entry| !is_above_root(&entry.path)) {

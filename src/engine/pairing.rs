@@ -3,8 +3,6 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use rayon::prelude::*;
-
 use super::document::{Content, Document};
 use super::snapshot::Snapshot;
 use super::view::View;
@@ -145,14 +143,10 @@ impl<'a> Pairing<'a> {
 }
 
 /// The files that only the head has and that Python could import.
-pub fn added_python_files<'a>(base: &Revision, head: &'a Revision) -> Vec<&'a str> {
-    let paths = head.entries().par_iter().map(|entry| entry.path.as_str());
-    let importable = paths.filter(|path| {
-        [".py", ".pyc", ".so", ".pyd"]
-            .iter()
-            .any(|suffix| path.ends_with(suffix))
+pub fn added_python_files(base: &Revision, head: &Revision) -> Vec<String> {
+    let added = head.files.matching_apart_from(&base.files, |path, _| {
+        let mut suffixes = [".py", ".pyc", ".so", ".pyd"].into_iter();
+        suffixes.any(|suffix| path.ends_with(suffix)) && base.entry(path).is_none()
     });
-    importable
-        .filter(|path| base.entry(path).is_none())
-        .collect()
+    added.into_iter().map(|entry| entry.path).collect()
 }

@@ -28,11 +28,11 @@ pub fn home_of(script: &str) -> Option<&str> {
 }
 
 /// Skills are left out, since each has a home of its own.
-pub fn code_in<'a>(revision: &'a Revision, home: &str) -> Vec<&'a Entry> {
+pub fn code_in(revision: &Revision, home: &str) -> Vec<Entry> {
     let prefix = as_prefix(home);
     let skills = format!("{prefix}skills/");
     let is_client = CLIENT_FOLDERS.contains(&file_name(home));
-    let entries = revision.under(&prefix).iter();
+    let entries = revision.files.under(&prefix);
     entries
         .filter(|entry| is_code(&entry.path) && !(is_client && entry.path.starts_with(&skills)))
         .collect()
@@ -51,11 +51,8 @@ pub fn matching(revision: &Revision, glob: &str) -> Vec<String> {
     };
     let matcher = pattern.compile_matcher();
     let plain_start = glob.split(['*', '?', '[', '{']).next().unwrap_or_default();
-    let paths = revision.under(plain_start).iter().map(|entry| &entry.path);
-    paths
-        .filter(|path| matcher.is_match(path))
-        .cloned()
-        .collect()
+    let paths = revision.files.under(plain_start).map(|entry| entry.path);
+    paths.filter(|path| matcher.is_match(path)).collect()
 }
 
 /// Whether a workspace selector may take in a package. All but a plain name or folder may.

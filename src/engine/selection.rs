@@ -186,7 +186,7 @@ impl Selection {
             };
             let inside = as_prefix(&relative(link, top));
             let files = repository.files(base.tip)?;
-            if files.iter().any(|file| file.path.starts_with(&inside)) {
+            if files.under(&inside).next().is_some() {
                 bail!(
                     "cannot check {}: {inside} is a folder in the base and a link on disk; \
                      check the folder above it",

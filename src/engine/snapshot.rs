@@ -50,7 +50,7 @@ struct Loader<'a> {
 struct Twin<'a> {
     document: &'a Arc<Document>,
     revision: &'a Revision,
-    entry: &'a Entry,
+    entry: Entry,
 }
 
 impl Snapshot {
@@ -226,7 +226,7 @@ impl Loader<'_> {
     ) -> Arc<Document> {
         if let Some(twin) = twin
             && let Some(id) = self.revision.store.blob_id(entry)
-            && twin.revision.store.blob_id(twin.entry) == Some(id)
+            && twin.revision.store.blob_id(&twin.entry) == Some(id)
         {
             return Arc::clone(twin.document);
         }

@@ -65,7 +65,7 @@ fn destination(revision: &Revision, link: &str, target: &Target) -> Result<Strin
         .entry(link)
         .filter(|entry| entry.file_type == FileType::Link);
     let written = match link
-        .map(|link| revision.store.read(link, 4096))
+        .map(|link| revision.store.read(&link, 4096))
         .transpose()?
     {
         Some(Contents::Bytes(text)) => hex(&text),

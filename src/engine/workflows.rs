@@ -21,14 +21,17 @@ pub fn changes(base: &Revision, head: &Revision) -> Result<Vec<Finding>> {
         let twin = head
             .entry(&file.path)
             .filter(|twin| twin.file_type == FileType::Regular);
-        if twin.is_some_and(|twin| file.blob_id().is_some() && twin.blob_id() == file.blob_id()) {
+        if twin
+            .as_ref()
+            .is_some_and(|twin| file.blob_id().is_some() && twin.blob_id() == file.blob_id())
+        {
             continue;
         }
-        let Some(old) = read(base, file)?.filter(|old| mentions_flowpin(&old.text)) else {
+        let Some(old) = read(base, &file)?.filter(|old| mentions_flowpin(&old.text)) else {
             continue;
         };
         if let Some(twin) = twin {
-            let new = read(head, twin)?.unwrap_or_else(|| Source::new(&file.path, "", head.side));
+            let new = read(head, &twin)?.unwrap_or_else(|| Source::new(&file.path, "", head.side));
             findings.extend(edits(&old, &new));
             continue;
         }
@@ -67,11 +70,9 @@ fn removals(old: &Arc<Source>, added: &[Gate]) -> Vec<Finding> {
     gates.iter().map(rule::removed).collect()
 }
 
-fn workflows(revision: &Revision) -> impl Iterator<Item = &Entry> {
-    let files = revision
-        .under(".github/")
-        .iter()
-        .chain(revision.under("../"));
+fn workflows(revision: &Revision) -> impl Iterator<Item = Entry> {
+    let files = revision.files.under(".github/");
+    let files = files.chain(revision.files.under("../"));
     files.filter(|file| file.file_type == FileType::Regular && is_workflow(&file.path))
 }
 
@@ -80,7 +81,7 @@ fn added_gates(base: &Revision, head: &Revision) -> Result<Vec<Gate>> {
         .filter(|file| base.entry(&file.path).is_none() && workflows_folder(&file.path).is_some());
     let mut gates = Vec::new();
     for file in added.take(MAX_GATES) {
-        let source = read(head, file)?.filter(|source| mentions_flowpin(&source.text));
+        let source = read(head, &file)?.filter(|source| mentions_flowpin(&source.text));
         gates.extend(
             source
                 .as_ref()

@@ -58,11 +58,8 @@ impl Checkout {
     pub fn open_whole(&self, selection: &Selection, commit: Option<ObjectId>) -> Result<Request> {
         let on_disk = selection.open();
         let has_work = |request: &Request| {
-            request
-                .head
-                .entries()
-                .iter()
-                .any(|entry| Kind::of(&entry.path).is_some())
+            let mut files = request.head.files.under("");
+            files.any(|entry| Kind::of(&entry.path).is_some())
         };
         if self.objects.local.is_some() || on_disk.as_ref().is_ok_and(has_work) {
             return on_disk;
@@ -71,7 +68,7 @@ impl Checkout {
             Some(head) => self.open(selection, Commits { head, base: None }),
             None if on_disk
                 .as_ref()
-                .is_ok_and(|request| request.head.entries().is_empty()) =>
+                .is_ok_and(|request| request.head.files.count() == 0) =>
             {
                 bail!("nothing is checked out; run actions/checkout first, or pass a `token`")
             }

@@ -13,20 +13,20 @@ use super::api::{Api, is_absent};
 use super::event::{Object, Sha};
 use crate::revision::commit::ObjectSource;
 use crate::revision::git::{MAX_LISTING_BYTES, Repository};
-use crate::revision::{Contents, Entry, FileType, Location};
+use crate::revision::{Contents, Entry, FileType, Listing, Location};
 
 pub const FETCH_ADVICE: &str = "set `fetch-depth: 2` on actions/checkout (0 for a push or a branch), or pass a `token` with `contents: read`";
 
 pub struct Objects {
     pub local: Option<Repository>,
     pub api: Arc<Api>,
-    listings: Cache<Listing>,
+    listings: Cache<PartialListing>,
     blobs: Cache<Vec<u8>>,
 }
 
 /// The files under a tree, or as many of them as one reply gave.
 #[derive(Default)]
-struct Listing {
+struct PartialListing {
     files: Vec<Entry>,
     /// Subtrees that are still to be listed.
     folders: Vec<(String, ObjectId)>,
@@ -51,7 +51,7 @@ struct TreeEntry {
 }
 
 impl ObjectSource for Objects {
-    fn files(&self, commit: ObjectId) -> Result<Vec<Entry>> {
+    fn files(&self, commit: ObjectId) -> Result<Listing> {
         if let Some(local) = &self.local
             && let Ok(tree) = local.tree_of(commit)
         {
@@ -62,6 +62,7 @@ impl ObjectSource for Objects {
             }
         }
         self.remote_files(commit)
+            .map(Listing::of_entries)
             .with_context(|| format!("the commit {commit} is missing; {FETCH_ADVICE}"))
     }
 
@@ -187,7 +188,7 @@ impl Objects {
     }
 
     /// GitHub takes a commit for its tree, which saves a request, but does not promise to.
-    fn fetch_top(&self, commit: ObjectId) -> Result<Listing> {
+    fn fetch_top(&self, commit: ObjectId) -> Result<PartialListing> {
         #[derive(Deserialize)]
         struct Commit {
             tree: Object,
@@ -204,14 +205,14 @@ impl Objects {
         }
     }
 
-    fn subtree(&self, tree: ObjectId) -> Result<Listing> {
+    fn subtree(&self, tree: ObjectId) -> Result<PartialListing> {
         match self
             .local
             .as_ref()
             .and_then(|local| local.files_under(tree).ok())
         {
-            Some(files) => Ok(Listing {
-                files,
+            Some(files) => Ok(PartialListing {
+                files: files.under("").collect(),
                 folders: Vec::new(),
             }),
             None => self.fetch_listing(tree),
@@ -219,7 +220,7 @@ impl Objects {
     }
 
     /// A tree that is too large for one reply is listed a level at a time.
-    fn fetch_listing(&self, tree: ObjectId) -> Result<Listing> {
+    fn fetch_listing(&self, tree: ObjectId) -> Result<PartialListing> {
         let mut reply: Tree = self.api.get(&format!("git/trees/{tree}?recursive=1"))?;
         let is_one_level = reply.truncated;
         if is_one_level {
@@ -229,7 +230,7 @@ impl Objects {
                 "GitHub truncated its list of the folder {tree}"
             );
         }
-        let mut listing = Listing::default();
+        let mut listing = PartialListing::default();
         for TreeEntry {
             path,
             mode,

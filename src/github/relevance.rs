@@ -27,8 +27,8 @@ pub fn could_cause_findings(request: &Request) -> Result<bool> {
     let (head, Some(base)) = (&request.head, &request.base) else {
         return Ok(true);
     };
-    let changed: Vec<&Entry> = differing(head, base).chain(differing(base, head)).collect();
-    if changed.iter().any(|entry| matters_by_name(entry)) || adds_module_beside_flows(base, head) {
+    let changed = [differing(head, base), differing(base, head)].concat();
+    if changed.iter().any(matters_by_name) || adds_module_beside_flows(base, head) {
         return Ok(true);
     }
     let policy = match &request.policy {
@@ -108,9 +108,11 @@ fn matters_by_name(entry: &Entry) -> bool {
 }
 
 fn adds_module_beside_flows(base: &Revision, head: &Revision) -> bool {
-    let mut kinds = head.entries().iter().map(|entry| Kind::of(&entry.path));
     !pairing::added_python_files(base, head).is_empty()
-        && kinds.any(|kind| kind == Some(Kind::Flow))
+        && head
+            .files
+            .under("")
+            .any(|entry| Kind::of(&entry.path) == Some(Kind::Flow))
 }
 
 /// A folder that is missing on one side may have been filled or emptied by any of `changed`.
@@ -123,12 +125,16 @@ fn is_among(target: &Target, changed: &HashSet<&str>) -> bool {
 }
 
 /// The entries of `revision` that `other` lacks, or has with other contents or another mode.
-fn differing<'a>(revision: &'a Revision, other: &'a Revision) -> impl Iterator<Item = &'a Entry> {
-    revision.entries().iter().filter(|entry| {
+fn differing(revision: &Revision, other: &Revision) -> Vec<Entry> {
+    let mut entries = revision
+        .files
+        .matching_apart_from(&other.files, |_, _| true);
+    entries.retain(|entry| {
         !other.entry(&entry.path).is_some_and(|twin| {
             twin.blob_id() == entry.blob_id()
                 && twin.file_type == entry.file_type
                 && twin.is_executable == entry.is_executable
         })
-    })
+    });
+    entries
 }

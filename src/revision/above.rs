@@ -4,7 +4,7 @@ use crate::text::paths::is_within;
 
 /// A file or folder, by its two names.
 pub struct Outer {
-    from_top: String,
+    pub from_top: String,
     pub from_root: String,
 }
 

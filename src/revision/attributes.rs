@@ -10,7 +10,7 @@ use gix_attributes::{Search, StateRef};
 
 use super::root::normalise;
 use super::{Contents, Entry, FileType, Revision, is_above_root};
-use crate::text::paths::{file_name, folder_of, folders_above};
+use crate::text::paths::{file_name, folder_of, folders_above, has_suffix};
 use crate::text::work::OverLimit;
 
 /// Line ends are left out: every reader takes both kinds alike.
@@ -39,7 +39,7 @@ impl Attributes {
     pub fn read(revision: &Revision, root_prefix: &str, paths: &[&str]) -> Result<Option<Self>> {
         let mut files = Vec::new();
         for entry in attribute_files(revision, paths) {
-            match revision.store.read(entry, MAX_BYTES)? {
+            match revision.store.read(&entry, MAX_BYTES)? {
                 Contents::Bytes(bytes) => files.push((from_top(root_prefix, &entry.path), bytes)),
                 Contents::TooLarge(_) => {
                     return Err(OverLimit(format!("{} is over 1 MiB", entry.path)).into());
@@ -162,16 +162,12 @@ fn may_rewrite(attributes: &[u8]) -> bool {
 }
 
 pub fn is_attributes_file(path: &str) -> bool {
-    file_name(path).eq_ignore_ascii_case(NAME)
+    has_suffix(path, NAME) && file_name(path).len() == NAME.len()
 }
 
 /// Git does not follow a link of that name.
-fn attribute_files<'r>(revision: &'r Revision, paths: &[&str]) -> Vec<&'r Entry> {
-    let mut files: Vec<&Entry> = revision
-        .entries()
-        .iter()
-        .filter(|entry| is_attributes_file(&entry.path))
-        .collect();
+fn attribute_files(revision: &Revision, paths: &[&str]) -> Vec<Entry> {
+    let mut files = revision.files.matching(|path, _| is_attributes_file(path));
     if !files.is_empty() {
         let folders: BTreeSet<&str> = paths.iter().flat_map(|path| folders_above(path)).collect();
         files.retain(|entry| {

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use anyhow::Result;
 use gix::ObjectId;
 
-use super::{Contents, Entry, Store, acts_from_above};
+use super::{Contents, Entry, Listing, Store, acts_from_above};
 
 pub trait ObjectSource: Send + Sync {
     /// Every file and link of `commit`, with paths from the top of the repository.
-    fn files(&self, commit: ObjectId) -> Result<Vec<Entry>>;
+    fn files(&self, commit: ObjectId) -> Result<Listing>;
 
     /// `entry` is a file of `commit`.
     fn read(&self, commit: ObjectId, entry: &Entry, max_bytes: usize) -> Result<Contents>;
@@ -23,21 +23,26 @@ pub struct Commit {
 }
 
 impl Store for Commit {
-    fn list(&self) -> Result<Vec<Entry>> {
+    fn list(&self) -> Result<Listing> {
         let files = self.objects.files(self.id)?;
         if self.root_prefix.is_empty() {
             return Ok(files);
         }
-        let outer = acts_from_above(&self.root_prefix);
         let mut seen_from_root = Vec::new();
-        for entry in files {
-            let path = match entry.path.strip_prefix(&self.root_prefix) {
-                Some(inside) => Some(inside.to_owned()),
-                None => outer.iter().find_map(|outer| outer.name_of(&entry.path)),
-            };
-            seen_from_root.extend(path.map(|path| Entry { path, ..entry }));
+        for mut entry in files.under(&self.root_prefix) {
+            entry.path.drain(..self.root_prefix.len());
+            seen_from_root.push(entry);
         }
-        Ok(seen_from_root)
+        for outer in acts_from_above(&self.root_prefix) {
+            for entry in files.under(&outer.from_top) {
+                if !entry.path.starts_with(&self.root_prefix)
+                    && let Some(path) = outer.name_of(&entry.path)
+                {
+                    seen_from_root.push(Entry { path, ..entry });
+                }
+            }
+        }
+        Ok(Listing::of_entries(seen_from_root))
     }
 
     fn read(&self, entry: &Entry, max_bytes: usize) -> Result<Contents> {

@@ -13,7 +13,7 @@ use rustix::fs::{Mode, OFlags};
 use super::git::Repository;
 use super::root::top_of_repository;
 use super::walk::{self, GitView};
-use super::{Contents, Entry, FileType, Location, Store};
+use super::{Contents, Entry, FileType, Listing, Location, Store};
 
 pub struct Folder {
     /// Absolute, with no links in it.
@@ -28,7 +28,7 @@ pub struct Folder {
 }
 
 impl Store for Folder {
-    fn list(&self) -> Result<Vec<Entry>> {
+    fn list(&self) -> Result<Listing> {
         let git = self
             .repository
             .as_ref()
@@ -64,7 +64,7 @@ impl Store for Folder {
             }
         }
         entries.append(&mut extra);
-        Ok(entries)
+        Ok(Listing::of_entries(entries))
     }
 
     fn read(&self, entry: &Entry, max_bytes: usize) -> Result<Contents> {

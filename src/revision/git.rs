@@ -8,7 +8,7 @@ use gix::ObjectId;
 
 use super::commit::ObjectSource;
 use super::trees::Trees;
-use super::{Contents, Entry};
+use super::{Contents, Entry, Listing};
 
 /// Trees can share subtrees, so a tiny commit can hold billions of paths.
 pub const MAX_LISTING_BYTES: usize = 512 << 20;
@@ -114,7 +114,7 @@ impl Repository {
     }
 
     /// Every file, link and submodule under a tree.
-    pub fn files_under(&self, tree: ObjectId) -> Result<Vec<Entry>> {
+    pub fn files_under(&self, tree: ObjectId) -> Result<Listing> {
         self.trees.files(self, tree)
     }
 
@@ -140,7 +140,7 @@ impl Repository {
 }
 
 impl ObjectSource for Repository {
-    fn files(&self, commit: ObjectId) -> Result<Vec<Entry>> {
+    fn files(&self, commit: ObjectId) -> Result<Listing> {
         self.files_under(self.tree_of(commit)?)
             .with_context(|| format!("cannot list the commit {commit}"))
     }

@@ -5,6 +5,7 @@ pub mod attributes;
 pub mod commit;
 pub mod folder;
 pub mod git;
+mod listing;
 pub mod root;
 mod trees;
 mod walk;
@@ -16,9 +17,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use gix::ObjectId;
-use rayon::slice::ParallelSliceMut;
 
 pub use self::above::{acts_from_above, is_above_root};
+pub use self::listing::Listing;
 use crate::text::paths::{as_prefix, folder_of};
 use crate::text::source::Side;
 
@@ -60,8 +61,8 @@ pub enum Contents {
 
 /// Where a revision's files are kept: a folder, git objects or the GitHub API.
 pub trait Store: Send + Sync {
-    /// Every file and link, in any order. An incomplete list must be an error.
-    fn list(&self) -> Result<Vec<Entry>>;
+    /// Every file and link. An incomplete list must be an error.
+    fn list(&self) -> Result<Listing>;
 
     /// A regular file's bytes or a link's target, after checking the size.
     fn read(&self, entry: &Entry, max_bytes: usize) -> Result<Contents>;
@@ -105,54 +106,34 @@ pub enum Target {
 pub struct Revision {
     pub store: Box<dyn Store>,
     pub side: Side,
-    /// In order of path.
-    entries: Vec<Entry>,
+    pub files: Listing,
 }
 
 impl Revision {
     pub fn open(store: impl Store + 'static, side: Side) -> Result<Self> {
-        let mut entries = store.list()?;
-        entries.par_sort_by(|a, b| a.path.cmp(&b.path));
-        // A file can be named twice. Two names that are not UTF-8 can also look alike, and both stay.
-        entries.dedup_by(|a, b| {
-            a.path == b.path
-                && matches!((&a.location, &b.location), (Location::Disk, Location::Disk))
-        });
         Ok(Self {
+            files: store.list()?,
             store: Box::new(store),
             side,
-            entries,
         })
     }
 
     /// The revision without the files under `folder`, which ends in `/`.
     pub fn without(mut self, folder: &str) -> Self {
-        self.entries.retain(|entry| !entry.path.starts_with(folder));
+        let rest = self.files.matching(|path, _| !path.starts_with(folder));
+        self.files = Listing::of_entries(rest);
         self
-    }
-
-    pub fn entries(&self) -> &[Entry] {
-        &self.entries
-    }
-
-    /// The entries whose path starts with `prefix`.
-    pub fn under(&self, prefix: &str) -> &[Entry] {
-        let rest = &self.entries[self
-            .entries
-            .partition_point(|entry| entry.path.as_str() < prefix)..];
-        &rest[..rest.partition_point(|entry| entry.path.starts_with(prefix))]
     }
 
     /// Whether there is a file or a folder at `path`.
     pub fn holds(&self, path: &str) -> bool {
-        self.entry(path).is_some() || !self.under(&as_prefix(path)).is_empty() || path.is_empty()
+        path.is_empty()
+            || self.entry(path).is_some()
+            || self.files.under(&as_prefix(path)).next().is_some()
     }
 
-    pub fn entry(&self, path: &str) -> Option<&Entry> {
-        self.entries
-            .binary_search_by(|entry| entry.path.as_str().cmp(path))
-            .ok()
-            .map(|index| &self.entries[index])
+    pub fn entry(&self, path: &str) -> Option<Entry> {
+        self.files.entry(path)
     }
 
     pub fn is_executable(&self, entry: &Entry) -> bool {
@@ -190,7 +171,6 @@ impl Revision {
             }
             let Some(entry) = self
                 .entry(&reached)
-                .cloned()
                 .or_else(|| self.store.unlisted(&reached))
             else {
                 continue;

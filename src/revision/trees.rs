@@ -1,7 +1,6 @@
 //! Lists git trees. Each tree is unpacked once, so a base costs little after its head.
 
 use std::collections::{HashMap, HashSet};
-use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Result, anyhow, bail};
@@ -11,61 +10,64 @@ use gix::objs::tree::EntryKind;
 use rayon::prelude::*;
 
 use super::git::{MAX_LISTING_BYTES, Repository};
+use super::listing::{Listing, Run};
 use super::{Entry, FileType, Location};
 
 #[derive(Default)]
 pub struct Trees(Mutex<HashMap<ObjectId, Arc<Tree>>>);
 
-/// In git's order, which is that of the paths.
 struct Tree {
-    /// All the children's names, one after another.
-    names: String,
-    children: Vec<Child>,
+    /// Each by its name alone.
+    files: Arc<[Entry]>,
+    folders: Vec<Subfolder>,
+    /// What the files would take as a list of their own.
+    file_bytes: usize,
+    /// Git writes a tree in order of path, but it can be made to push any other.
+    is_in_order: bool,
 }
 
-struct Child {
-    name: Range<usize>,
-    /// `None` for a folder.
-    file_type: Option<FileType>,
-    is_executable: bool,
+struct Subfolder {
+    /// With a `/` at its end.
+    name: String,
     id: ObjectId,
+    /// How many of the files beside it come first.
+    files_before: usize,
 }
 
 /// A folder that is being listed.
 struct Open<'t> {
     prefix: String,
     tree: &'t Tree,
-    rest: std::slice::Iter<'t, Child>,
+    files_listed: usize,
+    folders_left: std::slice::Iter<'t, Subfolder>,
 }
 
 impl Trees {
-    /// Every file, link and submodule under `top`, in order of path.
-    pub fn files(&self, repository: &Repository, top: ObjectId) -> Result<Vec<Entry>> {
+    /// Every file, link and submodule under `top`.
+    pub fn files(&self, repository: &Repository, top: ObjectId) -> Result<Listing> {
         let trees = self.all_under(repository, top)?;
         let mut open = vec![Open::new(String::new(), &trees[&top])];
-        let mut entries = Vec::with_capacity(trees.values().map(|tree| tree.children.len()).sum());
+        let mut runs = Vec::new();
         let mut listing_bytes = 0;
         while let Some(folder) = open.last_mut() {
-            let Some(child) = folder.rest.next() else {
+            let Some(inner) = folder.folders_left.next() else {
+                runs.push(folder.files_up_to(folder.tree.files.len()));
                 open.pop();
                 continue;
             };
-            let path = [&folder.prefix, &folder.tree.names[child.name.clone()]].concat();
-            listing_bytes += size_of::<Entry>() + path.len();
+            runs.push(folder.files_up_to(inner.files_before));
+            let inner = Open::new(folder.prefix.clone() + &inner.name, &trees[&inner.id]);
+            listing_bytes += inner.listing_bytes();
             if listing_bytes > MAX_LISTING_BYTES {
                 bail!("it holds too many files");
             }
-            match child.file_type {
-                Some(file_type) => entries.push(Entry {
-                    path,
-                    file_type,
-                    location: Location::Blob(child.id, None),
-                    is_executable: Some(child.is_executable),
-                }),
-                None => open.push(Open::new(path + "/", &trees[&child.id])),
-            }
+            open.push(inner);
         }
-        Ok(entries)
+        Ok(if trees.values().all(|tree| tree.is_in_order) {
+            Listing::of_runs(runs)
+        } else {
+            Listing::of_entries(runs.iter().flat_map(Run::entries).collect())
+        })
     }
 
     /// A level at a time, on all cores.
@@ -82,11 +84,8 @@ impl Trees {
                 |local, id| Ok((id, self.get(local, id)?)),
             );
             let unpacked: Vec<(ObjectId, Arc<Tree>)> = unpacked.collect::<Result<_>>()?;
-            let children = unpacked.iter().flat_map(|(_, tree)| &tree.children);
-            level = children
-                .filter(|child| child.file_type.is_none())
-                .map(|child| child.id)
-                .collect();
+            let folders = unpacked.iter().flat_map(|(_, tree)| &tree.folders);
+            level = folders.map(|folder| folder.id).collect();
             trees.extend(unpacked);
             level.retain(|id| !trees.contains_key(id));
         }
@@ -112,37 +111,75 @@ impl<'t> Open<'t> {
         Self {
             prefix,
             tree,
-            rest: tree.children.iter(),
+            files_listed: 0,
+            folders_left: tree.folders.iter(),
         }
+    }
+
+    fn files_up_to(&mut self, end: usize) -> Run {
+        Run {
+            prefix: self.prefix.clone(),
+            files: Arc::clone(&self.tree.files),
+            range: std::mem::replace(&mut self.files_listed, end)..end,
+        }
+    }
+
+    /// What its runs take, and what its files would if each were spelled out.
+    fn listing_bytes(&self) -> usize {
+        let runs = self.tree.folders.len() + 1;
+        let prefixes = (runs + self.tree.files.len()) * self.prefix.len();
+        runs * size_of::<Run>() + prefixes + self.tree.file_bytes
     }
 }
 
 impl Tree {
     fn read(local: &gix::Repository, id: ObjectId) -> Result<Self> {
-        let mut tree = Self {
-            names: String::new(),
-            children: Vec::new(),
-        };
-        for child in local
-            .find_tree(id)
-            .map_err(|error| anyhow!("{error}"))?
-            .iter()
-        {
+        let object = local.find_tree(id).map_err(|error| anyhow!("{error}"))?;
+        let (mut files, mut folders) = (Vec::new(), Vec::new());
+        let mut previous = String::new();
+        let mut is_in_order = true;
+        for child in object.iter() {
             let child = child.map_err(|error| anyhow!("{error}"))?;
-            let start = tree.names.len();
-            tree.names.push_str(&child.filename().to_str_lossy());
-            tree.children.push(Child {
-                name: start..tree.names.len(),
-                file_type: match child.mode().kind() {
-                    EntryKind::Blob | EntryKind::BlobExecutable => Some(FileType::Regular),
-                    EntryKind::Link => Some(FileType::Link),
-                    EntryKind::Commit => Some(FileType::Submodule),
-                    EntryKind::Tree => None,
-                },
-                is_executable: child.mode().is_executable(),
-                id: child.object_id(),
-            });
+            let mut name = child.filename().to_str_lossy().into_owned();
+            is_in_order &= !name.contains('/');
+            let file_type = file_type(child.mode().kind());
+            if file_type.is_none() {
+                name.push('/');
+            }
+            is_in_order &= previous < name;
+            previous.clone_from(&name);
+            match file_type {
+                Some(file_type) => files.push(Entry {
+                    path: name,
+                    file_type,
+                    location: Location::Blob(child.object_id(), None),
+                    is_executable: Some(child.mode().is_executable()),
+                }),
+                None => folders.push(Subfolder {
+                    name,
+                    id: child.object_id(),
+                    files_before: files.len(),
+                }),
+            }
         }
-        Ok(tree)
+        let sizes = files
+            .iter()
+            .map(|file| size_of::<Entry>() + file.path.len());
+        Ok(Self {
+            file_bytes: sizes.sum(),
+            files: files.into(),
+            folders,
+            is_in_order,
+        })
+    }
+}
+
+/// `None` for a folder.
+fn file_type(kind: EntryKind) -> Option<FileType> {
+    match kind {
+        EntryKind::Blob | EntryKind::BlobExecutable => Some(FileType::Regular),
+        EntryKind::Link => Some(FileType::Link),
+        EntryKind::Commit => Some(FileType::Submodule),
+        EntryKind::Tree => None,
     }
 }

@@ -51,7 +51,7 @@ pub struct Change<'a> {
     /// From a path in the head to the other path that the file had in the base.
     pub renames: &'a HashMap<&'a str, &'a str>,
     /// Paths of the importable files that the change adds.
-    pub added_modules: &'a [&'a str],
+    pub added_modules: &'a [String],
     /// The one that judges.
     pub policy: &'a Policy,
     /// Each side's own, for the servers that it names.

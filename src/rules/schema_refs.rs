@@ -118,7 +118,7 @@ pub fn check(flow: &Flow, policy: &Policy, findings: &mut Findings) {
 pub fn check_unreviewed(
     head: &[&Flow],
     base: Option<&[&Flow]>,
-    added_files: &[&str],
+    added_files: &[String],
     policy: &Policy,
     findings: &mut Findings,
 ) {
@@ -161,10 +161,10 @@ pub fn check_unreviewed(
 }
 
 /// Every name that each file could be imported by, since any folder above it may be on `sys.path`.
-fn modules_of<'a>(files: &[&'a str]) -> HashMap<String, &'a str> {
+fn modules_of(files: &[String]) -> HashMap<String, &str> {
     const MOST_PARTS: usize = 12;
     let mut modules = HashMap::new();
-    for &file in files {
+    for file in files {
         let mut parts = file.rsplit('/');
         let stem = parts
             .next()
@@ -177,7 +177,7 @@ fn modules_of<'a>(files: &[&'a str]) -> HashMap<String, &'a str> {
             } else {
                 format!("{part}.{name}")
             };
-            modules.entry(name.clone()).or_insert(file);
+            modules.entry(name.clone()).or_insert(file.as_str());
         }
     }
     modules

@@ -253,3 +253,31 @@ fn a_link_in_the_place_of_the_checked_folder_does_not_shed_its_policy() {
         .check(&["--base", "main", "app"])
         .expect_pass();
 }
+
+/// Git would sort and split these names, but it can be handed a finished tree.
+fn commit_raw_tree(project: &Project, files: &[(&str, &str)]) -> String {
+    let mut tree = Vec::new();
+    for (name, text) in files {
+        let blob = project
+            .write("raw", text)
+            .git(&["hash-object", "-w", "raw"]);
+        tree.extend(format!("100644 {name}\0").bytes());
+        let pairs = (0..blob.len()).step_by(2).map(|at| &blob[at..at + 2]);
+        tree.extend(pairs.map(|pair| u8::from_str_radix(pair, 16).unwrap()));
+    }
+    project.write("raw", tree);
+    let tree = project.git(&["hash-object", "-w", "-t", "tree", "--literally", "raw"]);
+    project.git(&["commit-tree", "-p", "main", "-m", "raw", &tree])
+}
+
+#[test]
+fn a_tree_that_is_out_of_order_hides_nothing() {
+    let hook = r#"{"statusLine": {"type": "command", "command": "sh a.sh"}}"#;
+    let project = with_base(&[(".claude/settings.json", hook), ("a.sh", "true")]);
+    for (script, status) in [("true", 0), ("false", 1)] {
+        let files = [("z", ""), ("a.sh", script), (".claude/settings.json", hook)];
+        let head = commit_raw_tree(&project, &files);
+        let outcome = project.check(&["--base", "main", "--head", &head]);
+        assert_eq!(outcome.status, status, "{outcome:?}");
+    }
+}

@@ -20,6 +20,17 @@ pub struct PluginFolders<'p> {
 }
 
 impl<'p> PluginFolders<'p> {
+    /// Whether a file at `path` could make a folder a plugin.
+    pub fn is_mark(path: &str) -> bool {
+        let endings = [
+            "gemini-extension.json",
+            "plugin.json",
+            "marketplace.json",
+            "plugin",
+        ];
+        endings.iter().any(|ending| has_suffix(path, ending))
+    }
+
     pub fn among(paths: impl Iterator<Item = &'p str>) -> Self {
         let mut folders = Self::default();
         for path in paths {

@@ -1,0 +1,197 @@
+//! A revision's files, in order of path.
+//!
+//! Most files of a large repository are of no interest, and two commits share most folders. So a
+//! listing refers to each folder's files where they already are, and spells out a path on demand.
+
+use std::collections::HashSet;
+use std::ops::Range;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::{Entry, FileType, Location};
+
+/// Enough that a run is worth handing to another core.
+const FILES_PER_RUN: usize = 512;
+
+#[derive(Default)]
+pub struct Listing {
+    /// None is empty.
+    runs: Vec<Run>,
+}
+
+/// Files that are neighbours in the listing.
+pub struct Run {
+    /// What each path lacks at its start.
+    pub prefix: String,
+    pub files: Arc<[Entry]>,
+    pub range: Range<usize>,
+}
+
+impl Listing {
+    /// The runs must be in order of path, and so must the files of each.
+    pub fn of_runs(mut runs: Vec<Run>) -> Self {
+        runs.retain(|run| !run.range.is_empty());
+        Self { runs }
+    }
+
+    pub fn of_entries(mut entries: Vec<Entry>) -> Self {
+        entries.par_sort_by(|a, b| a.path.cmp(&b.path));
+        // A file can be named twice. Two names that are not UTF-8 can also look alike, and both stay.
+        entries.dedup_by(|a, b| {
+            a.path == b.path
+                && matches!((&a.location, &b.location), (Location::Disk, Location::Disk))
+        });
+        let files: Arc<[Entry]> = entries.into();
+        let runs = (0..files.len()).step_by(FILES_PER_RUN).map(|start| Run {
+            prefix: String::new(),
+            files: Arc::clone(&files),
+            range: start..files.len().min(start + FILES_PER_RUN),
+        });
+        Self::of_runs(runs.collect())
+    }
+
+    pub fn count(&self) -> usize {
+        self.runs.iter().map(|run| run.range.len()).sum()
+    }
+
+    pub fn entry(&self, path: &str) -> Option<Entry> {
+        self.starting_at(path)
+            .next()
+            .filter(|entry| entry.path == path)
+    }
+
+    /// The entries whose path starts with `prefix`.
+    pub fn under(&self, prefix: &str) -> impl Iterator<Item = Entry> {
+        self.starting_at(prefix)
+            .take_while(move |entry| entry.path.starts_with(prefix))
+    }
+
+    /// Searches on all cores.
+    pub fn matching(&self, is_wanted: impl Fn(&str, FileType) -> bool + Sync) -> Vec<Entry> {
+        let found = self
+            .runs
+            .par_iter()
+            .flat_map_iter(|run| run.matching(&is_wanted));
+        found.collect()
+    }
+
+    /// The same, but passes over the folders that `other` is known to have just as they are here.
+    pub fn matching_apart_from(
+        &self,
+        other: &Listing,
+        is_wanted: impl Fn(&str, FileType) -> bool + Sync,
+    ) -> Vec<Entry> {
+        let shared: HashSet<_> = other.runs.iter().map(Run::identity).collect();
+        let own = self
+            .runs
+            .par_iter()
+            .filter(|run| !shared.contains(&run.identity()));
+        own.flat_map_iter(|run| run.matching(&is_wanted)).collect()
+    }
+
+    /// The entries that do not come before `path`.
+    fn starting_at(&self, path: &str) -> impl Iterator<Item = Entry> {
+        let first_run = self
+            .runs
+            .partition_point(|run| run.is_before(&run.files[run.range.end - 1], path));
+        self.runs[first_run..].iter().flat_map(move |run| {
+            let files = run.files();
+            let first = files.partition_point(|file| run.is_before(file, path));
+            files[first..].iter().map(|file| run.placed(file))
+        })
+    }
+}
+
+impl Run {
+    fn files(&self) -> &[Entry] {
+        &self.files[self.range.clone()]
+    }
+
+    fn identity(&self) -> (&str, usize, usize) {
+        (&self.prefix, self.files().as_ptr().addr(), self.range.len())
+    }
+
+    fn is_before(&self, file: &Entry, path: &str) -> bool {
+        match path.strip_prefix(&self.prefix) {
+            Some(rest) => file.path.as_str() < rest,
+            None => self.prefix.as_str() < path,
+        }
+    }
+
+    pub fn entries(&self) -> impl Iterator<Item = Entry> {
+        self.files().iter().map(|file| self.placed(file))
+    }
+
+    fn placed(&self, file: &Entry) -> Entry {
+        Entry {
+            path: [self.prefix.as_str(), &file.path].concat(),
+            location: file.location.clone(),
+            ..*file
+        }
+    }
+
+    fn matching(&self, is_wanted: &impl Fn(&str, FileType) -> bool) -> Vec<Entry> {
+        let mut path = self.prefix.clone();
+        let mut found = Vec::new();
+        for file in self.files() {
+            path.truncate(self.prefix.len());
+            path.push_str(&file.path);
+            if is_wanted(&path, file.file_type) {
+                found.push(self.placed(file));
+            }
+        }
+        found
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn file(path: &str) -> Entry {
+        Entry {
+            path: path.to_owned(),
+            file_type: FileType::Regular,
+            location: Location::Disk,
+            is_executable: None,
+        }
+    }
+
+    /// One run for each stretch of paths in the same folder, as git's trees give them.
+    fn by_folder(paths: &[String]) -> Listing {
+        fn prefix(path: &str) -> &str {
+            path.trim_end_matches(|last| last != '/')
+        }
+        let runs = paths.chunk_by(|a, b| prefix(a) == prefix(b)).map(|chunk| {
+            let prefix = prefix(&chunk[0]);
+            Run {
+                prefix: prefix.to_owned(),
+                files: chunk
+                    .iter()
+                    .map(|path| file(&path[prefix.len()..]))
+                    .collect(),
+                range: 0..chunk.len(),
+            }
+        });
+        Listing::of_runs(runs.collect())
+    }
+
+    proptest! {
+        #[test]
+        fn a_search_finds_what_a_scan_does(
+            paths in prop::collection::btree_set("[a./0]{0,4}a", 0..40),
+            wanted in "[a./0]{0,4}",
+        ) {
+            let paths = Vec::from_iter(paths);
+            let listing = by_folder(&paths);
+            let found: Vec<String> = listing.under(&wanted).map(|entry| entry.path).collect();
+            let mut scanned = paths.clone();
+            scanned.retain(|path| path.starts_with(&wanted));
+            prop_assert_eq!(found, scanned);
+            prop_assert_eq!(listing.entry(&wanted).is_some(), paths.contains(&wanted));
+        }
+    }
+}
