@@ -9,6 +9,8 @@ use super::snapshot::Snapshot;
 use super::trial::{Trial, judge};
 use super::view::View;
 use super::{Request, workflows};
+use crate::analysis::flows::impact::ASSUMED_LEVEL;
+use crate::analysis::flows::plan::Posture;
 use crate::analysis::policy::{self as edits, Rehearsed};
 use crate::finding::{Finding, Rule};
 use crate::policy::{Policy, layers};
@@ -86,8 +88,13 @@ fn rehearse(request: &Request, snapshot: &Snapshot, policy: &Policy) -> Result<R
     trial.findings = head.faults(policy, &request.root_prefix, &mut trial)?;
     let findings = trial.judge().findings;
     policy.require_answered()?;
+    let reach = project.flows.iter().enumerate().map(|(index, flow)| {
+        let level = Posture::of(&head.analysis, index).side_effects;
+        (flow.source.path.clone(), level.unwrap_or(ASSUMED_LEVEL))
+    });
     Ok(Rehearsed {
         findings,
+        reach: reach.collect(),
         unread: snapshot.unread().into_iter().map(str::to_owned).collect(),
         pin_files: project
             .catalogs

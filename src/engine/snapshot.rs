@@ -24,6 +24,8 @@ use crate::text::work::OverLimit;
 /// What a finding and a file cost against `max_total_nodes`, being about that much larger than a value.
 const NODES_PER_FINDING: usize = 10;
 const NODES_PER_FILE: usize = 20;
+/// A link is a few bytes to write and a whole parse to check, so its file counts this many times.
+const LINK_WEIGHT: usize = 8;
 
 pub struct Snapshot {
     /// In order of path. A file that base and head share is one document.
@@ -166,16 +168,21 @@ impl Loader<'_> {
         tracing::debug!("{}", describe(&document, self.revision.side));
         let limits = &self.policy.limits;
         let nodes = NODES_PER_FILE + document.nodes + NODES_PER_FINDING * document.findings.len();
+        let weight = if document.path == document.source.path {
+            1
+        } else {
+            LINK_WEIGHT
+        };
         charge(
             "max_total_bytes",
             &self.bytes,
-            document.source.text.len(),
+            weight * document.source.text.len(),
             limits.max_total_bytes,
         )?;
         charge(
             "max_total_nodes",
             &self.nodes,
-            nodes,
+            weight * nodes,
             limits.max_total_nodes,
         )?;
         Ok(document)

@@ -252,18 +252,7 @@ fn attach_definitions(reader: &mut Reader, definitions: &Node, tools: &mut Vec<T
             reader.mismatch::<()>(node, &format!("definitions.{name}"), "an object");
             continue;
         }
-        if node
-            .get("inputSchema")
-            .is_none_or(|schema| schema.as_map().is_none())
-        {
-            reader.error(
-                name.span,
-                format!(
-                    "the definition of {} needs an `inputSchema` object",
-                    quote(&name)
-                ),
-            );
-        }
+        require_input_schema(reader, &name, node);
         let definition = Some(Spanned {
             value: node.clone(),
             span: name.span,
@@ -303,5 +292,19 @@ mod tests {
                 "{text}"
             );
         }
+    }
+}
+
+pub fn require_input_schema(reader: &mut Reader, name: &Text, definition: &Node) {
+    if definition
+        .get("inputSchema")
+        .and_then(Node::as_map)
+        .is_none()
+    {
+        let message = format!(
+            "the definition of {} needs an `inputSchema` object",
+            quote(name)
+        );
+        reader.error(name.span, message);
     }
 }

@@ -164,18 +164,7 @@ pub fn read(
 }
 
 fn read_tool(reader: &mut Reader, name: Text, definition: Node) -> Tool {
-    if definition
-        .get("inputSchema")
-        .is_none_or(|schema| schema.as_map().is_none())
-    {
-        reader.error(
-            name.span,
-            format!(
-                "the definition of {} needs an `inputSchema` object",
-                quote(&name)
-            ),
-        );
-    }
+    super::catalog::require_input_schema(reader, &name, &definition);
     Tool {
         is_pinned: true,
         fingerprint: Some(Spanned {

@@ -44,7 +44,15 @@ pub fn read(source: &Arc<Source>) -> Result<Policy, Vec<Finding>> {
     });
     policy
         .filter(|_| findings.is_empty())
-        .ok_or_else(|| findings.into_vec())
+        .ok_or_else(|| findings.into_vec().into_iter().map(with_own_help).collect())
+}
+
+fn with_own_help(finding: Finding) -> Finding {
+    if finding.rule == Rule::ParseLimit {
+        finding.help("shorten it, with globs for instance; a policy's own limits cannot be raised")
+    } else {
+        finding
+    }
 }
 
 fn read_root(reader: &mut Reader, root: Node) -> Policy {

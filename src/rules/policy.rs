@@ -130,6 +130,10 @@ pub fn side_effects(effects: &[Effect], old: &Policy, new: &Policy) -> Vec<Findi
                 "no longer exempts {}, whose errors or pins nobody has reviewed",
                 quote(path)
             ),
+            Effect::Raises { path, level } => format!(
+                "raises the side effects of {} to `{level}`, so it could later call any such tool unreviewed",
+                quote(path)
+            ),
         };
         findings.push(Finding::new(
             Rule::PolicyChanged,

@@ -17,6 +17,9 @@ use crate::text::words::Word;
 const MOST_PLANS: usize = 10;
 const MOST_PLANNED_ROWS: usize = 60;
 
+/// Where nothing is known, only a level that does more than read is news.
+pub const ASSUMED_LEVEL: SideEffect = SideEffect::Read;
+
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum FlowTopic {
     /// The strongest side effects of the tools that it can reach.
@@ -159,9 +162,8 @@ fn grants(analysis: &Analysis, index: usize) -> Vec<Grant<FlowTopic>> {
     grants
 }
 
-/// Where nothing is known, only a level that does more than read is news.
 fn side_effects(topic: FlowTopic, level: Option<SideEffect>, place: Place) -> Grant<FlowTopic> {
-    let default = SideEffect::Read as u64;
+    let default = ASSUMED_LEVEL as u64;
     let rank = level.map_or(default, |level| level as u64);
     let target = level.map_or("", Word::word);
     Grant::new(topic, Power::Level(Level { rank, default }), target, place)

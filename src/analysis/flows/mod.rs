@@ -8,6 +8,7 @@ pub mod impact;
 mod labels;
 mod lineage;
 pub mod plan;
+pub mod servers;
 pub mod taint;
 pub mod tools;
 pub mod trail;

@@ -2,12 +2,12 @@
 
 use std::collections::HashMap;
 
+use super::servers::{Pinned, Servers};
 use super::{labels, tool_names};
-use crate::inputs::catalog::{Catalog, Tool};
+use crate::inputs::catalog::{Catalog, Fingerprint};
 use crate::inputs::{Project, safety};
 use crate::policy::{AnnotationTrust, DataLabel, Permission, Policy, SideEffect, ToolEntry};
 use crate::schema::signature::Signature;
-use crate::text::paths::folders_above;
 use crate::text::source::Place;
 use crate::text::words::word_enum;
 
@@ -23,15 +23,23 @@ pub struct Known<T> {
     pub place: Place,
 }
 
-#[derive(Clone, Copy, Debug)]
-pub struct Pinned<'a> {
-    pub catalog: &'a Catalog,
-    pub tool: &'a Tool,
-}
+impl<T> Known<T> {
+    fn from_policy(setting: Option<(T, &ToolEntry)>) -> Option<Self> {
+        let (value, entry) = setting?;
+        Some(Self {
+            value,
+            origin: Origin::Policy,
+            place: entry.place.clone(),
+        })
+    }
 
-impl Pinned<'_> {
-    pub fn place(&self) -> Place {
-        self.catalog.source.at(self.tool.anchor())
+    /// A value that follows from this one, and so has the same source.
+    fn implies<U>(&self, value: U) -> Known<U> {
+        Known {
+            value,
+            origin: self.origin,
+            place: self.place.clone(),
+        }
     }
 }
 
@@ -77,14 +85,6 @@ impl<'a> ToolFacts<'a> {
 
     /// `names` are what the policy may call the tool.
     fn derive(pinned: Option<Pinned<'a>>, names: &[&str], policy: &Policy) -> Self {
-        fn set<T>(setting: Option<(T, &ToolEntry)>) -> Option<Known<T>> {
-            let (value, entry) = setting?;
-            Some(Known {
-                value,
-                origin: Origin::Policy,
-                place: entry.place.clone(),
-            })
-        }
         let treatment = policy.treatment_under(names);
         let defined = pinned.filter(|pinned| pinned.tool.definition.is_some());
         let annotated = defined.filter(|pinned| match policy.annotation_trust {
@@ -92,52 +92,17 @@ impl<'a> ToolFacts<'a> {
             AnnotationTrust::Trust => pinned.tool.field("annotations").is_some(),
             AnnotationTrust::Ignore => false,
         });
-        let side_effects = set(treatment.side_effects).or_else(|| annotated.map(side_effects_of));
-        let hinted = annotated.and_then(|Pinned { catalog, tool }| {
-            let hint = tool.hint("idempotentHint")?;
-            Some(Known {
-                value: hint.value,
-                origin: Origin::Annotations,
-                place: catalog.source.at(hint.span),
-            })
-        });
-        let implied = side_effects.clone().map(
-            |Known {
-                 value,
-                 origin,
-                 place,
-             }| Known {
-                value: value.is_read_only(),
-                origin,
-                place,
-            },
-        );
-        let labels = match (set(treatment.labels), defined) {
-            (
-                Some(Known {
-                    value,
-                    origin,
-                    place,
-                }),
-                _,
-            ) => value
-                .iter()
-                .map(|&value| Known {
-                    value,
-                    origin,
-                    place: place.clone(),
-                })
-                .collect(),
-            (None, Some(pinned)) => {
-                let inferred = labels::infer(pinned.tool, annotated.is_some());
-                inferred
-                    .map(|value| Known {
-                        value,
-                        origin: Origin::Default,
-                        place: pinned.place(),
-                    })
-                    .collect()
-            }
+        let side_effects =
+            Known::from_policy(treatment.side_effects).or_else(|| annotated.map(side_effects_of));
+        let idempotent = Known::from_policy(treatment.idempotent)
+            .or_else(|| idempotence_of(annotated?))
+            .or_else(|| {
+                let level = side_effects.as_ref()?;
+                Some(level.implies(level.value.is_read_only()))
+            });
+        let labels = match (Known::from_policy(treatment.labels), defined) {
+            (Some(set), _) => set.value.iter().map(|&label| set.implies(label)).collect(),
+            (None, Some(pinned)) => inferred_labels(pinned, annotated.is_some()),
             (None, None) => Vec::new(),
         };
         Self {
@@ -145,21 +110,21 @@ impl<'a> ToolFacts<'a> {
             missing_from: None,
             signature: defined
                 .and_then(|pinned| Signature::of(&pinned.tool.definition.as_ref()?.value)),
-            idempotent: set(treatment.idempotent).or(hinted).or(implied),
+            idempotent,
             side_effects,
             supports_dry_run: treatment.supports_dry_run.is_some_and(|(value, _)| value),
-            permission: set(treatment.permission),
+            permission: Known::from_policy(treatment.permission),
             is_allowed_by_name: matches!(treatment.permission, Some((Permission::Allow, entry)) if !entry.pattern.is_glob()),
             labels,
         }
     }
 
+    fn fingerprint(&self) -> Option<Fingerprint> {
+        Some(self.pinned()?.tool.fingerprint.as_ref()?.value)
+    }
+
     fn strictest(mut self, other: Self) -> Self {
-        fn greater<T: Ord + Copy>(a: Option<Known<T>>, b: Option<Known<T>>) -> Option<Known<T>> {
-            b.into_iter().chain(a).max_by_key(|known| known.value)
-        }
-        let fingerprint = |facts: &Self| Some(facts.pinned()?.tool.fingerprint.as_ref()?.value);
-        if fingerprint(&self) != fingerprint(&other) {
+        if self.fingerprint() != other.fingerprint() {
             self.signature = None;
         }
         self.pins.extend(other.pins);
@@ -177,6 +142,28 @@ impl<'a> ToolFacts<'a> {
             ..self
         }
     }
+}
+
+fn greater<T: Ord + Copy>(a: Option<Known<T>>, b: Option<Known<T>>) -> Option<Known<T>> {
+    b.into_iter().chain(a).max_by_key(|known| known.value)
+}
+
+fn idempotence_of(pinned: Pinned) -> Option<Known<bool>> {
+    let hint = pinned.tool.hint("idempotentHint")?;
+    Some(Known {
+        value: hint.value,
+        origin: Origin::Annotations,
+        place: pinned.catalog.source.at(hint.span),
+    })
+}
+
+fn inferred_labels(pinned: Pinned, trusts_annotations: bool) -> Vec<Known<DataLabel>> {
+    let labels = labels::infer(pinned.tool, trusts_annotations).map(|value| Known {
+        value,
+        origin: Origin::Default,
+        place: pinned.place(),
+    });
+    labels.collect()
 }
 
 fn side_effects_of(pinned: Pinned) -> Known<SideEffect> {
@@ -224,10 +211,9 @@ impl<'a> Toolbox<'a> {
             let scope = toolbox.servers.scope_of(&flow.path);
             toolbox.scopes.push(scope);
             for (_, name) in flow.steps.iter().flat_map(tool_names) {
-                toolbox
-                    .facts
-                    .entry((scope, name))
-                    .or_insert_with(|| toolbox.servers.facts(scope, name, policy));
+                toolbox.facts.entry((scope, name)).or_insert_with(|| {
+                    facts_for(&toolbox.servers, scope, name, policy).map(Box::new)
+                });
             }
         }
         toolbox
@@ -243,121 +229,24 @@ impl<'a> Toolbox<'a> {
     }
 }
 
-/// Pin files by the folders that hold them. In a monorepo a flow means the nearest server of a name.
-#[derive(Default)]
-pub struct Servers<'a> {
-    /// The least deep come first.
-    pub all: Vec<&'a Catalog>,
-    /// For a folder and a server's name, its pin files that lie least deep under the folder.
-    by_name: HashMap<(&'a str, &'a str), Vec<&'a Catalog>>,
-    /// Likewise for a tool's bare name.
-    by_tool: HashMap<(&'a str, &'a str), Vec<&'a Catalog>>,
-    folders: std::collections::HashSet<&'a str>,
-}
-
-impl<'a> Servers<'a> {
-    /// Bounds on hostile layouts: how many namesakes count, and how deep a folder tells them apart.
-    const MOST_NAMESAKES: usize = 16;
-    const DEEPEST_SCOPE: usize = 8;
-
-    fn new(catalogs: &[&'a Catalog]) -> Self {
-        let depth = |path: &str| path.matches('/').count();
-        let mut catalogs = catalogs.to_vec();
-        catalogs.sort_by_key(|catalog| depth(&catalog.path));
-        let mut servers = Self::default();
-        for catalog in catalogs {
-            servers.all.push(catalog);
-            let path = catalog.path.as_str();
-            let add = |nearest: &mut Vec<&'a Catalog>| {
-                if nearest.len() < Self::MOST_NAMESAKES
-                    && nearest
-                        .first()
-                        .is_none_or(|first| depth(&first.path) == depth(path))
-                {
-                    nearest.push(catalog);
-                }
-            };
-            for folder in folders_above(path).skip(depth(path).saturating_sub(Self::DEEPEST_SCOPE))
-            {
-                servers.folders.insert(folder);
-                add(servers
-                    .by_name
-                    .entry((folder, &catalog.server))
-                    .or_default());
-                catalog
-                    .tools
-                    .iter()
-                    .for_each(|tool| add(servers.by_tool.entry((folder, &tool.name)).or_default()));
-            }
+fn facts_for<'a>(
+    servers: &Servers<'a>,
+    scope: &str,
+    name: &str,
+    policy: &Policy,
+) -> Option<ToolFacts<'a>> {
+    match servers.resolve(&format!("{scope}/"), name) {
+        Ok(pins) => {
+            let each = pins.into_iter().map(|pinned| {
+                let full_name = format!("{}__{}", pinned.catalog.server, pinned.tool.name);
+                ToolFacts::derive(Some(pinned), &[&full_name, name], policy)
+            });
+            each.reduce(ToolFacts::strictest)
         }
-        servers
-    }
-
-    fn scope_of<'p>(&self, path: &'p str) -> &'p str {
-        folders_above(path)
-            .find(|folder| self.folders.contains(folder))
-            .unwrap_or_default()
-    }
-
-    /// The pins that a name means to the flow at `path`, or else the pinned server that lacks it.
-    pub fn resolve(&self, path: &str, name: &str) -> Result<Vec<Pinned<'a>>, Option<&'a Catalog>> {
-        let nearest = |index: &HashMap<(&'a str, &'a str), Vec<&'a Catalog>>,
-                       key: &str|
-         -> Vec<&'a Catalog> {
-            folders_above(path)
-                .find_map(|folder| index.get(&(folder, key)))
-                .cloned()
-                .unwrap_or_default()
-        };
-        let pins = |catalogs: &[&'a Catalog], name: &str| -> Vec<Pinned<'a>> {
-            catalogs
-                .iter()
-                .filter_map(|&catalog| {
-                    Some(Pinned {
-                        catalog,
-                        tool: catalog.tool(name)?,
-                    })
-                })
-                .collect()
-        };
-        let mut lacking = None;
-        // Either part may itself hold underscores.
-        for split in (0..name.len().min(128)).filter(|&at| name.as_bytes()[at..].starts_with(b"__"))
-        {
-            let catalogs = nearest(&self.by_name, &name[..split]);
-            match pins(&catalogs, &name[split + 2..]) {
-                found if found.is_empty() => lacking = lacking.or(catalogs.first().copied()),
-                found => return Ok(found),
-            }
-        }
-        Some(pins(&nearest(&self.by_tool, name), name))
-            .filter(|found| !found.is_empty())
-            .ok_or(lacking)
-    }
-
-    fn facts(&self, scope: &str, name: &str, policy: &Policy) -> Option<Box<ToolFacts<'a>>> {
-        let facts = match self.resolve(&format!("{scope}/"), name) {
-            Ok(pins) => {
-                let derive = |pinned: Pinned<'a>| {
-                    ToolFacts::derive(
-                        Some(pinned),
-                        &[
-                            &format!("{}__{}", pinned.catalog.server, pinned.tool.name),
-                            name,
-                        ],
-                        policy,
-                    )
-                };
-                pins.into_iter().map(derive).reduce(ToolFacts::strictest)?
-            }
-            Err(None) if policy.entries_for(&[name]).is_empty() => {
-                return None;
-            }
-            Err(missing_from) => ToolFacts {
-                missing_from,
-                ..ToolFacts::derive(None, &[name], policy)
-            },
-        };
-        Some(Box::new(facts))
+        Err(None) if policy.entries_for(&[name]).is_empty() => None,
+        Err(missing_from) => Some(ToolFacts {
+            missing_from,
+            ..ToolFacts::derive(None, &[name], policy)
+        }),
     }
 }

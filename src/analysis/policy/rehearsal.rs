@@ -1,15 +1,17 @@
 //! What a policy edit that only tightens on paper does to the verdict on the files that are there.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use crate::finding::{Finding, Severity};
-use crate::policy::Policy;
+use crate::policy::{Policy, SideEffect};
 
 /// One revision, judged under one policy.
 pub struct Rehearsed {
     pub findings: Vec<Finding>,
     pub unread: BTreeSet<String>,
     pub pin_files: BTreeSet<String>,
+    /// By its path, the strongest side effects that a flow can reach.
+    pub reach: BTreeMap<String, SideEffect>,
 }
 
 pub enum Effect {
@@ -20,6 +22,8 @@ pub enum Effect {
     /// This file was exempt, and holds an error or pins. Nobody had to review those, and from now
     /// on they would count as existing wherever they are moved.
     Uncovers(String),
+    /// This flow counts as stronger, so a later change could give it a tool that really is.
+    Raises { path: String, level: SideEffect },
 }
 
 pub fn side_effects(
@@ -75,6 +79,18 @@ pub fn side_effects(
             .into_iter()
             .map(|path| Effect::Uncovers(path.to_owned())),
     );
+    effects.extend(raised_flows(before, after));
+    effects
+}
+
+fn raised_flows(before: &Rehearsed, after: &Rehearsed) -> Vec<Effect> {
+    let mut effects = Vec::new();
+    for (path, &level) in &after.reach {
+        if before.reach.get(path).is_some_and(|&old| old < level) {
+            let path = path.clone();
+            effects.push(Effect::Raises { path, level });
+        }
+    }
     effects
 }
 

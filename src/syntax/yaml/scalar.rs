@@ -1,6 +1,6 @@
 //! What an unquoted scalar means in YAML 1.1, where `yes`, `017`, `1:30` and dates are not strings.
 
-use smol_str::{SmolStr, ToSmolStr};
+use smol_str::ToSmolStr;
 
 use crate::finding::Rule;
 use crate::syntax::{MAX_INTEGER_DIGITS, Problem, Value, long_integer, write};
@@ -16,33 +16,33 @@ pub fn resolve(text: &str, span: Span) -> Result<Value, Problem> {
         }
         ".nan" | ".NaN" | ".NAN" => float(f64::NAN),
         _ if text.starts_with(|first| matches!(first, '0'..='9' | '-' | '+' | '.')) => {
-            let unreadable = |what: &str| {
-                Problem::new(
-                    Rule::ParseError,
-                    span,
-                    format!("PyYAML takes {} for {what}, and fails", quote(text)),
-                )
-                .help("quote it")
-            };
-            match date_is_valid(text) {
-                Some(true) => Value::Date(text.into()),
-                Some(false) => return Err(unreadable("a date")),
-                None => match number(text) {
-                    Number::Not => Value::Str(text.into()),
-                    Number::Read(value) => value,
-                    Number::NoDigits => return Err(unreadable("a number")),
-                    Number::TooLong => return Err(long_integer(span)),
-                    Number::TooLarge => {
-                        let message = "this number is too large for parsers to agree on";
-                        return Err(
-                            Problem::new(Rule::AmbiguousSyntax, span, message).help("quote it")
-                        );
-                    }
-                },
-            }
+            return date_or_number(text, span);
         }
         _ => Value::Str(text.into()),
     })
+}
+
+fn date_or_number(text: &str, span: Span) -> Result<Value, Problem> {
+    match date_is_valid(text) {
+        Some(true) => return Ok(Value::Date(text.into())),
+        Some(false) => return Err(mistaken_for("a date", text, span)),
+        None => {}
+    }
+    match number(text) {
+        Number::Not => Ok(Value::Str(text.into())),
+        Number::Read(value) => Ok(value),
+        Number::NoDigits => Err(mistaken_for("a number", text, span)),
+        Number::TooLong => Err(long_integer(span)),
+        Number::TooLarge => {
+            let message = "this number is too large for parsers to agree on";
+            Err(Problem::new(Rule::AmbiguousSyntax, span, message).help("quote it"))
+        }
+    }
+}
+
+fn mistaken_for(what: &str, text: &str, span: Span) -> Problem {
+    let message = format!("PyYAML takes {} for {what}, and fails", quote(text));
+    Problem::new(Rule::ParseError, span, message).help("quote it")
 }
 
 pub fn float(number: f64) -> Value {
@@ -68,39 +68,34 @@ fn starts_with_digit(text: &str) -> bool {
 
 /// The parts of `1:30:59` after the first, if each is a sixtieth.
 fn sixtieths(tail: &str) -> Option<Vec<u8>> {
-    let part = |part: &str| {
+    let parts = tail.split(':').map(|part| {
+        let is_well_formed = part.len() <= 2 && starts_with_digit(part);
         part.parse()
             .ok()
-            .filter(|&n| n < 60 && part.len() <= 2 && starts_with_digit(part))
-    };
-    tail.split(':').map(part).collect()
+            .filter(|&size| is_well_formed && size < 60)
+    });
+    parts.collect()
 }
 
 fn number(text: &str) -> Number {
-    let negative = text.starts_with('-');
+    let is_negative = text.starts_with('-');
     let body = text.strip_prefix(['-', '+']).unwrap_or(text);
     if body.contains('.') {
-        let signed = |size: f64| if negative { -size } else { size };
         return match float_size(body, body.len() < text.len()) {
             Some(size) if size.is_nan() => Number::TooLarge,
-            Some(size) => Number::Read(float(signed(size))),
+            Some(size) => Number::Read(float(if is_negative { -size } else { size })),
             None => Number::Not,
         };
     }
-    let integer = |digits: SmolStr| {
-        Number::Read(Value::Int(if negative && digits != "0" {
-            format!("-{digits}").into()
-        } else {
-            digits
-        }))
-    };
-    let bounded =
-        |size: Option<u128>| size.map_or(Number::TooLarge, |size| integer(size.to_smolstr()));
-    let in_radix = |digits: &str, radix| match digits.replace('_', "") {
-        _ if digits.is_empty() || !made_of(digits, radix) => Number::Not,
-        bare if bare.is_empty() => Number::NoDigits,
-        bare => bounded(u128::from_str_radix(&bare, radix).ok()),
-    };
+    match unsigned_integer(body) {
+        Number::Read(Value::Int(digits)) if is_negative && digits != "0" => {
+            Number::Read(Value::Int(format!("-{digits}").into()))
+        }
+        number => number,
+    }
+}
+
+fn unsigned_integer(body: &str) -> Number {
     if let Some(digits) = body.strip_prefix("0b") {
         return in_radix(digits, 2);
     }
@@ -119,14 +114,39 @@ fn number(text: &str) -> Number {
     let head = head.replace('_', "");
     match tail.map(sixtieths) {
         None if head.len() > MAX_INTEGER_DIGITS => Number::TooLong,
-        None => integer(head.into()),
+        None => Number::Read(Value::Int(head.into())),
         Some(None) => Number::Not,
-        Some(Some(parts)) => bounded(head.parse().ok().and_then(|head: u128| {
-            parts.iter().try_fold(head, |sum, &part| {
-                sum.checked_mul(60)?.checked_add(part.into())
-            })
-        })),
+        Some(Some(parts)) => unless_overflowed(in_base_sixty(&head, &parts)),
     }
+}
+
+fn in_radix(digits: &str, radix: u32) -> Number {
+    if digits.is_empty() || !made_of(digits, radix) {
+        return Number::Not;
+    }
+    let bare = digits.replace('_', "");
+    if bare.is_empty() {
+        return Number::NoDigits;
+    }
+    unless_overflowed(u128::from_str_radix(&bare, radix).ok())
+}
+
+fn in_base_sixty(head: &str, parts: &[u8]) -> Option<u128> {
+    parts
+        .iter()
+        .try_fold(head.parse().ok()?, |sum: u128, &part| {
+            sum.checked_mul(60)?.checked_add(part.into())
+        })
+}
+
+fn unless_overflowed(size: Option<u128>) -> Number {
+    size.map_or(Number::TooLarge, |size| {
+        Number::Read(Value::Int(size.to_smolstr()))
+    })
+}
+
+fn decimal(text: &str) -> Option<f64> {
+    text.replace('_', "").parse().ok()
 }
 
 /// The size of an unsigned float, or NaN for a base-60 one too long to compute exactly.
@@ -135,7 +155,6 @@ fn float_size(body: &str, had_sign: bool) -> Option<f64> {
         return Some(f64::INFINITY);
     }
     let (whole, rest) = body.split_once('.')?;
-    let decimal = |text: &str| text.replace('_', "").parse::<f64>().ok();
     if let Some((head, tail)) = whole.split_once(':') {
         let parts = sixtieths(tail)
             .filter(|_| starts_with_digit(head) && made_of(head, 10) && made_of(rest, 10))?;

@@ -123,6 +123,7 @@ fn settings() -> Vec<(&'static str, Value)> {
         ("rules", json!({"schema-ref-unreviewed": "error"})),
         ("max_side_effect_level", json!("read")),
         ("limits", json!({"max_bytes": 150})),
+        ("tools", json!({"db__get": {"side_effects": "destructive"}})),
         ("tools", json!({"db__*": {"policy": "deny"}})),
         (
             "tools",

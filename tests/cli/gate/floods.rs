@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::edit;
-use crate::support::{POLICY, Project};
+use crate::support::{POLICY, Project, flow};
 
 const CLAUDE: &str = ".claude/settings.json";
 
@@ -104,6 +104,28 @@ fn links_times_configs_are_refused() {
         project.link(&format!("l{number}/.claude"), "../c");
     }
     project.check(&[]).expect_refusal("too many names");
+}
+
+#[test]
+fn many_links_to_one_large_flow_are_refused() {
+    let project = Project::new();
+    let padding = format!("# {}\n", "x".repeat(98)).repeat(10_000);
+    project.write("a.flow.yaml", flow("a", &padding));
+    project.link("0.flow.yaml", "a.flow.yaml");
+    project.check(&[]).expect(0, &[]);
+    for number in 1..20 {
+        project.link(&format!("{number}.flow.yaml"), "a.flow.yaml");
+    }
+    project.check(&[]).expect_refusal("max_total_bytes");
+}
+
+#[test]
+fn a_policy_that_is_too_large_is_not_told_to_raise_a_limit() {
+    let project = Project::new();
+    project.write(POLICY, json!({"exclude": vec!["a"; 10_001]}).to_string());
+    let outcome = project.check(&[]);
+    outcome.expect_refusal("a policy's own limits cannot be raised");
+    assert!(!outcome.stderr.contains("raise `limits"), "{outcome:?}");
 }
 
 #[test]

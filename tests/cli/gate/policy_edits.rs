@@ -157,3 +157,24 @@ fn lifting_an_exemption_shows_what_it_covered() {
             .expect_pass();
     }
 }
+
+#[test]
+fn raising_a_tool_needs_review_only_where_it_raises_a_flow() {
+    let old = "tools: {get: {side_effects: read}, idle: {side_effects: read}}";
+    let flow = calling("f", "1", "get", "");
+    let project = with_base(&[(POLICY, old), ("f.flow.yaml", &flow)]);
+    project.write(
+        POLICY,
+        "tools: {get: {side_effects: read}, idle: {side_effects: write}}",
+    );
+    project.propose(&[]).expect_pass();
+    project.write(
+        POLICY,
+        "tools: {get: {side_effects: write}, idle: {side_effects: read}}",
+    );
+    let said = project
+        .propose(&[])
+        .expect_gated_by("policy-changed")
+        .messages("policy-changed");
+    assert!(said.contains("`f.flow.yaml` to `write`"), "{said}");
+}
