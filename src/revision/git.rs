@@ -72,7 +72,7 @@ impl Repository {
             );
         }
         bail!(
-            "the commit `{revision}` is not in this repository; fetch it (with actions/checkout, set `fetch-depth: 2`, or 0 for a branch)"
+            "the commit `{revision}` is not in this repository; check the name, or fetch it (in a workflow, set `fetch-depth: 2` on actions/checkout, or 0 for a branch)"
         )
     }
 

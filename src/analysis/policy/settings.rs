@@ -112,12 +112,12 @@ pub fn grants(policy: &Policy) -> Vec<Grant<Topic>> {
     grants.ranked(&["max_side_effect_level"], ceiling as u64, ceiling);
     let pattern = tool_name_pattern
         .as_ref()
-        .map_or("the default", |regex| regex.as_str());
+        .map_or("default", |regex| regex.as_str());
     grants.decided(Topic::Value(vec!["tool_name_pattern"]), pattern);
     for rule in Rule::ALL {
         let level = levels
             .get(rule)
-            .map_or("its default", |set| set.map_or("off", Word::word));
+            .map_or("default", |set| set.map_or("off", Word::word));
         grants.decided(Topic::RuleLevel(*rule), level);
     }
 

@@ -159,7 +159,7 @@ fn compare(locked: &Locked, entry: &Server) -> Option<Finding> {
         return None;
     }
     let message = format!(
-        "{name} has other arguments or variables than when it was locked, \
+        "the arguments or variables of {name} have changed since it was locked, \
          so it may offer other tools"
     );
     let finding = Finding::new(Rule::PinStale, entry.source.at(entry.name.span), message);
