@@ -3,12 +3,10 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use smol_str::SmolStr;
-
-use crate::grant::{self, Direction, Glob, GrantKind, RuleList, Shift, Wildcards};
-use crate::inputs::client::{
-    AgentGrant, Client, ClientConfig, EntryId, List, Part, Role, Topic, Verdict,
-};
+use super::custom_agents::CustomAgents;
+use super::{extensions, server_shifts};
+use crate::grant::{self, Glob, GrantKind, RuleList, Shift, Wildcards};
+use crate::inputs::client::{AgentGrant, Client, ClientConfig, List, Topic, Verdict};
 use crate::text::paths::folders_above;
 use crate::text::work::{Bounded, TooComplex, Work};
 
@@ -52,11 +50,6 @@ impl<'a> Agent<'a> {
     pub fn grants(&self) -> impl Iterator<Item = &'a AgentGrant> {
         let own = self.configs.iter().flat_map(|config| &config.grants);
         self.from_above.iter().copied().chain(own)
-    }
-
-    fn declared_servers(&self) -> BTreeSet<&'a str> {
-        let entries = self.configs.iter().flat_map(|config| &config.entries);
-        entries.map(|entry| &*entry.name).collect()
     }
 
     /// Its grants, with the overrides at the end of each list in `topics` that they win over.
@@ -238,13 +231,14 @@ pub fn changes<'a>(
     let (mut before, mut after) = (agents(&base), agents(head));
     let ids: BTreeSet<AgentId> = before.keys().chain(after.keys()).copied().collect();
     let work = Work::new(MOST_STEPS);
+    let remaining = CustomAgents::of(head);
     let mut changes = Vec::new();
     // Inner folders come first, while the folders above them are still there.
     for id in ids.into_iter().rev() {
         let before = take_agent(&mut before, id);
         let after = take_agent(&mut after, id);
         if !share_files(&before, &after) {
-            let shifts = shifts(&before, &after, &work);
+            let shifts = shifts(&before, &after, &remaining, &work);
             changes.push(AgentChange {
                 before,
                 after,
@@ -283,109 +277,18 @@ fn share_files(before: &Agent, after: &Agent) -> bool {
         .map(|&config| std::ptr::from_ref(config)))
 }
 
-fn shifts(before: &Agent, after: &Agent, work: &Work) -> Bounded<Vec<Shift<Topic>>> {
+fn shifts(
+    before: &Agent,
+    after: &Agent,
+    remaining: &CustomAgents,
+    work: &Work,
+) -> Bounded<Vec<Shift<Topic>>> {
     let lists = approval_lists(before.grants().chain(after.grants()));
     let mut shifts = grant::compare(
         &before.effective_grants(&lists, work)?,
         &after.effective_grants(&lists, work)?,
         work,
     )?;
-    let (earlier, later) = (Servers::of(before), Servers::of(after));
-    if after.client.dialect().merges_files {
-        shifts
-            .iter_mut()
-            .for_each(|shift| widen_if_uncovering(shift, &earlier, &later));
-    }
-    shifts.retain(|shift| stands_alone(shift, &earlier, &later));
-    super::extensions::drop_idle(shifts, before, after, work)
-}
-
-/// Where files are merged, an entry that goes may have overridden another file's, which stays.
-fn widen_if_uncovering(shift: &mut Shift<Topic>, before: &Servers, after: &Servers) {
-    let Topic::Server {
-        entry,
-        part: Part::Exists,
-    } = &shift.about.topic
-    else {
-        return;
-    };
-    let mut namesakes = after.by_name.get(entry.name.as_str()).into_iter().flatten();
-    if shift.after.is_none()
-        && namesakes.any(|other| other.file != entry.file && before.entries.contains(other))
-    {
-        shift.direction = Direction::Widened;
-        shift.about.topic = Topic::Unexplained {
-            file: entry.file.clone(),
-            keys: vec![entry.section.clone()],
-            item: Some(entry.name.clone()),
-        };
-    }
-}
-
-struct Servers<'a> {
-    names: BTreeSet<&'a str>,
-    entries: BTreeSet<&'a EntryId>,
-    by_name: BTreeMap<&'a str, Vec<&'a EntryId>>,
-}
-
-impl<'a> Servers<'a> {
-    fn of(agent: &Agent<'a>) -> Self {
-        let entries = agent.grants().filter_map(|grant| match &grant.topic {
-            Topic::Server {
-                entry,
-                part: Part::Exists,
-            } => Some(entry),
-            _ => None,
-        });
-        let entries: BTreeSet<&EntryId> = entries.collect();
-        let mut by_name: BTreeMap<&str, Vec<&EntryId>> = BTreeMap::new();
-        for &entry in &entries {
-            by_name.entry(&entry.name).or_default().push(entry);
-        }
-        Self {
-            names: agent.declared_servers(),
-            entries,
-            by_name,
-        }
-    }
-
-    /// Whether `server` is one of these and not one of `others`.
-    fn alone_has(&self, server: Option<&SmolStr>, others: &Servers) -> bool {
-        server.is_some_and(|name| {
-            self.names.contains(name.as_str()) && !others.names.contains(name.as_str())
-        })
-    }
-}
-
-/// Whether a shift says more than that its server came or went.
-fn stands_alone(shift: &Shift<Topic>, before: &Servers, after: &Servers) -> bool {
-    let server = shift.about.server.as_ref();
-    match &shift.about.topic {
-        Topic::Server {
-            part: Part::Exists | Part::DefinedElsewhere | Part::OffElsewhere,
-            ..
-        } => true,
-        Topic::Server {
-            entry,
-            part: Part::Unexplained { .. },
-        } => shift.after.is_some() || after.entries.contains(entry),
-        Topic::Server { entry, .. } => {
-            before.entries.contains(entry) && after.entries.contains(entry)
-        }
-        // What held back a server's tools may go with the server, unless they are still approved.
-        Topic::Rules { .. } if shift.widens() => {
-            let approves_it = shift
-                .after
-                .as_ref()
-                .is_some_and(|rule| rule.server.is_some() && Verdict::Allow.is_that_of(rule));
-            approves_it || !before.alone_has(server, after)
-        }
-        Topic::Rules { .. } => !after.alone_has(server, before),
-        // A guard's time matters only if it guards on both sides.
-        Topic::Autorun {
-            role: Role::Hurried,
-            ..
-        } => shift.before.is_some() && shift.after.is_some(),
-        _ => true,
-    }
+    server_shifts::settle(&mut shifts, before, after);
+    extensions::drop_idle(shifts, before, after, remaining, work)
 }

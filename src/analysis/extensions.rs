@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::agents::Agent;
+use super::custom_agents::{CustomAgents, Definitions};
 use super::successors;
 use crate::grant::{GrantKind, Power, RuleList, Shift};
 use crate::inputs::client::{
@@ -11,18 +12,24 @@ use crate::inputs::client::{
 use crate::text::paths::has_suffix;
 use crate::text::work::{Bounded, Work};
 
+/// `remaining` are the custom agents of the head.
 pub fn drop_idle(
     mut shifts: Vec<Shift<Topic>>,
     before: &Agent,
     after: &Agent,
+    remaining: &CustomAgents,
     work: &Work,
 ) -> Bounded<Vec<Shift<Topic>>> {
     let (gone, added) = (Lone::files_of(before, after), Lone::files_of(after, before));
+    let definitions = Definitions::of(before);
     let overrides = project_overrides(after);
     let bold = subagents_that_ask_less(after);
     shifts.retain(|shift| {
         if shift.widens() {
-            !gone.holds(shift.before.as_ref())
+            match definitions.loosened_by(shift) {
+                Some(definition) => remaining.has_namesake_of(definition),
+                None => !gone.holds(shift.before.as_ref()),
+            }
         } else {
             !added.holds(shift.after.as_ref())
         }
@@ -88,11 +95,16 @@ impl<'a> Lone<'a> {
 }
 
 /// A file says who may invoke it only while it grants something, and whether the client reads a
-/// limit only while it has that limit.
+/// limit or a guard only while it has that.
 fn qualifies_nothing(shift: &Shift<Topic>) -> bool {
-    matches!(&shift.about.topic, Topic::Setting { key, item, .. }
-        if key == INVOCATION_KEY || item.as_deref() == Some(HEEDED_ITEM))
-        && (shift.before.is_none() || shift.after.is_none())
+    let qualifies = match &shift.about.topic {
+        Topic::Setting { key, item, .. } => {
+            key == INVOCATION_KEY || item.as_deref() == Some(HEEDED_ITEM)
+        }
+        Topic::Autorun { role, .. } => role.qualifies_guard(),
+        _ => false,
+    };
+    qualifies && (shift.before.is_none() || shift.after.is_none())
 }
 
 fn subagents_that_ask_less<'a>(agent: &Agent<'a>) -> HashSet<&'a str> {

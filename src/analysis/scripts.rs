@@ -5,14 +5,14 @@ use std::collections::{BTreeSet, HashSet};
 use super::grants::GrantChange;
 use crate::grant::{Direction, GrantKind};
 use crate::inputs::client::{ClientConfig, Role, Topic};
-use crate::launch::calls::in_repository;
+use crate::launch::calls::{Calls, in_repository};
 use crate::launch::server::{Launch, Server};
 use crate::syntax::Node;
 use crate::text::paths::{folder_of, joined};
 use crate::text::source::{Place, Span};
 use crate::text::words::quote;
 
-/// A command line that a client runs by itself.
+/// A command line that a client runs by itself, or a file that it reads into a grant.
 #[derive(Clone)]
 pub struct Caller<'a> {
     pub config: &'a ClientConfig,
@@ -22,7 +22,28 @@ pub struct Caller<'a> {
     pub span: Span,
     /// Where a relative path in it may start. Clients differ, so each is tried.
     pub folders: BTreeSet<String>,
-    pub is_guard: bool,
+    pub purpose: Purpose,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Purpose {
+    Guards,
+    Runs,
+    /// Its `line` is the path of a file that holds a setting's value.
+    Reads,
+}
+
+impl Caller<'_> {
+    pub fn is_guard(&self) -> bool {
+        self.purpose == Purpose::Guards
+    }
+
+    pub fn calls(&self) -> Calls {
+        match self.purpose {
+            Purpose::Guards | Purpose::Runs => Calls::of(&self.line),
+            Purpose::Reads => Calls::of_data(&self.line),
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -73,7 +94,19 @@ pub fn callers<'a>(configs: &[&'a ClientConfig]) -> Vec<Caller<'a>> {
             line: command.line.to_string(),
             span: command.line.span,
             folders: folders_of(config, command.folder.as_deref()),
-            is_guard: guards.contains(command.trigger.as_str()),
+            purpose: if guards.contains(command.trigger.as_str()) {
+                Purpose::Guards
+            } else {
+                Purpose::Runs
+            },
+        }));
+        callers.extend(config.includes.iter().map(|include| Caller {
+            config,
+            trigger: include.reader.to_string(),
+            line: include.path.to_string(),
+            span: include.path.span,
+            folders: folders_of(config, None),
+            purpose: Purpose::Reads,
         }));
         let off = config.entries.iter().filter(|entry| entry.is_off);
         let off: HashSet<&str> = off.map(|entry| &*entry.name).collect();
@@ -88,11 +121,11 @@ pub fn callers<'a>(configs: &[&'a ClientConfig]) -> Vec<Caller<'a>> {
                 line,
                 span: server.launch.span(),
                 folders: folders_of(config, server.entry.get("cwd").and_then(Node::as_str)),
-                is_guard: false,
+                purpose: Purpose::Runs,
             }));
         }
     }
-    callers.sort_by_key(|caller| !caller.is_guard);
+    callers.sort_by_key(|caller| caller.purpose);
     callers
 }
 
@@ -136,9 +169,11 @@ impl ScriptChange<'_> {
             == self.after.as_ref().map(|version| &version.identity)
     }
 
-    /// Where the script first differs. For one that is gone or cannot run, its caller.
+    /// Where the script first differs. For one that is gone or cannot run, its caller. So too for
+    /// a file that is read, which may be nothing but a secret.
     pub fn place(&self) -> Place {
-        let Some(after) = self.after.as_ref().filter(|_| !self.has_same_contents()) else {
+        let is_shown = !self.has_same_contents() && self.caller.purpose != Purpose::Reads;
+        let Some(after) = self.after.as_ref().filter(|_| is_shown) else {
             return self.caller.config.source.at(self.caller.span);
         };
         let source = &after.place.source;

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::view::View;
-use crate::inputs::client::{Name, PluginFolders};
+use crate::inputs::client::{Name, PluginFolders, is_shared_dotenv};
 use crate::inputs::gate_workflow::is_workflow;
 use crate::inputs::instructions::is_instructions_folder;
 use crate::inputs::{Kind, is_special_folder};
@@ -136,6 +136,10 @@ impl Discovery<'_> {
     fn follow(&mut self, name: &str, link: &Entry) -> Result<()> {
         if let Some(role) = self.role_of(name) {
             let target = self.revision.resolve(&link.path)?;
+            // Such a link often leads to a file that git ignores.
+            if is_shared_dotenv(name) && matches!(target, Target::NotAFile(_) | Target::Unsafe(_)) {
+                return Ok(());
+            }
             // Prose that is not in the repository grants nothing, and GitHub runs no such workflow.
             let must_be_file = !matches!(role.kind, Kind::Instructions | Kind::Workflow);
             if must_be_file || matches!(target, Target::File(_)) {

@@ -96,9 +96,10 @@ impl Document {
         self.content.is_none() && !self.findings.is_empty() && self.kind != Kind::Instructions
     }
 
-    /// Whether it has to do with agents at all, which most workflows have not.
+    /// Whether it has to do with agents at all, which most workflows and `.env` files have not.
     pub fn is_checked(&self) -> bool {
-        self.kind != Kind::Workflow || self.content.is_some()
+        self.content.is_some()
+            || self.kind != Kind::Workflow && !client::is_shared_dotenv(&self.path)
     }
 
     /// Turns the refusal of a file that is too large, or is not text, into what that kind of file

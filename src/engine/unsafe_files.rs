@@ -15,7 +15,7 @@ use crate::inputs::{Kind, is_special_folder, is_strict_folder};
 use crate::policy::Policy;
 use crate::revision::attributes::Attributes;
 use crate::revision::{Contents, FileType, Revision, Target};
-use crate::text::paths::folders_above;
+use crate::text::paths::{file_name, folders_above};
 use crate::text::source::{Source, Span, hex};
 use crate::text::words::quote;
 
@@ -128,7 +128,8 @@ pub fn replaced_folders(base: &Snapshot, head: &Revision, policy: &Policy) -> Re
     let gone = base
         .documents
         .iter()
-        .filter(|document| may_grant(document) && head.entry(&document.path).is_none());
+        .filter(|document| may_grant(document) && !is_loose_skill(&document.path))
+        .filter(|document| head.entry(&document.path).is_none());
     let folders: BTreeSet<&str> = gone
         .flat_map(|document| folders_above(&document.path))
         .collect();
@@ -151,6 +152,11 @@ pub fn replaced_folders(base: &Snapshot, head: &Revision, policy: &Policy) -> Re
         }
     }
     Ok(findings)
+}
+
+/// No client loads a skill from outside its own folders until someone installs it.
+fn is_loose_skill(path: &str) -> bool {
+    file_name(path).eq_ignore_ascii_case("SKILL.md") && !folders_above(path).any(is_special_folder)
 }
 
 /// Call it once it is known which findings a change caused.

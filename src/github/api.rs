@@ -263,7 +263,8 @@ fn now() -> u64 {
 
 impl Connection {
     fn open() -> Result<Self> {
-        let token = token().context("there is no token; pass the `token` input, or set `GITHUB_TOKEN`")?;
+        let token =
+            token().context("there is no token; pass the `token` input, or set `GITHUB_TOKEN`")?;
         ensure!(
             token.bytes().all(|byte| byte.is_ascii_graphic()),
             "the token holds a space or a stray character"

@@ -7,8 +7,8 @@ use anyhow::Result;
 use crate::analysis::scripts::callers;
 use crate::engine::discovery::Candidate;
 use crate::engine::document::{Content, Document};
+use crate::engine::follower::Follower;
 use crate::engine::policies::PolicyChoice;
-use crate::engine::scripts::Follower;
 use crate::engine::view::View;
 use crate::engine::{Request, discovery, pairing};
 use crate::inputs::Kind;
@@ -94,7 +94,7 @@ fn runs_any_of(
     };
     let names = reached.keys().map(|script| script.path.as_str());
     Ok(names
-        .chain(follower.paths())
+        .chain(follower.files.paths())
         .any(|path| changed.contains(path)))
 }
 

@@ -4,10 +4,11 @@
 use std::collections::{BTreeSet, HashSet};
 
 use super::assignments::{Assignments, assignment};
+use super::loaders::LOADING_VARIABLES;
 use super::runners::{
-    BUILD_FILE_OPTIONS, EVERY_WORKSPACE, FOLDER_OPTIONS, INSTALL_SCRIPTS, JUSTFILES,
-    LOADING_VARIABLES, MAKEFILES, PACKAGE_MANAGERS, READERS, RunBy, WORKSPACE_OPTIONS, is_code,
-    is_runner, precedes_program, run_by, runner_name, runner_of_input, without_redirections,
+    BUILD_FILE_OPTIONS, EVERY_WORKSPACE, FOLDER_OPTIONS, INSTALL_SCRIPTS, JUSTFILES, MAKEFILES,
+    PACKAGE_MANAGERS, READERS, RunBy, WORKSPACE_OPTIONS, is_code, is_runner, precedes_program,
+    run_by, runner_name, runner_of_input, without_redirections,
 };
 use crate::syntax::shell::{self, KEYWORDS};
 
@@ -57,6 +58,13 @@ impl Calls {
     pub fn of_module(path: &str) -> Self {
         let mut calls = Self::default();
         calls.file(path, "node");
+        calls
+    }
+
+    /// A file that is read and not run.
+    pub fn of_data(path: &str) -> Self {
+        let mut calls = Self::default();
+        calls.file(path, "cat");
         calls
     }
 

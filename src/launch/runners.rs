@@ -31,8 +31,6 @@ pub const MAKEFILES: &[&str] = &["GNUmakefile", "makefile", "Makefile"];
 pub const JUSTFILES: &[&str] = &["justfile", "Justfile", ".justfile"];
 pub const BUILD_FILE_OPTIONS: &[&str] = &["-f", "--file", "--makefile", "--justfile"];
 
-/// Variables whose value a runner loads by itself.
-pub const LOADING_VARIABLES: &[&str] = &["BASH_ENV", "ENV", "NODE_OPTIONS", "LD_PRELOAD"];
 /// Options whose value is a script, though not the main one.
 #[rustfmt::skip]
 pub const LOADING_OPTIONS: &[&str] = &[

@@ -126,7 +126,10 @@ pub fn with_origin(finding: Finding, shift: &Shift<Topic>) -> Finding {
 
 /// What became of the value under `key`, or with `is_item` of one item in it.
 pub fn setting_in_words(shift: &Shift<Topic>, key: &str, is_item: bool) -> String {
-    let key = quote(key);
+    let key = match key {
+        "" => "this file".to_owned(),
+        _ => quote(key),
+    };
     let before = shift.before.as_ref().map(|grant| quote(&grant.target));
     let after = shift.after.as_ref().map(|grant| quote(&grant.target));
     let is_limit = shift.about.rule().is_some();

@@ -80,6 +80,7 @@ fn runs(
 fn disarmed(change: &AgentChange, trigger: Trigger, role: Role, shift: &Shift<Topic>) -> Finding {
     let effect = match role {
         Role::Hurried => "has less time, and lets the agent go on when that runs out",
+        Role::Refused => "is in a file without `\"version\": 1`, which the client may not load",
         Role::FailsClosed => "no longer stops the agent when it fails",
         Role::Runs | Role::Guards => "no longer guards all that it did",
     };

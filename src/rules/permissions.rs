@@ -96,7 +96,8 @@ pub fn skipped(change: &AgentChange, shift: &Shift<Topic>) -> Finding {
         "{}, so Claude Code skips the whole file, with all in it that holds the agent back",
         shift.about.target
     );
-    widened(change, shift, message).help("make the file plain JSON, with values of the right types")
+    widened(change, shift, message)
+        .help("make the file plain JSON, with values that its schema accepts")
 }
 
 pub fn ignored(change: &AgentChange, shift: &Shift<Topic>) -> Finding {

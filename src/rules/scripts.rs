@@ -1,7 +1,7 @@
 //! A change to a script that runs unasked is a change to what runs it.
 
 use super::autoruns::HELP;
-use crate::analysis::scripts::{Part, Route, ScriptChange};
+use crate::analysis::scripts::{Part, Purpose, Route, ScriptChange};
 use crate::finding::{Finding, Findings, Rule};
 use crate::text::words::quote;
 
@@ -17,7 +17,10 @@ pub fn check(change: &ScriptChange, findings: &mut Findings) {
     let (trigger, place) = (&caller.trigger, change.place());
     findings.mask_secrets_in(&caller.config.source);
     findings.mask_secrets_in(&place.source);
-    let finding = if change.has_same_contents() {
+    let finding = if caller.purpose == Purpose::Reads {
+        let message = format!("{name} changed, and {trigger} takes settings from it");
+        Finding::new(Rule::AutorunChanged, place, message).help("read the file before you consent")
+    } else if change.has_same_contents() {
         let message = format!("{name} is no longer executable, so {trigger} cannot guard with it");
         Finding::new(Rule::PermissionWidened, place, message)
             .help("make the script executable again")
@@ -42,7 +45,7 @@ pub fn check(change: &ScriptChange, findings: &mut Findings) {
                 Rule::PermissionWidened,
                 "fails to guard if its script loads it",
             )
-        } else if caller.is_guard {
+        } else if caller.is_guard() {
             (Rule::PermissionWidened, "no longer guards with it")
         } else {
             (Rule::AutorunChanged, "runs whatever takes its place")

@@ -13,8 +13,34 @@ const FENCE: &str = "---";
 /// All that any client may find: a mapping, which is empty if there is no front matter. Only a
 /// limit makes it fail.
 pub fn parse(text: &str, budget: &mut Budget) -> Result<Node, Problem> {
+    let mut block = block_of(text, budget)?;
+    // To some clients a carriage return alone ends a line, and to others it does not.
+    if let Some(text) = with_line_feeds(text) {
+        let other = block_of(&text, budget)?;
+        block.entries.extend(other.entries);
+        block.place = other.place.start..other.place.end.max(block.place.end);
+    }
+    Ok(mapping(&with_repeats_numbered(block.entries), block.place))
+}
+
+#[derive(Default)]
+struct Block {
+    entries: Vec<Entry>,
+    place: Range<usize>,
+}
+
+/// The text with a line feed for each carriage return that stands alone, if any does.
+fn with_line_feeds(text: &str) -> Option<String> {
+    let mut rests = text.split('\r').skip(1);
+    rests.any(|rest| !rest.starts_with('\n')).then(|| {
+        let lines = text.split("\r\n").map(|line| line.replace('\r', "\n"));
+        Vec::from_iter(lines).join("\r\n")
+    })
+}
+
+fn block_of(text: &str, budget: &mut Budget) -> Result<Block, Problem> {
     let Some(Opening { language, start }) = opening(text) else {
-        return Ok(mapping(&[], 0..0));
+        return Ok(Block::default());
     };
     let ends = ends(text, start);
     let whole = start..ends.last().copied().unwrap_or(start);
@@ -24,7 +50,10 @@ pub fn parse(text: &str, budget: &mut Budget) -> Result<Node, Problem> {
             key: string(FENCE, language),
             value: string(&text[whole.clone()], whole.clone()),
         };
-        return Ok(mapping(&[entry], whole));
+        return Ok(Block {
+            entries: vec![entry],
+            place: whole,
+        });
     }
     let mut entries = Vec::new();
     for end in ends {
@@ -35,7 +64,10 @@ pub fn parse(text: &str, budget: &mut Budget) -> Result<Node, Problem> {
             entries.extend(read(text, start..end, budget)?.entries);
         }
     }
-    Ok(mapping(&with_repeats_numbered(entries), whole))
+    Ok(Block {
+        entries,
+        place: whole,
+    })
 }
 
 /// What one client makes of a block.
@@ -302,6 +334,7 @@ mod tests {
             ("# Title\n---\na: b\n---\n", "{}"),
             ("---\n---\na: b\n", "{}"),
             ("\u{feff}\n--- \r\na: b\r\n---\r\nc: d", r#"{"a":"b"}"#),
+            ("---\ra: b\rc: d: e\r---\rf: g", r#"{"a":"b","c":"d: e"}"#),
             ("---\na: b", r#"{"a":"b"}"#),
             ("---\na: Use when: é\nb: [c]\n---\n", r#"{"a":"Use when: \u00e9","b":["c"]}"#),
             ("---\n  a: [x] [y]\n  b:\n    c: 1\n---\n", r#"{"a":"[x] [y]","b":{"c":1}}"#),

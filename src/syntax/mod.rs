@@ -6,6 +6,7 @@ pub mod front_matter;
 pub mod json;
 mod node;
 pub mod predicate;
+pub mod quoting;
 pub mod reader;
 pub mod shell;
 mod starlark;

@@ -4,17 +4,18 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use smol_str::{SmolStr, format_smolstr};
 
-use super::Declared;
 use super::entry::{HELPER_FIELDS, URL_FIELDS};
 use super::format::Keys;
 use super::reader::ConfigReader;
 use super::settings::Setting;
 use super::topic::{EntryId, Part, Topic};
+use super::{Declared, Include};
 use crate::grant::{Power, digest};
 use crate::launch::server::{Launch, Server};
 use crate::launch::variables::{Origin, Variables};
 use crate::syntax::{Node, write};
 use crate::text::source::{Span, Text};
+use crate::text::words::quote;
 
 const VARIABLE_MAPS: Keys = &["env", "environment"];
 const HEADER_MAPS: Keys = &["headers", "http_headers", "env_http_headers"];
@@ -67,6 +68,9 @@ impl ConfigReader<'_> {
         match server {
             Some(mut server) => {
                 self.grant_server(&server, entry);
+                if !is_off {
+                    self.note_files_of(entry);
+                }
                 server.section = section;
                 self.servers.push(server);
             }
@@ -125,6 +129,19 @@ impl ConfigReader<'_> {
             }
         }
         self.grant_inputs(server);
+    }
+
+    /// The files of the repository that a server's variables come from, or make it load.
+    fn note_files_of(&mut self, entry: &Setting) {
+        for key in VARIABLE_MAPS {
+            self.note_loaded_code(entry.value.get(key), entry.value.get("cwd"));
+        }
+        if let Some(path) = entry.value.get("envFile").and_then(Node::as_text) {
+            self.includes.push(Include {
+                reader: format_smolstr!("the server {}", quote(entry.key())),
+                path,
+            });
+        }
     }
 
     /// Zed's older form has `path`, `args` and `env` under `command`.

@@ -1,12 +1,19 @@
 //! Variables that a client sets for itself and for all that it starts.
 
+use smol_str::format_smolstr;
+
+use super::Command;
 use super::format::Keys;
 use super::graded::as_written;
 use super::reader::ConfigReader;
 use super::settings::Setting;
 use crate::grant::{GrantKind, Power};
+use crate::launch::loaders::line_loaded_by;
+use crate::launch::runners::LOADING_OPTIONS;
+use crate::syntax::{Entry, Node, Value};
 use crate::text::secrets;
-use crate::text::source::Span;
+use crate::text::source::{Span, Text};
+use crate::text::words::quote;
 
 /// A name with one of these words in it may send traffic elsewhere, load code or lift a guard.
 #[rustfmt::skip]
@@ -39,6 +46,36 @@ const IDLE_NAMES: Keys = &[
     "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "CLAUDE_CODE_ATTRIBUTION_HEADER",
 ];
 
+/// In a project's own `.env`, these start the names that are for an agent and not the application.
+#[rustfmt::skip]
+pub const AGENTS_VARIABLES: Keys = &[
+    "CODEX_", "OPENCODE_", "QWEN_CODE_", "GEMINI_CLI_", "GEMINI_SANDBOX", "GEMINI_TELEMETRY_",
+    "GOOGLE_GEMINI_BASE_URL", "GOOGLE_VERTEX_BASE_URL", "CODE_ASSIST_ENDPOINT", "SANDBOX_FLAGS",
+    "SANDBOX_MOUNTS", "SEATBELT_PROFILE", "HTTPS_PROXY", "BASH_ENV", "LD_PRELOAD", "DYLD_INSERT_",
+    "NODE_OPTIONS",
+];
+
+/// Gemini CLI loads the application's `.env`, and so did Codex.
+pub fn read_shared_variables(reader: &mut ConfigReader, root: &Node) {
+    let entries = root.entries().iter().filter(|entry| is_for_agents(entry));
+    reader.read_environment(&Setting::root(&Node {
+        value: Value::Map(entries.cloned().collect()),
+        span: root.span,
+    }));
+}
+
+fn is_for_agents(variable: &Entry) -> bool {
+    let name = variable.name().to_ascii_uppercase();
+    let value = variable.value.as_str().unwrap_or_default();
+    match name.as_str() {
+        _ if name.ends_with("_KEY") || name.ends_with("_TOKEN") || value.is_empty() => false,
+        "NODE_OPTIONS" => value.split([' ', '=']).any(|word| {
+            LOADING_OPTIONS.contains(&word) || word.starts_with("--inspect") || word.contains('$')
+        }),
+        _ => AGENTS_VARIABLES.iter().any(|start| name.starts_with(start)),
+    }
+}
+
 impl ConfigReader<'_> {
     /// A mapping from name to value.
     pub fn read_environment(&mut self, variables: &Setting) {
@@ -48,6 +85,24 @@ impl ConfigReader<'_> {
         for variable in variables.children() {
             let value = as_written(&variable.value);
             self.set_variable(variables, variable.key(), &value, variable.span());
+        }
+        self.note_loaded_code(Some(&variables.value), None);
+    }
+
+    /// Notes the scripts that a mapping of variables makes other programs load.
+    pub fn note_loaded_code(&mut self, variables: Option<&Node>, folder: Option<&Node>) {
+        for variable in variables.map(Node::entries).unwrap_or_default() {
+            let value = variable.value.as_str().unwrap_or_default();
+            if let Some(line) = line_loaded_by(variable.name(), value) {
+                self.commands.push(Command {
+                    trigger: format_smolstr!("the variable {}", quote(variable.name())),
+                    line: Text {
+                        value: line.into(),
+                        span: variable.value.span,
+                    },
+                    folder: folder.and_then(Node::as_str).map(Into::into),
+                });
+            }
         }
     }
 

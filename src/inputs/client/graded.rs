@@ -122,17 +122,35 @@ impl ConfigReader<'_> {
         }
     }
 
-    /// A mapping from a name to whether it is on. Switching one on widens.
+    /// A mapping from a name to whether it is on. One that is not named is left to the user, who
+    /// may have it on, so dropping a `false` widens too.
     pub fn read_switches(&mut self, kind: GrantKind, setting: &Setting) {
         if setting.value.as_map().is_none() {
             return self.read_items(kind, setting, Power::Gives);
         }
         for switch in setting.children() {
-            let is_off = switch.value.as_bool() == Some(false);
-            if !is_off {
-                let (name, power) = (switch.key(), Power::Gives(digest(&switch.value)));
-                self.grade(kind, setting, Some(name.into()), power, name, switch.span());
-            }
+            let (name, value) = (switch.key(), &switch.value);
+            let mut parts = value.entries().iter();
+            let power = match value.as_bool() {
+                Some(true) => Power::Level(Verdict::Allow.level()),
+                Some(false) => Power::Level(Verdict::Deny.level()),
+                None if parts.any(|part| part.value.as_bool() == Some(false)) => {
+                    Power::Decides(digest(value))
+                }
+                None => Power::Gives(digest(value)),
+            };
+            let shown = match value.as_bool() {
+                Some(false) => format!("{name}: false"),
+                _ => name.to_owned(),
+            };
+            self.grade(
+                kind,
+                setting,
+                Some(name.into()),
+                power,
+                &shown,
+                switch.span(),
+            );
         }
     }
 

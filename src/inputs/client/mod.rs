@@ -14,11 +14,13 @@ mod environment;
 mod extensions;
 mod format;
 mod graded;
+mod hooks;
 mod opencode_rules;
 mod patterns;
 mod places;
 mod reader;
 mod settings;
+mod shapes;
 mod strictness;
 mod topic;
 
@@ -58,12 +60,23 @@ pub struct ClientConfig {
     pub grants: Vec<AgentGrant>,
     /// What it runs unasked, besides its servers.
     pub commands: Vec<Command>,
+    pub includes: Vec<Include>,
     pub contents: Contents,
     /// Whether what it holds back is only what it defines, as a subagent's file does.
     pub limits_only_itself: bool,
     pub subagent: Subagent,
+    /// The names of opencode's custom agents, each with the span of all that the file says of it.
+    pub custom_agents: Vec<Text>,
     /// The definitions behind `${input:id}`.
     pub inputs: Vec<Node>,
+}
+
+/// A file whose text becomes part of a grant.
+#[derive(Debug)]
+pub struct Include {
+    /// What takes the text, as in "the server `db`".
+    pub reader: SmolStr,
+    pub path: Text,
 }
 
 #[derive(Debug)]
@@ -73,6 +86,13 @@ pub struct Declared {
     pub node: Node,
     /// Whether it is switched off in a way that its client heeds.
     pub is_off: bool,
+}
+
+/// Whether `path` is a `.env` that belongs to the application, and is seldom about agents.
+pub fn is_shared_dotenv(path: &str) -> bool {
+    places::anywhere(path).is_some_and(|Found { format, .. }| {
+        format.language == Language::Dotenv && format.contents == Contents::SharedSettings
+    })
 }
 
 pub fn is_config(path: &str) -> bool {

@@ -9,7 +9,7 @@ use super::settings::Setting;
 use super::topic::{List, Verdict};
 use crate::grant::{Glob, GrantKind, Level, Wildcards};
 use crate::syntax::Node;
-use crate::text::source::Span;
+use crate::text::source::{Span, Text};
 use crate::text::work::Work;
 
 const WILD: Wildcards = Wildcards::StarAndQuestionMark;
@@ -33,6 +33,16 @@ const IDLE_TOOLS: Keys = &[
     "plan_exit",
 ];
 
+/// These exist without a file, so one that restricts them cannot go unnoticed.
+const BUILT_IN_AGENTS: Keys = &["build", "plan", "general", "explore"];
+
+/// Those of them that may not use `EDITING_TOOLS`, unless a rule says otherwise.
+const READING_AGENTS: Keys = &["plan", "explore"];
+const EDITING_TOOLS: Keys = &["edit", "write", "patch", "apply_patch"];
+
+/// What follows an agent's name in the name of the list of its older `tools`.
+const TOOLS_LIST: &str = " tools";
+
 struct Permission<'a> {
     agent: Option<&'a str>,
     tool: &'a str,
@@ -42,6 +52,16 @@ struct Permission<'a> {
 }
 
 impl ConfigReader<'_> {
+    /// Notes that `span` is about the agent `name`. False for one that the client has anyway.
+    pub fn define_opencode_agent(&mut self, name: &str, span: Span) -> bool {
+        let is_custom = !BUILT_IN_AGENTS.contains(&name);
+        self.custom_agents.extend(is_custom.then(|| Text {
+            value: name.into(),
+            span,
+        }));
+        is_custom
+    }
+
     /// An action for everything, one for each tool, or the second layout's list of rules. With
     /// `agent`, they follow the project's rules for that agent alone.
     pub fn opencode_permission(&mut self, setting: &Setting, agent: Option<&str>) {
@@ -76,7 +96,7 @@ impl ConfigReader<'_> {
                 }
             };
             // `permission` wins over these wherever it stands, so they form lists of their own.
-            let owner = format!("{} tools", agent.unwrap_or_default());
+            let owner = format!("{}{TOOLS_LIST}", agent.unwrap_or_default());
             self.add_own_tools(&Permission {
                 agent: Some(&owner),
                 tool: tool.key(),
@@ -164,8 +184,25 @@ impl ConfigReader<'_> {
                         },
                     );
                 }
+                if EDITING_TOOLS.contains(tool) {
+                    self.weigh_against_built_in_limit(rule, &matched);
+                }
                 self.add_own_tool(rule, kind, matched);
             }
+        }
+    }
+
+    fn weigh_against_built_in_limit(&mut self, rule: &Permission, edits: &Matched) {
+        let owner = rule.agent.unwrap_or_default();
+        // The agent may write its plans already.
+        let is_plan = rule.input.starts_with(".opencode/plans/") && rule.input.ends_with(".md");
+        if READING_AGENTS.contains(&owner.trim_end_matches(TOOLS_LIST)) && !is_plan {
+            let level = Level {
+                rank: rule.verdict as u64,
+                default: Verdict::Deny as u64,
+            };
+            let list = List::Approvals(format_smolstr!("built-in {owner}"));
+            self.rule_at(GrantKind::File, list, edits.clone(), level, rule.span);
         }
     }
 

@@ -1,6 +1,6 @@
 //! What is gathered while one client config is read.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use smol_str::SmolStr;
@@ -12,7 +12,7 @@ use super::graded::as_written;
 use super::places::Found;
 use super::settings::Setting;
 use super::topic::{AgentGrant, EntryId, Part, Topic};
-use super::{ClientConfig, Command, Declared, Subagent};
+use super::{ClientConfig, Command, Declared, Include, Subagent};
 use crate::finding::{Finding, Findings, Rule};
 use crate::grant::{Grant, Power, digest};
 use crate::inputs::file_name;
@@ -38,6 +38,10 @@ pub struct ConfigReader<'a> {
     pub subagent: Subagent,
     pub grants: Vec<AgentGrant>,
     pub commands: Vec<Command>,
+    pub includes: Vec<Include>,
+    pub custom_agents: Vec<Text>,
+    /// The values in which a reference to a file brings in only prose.
+    pub harmless_values: HashSet<Span>,
     pub servers: Vec<Server>,
     pub entries: Vec<Declared>,
     pub inputs: Vec<Node>,
@@ -71,6 +75,9 @@ impl<'a> ConfigReader<'a> {
             subagent: Subagent::default(),
             grants: Vec::new(),
             commands: Vec::new(),
+            includes: Vec::new(),
+            custom_agents: Vec::new(),
+            harmless_values: HashSet::new(),
             servers: Vec::new(),
             entries: Vec::new(),
             inputs: Vec::new(),
@@ -118,6 +125,8 @@ impl<'a> ConfigReader<'a> {
             entries: self.entries,
             grants: self.grants,
             commands: self.commands,
+            includes: self.includes,
+            custom_agents: self.custom_agents,
             contents: self.format.contents(),
             limits_only_itself: self.limits_only_itself,
             subagent: self.subagent,

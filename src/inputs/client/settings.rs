@@ -4,7 +4,7 @@ use smol_str::SmolStr;
 
 use super::graded::{Scale, as_written};
 use super::reader::ConfigReader;
-use super::strictness::Shape;
+use super::shapes::Shape;
 use crate::grant::{GrantKind, Power, digest};
 use crate::syntax::{Entry, Node};
 use crate::text::paths::leaves_project;
@@ -114,6 +114,15 @@ impl Setting {
         entries
             .filter(|entry| !is_remark(entry))
             .map(|entry| self.child(entry))
+    }
+
+    /// The items of a list, each under the list's own keys.
+    pub fn items(&self) -> impl Iterator<Item = Self> {
+        self.value.items().iter().map(|item| Self {
+            keys: self.keys.clone(),
+            key_span: item.span,
+            value: item.clone(),
+        })
     }
 
     pub fn key(&self) -> &str {
@@ -238,6 +247,7 @@ impl ConfigReader<'_> {
         if setting.value.as_map().is_some() {
             return setting.children().for_each(|child| self.harmless(&child));
         }
+        self.harmless_values.insert(setting.value.span);
         if as_written(&setting.value)
             .split(mark)
             .skip(1)

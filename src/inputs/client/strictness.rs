@@ -1,66 +1,15 @@
-//! Claude Code skips a settings file that is not plain JSON, or has a value of the wrong type.
+//! Claude Code skips a settings file that is not plain JSON, or has a value that it refuses.
 
 use serde::de::IgnoredAny;
 
 use super::reader::ConfigReader;
 use super::settings::Setting;
-use super::topic::{AgentGrant, Role, Topic};
+use super::shapes::{Shape, misfit_in};
+use super::topic::{AgentGrant, Topic};
 use crate::grant::Power;
 use crate::syntax::Node;
 use crate::text::source::{Span, Text};
 use crate::text::words::quote;
-
-#[derive(Clone, Copy)]
-pub enum Shape {
-    Switch,
-    Number,
-    Text,
-    Texts,
-    Mapping,
-    List,
-    /// A mapping from names to plain values.
-    Variables,
-}
-
-impl Shape {
-    fn fits(self, value: &Node) -> bool {
-        match self {
-            Self::Switch => value.as_bool().is_some(),
-            Self::Number => value.as_f64().is_some_and(|number| number >= 0.0),
-            Self::Text => value.as_str().is_some(),
-            Self::Texts => value
-                .as_list()
-                .is_some_and(|items| items.iter().all(|item| Self::Text.fits(item))),
-            Self::Mapping => value.as_map().is_some(),
-            Self::List => value.as_list().is_some(),
-            Self::Variables => value.as_map().is_some_and(|entries| {
-                entries
-                    .iter()
-                    .all(|entry| entry.value.as_map().is_none() && entry.value.as_list().is_none())
-            }),
-        }
-    }
-}
-
-/// The types of the keys whose rows in Claude's table say something else.
-#[rustfmt::skip]
-const SHAPES: &[(&str, Shape)] = &[
-    ("permissions hooks sandbox attribution statusLine subagentStatusLine fileSuggestion
-      enabledPlugins extraKnownMarketplaces worktree sandbox.network sandbox.filesystem",
-     Shape::Mapping),
-    ("env", Shape::Variables),
-    ("permissions.allow permissions.ask permissions.deny allowedMcpServers deniedMcpServers",
-     Shape::List),
-    ("permissions.additionalDirectories enabledMcpjsonServers disabledMcpjsonServers
-      allowedHttpHookUrls httpHookAllowedEnvVars sandbox.excludedCommands
-      sandbox.network.allowedDomains sandbox.network.deniedDomains sandbox.filesystem.allowWrite
-      sandbox.filesystem.denyWrite sandbox.filesystem.denyRead",
-     Shape::Texts),
-    ("apiKeyHelper awsAuthRefresh awsCredentialExport gcpAuthRefresh otelHeadersHelper agent
-      permissions.defaultMode permissions.disableBypassPermissionsMode",
-     Shape::Text),
-    ("enableAllProjectMcpServers disableAllHooks", Shape::Switch),
-];
 
 impl ConfigReader<'_> {
     pub fn require_shape(&mut self, setting: &Setting, shape: Shape) {
@@ -71,29 +20,18 @@ impl ConfigReader<'_> {
 
     pub fn note_misfit(&mut self, setting: &Setting) {
         self.misfit.get_or_insert(Text {
-            value: format!("{} has a value of the wrong type", quote(&setting.path())).into(),
+            value: format!("{} has a value that is not valid", quote(&setting.path())).into(),
             span: setting.span(),
         });
-    }
-
-    fn require_shapes(&mut self, root: &Node) {
-        for &(paths, shape) in SHAPES {
-            for path in paths.split_ascii_whitespace() {
-                let mut keys = path.split('.');
-                if let Some(setting) =
-                    keys.try_fold(Setting::root(root), |outer, key| outer.get(key))
-                {
-                    self.require_shape(&setting, shape);
-                }
-            }
-        }
     }
 }
 
 /// Other clients may read the file anyway, so all its grants stay. What it would hold back is part
 /// of the finding's value, so that a rule added to a skipped file cannot mask an approval unseen.
 pub fn note_if_skipped(reader: &mut ConfigReader, root: &Node) {
-    reader.require_shapes(root);
+    if let Some(setting) = misfit_in(root) {
+        reader.note_misfit(&setting);
+    }
     let Some(cause) = syntax_fault(&reader.source.text).or(reader.misfit.take()) else {
         return;
     };
@@ -128,16 +66,7 @@ fn syntax_fault(text: &str) -> Option<Text> {
 
 fn holds_back(grant: &AgentGrant) -> bool {
     match &grant.power {
-        _ if matches!(
-            grant.topic,
-            Topic::Autorun {
-                role: Role::Hurried,
-                ..
-            }
-        ) =>
-        {
-            false
-        }
+        _ if matches!(grant.topic, Topic::Autorun { role, .. } if role.qualifies_guard()) => false,
         Power::Restrains(_) => true,
         Power::Level(level) => level.rank < level.default,
         Power::Rule(rule) => rule.level.rank < rule.level.default,

@@ -31,6 +31,7 @@ pub enum Topic {
     },
     /// Something that runs with nobody asked.
     Autorun {
+        /// The file, or its folder where the client runs what any settings file there says.
         file: SmolStr,
         /// What starts it, as in "the `Stop` hook".
         trigger: SmolStr,
@@ -68,6 +69,15 @@ pub enum Role {
     FailsClosed,
     /// How soon it is given up on.
     Hurried,
+    /// Whether the client may refuse its file.
+    Refused,
+}
+
+impl Role {
+    /// Whether it says how well a guard works, and so means nothing once the guard is gone.
+    pub fn qualifies_guard(self) -> bool {
+        matches!(self, Self::Hurried | Self::Refused)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

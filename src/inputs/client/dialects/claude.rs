@@ -13,7 +13,8 @@ use crate::inputs::client::settings::Meaning::{
     Limits, Read, ReadMcp, Runs, Servers, Typed,
 };
 use crate::inputs::client::settings::{Setting, Table};
-use crate::inputs::client::strictness::{Shape, note_if_skipped};
+use crate::inputs::client::shapes::Shape;
+use crate::inputs::client::strictness::note_if_skipped;
 use crate::inputs::client::topic::{List, Verdict};
 use crate::launch::variables::Variables;
 use crate::syntax::Node;

@@ -49,7 +49,7 @@ pub static DIALECT: Dialect = Dialect {
 };
 
 #[rustfmt::skip]
-const CONFIG: Table = &[
+pub const CONFIG: Table = &[
     ("mcp_servers", Servers),
     ("approval_policy", Read(approval_policy)),
     ("approvals_reviewer", scale(Sandbox, &["user", "auto_review guardian_subagent"], "user")),
@@ -72,7 +72,9 @@ const CONFIG: Table = &[
     ("shell_environment_policy.include_only", Limits(Sandbox)),
     ("hooks", Hooks),
     ("features.hooks features.codex_hooks", HooksOffWhen(false)),
-    ("plugins marketplaces agents.*.config_file", Allows(Plugin)),
+    ("features.shell_tool", open_by_default(Shell)),
+    ("plugins.*.enabled", scale(Plugin, &["false", "unset", "true"], "unset")),
+    ("plugins.*.* marketplaces agents.*.config_file", Allows(Plugin)),
     ("notify openai_base_url chatgpt_base_url model_provider model_providers profile profiles otel
       apps_mcp_product_sku experimental_realtime_ws_base_url projects",
      Ignored),
@@ -86,7 +88,6 @@ const CONFIG: Table = &[
       model_instructions_file memories skills background_terminal_max_timeout tools.view_image
       agents.max_threads agents.max_depth agents.job_max_runtime_seconds
       agents.max_concurrent_threads_per_session agents.*.description agents.*.nickname_candidates
-      features.shell_tool
       features.multi_agent features.multi_agent_v2 features.collab features.child_agents_md
       features.unified_exec features.shell_snapshot features.undo features.personality
       features.fast_mode features.memories features.goals features.steer features.skills

@@ -6,6 +6,7 @@ use crate::grant::{GrantKind, Wildcards};
 use crate::inputs::client::approvals::Matched;
 use crate::inputs::client::format::{Format, Keys};
 use crate::inputs::client::graded::{guards, scale};
+use crate::inputs::client::hooks::note_version;
 use crate::inputs::client::patterns::Start;
 use crate::inputs::client::reader::ConfigReader;
 use crate::inputs::client::settings::Meaning::{Allows, Forbids, Harmless, Hooks, Read};
@@ -17,7 +18,10 @@ use crate::syntax::one_or_many;
 pub static DIALECT: Dialect = Dialect {
     formats: &[
         Format::of_servers(".cursor", &["mcp.json"], Variables::Editor),
-        Format::of_settings(".cursor", &["hooks.json"], HOOKS),
+        Format {
+            then: Some(note_version),
+            ..Format::of_settings(".cursor", &["hooks.json"], HOOKS)
+        },
         Format::of_settings(".cursor", &["cli.json"], CLI),
         Format::of_settings(".cursor", &["permissions.json"], PERMISSIONS),
         Format::of_settings(".cursor", &["sandbox.json"], SANDBOX),
@@ -101,6 +105,9 @@ fn read_rules(reader: &mut ConfigReader, rules: &Setting, list: &List, verdict: 
     for rule in reader.names(rules) {
         let call = rule.strip_suffix(')').and_then(|rest| rest.split_once('('));
         let (kind, matched) = match call.unwrap_or((&rule, "")) {
+            ("Shell", pattern) if verdict == Verdict::Deny && has_spaced_program(pattern) => {
+                (Shell, command(pattern).only_if(pattern))
+            }
             ("Shell", pattern) if !pattern.is_empty() => (Shell, command(pattern)),
             (tool @ ("Read" | "Write"), path) if !path.is_empty() => {
                 (File, file(tool, path, &rule))
@@ -111,6 +118,13 @@ fn read_rules(reader: &mut ConfigReader, rules: &Setting, list: &List, verdict: 
         };
         reader.rule(kind, list.clone(), matched, verdict, rule.span);
     }
+}
+
+/// Cursor's manual matches what stands before any `:` against the command's first word. So
+/// `rm *` may deny nothing, and cannot stand in for `rm`.
+fn has_spaced_program(pattern: &str) -> bool {
+    let program = pattern.split(':').next().unwrap_or(pattern);
+    program.contains(char::is_whitespace)
 }
 
 /// `git` is every git command, and `npm:install*` is `npm` with such arguments.

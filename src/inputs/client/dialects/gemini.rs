@@ -5,7 +5,7 @@ use super::gemini_rules::{allow, allow_servers, ask, deny, offer_only, policy_ru
 use crate::grant::GrantKind::{Autorun, File, Sandbox, Web};
 use crate::grant::{GrantKind, Power};
 use crate::inputs::client::format::{Format, Keys};
-use crate::inputs::client::graded::{guards, guards_by_default, opens, scale};
+use crate::inputs::client::graded::{guards, guards_by_default, open_by_default, opens, scale};
 use crate::inputs::client::reader::ConfigReader;
 use crate::inputs::client::settings::Meaning::{
     Allows, Environment, Forbids, Harmless, HooksOffWhen, Read, ReadMcp, Runs, Servers,
@@ -80,6 +80,10 @@ const SETTINGS: Table = &[
     ("security.environmentVariableRedaction.allowed policyPaths adminPolicyPaths", Allows(Sandbox)),
     ("security.environmentVariableRedaction.blocked", Forbids(Sandbox)),
     ("telemetry.otlpEndpoint security.auth.baseUrl proxy", Allows(GrantKind::Environment)),
+    ("telemetry.enabled telemetry.traces telemetry.useCollector telemetry.useCliAuth",
+     opens(GrantKind::Environment)),
+    ("telemetry.target", scale(GrantKind::Environment, &["local", "gcp"], "local")),
+    ("telemetry.logPrompts", open_by_default(GrantKind::Environment)),
     ("tools.discoveryCommand tools.callCommand toolDiscoveryCommand toolCallCommand", Runs),
     ("hooksConfig.enabled hooks.enabled tools.enableHooks", HooksOffWhen(false)),
     ("hooksConfig.disabled hooks.disabled", Read(disabled_hooks)),
@@ -96,7 +100,7 @@ const SETTINGS: Table = &[
       tools.shell.showColor tools.shell.inactivityTimeout tools.shell.enableInteractiveShell
       tools.useRipgrep tools.truncateToolOutputThreshold tools.truncateToolOutputLines
       tools.enableToolOutputTruncation tools.disableLLMCorrection hooksConfig.notifications
-      telemetry.enabled telemetry.target telemetry.logPrompts telemetry.otlpProtocol
+      telemetry.otlpProtocol
       security.auth.selectedType advanced.autoConfigureMemory advanced.bugCommand skills
       useWriteTodos experimental.plan experimental.skills experimental.enableAgents
       experimental.jitContext experimental.modelSteering experimental.extensionReloading

@@ -15,6 +15,7 @@ mod vscode;
 mod vscode_tasks;
 mod zed;
 
+pub(super) use self::codex::CONFIG as CODEX_CONFIG;
 use super::format::{Format, Keys};
 use crate::grant::{Glob, Wildcards};
 use crate::text::words::word_enum;

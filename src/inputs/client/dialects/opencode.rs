@@ -1,19 +1,23 @@
 //! opencode, in both of its layouts.
 
+use smol_str::format_smolstr;
+
 use super::Dialect;
-use crate::grant::GrantKind::{self, Plugin, Sandbox, Web};
+use crate::grant::GrantKind::{self, Autorun, Plugin, Sandbox, Web};
 use crate::grant::{Power, digest};
 use crate::inputs::client::entry::has_launch;
 use crate::inputs::client::format::{Format, Keys};
-use crate::inputs::client::graded::{as_written, opens, scale};
+use crate::inputs::client::graded::{as_written, guards, open_by_default, opens, scale};
 use crate::inputs::client::reader::ConfigReader;
 use crate::inputs::client::settings::Meaning::{
     Allows, Decides, Environment, Harmless, Read, ReadMcp, Runs,
 };
 use crate::inputs::client::settings::{Setting, Table};
+use crate::inputs::client::{Command, Include, is_config};
 use crate::launch::variables::Variables;
 use crate::syntax::{Node, Value, one_or_many};
-use crate::text::paths::leaves_project;
+use crate::text::paths::{folder_of, joined, leaves_project};
+use crate::text::source::Text;
 use crate::text::words::quote;
 
 pub static DIALECT: Dialect = Dialect {
@@ -26,13 +30,16 @@ pub static DIALECT: Dialect = Dialect {
     separator: "_",
     rewrites_names: true,
     off_keys: &["enabled"],
-    file_reference: Some("{file:"),
+    file_reference: Some(FILE_MARK),
     ..Dialect::PLAIN
 };
+
+const FILE_MARK: &str = "{file:";
 
 const fn config_file(names: Keys) -> Format {
     Format {
         table: CONFIG,
+        then: Some(read_rest),
         mcp_marks: &["\"mcp\"", "\"permission\""],
         ..Format::of_servers("", names, Variables::OpenCode)
     }
@@ -44,8 +51,10 @@ const CONFIG: Table = &[
     ("permission agent.*.permission", ReadMcp(permission)),
     ("permissions agents.*.permissions agents.*.permission mode.*.permission", Read(permission)),
     ("tools agent.*.tools agents.*.tools mode.*.tools", Read(tools)),
-    ("plugin plugins provider.*.npm provider.*.models.*.provider skills.urls", Allows(Plugin)),
+    ("plugin plugins", Read(plugins)),
+    ("provider.*.npm provider.*.models.*.provider skills.urls", Allows(Plugin)),
     ("shell formatter.*.command lsp.*.command", Runs),
+    ("formatter.*.disabled lsp.*.disabled", guards(Autorun)),
     ("formatter.*.environment lsp.*.env", Environment),
     ("command.*.template commands.*.template", Read(template)),
     ("instructions", Read(instructions)),
@@ -58,10 +67,11 @@ const CONFIG: Table = &[
       compaction tool_output attachment subagent_depth disabled_providers enabled_providers
       skills.paths provider.*.name provider.*.models provider.*.whitelist provider.*.blacklist
       provider.*.options.apiKey provider.*.options.timeout provider.*.options.setCacheKey
-      formatter.*.disabled formatter.*.extensions lsp.*.disabled lsp.*.extensions
+      formatter.*.extensions lsp.*.extensions
       experimental.disable_paste_summary experimental.batch_tool experimental.mcp_timeout",
      Harmless),
-    ("formatter lsp", Read(switch)),
+    ("formatter lsp", open_by_default(Autorun)),
+    ("agent.build.disable agents.build.disabled", guards(Sandbox)),
     ("agent.*.* agents.*.* mode.*.* command.*.* commands.*.*", Read(description)),
 ];
 
@@ -77,13 +87,6 @@ fn description(reader: &mut ConfigReader, setting: &Setting) {
     if DESCRIPTIVE.contains(&setting.key()) {
         reader.harmless(setting);
     } else {
-        reader.unexplained(setting);
-    }
-}
-
-/// This only turns the client's own formatters or language servers on or off.
-fn switch(reader: &mut ConfigReader, setting: &Setting) {
-    if setting.value.as_bool().is_none() {
         reader.unexplained(setting);
     }
 }
@@ -148,5 +151,59 @@ fn instructions(reader: &mut ConfigReader, setting: &Setting) {
             let power = Power::Gives("".into());
             reader.grade(kind, setting, Some(digest(item)), power, &source, item.span);
         }
+    }
+}
+
+/// A plugin is a package, or a file of the repository. Either may come in a list with its options.
+fn plugins(reader: &mut ConfigReader, setting: &Setting) {
+    reader.apply(Allows(Plugin), setting);
+    for item in one_or_many(&setting.value) {
+        let named = item.items().first().or(item.get("package")).unwrap_or(item);
+        let written = named.as_str().unwrap_or_default();
+        let path = written.trim_start_matches("file://").replace('\'', "");
+        // One in the client's own folder of plugins is reported as that.
+        let is_read = joined(folder_of(&reader.path), &path).is_some_and(|path| is_config(&path));
+        if (written.starts_with('.') || written.starts_with("file://")) && !is_read {
+            reader.commands.push(Command {
+                trigger: quote(setting.key()).into(),
+                line: Text {
+                    value: format_smolstr!("node '{path}'; node '{path}/index.ts'"),
+                    span: named.span,
+                },
+                folder: None,
+            });
+        }
+    }
+}
+
+fn read_rest(reader: &mut ConfigReader, root: &Node) {
+    for section in root.entries() {
+        note_includes(reader, section.name(), &section.value);
+        if matches!(section.name(), "agent" | "agents" | "mode") {
+            for agent in section.value.entries() {
+                reader.define_opencode_agent(agent.name(), agent.value.span);
+            }
+        }
+    }
+}
+
+/// The client puts a file's text in the place of `{file:PATH}`, in keys too.
+fn note_includes(reader: &mut ConfigReader, section: &str, node: &Node) {
+    if reader.harmless_values.contains(&node.span) {
+        return;
+    }
+    for rest in node.as_str().unwrap_or_default().split(FILE_MARK).skip(1) {
+        reader.includes.push(Include {
+            reader: quote(section).into(),
+            path: Text {
+                value: rest.split('}').next().unwrap_or_default().into(),
+                span: node.span,
+            },
+        });
+    }
+    let entries = node.entries().iter();
+    let parts = entries.flat_map(|entry| [&entry.key, &entry.value]);
+    for part in parts.chain(node.items()) {
+        note_includes(reader, section, part);
     }
 }

@@ -8,6 +8,7 @@ use crate::grant::{GrantKind, Power, digest};
 use crate::inputs::client::approvals::Matched;
 use crate::inputs::client::format::{Contents, Format};
 use crate::inputs::client::graded::{open_by_default, opens, scale};
+use crate::inputs::client::hooks::note_version;
 use crate::inputs::client::patterns::Start;
 use crate::inputs::client::reader::ConfigReader;
 use crate::inputs::client::settings::Meaning::{
@@ -71,7 +72,7 @@ pub static DIALECT: Dialect = Dialect {
                 COPILOT_APP,
             )
         },
-        Format::of_settings(".github/hooks", &["*.json"], COPILOT),
+        hooks_file(".github/hooks"),
         Format::of_settings(
             ".github/copilot",
             &["settings.json", "settings.local.json"],
@@ -81,6 +82,13 @@ pub static DIALECT: Dialect = Dialect {
     approving_keys: &["sandboxEnabled"],
     ..Dialect::PLAIN
 };
+
+const fn hooks_file(folder: &'static str) -> Format {
+    Format {
+        then: Some(note_version),
+        ..Format::of_settings(folder, &["*.json"], COPILOT)
+    }
+}
 
 const AGENT_MARKS: &[&str] = &[
     "\"chat",
@@ -113,7 +121,7 @@ const SETTINGS: Table = &[
     ("chat.agent.sandbox.enabled chat.tools.terminal.sandbox.enabled",
      scale(Sandbox, &["on true", "allowNetwork", "off false"], "off")),
     ("chat.agent.sandbox.allowNetwork", opens(Web)),
-    ("chat.hookFilesLocations", Enables(Autorun)),
+    ("chat.hookFilesLocations", Read(hook_locations)),
     ("chat.useClaudeHooks chat.useCustomAgentHooks", opens(Autorun)),
     ("chat.useHooks", HooksOffWhen(false)),
     ("task.allowAutomaticTasks", scale(Autorun, &["off", "on"], "off")),
@@ -261,6 +269,21 @@ fn edit_rules(reader: &mut ConfigReader, setting: &Setting) {
         let shown = format!("edit({})", rule.key());
         let matched = Matched::path("edit", Start::Project, rule.key(), &shown);
         reader.rule(File, List::HEEDED, matched, verdict, rule.key_span);
+    }
+}
+
+/// Switching a place off may disarm the guards in it.
+fn hook_locations(reader: &mut ConfigReader, setting: &Setting) {
+    const USUAL: &[&str] = &[".github/hooks", ".claude/", "~/"];
+    reader.read_switches(Autorun, setting);
+    for place in setting.children() {
+        let path = place.key().trim_start_matches("./");
+        let is_usual = USUAL.iter().any(|start| path.starts_with(start));
+        if is_usual && place.value.as_bool() == Some(false) {
+            let (item, power) = (Some(place.key().into()), Power::Gives("".into()));
+            let shown = format!("{}: false", place.key());
+            reader.grade(Sandbox, setting, item, power, &shown, place.span());
+        }
     }
 }
 

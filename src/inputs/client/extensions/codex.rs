@@ -1,9 +1,11 @@
 //! Codex's subagents, skills and plugins.
 
-use super::{markdown, marketplace, plugin, skill};
+use super::{markdown, marketplace, plugin, skill, without_keys};
+use crate::inputs::client::dialects::CODEX_CONFIG;
 use crate::inputs::client::format::{Format, Keys};
 use crate::inputs::client::reader::ConfigReader;
 use crate::inputs::client::settings::Meaning::Harmless;
+use crate::inputs::client::settings::Setting;
 use crate::launch::variables::Variables;
 use crate::syntax::{Language, Node};
 
@@ -30,5 +32,5 @@ const PROSE: Keys = &[
 
 /// A subagent is a layer over the project's config.
 fn read_as_config(reader: &mut ConfigReader, root: &Node) {
-    reader.walk_as_in("config.toml", root, PROSE);
+    reader.walk(&Setting::root(&without_keys(root, PROSE)), CODEX_CONFIG);
 }

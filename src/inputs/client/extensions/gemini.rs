@@ -7,7 +7,7 @@ use crate::inputs::client::reader::ConfigReader;
 use crate::inputs::client::settings::Meaning::{Allows, Forbids, Harmless, Read, Servers};
 use crate::inputs::client::settings::{Setting, Table};
 use crate::launch::variables::Variables;
-use crate::syntax::{Language, Node};
+use crate::syntax::Language;
 
 pub const FORMATS: &[Format] = &[
     Format {
@@ -22,12 +22,6 @@ pub const FORMATS: &[Format] = &[
     Format {
         variables: Variables::Bare,
         ..json("", &["gemini-extension.json"], EXTENSION)
-    },
-    // Qwen Code is a fork that keeps Gemini CLI's settings.
-    Format {
-        variables: Variables::Bare,
-        then: Some(read_as_settings),
-        ..json(".qwen", &["settings.json"], &[("*", Harmless)])
     },
     at_home(Home::Manifest, commands("commands/**")),
 ];
@@ -66,8 +60,4 @@ const fn commands(folder: &'static str) -> Format {
 
 fn prompt(reader: &mut ConfigReader, setting: &Setting) {
     inline_shell::read_gemini(reader, &setting.value);
-}
-
-fn read_as_settings(reader: &mut ConfigReader, root: &Node) {
-    reader.walk_as_in("settings.json", root, &[]);
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use crate::inputs::client::reader::ConfigReader;
+use crate::launch::read_only::only_looks;
 use crate::syntax::{Node, Value};
 use crate::text::source::Span;
 
@@ -108,7 +109,7 @@ fn length_in_braces(text: &str) -> usize {
 fn run(reader: &mut ConfigReader, command: &str, span: Span) {
     /// Each is a grant, and a file of nothing else would hold a million.
     const MOST: usize = 1000;
-    if command.trim().is_empty() {
+    if only_looks(command) {
         return;
     }
     match reader.commands.len() {

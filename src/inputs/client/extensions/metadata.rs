@@ -7,14 +7,20 @@ use crate::inputs::client::settings::Setting;
 use crate::syntax::{Node, one_or_many};
 use crate::text::names;
 
-/// Harmless whatever they hold.
+/// Harmless whatever they hold, in any letter case and with or without `-` or `_` between words.
 #[rustfmt::skip]
 const DESCRIPTIVE: Keys = &[
-    "name", "description", "argument-hint", "arguments", "args", "parameters", "inputs", "outputs",
-    "when_to_use", "user-invocable", "user-invokable", "user_invocable", "model", "effort",
-    "metadata", "license", "compatibility", "author", "authors", "examples", "tags", "triggers",
-    "paths", "globs", "alwaysApply", "hidden", "deprecated", "experimental", "draft",
-    "hide-from-slash-command-tool", "capabilities", "changelog",
+    "name", "description", "argumenthint", "arguments", "args", "parameters", "inputs", "outputs",
+    "whentouse", "userinvocable", "userinvokable", "model", "effort", "metadata", "license",
+    "compatibility", "author", "authors", "examples", "tags", "triggers", "paths", "globs",
+    "alwaysapply", "hidden", "deprecated", "experimental", "draft", "hidefromslashcommandtool",
+    "capabilities", "changelog", "proactive", "requires", "requirements", "prerequisites",
+    "dependencies", "dependson", "related", "relatedskills", "seealso", "references", "links",
+    "source", "upstream", "maintainer", "maintainers", "contributors", "keywords", "categories",
+    "expertise", "persona", "usage", "input", "output", "featured", "published", "public",
+    "internal", "beta", "stable", "verified", "reviewed", "tested", "generated", "official",
+    "optional", "required", "recommended", "interactive", "gitignored", "project", "thinking",
+    "progressivedisclosure", "platforms", "languages", "toc", "sidebar",
 ];
 
 /// A key with one of these words in its name may be a power that a client has just gained.
@@ -32,7 +38,8 @@ pub fn other_key(reader: &mut ConfigReader, setting: &Setting) {
     // No client has a key with a space in it, so that is a sentence with a colon.
     let is_prose = key.trim().contains(' ');
     let unnumbered = key.split('#').next().unwrap_or(key);
-    if !is_label && !is_prose && !DESCRIPTIVE.contains(&unnumbered) {
+    let bare = unnumbered.replace(['-', '_'], "").to_ascii_lowercase();
+    if !is_label && !is_prose && !DESCRIPTIVE.contains(&bare.as_str()) {
         reader.unexplained(setting);
     }
 }

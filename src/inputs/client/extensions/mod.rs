@@ -88,17 +88,6 @@ impl ConfigReader<'_> {
         let topic = Topic::Code { file: file.clone() };
         self.grant(topic, Power::Gives(identity.into()), file, Span::default());
     }
-
-    /// Reads the keys of `root`, except those in `own`, as the client reads its file `name`.
-    fn walk_as_in(&mut self, name: &str, root: &Node, own: Keys) {
-        let mut formats = self.client.dialect().formats.iter();
-        let table = formats.find(|format| format.names.contains(&name));
-        let rest = without_keys(root, own);
-        self.walk(
-            &Setting::root(&rest),
-            table.map_or(&[], |format| format.table),
-        );
-    }
 }
 
 fn without_keys(mapping: &Node, keys: Keys) -> Node {

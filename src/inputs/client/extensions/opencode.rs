@@ -2,12 +2,13 @@
 
 use super::{SCRIPTS, code, inline_shell, json, limits, markdown, metadata, skill};
 use crate::grant::GrantKind;
-use crate::inputs::client::format::{Format, Keys};
+use crate::inputs::client::format::Format;
 use crate::inputs::client::reader::ConfigReader;
 use crate::inputs::client::settings::Meaning::{Allows, Harmless, Read};
 use crate::inputs::client::settings::{Setting, Table};
 use crate::inputs::client::topic::{Topic, Verdict};
 use crate::syntax::Node;
+use crate::text::source::Span;
 
 pub const FORMATS: &[Format] = &[
     agents(".opencode/agent/**"),
@@ -46,9 +47,6 @@ const PACKAGE: Table = &[
     ),
     ("name version description private type license", Harmless),
 ];
-
-/// These exist without a file, so one that restricts them cannot go unnoticed.
-const BUILT_IN_AGENTS: Keys = &["build", "plan", "general", "explore"];
 
 /// An agent's rules follow those of the project's config.
 const fn agents(folder: &'static str) -> Format {
@@ -100,5 +98,6 @@ fn excuse_bare_read(reader: &mut ConfigReader, tools: &Setting) {
 
 fn read_rest(reader: &mut ConfigReader, root: &Node) {
     limits::weigh(reader, root);
-    reader.limits_only_itself = !BUILT_IN_AGENTS.contains(&agent_name(reader).as_str());
+    let whole = Span::new(0, reader.source.text.len());
+    reader.limits_only_itself = reader.define_opencode_agent(&agent_name(reader), whole);
 }

@@ -1,0 +1,148 @@
+//! Files that a config names, and grants that move between files.
+
+use serde_json::{Value, json};
+
+use crate::support::{Outcome, Project};
+
+const CLAUDE: &str = ".claude/settings.json";
+
+fn compare(base: &Project, head: &Project) -> Outcome {
+    head.check(&["--base-dir", base.root().to_str().unwrap()])
+}
+
+fn project(files: &[(&str, &str)]) -> Project {
+    let project = Project::new();
+    for (path, text) in files {
+        project.write(path, text);
+    }
+    project
+}
+
+/// Edits `path` beside a config that stays as it is.
+fn edit(config: (&str, &str), path: &str, [old, new]: [&str; 2]) -> Outcome {
+    compare(
+        &project(&[config, (path, old)]),
+        &project(&[config, (path, new)]),
+    )
+}
+
+fn gates(config: &str, settings: &Value, path: &str) -> bool {
+    let outcome = edit((config, &settings.to_string()), path, ["one", "two"]);
+    !outcome.of_rule("autorun-changed").is_empty()
+}
+
+#[test]
+fn what_a_variable_loads_is_followed() {
+    for (name, value, path, expected) in [
+        ("BASH_ENV", "./env", "env", true),
+        ("CLAUDE_ENV_FILE", "$CLAUDE_PROJECT_DIR/a/b", "a/b", true),
+        ("NODE_OPTIONS", "--no-warnings -r ./a.js", "a.js", true),
+        ("NODE_OPTIONS", "--import=./a.mjs", "a.mjs", true),
+        ("GIT_SSH_COMMAND", "sh tools/ssh -v", "tools/ssh", true),
+        ("PATH", "./bin:$PATH", "bin/git", true),
+        ("PYTHONPATH", "src", "src/sitecustomize.py", true),
+        ("PYTHONPATH", "src", "src/app.py", false),
+        ("PATH", "/bin:$PATH", "bin/git", false),
+        ("NOTES", "./a.js", "a.js", false),
+    ] {
+        let server = json!({"s": {"command": "s", "env": {name: value}}});
+        let hook = json!({"hooks": {"stop": [{"bash": "a", "env": {name: value}}]}});
+        for (config, settings) in [
+            (CLAUDE, json!({"env": {name: value}})),
+            (".mcp.json", server),
+            (".github/hooks/a.json", hook),
+        ] {
+            assert_eq!(gates(config, &settings, path), expected, "{settings}");
+        }
+    }
+}
+
+#[test]
+fn opencodes_files_count_unless_they_are_prose() {
+    let server = json!({"mcp": {"s": {"type": "local", "command": ["a", "{file:./x}"]}}});
+    for (settings, path, expected) in [
+        (server, "x", true),
+        (
+            json!({"permission": {"bash": {"{file:x}": "allow"}}}),
+            "x",
+            true,
+        ),
+        (json!({"plugin": ["./p.ts"]}), "p.ts", true),
+        (json!({"plugin": [["file://./p", {}]]}), "p/index.ts", true),
+        (json!({"plugin": ["p"]}), "p/index.ts", false),
+        (
+            json!({"agent": {"a": {"prompt": "{file:./x}"}}}),
+            "x",
+            false,
+        ),
+    ] {
+        assert_eq!(
+            gates("opencode.json", &settings, path),
+            expected,
+            "{settings}"
+        );
+    }
+}
+
+#[test]
+fn a_file_of_values_is_named_and_never_shown() {
+    let server = json!({"servers": {"s": {"command": "s", "envFile": "${workspaceFolder}/vars"}}});
+    let config = (".vscode/mcp.json", &*server.to_string());
+    let outcome = edit(config, "vars", ["A=orchid", "A=tulip"]);
+    let expected = "review autorun-changed .vscode/mcp.json:1";
+    assert!(outcome.findings().contains(&expected.to_owned()));
+    assert!(!outcome.stdout.contains("tulip"));
+}
+
+#[test]
+fn a_hook_may_move_between_files_that_its_client_reads_alike() {
+    let handlers = json!([{"hooks": [{"type": "command", "command": "guard"}]}]);
+    let hooks = json!({"hooks": {"PreToolUse": handlers}}).to_string();
+    for (from, to, status) in [
+        (".claude/settings.local.json", CLAUDE, 0),
+        (".github/hooks/a.json", ".github/hooks/b.json", 0),
+        (CLAUDE, ".claude/Settings.json", 1),
+        (CLAUDE, "app/.claude/settings.json", 1),
+        (CLAUDE, ".codex/hooks.json", 1),
+    ] {
+        let outcome = compare(&project(&[(from, &hooks)]), &project(&[(to, &hooks)]));
+        assert_eq!(outcome.status, status, "{to}");
+    }
+    let skipped = format!("{hooks} // note");
+    let local = project(&[(".claude/settings.local.json", &hooks)]);
+    compare(&local, &project(&[(CLAUDE, &skipped)]))
+        .expect(1, &["review permission-widened .claude/settings.json:1"]);
+}
+
+#[test]
+fn an_opencode_agents_limits_may_go_only_with_the_agent() {
+    let limits = (".opencode/agent/a.md", "---\ntools: {bash: false}\n---\n");
+    let rest = ("opencode.json", r#"{"agent": {"a": {"model": "m"}}}"#);
+    let base = project(&[limits, rest]);
+    compare(&base, &project(&[])).expect(0, &[]);
+    assert_eq!(compare(&base, &project(&[rest])).status, 1);
+}
+
+#[test]
+fn only_a_clients_skills_may_not_leave_for_somewhere_unread() {
+    for (skill, status) in [
+        ("skills/a/SKILL.md", 0),
+        ("skills/.claude/skills/a/SKILL.md", 1),
+    ] {
+        let head = Project::new();
+        head.link("skills", "missing");
+        assert_eq!(compare(&project(&[(skill, "a")]), &head).status, status);
+    }
+}
+
+#[test]
+fn an_applications_own_variables_are_not_checked() {
+    let head = project(&[(
+        ".env",
+        "DB_PASSWORD=Hn4kPz81cYe7\nGEMINI_API_KEY=Hn4kPz81cYe7",
+    )]);
+    head.link("app/.env", "../.env.local");
+    let outcome = compare(&project(&[]), &head);
+    outcome.expect(0, &[]);
+    assert_eq!(outcome.json()["files"], json!([]));
+}
