@@ -3,12 +3,17 @@
 use anyhow::Result;
 
 use super::view::View;
-use crate::inputs::client::{Name, PluginFolders, is_shared_dotenv};
+use crate::inputs::client::{
+    Name, Owner, PluginFolders, PointedPaths, Pointee, Pointer, is_shared_dotenv, may_point,
+    pointers_in,
+};
 use crate::inputs::gate_workflow::is_workflow;
 use crate::inputs::instructions::is_instructions_folder;
 use crate::inputs::{Kind, is_special_folder};
-use crate::revision::{Entry, FileType, Revision, Target, is_above_root};
+use crate::revision::{Contents, Entry, FileType, Revision, Target, is_above_root};
+use crate::syntax::Budget;
 use crate::text::paths::as_prefix;
+use crate::text::source::Source;
 use crate::text::work::OverLimit;
 
 /// Links multiply: each to a folder gives every file in it a further name.
@@ -19,8 +24,7 @@ pub struct Candidate {
     /// The name that it is loaded by.
     pub path: String,
     pub kind: Kind,
-    /// The plugin's folder, if only that gives the file its meaning.
-    pub plugin: Option<String>,
+    pub owner: Option<Owner>,
     pub target: Target,
     /// The link or submodule that it is reached through, by its own path.
     pub link: Option<String>,
@@ -31,14 +35,14 @@ pub struct Candidate {
 /// What a file is taken for.
 struct Role {
     kind: Kind,
-    plugin: Option<String>,
+    owner: Option<Owner>,
 }
 
 struct Discovery<'a> {
     revision: &'a Revision,
     view: &'a View<'a>,
-    plugins: PluginFolders<'a>,
-    found: Vec<Candidate>,
+    plugins: &'a PluginFolders<'a>,
+    pointed: PointedPaths<'a>,
     linked: Vec<Candidate>,
     names_tried: usize,
     most_names_tried: usize,
@@ -46,54 +50,62 @@ struct Discovery<'a> {
     following: Vec<String>,
 }
 
-/// The files under their own names, then those that links lead to.
 pub fn candidates(revision: &Revision, view: &View) -> Result<Vec<Candidate>> {
     let manifests = revision
         .files
         .matching(|path, _| PluginFolders::is_mark(path));
-    let mut discovery = Discovery {
-        revision,
-        view,
-        plugins: PluginFolders::among(manifests.iter().map(|entry| entry.path.as_str())),
-        found: Vec::new(),
-        linked: Vec::new(),
-        names_tried: 0,
-        most_names_tried: MOST_NAMES_TRIED + 4 * revision.files.count(),
-        following: Vec::new(),
-    };
-    // Few files are of any kind, and finding them is much of the work in a large repository.
-    let entries = revision
-        .files
-        .matching(|path, file_type| discovery.may_matter(path, file_type));
-    for entry in &entries {
-        if entry.file_type != FileType::Regular {
-            discovery.follow(&entry.path, entry)?;
-        } else if let Some(role) = discovery.role_of(&entry.path) {
-            discovery.found.push(Candidate::file(
-                &entry.path,
-                role,
-                Target::File(entry.clone()),
-                None,
-            ));
+    let mut plugins = PluginFolders::among(manifests.iter().map(|entry| entry.path.as_str()));
+    let by_place = Discovery::new(revision, view, &plugins, &[]).run()?;
+    let mut pointers = pointers_among(&by_place, revision, view)?;
+    // Most of a marketplace's plugins are known already, and need no second search.
+    pointers.retain(|Pointer { path, pointee, .. }| {
+        let is_folder = revision.entry(path).is_none() && revision.holds(path);
+        *pointee != Pointee::Plugin || !plugins.is_plugin(path) || !is_folder
+    });
+    if pointers.is_empty() {
+        return Ok(by_place);
+    }
+    for listed in pointers
+        .iter()
+        .filter(|pointer| pointer.pointee == Pointee::Plugin)
+    {
+        plugins.add(&listed.path);
+    }
+    Discovery::new(revision, view, &plugins, &pointers).run()
+}
+
+/// The further files that these make a client read.
+fn pointers_among(found: &[Candidate], revision: &Revision, view: &View) -> Result<Vec<Pointer>> {
+    let limits = &view.policy.limits;
+    let (mut pointers, mut total_bytes) = (Vec::new(), 0);
+    for candidate in found.iter().filter(|found| may_point(&found.path)) {
+        // Past that limit, loading the files fails.
+        if let Target::File(entry) = &candidate.target
+            && total_bytes <= limits.max_total_bytes
+            && let Contents::Bytes(bytes) = revision.store.read(entry, limits.parse.max_bytes)?
+        {
+            total_bytes += bytes.len();
+            let source = Source::new(&entry.path, String::from_utf8_lossy(&bytes), revision.side);
+            let mut budget = Budget::new(limits.parse);
+            pointers.extend(pointers_in(&candidate.path, &source, &mut budget));
         }
     }
-    discovery.found.append(&mut discovery.linked);
-    Ok(discovery.found)
+    Ok(pointers)
 }
 
 impl Candidate {
     pub fn name(&self) -> Name<'_> {
         Name {
             path: &self.path,
-            plugin: self.plugin.as_deref(),
+            owner: self.owner.as_ref(),
         }
     }
 
-    fn file(name: &str, Role { kind, plugin }: Role, target: Target, link: Option<&Entry>) -> Self {
+    fn file(name: &str, Role { kind, owner }: Role, target: Target, link: Option<&Entry>) -> Self {
         Self {
             path: name.to_owned(),
             kind,
-            plugin,
+            owner,
             target,
             link: link.map(|link| link.path.clone()),
             is_folder: false,
@@ -101,7 +113,43 @@ impl Candidate {
     }
 }
 
-impl Discovery<'_> {
+impl<'a> Discovery<'a> {
+    fn new(
+        revision: &'a Revision,
+        view: &'a View<'a>,
+        plugins: &'a PluginFolders<'a>,
+        pointers: &'a [Pointer],
+    ) -> Self {
+        Self {
+            revision,
+            view,
+            plugins,
+            pointed: PointedPaths::of(pointers),
+            linked: Vec::new(),
+            names_tried: 0,
+            most_names_tried: MOST_NAMES_TRIED + 4 * revision.files.count(),
+            following: Vec::new(),
+        }
+    }
+
+    /// The files under their own names, then those that links lead to.
+    fn run(mut self) -> Result<Vec<Candidate>> {
+        // Few files are of any kind, and finding them is much of the work in a large repository.
+        let files = &self.revision.files;
+        let entries = files.matching(|path, file_type| self.may_matter(path, file_type));
+        let mut found = Vec::new();
+        for entry in &entries {
+            if entry.file_type != FileType::Regular {
+                self.follow(&entry.path, entry)?;
+            } else if let Some(role) = self.role_of(&entry.path) {
+                let target = Target::File(entry.clone());
+                found.push(Candidate::file(&entry.path, role, target, None));
+            }
+        }
+        found.append(&mut self.linked);
+        Ok(found)
+    }
+
     fn may_matter(&self, path: &str, file_type: FileType) -> bool {
         !is_above_root(path)
             && (file_type != FileType::Regular || self.role_by_place(path).is_some())
@@ -110,17 +158,25 @@ impl Discovery<'_> {
     fn role_by_place(&self, name: &str) -> Option<Role> {
         let kind = Kind::of(name).or_else(|| is_workflow(name).then_some(Kind::Workflow));
         if matches!(kind, None | Some(Kind::Instructions))
-            && let Some(part) = self.plugins.part(name)
+            && let Some(owner) = self.owner_of(name)
         {
             return Some(Role {
                 kind: Kind::Config,
-                plugin: Some(part.project.to_owned()),
+                owner: Some(owner),
             });
         }
         Some(Role {
             kind: kind?,
-            plugin: None,
+            owner: None,
         })
+    }
+
+    fn owner_of(&self, name: &str) -> Option<Owner> {
+        if let Some(part) = self.plugins.part(name) {
+            return Some(Owner::Plugin(part.project.to_owned()));
+        }
+        let pointer = self.pointed.to_file(name)?;
+        Some(Owner::Pointer(pointer.pointee, pointer.project.clone()))
     }
 
     fn role_of(&self, name: &str) -> Option<Role> {
@@ -151,7 +207,9 @@ impl Discovery<'_> {
         }
         // The files behind any other link are checked under their own names, and in the same way
         // unless the view tells places apart.
-        let is_special = is_special_folder(name) || self.plugins.has_folder(name);
+        let is_special = is_special_folder(name)
+            || self.plugins.has_folder(name)
+            || self.pointed.has_folder(name);
         let gives_meaning = is_special || is_instructions_folder(name);
         let matters = gives_meaning || !self.view.is_uniform();
         if !matters || self.view.policy.excludes(name) || self.following.contains(&link.path) {
@@ -171,7 +229,7 @@ impl Discovery<'_> {
                     name,
                     Role {
                         kind: Kind::Config,
-                        plugin: None,
+                        owner: None,
                     },
                     target,
                     Some(link),

@@ -36,7 +36,7 @@ pub struct Document {
 
 impl Document {
     pub fn parse(path: &str, kind: Kind, source: Arc<Source>, policy: &Policy) -> Self {
-        Self::parse_as(Name { path, plugin: None }, kind, source, policy)
+        Self::parse_as(Name { path, owner: None }, kind, source, policy)
     }
 
     pub fn parse_as(name: Name, kind: Kind, source: Arc<Source>, policy: &Policy) -> Self {

@@ -1,6 +1,6 @@
 //! Reads every checked file of one revision, in parallel and within the scan's limits.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -13,6 +13,7 @@ use super::unsafe_files;
 use super::view::View;
 use crate::finding::Finding;
 use crate::inputs::aliases::Aliases;
+use crate::inputs::client::Owner;
 use crate::inputs::flow::language;
 use crate::inputs::{Kind, Project};
 use crate::policy::Policy;
@@ -31,6 +32,8 @@ pub struct Snapshot {
     /// In order of path. A file that base and head share is one document.
     pub documents: Vec<Arc<Document>>,
     pub aliases: Aliases,
+    /// By path. A file that gains or loses its owner is read anew.
+    owners: HashMap<String, Owner>,
 }
 
 /// A snapshot of the other side of a change, whose unchanged files need no second parse.
@@ -76,7 +79,13 @@ impl Snapshot {
         let aliases = aliases_of(&documents);
         drop_second_names(&mut documents, &aliases);
         documents.sort_by(|a, b| a.path.cmp(&b.path));
-        Ok(Self { documents, aliases })
+        let owned = candidates.into_iter();
+        let owners = owned.filter_map(|candidate| Some((candidate.path, candidate.owner?)));
+        Ok(Self {
+            documents,
+            aliases,
+            owners: owners.collect(),
+        })
     }
 
     pub fn get(&self, path: &str) -> Option<&Arc<Document>> {
@@ -192,7 +201,8 @@ impl Loader<'_> {
         let Other { snapshot, revision } = self.other?;
         let document = snapshot
             .get(&candidate.path)
-            .filter(|document| document.source.path == entry.path)?;
+            .filter(|document| document.source.path == entry.path)
+            .filter(|_| snapshot.owners.get(&candidate.path) == candidate.owner.as_ref())?;
         Some(Twin {
             document,
             revision,

@@ -1,5 +1,6 @@
 //! Where a client's file lives, and how it is written.
 
+use super::pointers::Pointer;
 use super::reader::ConfigReader;
 use super::settings::{Meaning, Setting, Table};
 use crate::launch::variables::Variables;
@@ -31,7 +32,11 @@ pub struct Format {
     pub has_own_rules: bool,
     /// Reads what the table cannot, such as the text below the front matter.
     pub then: Option<fn(&mut ConfigReader, &Node)>,
+    pub pointers: Option<FindPointers>,
 }
+
+/// Finds the further files that a file makes its client read, given its project's folder.
+pub type FindPointers = fn(&Node, &str) -> Vec<Pointer>;
 
 pub const ANY_DEPTH: &str = "**";
 
@@ -85,6 +90,7 @@ impl Format {
             is_lenient: false,
             has_own_rules: false,
             then: None,
+            pointers: None,
         }
     }
 

@@ -18,6 +18,7 @@ mod hooks;
 mod opencode_rules;
 mod patterns;
 mod places;
+mod pointers;
 mod reader;
 mod settings;
 mod shapes;
@@ -37,6 +38,7 @@ pub use self::format::Contents;
 use self::format::Format;
 use self::places::Found;
 pub use self::places::{is_config_folder, is_strict_folder};
+pub use self::pointers::{PointedPaths, Pointee, Pointer, may_point, pointers_in};
 use self::reader::ConfigReader;
 pub use self::topic::{AgentGrant, EntryId, List, Part, Role, Topic, Verdict};
 use crate::finding::{Findings, Rule};
@@ -103,14 +105,25 @@ pub fn is_config(path: &str) -> bool {
 #[derive(Clone, Copy)]
 pub struct Name<'a> {
     pub path: &'a str,
-    /// The plugin's folder, if only that gives the file its meaning.
-    pub plugin: Option<&'a str>,
+    pub owner: Option<&'a Owner>,
+}
+
+/// What gives a file its meaning, where its path alone does not.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Owner {
+    /// It has a usual place in the plugin at this folder.
+    Plugin(String),
+    /// A file of this project points to it.
+    Pointer(Pointee, String),
 }
 
 impl<'a> Name<'a> {
     fn find(self) -> Option<Found<'a>> {
-        match self.plugin {
-            Some(plugin) => places::in_plugin(self.path, |_, folder| folder == plugin),
+        match self.owner {
+            Some(Owner::Plugin(plugin)) => {
+                places::in_plugin(self.path, |_, folder| folder == plugin)
+            }
+            Some(Owner::Pointer(pointee, project)) => pointee.found_in(project),
             None => places::anywhere(self.path),
         }
     }

@@ -146,3 +146,82 @@ fn an_applications_own_variables_are_not_checked() {
     outcome.expect(0, &[]);
     assert_eq!(outcome.json()["files"], json!([]));
 }
+
+const MANIFEST: &str = "p/.claude-plugin/plugin.json";
+const MARKETPLACE: &str = ".claude-plugin/marketplace.json";
+/// What a file says at first, then with its prose edited, then with more power.
+type Versions = [&'static str; 3];
+const COMMAND: Versions = ["a", "b", "---\nallowed-tools: Edit\n---\n"];
+
+#[test]
+fn a_file_that_a_config_points_to_is_read_as_its_client_reads_it() {
+    let agent = ["---\ntools: Edit\n---\na", "---\ntools: Edit\n---\nb", "a"];
+    let role = [
+        "",
+        "developer_instructions = 'a'",
+        "approval_policy = 'never'",
+    ];
+    let hooks = [
+        "{}",
+        r#"{"description": "a"}"#,
+        r#"{"hooks": {"stop": [{"bash": "a"}]}}"#,
+    ];
+    let policy = [
+        "",
+        "# a",
+        "[[rule]]\ntoolName = 'web_fetch'\ndecision = 'allow'",
+    ];
+    #[rustfmt::skip]
+    let cases: [(&str, &str, &str, Versions); 12] = [
+        (MANIFEST, r#"{"commands": "./x/"}"#, "p/x/y/a.md", COMMAND),
+        (MANIFEST, r#"{"commands": {"a": {"source": "./X/a.md"}}}"#, "p/x/a.md", COMMAND),
+        (MANIFEST, r#"{"agents": ["./x/a.md"]}"#, "p/x/a.md", agent),
+        (MARKETPLACE, r#"{"plugins": [{"source": "./x/a"}]}"#, "x/a/commands/a.md", COMMAND),
+        (MARKETPLACE, r#"{"plugins": [{"source": "./x", "agents": "./y"}]}"#, "x/y/a.md", agent),
+        (MARKETPLACE, r#"{"metadata": {"pluginRoot": "./x"}, "plugins": [{"source": "a"}]}"#,
+         "x/a/bin/git", ["a", "a", "b"]),
+        (".codex/config.toml", "agents.a.config_file = 'roles/a'", ".codex/roles/a", role),
+        (".vscode/settings.json", r#"{"chat.hookFilesLocations": {"x": true}}"#, "x/a.json", hooks),
+        ("a.code-workspace", r#"{"settings": {"chat.hookFilesLocations": {"a.json": true}}}"#,
+         "a.json", hooks),
+        (".devcontainer/devcontainer.json",
+         r#"{"customizations": {"vscode": {"settings": {"chat.hookFilesLocations": {"x": true}}}}}"#,
+         "x/a.json", hooks),
+        (".gemini/settings.json", r#"{"policyPaths": ["x"]}"#, "x/a.toml", policy),
+        ("opencode.json", r#"{"command": {"a": {"template": "{file:./a.txt}"}}}"#,
+         "a.txt", ["a", "b", "!`make`"]),
+    ];
+    for (config, text, path, [old, prose, wider]) in cases {
+        assert_eq!(edit((config, text), path, [old, prose]).status, 0, "{text}");
+        assert_eq!(edit((config, text), path, [old, wider]).status, 1, "{text}");
+        let elsewhere = format!("other/{path}");
+        assert_eq!(
+            edit((config, text), &elsewhere, [old, wider]).status,
+            0,
+            "{text}"
+        );
+    }
+}
+
+#[test]
+fn listing_a_folder_as_a_plugin_shows_what_it_grants() {
+    let command = (".agents/a/commands/a.md", COMMAND[2]);
+    let listed = r#"{"plugins": [{"source": "./.agents/a"}]}"#;
+    let base = project(&[(MARKETPLACE, "{}"), command]);
+    compare(&base, &project(&[(MARKETPLACE, listed), command]))
+        .expect(1, &["review permission-widened .agents/a/commands/a.md:2"]);
+}
+
+#[test]
+fn a_link_hides_no_file_that_is_pointed_to() {
+    let manifest = (MANIFEST, r#"{"commands": "./x/y"}"#);
+    let [base, head] = [COMMAND[0], COMMAND[2]].map(|text| {
+        let project = project(&[manifest, ("real/y/a.md", text)]);
+        project.link("p/x", "../real");
+        project
+    });
+    compare(&base, &head).expect(1, &["review permission-widened real/y/a.md:2"]);
+    let hidden = project(&[manifest]);
+    hidden.link("p/x", "/elsewhere");
+    compare(&project(&[manifest]), &hidden).expect(1, &["error unsafe-file p/x:1"]);
+}

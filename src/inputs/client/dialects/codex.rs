@@ -5,6 +5,7 @@ use crate::grant::GrantKind::{File, Plugin, Sandbox, Shell, Web};
 use crate::inputs::client::approvals::Matched;
 use crate::inputs::client::format::{Format, Keys};
 use crate::inputs::client::graded::{guards, open_by_default, opens, scale};
+use crate::inputs::client::pointers::{Pointee, Pointer};
 use crate::inputs::client::reader::ConfigReader;
 use crate::inputs::client::settings::Meaning::{
     Allows, Decides, Environment, Forbids, Harmless, Hooks, HooksOffWhen, Ignored, Limits, Read,
@@ -23,6 +24,7 @@ pub static DIALECT: Dialect = Dialect {
             mcp_marks: &["mcp_servers"],
             // Codex reads TOML with the same library, so it refuses such a file too.
             agent_marks: &[],
+            pointers: Some(role_files),
             ..Format::of_servers(".codex", &["config.toml"], Variables::None)
         },
         Format::of_settings(
@@ -100,6 +102,17 @@ const SANDBOX_MODES: Keys = &["read-only", "workspace-write", "danger-full-acces
 
 /// Alternatives multiply.
 const MOST_PREFIXES: usize = 256;
+
+fn role_files(root: &Node, project: &str) -> Vec<Pointer> {
+    let folder = format!("{project}/.codex");
+    let roles = root.get("agents").map(Node::entries).unwrap_or_default();
+    let paths = roles
+        .iter()
+        .filter_map(|role| role.value.get("config_file")?.as_str());
+    paths
+        .filter_map(|path| Pointee::CodexAgent.at(path, &folder, project))
+        .collect()
+}
 
 /// A word, or a table with a switch for each kind of prompt.
 fn approval_policy(reader: &mut ConfigReader, setting: &Setting) {

@@ -6,32 +6,36 @@ use crate::grant::GrantKind::{Autorun, File, Sandbox, Web};
 use crate::grant::{GrantKind, Power};
 use crate::inputs::client::format::{Format, Keys};
 use crate::inputs::client::graded::{guards, guards_by_default, open_by_default, opens, scale};
+use crate::inputs::client::pointers::{Pointee, Pointer};
 use crate::inputs::client::reader::ConfigReader;
 use crate::inputs::client::settings::Meaning::{
     Allows, Environment, Forbids, Harmless, HooksOffWhen, Read, ReadMcp, Runs, Servers,
 };
 use crate::inputs::client::settings::{Setting, Table};
 use crate::launch::variables::Variables;
-use crate::syntax::Language;
+use crate::syntax::{Language, Node};
 
 pub static DIALECT: Dialect = Dialect {
     formats: &[
         Format {
             table: SETTINGS,
             mcp_marks: &["mcpServer", "serverCommand"],
+            pointers: Some(policy_paths),
             ..Format::of_servers(".gemini", &["settings.json"], Variables::Bare)
         },
-        Format {
-            language: Language::Toml,
-            ..Format::of_settings(
-                ".gemini/policies",
-                &["*.toml"],
-                &[("rule", Read(policy_rules))],
-            )
-        },
+        POLICIES,
         Format::of_variables(".gemini"),
     ],
     ..FAMILY
+};
+
+pub const POLICIES: Format = Format {
+    language: Language::Toml,
+    ..Format::of_settings(
+        ".gemini/policies",
+        &["*.toml"],
+        &[("rule", Read(policy_rules))],
+    )
 };
 
 pub static QWEN: Dialect = Dialect {
@@ -110,6 +114,12 @@ const SETTINGS: Table = &[
 ];
 
 const MODES: Keys = &["plan", "default", "auto_edit auto-edit", "yolo"];
+
+fn policy_paths(root: &Node, project: &str) -> Vec<Pointer> {
+    let keys = ["policyPaths", "adminPolicyPaths"].into_iter();
+    keys.flat_map(|key| Pointee::GeminiPolicies.at_each(root.get(key), project))
+        .collect()
+}
 
 fn server_command(reader: &mut ConfigReader, setting: &Setting) {
     reader.read_bare_command(setting);

@@ -16,6 +16,8 @@ mod vscode_tasks;
 mod zed;
 
 pub(super) use self::codex::CONFIG as CODEX_CONFIG;
+pub(super) use self::gemini::POLICIES as GEMINI_POLICIES;
+pub(super) use self::vscode::HOOKS_FILE as COPILOT_HOOKS;
 use super::format::{Format, Keys};
 use crate::grant::{Glob, Wildcards};
 use crate::text::words::word_enum;

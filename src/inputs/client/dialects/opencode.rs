@@ -8,6 +8,7 @@ use crate::grant::{Power, digest};
 use crate::inputs::client::entry::has_launch;
 use crate::inputs::client::format::{Format, Keys};
 use crate::inputs::client::graded::{as_written, guards, open_by_default, opens, scale};
+use crate::inputs::client::pointers::{Pointee, Pointer};
 use crate::inputs::client::reader::ConfigReader;
 use crate::inputs::client::settings::Meaning::{
     Allows, Decides, Environment, Harmless, Read, ReadMcp, Runs,
@@ -40,6 +41,7 @@ const fn config_file(names: Keys) -> Format {
     Format {
         table: CONFIG,
         then: Some(read_rest),
+        pointers: Some(template_files),
         mcp_marks: &["\"mcp\"", "\"permission\""],
         ..Format::of_servers("", names, Variables::OpenCode)
     }
@@ -192,11 +194,11 @@ fn note_includes(reader: &mut ConfigReader, section: &str, node: &Node) {
     if reader.harmless_values.contains(&node.span) {
         return;
     }
-    for rest in node.as_str().unwrap_or_default().split(FILE_MARK).skip(1) {
+    for path in files_in(node) {
         reader.includes.push(Include {
             reader: quote(section).into(),
             path: Text {
-                value: rest.split('}').next().unwrap_or_default().into(),
+                value: path.into(),
                 span: node.span,
             },
         });
@@ -206,4 +208,22 @@ fn note_includes(reader: &mut ConfigReader, section: &str, node: &Node) {
     for part in parts.chain(node.items()) {
         note_includes(reader, section, part);
     }
+}
+
+fn files_in(value: &Node) -> impl Iterator<Item = &str> {
+    let rests = value.as_str().unwrap_or_default().split(FILE_MARK).skip(1);
+    rests.filter_map(|rest| rest.split('}').next())
+}
+
+/// A template is prose, but may hold inline shell.
+fn template_files(root: &Node, project: &str) -> Vec<Pointer> {
+    let sections = ["command", "commands"]
+        .into_iter()
+        .filter_map(|key| root.get(key));
+    let commands = sections.flat_map(Node::entries);
+    commands
+        .filter_map(|command| command.value.get("template"))
+        .flat_map(files_in)
+        .filter_map(|path| Pointee::OpenCodeTemplate.at(path, project, project))
+        .collect()
 }

@@ -10,6 +10,7 @@ use crate::inputs::client::format::{Contents, Format};
 use crate::inputs::client::graded::{open_by_default, opens, scale};
 use crate::inputs::client::hooks::note_version;
 use crate::inputs::client::patterns::Start;
+use crate::inputs::client::pointers::{Pointee, Pointer};
 use crate::inputs::client::reader::ConfigReader;
 use crate::inputs::client::settings::Meaning::{
     Allows, Embeds, Enables, Forbids, Harmless, Hooks, HooksOffWhen, Inputs, Read, ReadMcp, Runs,
@@ -33,6 +34,7 @@ pub static DIALECT: Dialect = Dialect {
                 "chat.tools.global.autoApprove",
             ],
             agent_marks: AGENT_MARKS,
+            pointers: Some(hook_files),
             ..Format::of_servers(".vscode", &["settings.json"], Variables::Editor)
         },
         Format {
@@ -40,6 +42,7 @@ pub static DIALECT: Dialect = Dialect {
             has_dotted_keys: true,
             mcp_marks: &["\"mcp\"", "\"mcp.servers"],
             agent_marks: AGENT_MARKS,
+            pointers: Some(embedded_hook_files),
             ..Format::of_servers(
                 "",
                 &["devcontainer.json", ".devcontainer.json"],
@@ -51,6 +54,7 @@ pub static DIALECT: Dialect = Dialect {
             variables: Variables::Editor,
             contents: Contents::SharedSettings,
             agent_marks: AGENT_MARKS,
+            pointers: Some(embedded_hook_files),
             ..Format::of_settings("", &["*.code-workspace"], WORKSPACE)
         },
         Format {
@@ -72,7 +76,7 @@ pub static DIALECT: Dialect = Dialect {
                 COPILOT_APP,
             )
         },
-        hooks_file(".github/hooks"),
+        HOOKS_FILE,
         Format::of_settings(
             ".github/copilot",
             &["settings.json", "settings.local.json"],
@@ -83,12 +87,10 @@ pub static DIALECT: Dialect = Dialect {
     ..Dialect::PLAIN
 };
 
-const fn hooks_file(folder: &'static str) -> Format {
-    Format {
-        then: Some(note_version),
-        ..Format::of_settings(folder, &["*.json"], COPILOT)
-    }
-}
+pub const HOOKS_FILE: Format = Format {
+    then: Some(note_version),
+    ..Format::of_settings(".github/hooks", &["*.json"], COPILOT)
+};
 
 const AGENT_MARKS: &[&str] = &[
     "\"chat",
@@ -285,6 +287,31 @@ fn hook_locations(reader: &mut ConfigReader, setting: &Setting) {
             reader.grade(Sandbox, setting, item, power, &shown, place.span());
         }
     }
+}
+
+fn hook_files(settings: &Node, project: &str) -> Vec<Pointer> {
+    let nested = settings
+        .get("chat")
+        .and_then(|chat| chat.get("hookFilesLocations"));
+    let spellings = [settings.get("chat.hookFilesLocations"), nested];
+    let places = spellings.into_iter().flatten().flat_map(Node::entries);
+    places
+        .filter(|place| place.value.as_bool() != Some(false))
+        .filter_map(|place| Pointee::CopilotHooks.at(place.name(), project, project))
+        .collect()
+}
+
+/// In a workspace file or a devcontainer.
+fn embedded_hook_files(root: &Node, folder: &str) -> Vec<Pointer> {
+    let project = folder.split(".devcontainer").next().unwrap_or(folder);
+    let editor = root
+        .get("customizations")
+        .and_then(|tools| tools.get("vscode"));
+    let holders = [root].into_iter().chain(editor);
+    holders
+        .filter_map(|holder| holder.get("settings"))
+        .flat_map(|settings| hook_files(settings, project.trim_end_matches('/')))
+        .collect()
 }
 
 /// A script with no trigger runs only when a person starts it.

@@ -24,8 +24,8 @@ pub const FORMATS: &[Format] = &[
     json("", &[".lsp.json"], plugin::LANGUAGE_SERVERS),
     // Installers copy a skill from anywhere, and its grammar is Claude's.
     skill::skills(""),
-    at_home(Home::Plugin, subagents("agents/**")),
-    at_home(Home::Plugin, skill::format("commands/**", &["*.md"])),
+    PLUGIN_AGENTS,
+    PLUGIN_COMMANDS,
     at_home(Home::Plugin, skill::skills("skills/**")),
     at_home(Home::Manifest, code("bin", &["*"])),
     at_home(
@@ -35,6 +35,9 @@ pub const FORMATS: &[Format] = &[
     plugin::MONITORS_FILE,
     plugin::PARTS,
 ];
+
+pub const PLUGIN_AGENTS: Format = at_home(Home::Plugin, subagents("agents/**"));
+pub const PLUGIN_COMMANDS: Format = at_home(Home::Plugin, skill::format("commands/**", &["*.md"]));
 
 const SUBAGENT: Table = &[
     ("tools", Read(subagent::only_tools)),

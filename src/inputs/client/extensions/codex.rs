@@ -10,18 +10,20 @@ use crate::launch::variables::Variables;
 use crate::syntax::{Language, Node};
 
 pub const FORMATS: &[Format] = &[
-    Format {
-        language: Language::Toml,
-        variables: Variables::None,
-        // Codex reads TOML with the same library, so it refuses such a file too.
-        agent_marks: &[],
-        then: Some(read_as_config),
-        ..markdown(".codex/agents/**", &["*.toml"], &[("*", Harmless)])
-    },
+    AGENTS,
     skill::skills(".codex/skills/**"),
     plugin::manifest(".codex-plugin"),
     marketplace::format(".agents/plugins"),
 ];
+
+pub const AGENTS: Format = Format {
+    language: Language::Toml,
+    variables: Variables::None,
+    // Codex reads TOML with the same library, so it refuses such a file too.
+    agent_marks: &[],
+    then: Some(read_as_config),
+    ..markdown(".codex/agents/**", &["*.toml"], &[("*", Harmless)])
+};
 
 const PROSE: Keys = &[
     "name",

@@ -4,6 +4,7 @@ use super::{json, named_items, plugin, without_keys};
 use crate::grant::{Glob, GrantKind, PatternRule, Power, Wildcards, digest};
 use crate::inputs::client::format::{Format, Keys};
 use crate::inputs::client::graded::as_written;
+use crate::inputs::client::pointers::{Pointee, Pointer};
 use crate::inputs::client::reader::ConfigReader;
 use crate::inputs::client::settings::Meaning::{Allows, Harmless, Read};
 use crate::inputs::client::settings::{Setting, Table};
@@ -25,7 +26,33 @@ const KEYS: Table = &[
 const PIN_KEYS: Keys = &["sha", "sha256", "version"];
 
 pub const fn format(folder: &'static str) -> Format {
-    json(folder, &["marketplace.json"], KEYS)
+    Format {
+        pointers: Some(listed_plugins),
+        ..json(folder, &["marketplace.json"], KEYS)
+    }
+}
+
+/// The plugins in the repository, and the paths that their entries name.
+fn listed_plugins(marketplace: &Node, folder: &str) -> Vec<Pointer> {
+    let metadata = marketplace.get("metadata");
+    let root = metadata.and_then(|metadata| metadata.get("pluginRoot")?.as_str());
+    let entries = marketplace.get("plugins").map(Node::items);
+    let mut pointers = Vec::new();
+    for entry in entries.unwrap_or_default() {
+        let Some(path) = entry.get("source").and_then(local_path) else {
+            continue;
+        };
+        let path = match root {
+            Some(root) if !path.starts_with('.') => format!("{root}/{path}"),
+            _ => path.to_owned(),
+        };
+        if let Some(mut listed) = Pointee::Plugin.at(&path, folder, folder) {
+            listed.project.clone_from(&listed.path);
+            pointers.extend(plugin::component_paths(entry, &listed.path));
+            pointers.push(listed);
+        }
+    }
+    pointers
 }
 
 /// An entry may hold all that a manifest does.
@@ -45,7 +72,7 @@ fn plugins(reader: &mut ConfigReader, list: &Setting) {
 /// With no pin, a source stands for every version. So adding one narrows, and moving it widens.
 fn read_source(reader: &mut ConfigReader, source: &Setting) {
     let node = &source.value;
-    if is_in_repository(node) {
+    if local_path(node).is_some() {
         return;
     }
     if node.get("command").is_some() {
@@ -83,12 +110,12 @@ fn read_source(reader: &mut ConfigReader, source: &Setting) {
     reader.grade(GrantKind::Plugin, source, None, rule, &target, span);
 }
 
-/// Such a plugin's files are read on their own.
-fn is_in_repository(source: &Node) -> bool {
+/// For a plugin in the repository, whose files are read on their own.
+fn local_path(source: &Node) -> Option<&str> {
     let is_local = source.get("source").and_then(Node::as_str) == Some("local");
     let path = source.get("path").filter(|_| is_local).unwrap_or(source);
     path.as_str()
-        .is_some_and(|path| !path.contains(':') && !path.contains("..") && !path.starts_with('/'))
+        .filter(|path| !path.contains(':') && !path.contains("..") && !path.starts_with('/'))
 }
 
 /// The one key that pins this kind of source. The client ignores the others.

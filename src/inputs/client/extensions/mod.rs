@@ -21,7 +21,10 @@ mod vscode;
 
 use std::collections::HashSet;
 
+pub use self::claude::{PLUGIN_AGENTS, PLUGIN_COMMANDS};
+pub use self::codex::AGENTS as CODEX_AGENTS;
 pub use self::limits::HEEDED_ITEM;
+pub use self::opencode::TEMPLATES as OPENCODE_TEMPLATES;
 pub use self::plugin_folders::PluginFolders;
 pub use self::skill::{FORK_KEY, INVOCATION_KEY, only_reads, split_rules};
 pub use self::subagent::Subagent;

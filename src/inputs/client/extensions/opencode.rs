@@ -26,6 +26,9 @@ pub const FORMATS: &[Format] = &[
     json(".opencode", &["package.json"], PACKAGE),
 ];
 
+/// The files that `opencode.json` takes commands from.
+pub const TEMPLATES: Format = commands("");
+
 const AGENT: Table = &[
     ("permission permissions", Read(permission)),
     ("tools", Read(tools)),

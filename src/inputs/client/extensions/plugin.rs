@@ -5,11 +5,12 @@ use super::{at_home, json};
 use crate::grant::{GrantKind, Power};
 use crate::inputs::client::entry::has_launch;
 use crate::inputs::client::format::{Format, Home, Keys};
+use crate::inputs::client::pointers::{Pointee, Pointer};
 use crate::inputs::client::reader::ConfigReader;
 use crate::inputs::client::settings::Meaning::{Allows, Harmless, Hooks, Read, Runs, Servers};
 use crate::inputs::client::settings::{Setting, Table};
 use crate::syntax::{Node, one_or_many};
-use crate::text::paths::has_suffix;
+use crate::text::paths::{as_prefix, has_suffix, is_within};
 use crate::text::words::quote;
 
 pub const MANIFEST: Table = &[
@@ -76,7 +77,33 @@ pub const MONITORS_FILE: Format = Format {
 };
 
 pub const fn manifest(folder: &'static str) -> Format {
-    json(folder, &["plugin.json"], MANIFEST)
+    Format {
+        pointers: Some(component_paths),
+        ..json(folder, &["plugin.json"], MANIFEST)
+    }
+}
+
+/// Where a manifest keeps its commands, agents and skills, besides their default folders.
+pub fn component_paths(manifest: &Node, plugin: &str) -> Vec<Pointer> {
+    let mut pointers = Vec::new();
+    for (key, pointee) in [
+        ("commands", Pointee::Commands),
+        ("agents", Pointee::Agents),
+        ("skills", Pointee::Skills),
+    ] {
+        let mut paths = pointee.at_each(manifest.get(key), plugin);
+        // Commands may also be a mapping from name to `{source: PATH}`.
+        for named in manifest.get(key).map(Node::entries).unwrap_or_default() {
+            paths.extend(pointee.at_each(named.value.get("source"), plugin));
+        }
+        let default = format!("{}{key}", as_prefix(plugin));
+        pointers.extend(
+            paths
+                .into_iter()
+                .filter(|own| !is_within(&own.path, &default)),
+        );
+    }
+    pointers
 }
 
 fn bare_server(reader: &mut ConfigReader, setting: &Setting) {
@@ -151,7 +178,7 @@ fn run_monitors(reader: &mut ConfigReader, monitors: &Node) {
     }
 }
 
-/// Those in the default folder are read on their own.
+/// A file elsewhere may be read as something else already, so naming it needs review.
 fn components(reader: &mut ConfigReader, setting: &Setting) {
     for item in one_or_many(&setting.value) {
         let path = item.as_str().unwrap_or_default();

@@ -48,6 +48,15 @@ impl<'p> PluginFolders<'p> {
         folders
     }
 
+    /// For a folder that a marketplace lists.
+    pub fn add(&mut self, folder: &'p str) {
+        self.with_manifest.insert(folder);
+    }
+
+    pub fn is_plugin(&self, folder: &str) -> bool {
+        self.is_home(Home::Manifest, folder)
+    }
+
     /// The format of a file that a plugin's client reads.
     pub fn part<'f>(&self, path: &'f str) -> Option<Found<'f>> {
         if self.with_manifest.is_empty() && self.with_marketplace.is_empty() {
