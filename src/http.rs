@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-const IS_STATIC_GLIBC: bool = cfg!(all(target_env = "gnu", target_feature = "crt-static"));
+pub const IS_STATIC_GLIBC: bool = cfg!(all(target_env = "gnu", target_feature = "crt-static"));
 
 /// Honours the proxy variables. It trusts the bundled roots, since the image has no others, and
 /// also the system's or those in `SSL_CERT_FILE` and `SSL_CERT_DIR`.

@@ -5,6 +5,7 @@ mod check;
 mod diff;
 mod drift;
 mod explain;
+mod home;
 mod init;
 mod list;
 mod listing;
@@ -12,7 +13,6 @@ mod lock;
 mod output;
 mod plan;
 
-use std::os::unix::process::CommandExt;
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -74,25 +74,8 @@ impl Command {
 /// Trees are walked by recursion, as deep as `max_depth` may be set.
 const STACK_BYTES: usize = 16 << 20;
 
-/// Without `HOME`, libraries ask the C library for the user's home. A static glibc may then load a
-/// plugin of the system's, and crash. Safe Rust can set a variable only for a new program.
-fn restart_with_a_home() {
-    let is_static_glibc = cfg!(all(target_env = "gnu", target_feature = "crt-static"));
-    if is_static_glibc
-        && std::env::var_os("HOME").is_none_or(|home| home.is_empty())
-        && let Ok(program) = std::env::current_exe()
-    {
-        let mut again = std::process::Command::new(program);
-        // This returns only if it fails, and most runs then do well enough without.
-        let _ = again
-            .args(std::env::args_os().skip(1))
-            .env("HOME", "/")
-            .exec();
-    }
-}
-
 pub fn run() -> ExitCode {
-    restart_with_a_home();
+    home::restart_if_missing();
     let Arguments { command, verbose } = Arguments::parse();
     if verbose {
         verbose::enable();
