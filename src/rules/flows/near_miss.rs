@@ -2,7 +2,9 @@
 
 use crate::analysis::flows::{Analysis, Call, describe_step};
 use crate::finding::{Finding, Rule, Severity};
-use crate::inputs::catalog::Catalog;
+use crate::inputs::catalog::{Catalog, Tool};
+use crate::inputs::safety;
+use crate::policy::Policy;
 use crate::text::words::{nearest, quote};
 
 /// Names are compared in pairs, so comparing stops at this many.
@@ -18,7 +20,9 @@ pub fn check(analysis: &Analysis, call: Call) -> Option<Finding> {
     let catalogs = &analysis.toolbox.servers.all;
     let catalogs = &catalogs[..catalogs.len().min(MOST_COMPARED)];
     let name = call.name.strip_prefix("mcp__").unwrap_or(call.name);
-    let (catalog, tool) = respelt(name, catalogs).or_else(|| near_server(name, catalogs))?;
+    let (catalog, tool) = respelt(name, catalogs)
+        .or_else(|| near_server(name, catalogs))
+        .or_else(|| same_tool(name, catalogs, analysis.policy))?;
     let message = format!(
         "{} is no pinned tool, so it passes as a local one that no ceiling limits; \
          did you mean {}?",
@@ -54,4 +58,43 @@ fn near_server<'a>(name: &'a str, catalogs: &[&'a Catalog]) -> Option<(&'a Catal
     let tools = catalog.tools.iter().take(MOST_COMPARED);
     let likely = nearest(tool, tools.map(|tool| &*tool.name));
     Some((catalog, likely.unwrap_or(tool)))
+}
+
+/// A pinned tool under a prefix that is no server's. Local tools share names such as `search` with
+/// pinned ones, so either the prefix or the tool must be telling.
+fn same_tool<'a>(
+    name: &'a str,
+    catalogs: &[&'a Catalog],
+    policy: &Policy,
+) -> Option<(&'a Catalog, &'a str)> {
+    let (prefix, tool) = name.split_once("__")?;
+    let catalog = catalogs.iter().find(|catalog| {
+        let pinned = catalog.tool(tool);
+        pinned.is_some_and(|pinned| is_telling(pinned) || are_akin(prefix, &catalog.server))
+    })?;
+    let listed = policy.servers.iter().map(|server| &server.name);
+    let mut known = listed.chain(policy.skipped.iter().map(|skip| &skip.name));
+    (!known.any(|server| server.value == prefix)).then_some((catalog, tool))
+}
+
+/// It has a name of several words, and could exceed a ceiling.
+fn is_telling(tool: &Tool) -> bool {
+    tool.name.contains(['_', '-']) && !safety::from_annotations(tool).side_effects.is_read_only()
+}
+
+/// As `db` is to `database` and to `prod-db`.
+fn are_akin(one: &str, other: &str) -> bool {
+    let (one, other) = (one.to_lowercase(), other.to_lowercase());
+    abbreviates(&one, &other) || abbreviates(&other, &one)
+}
+
+/// Whether `short` starts a word of `long`, perhaps with letters left out.
+fn abbreviates(short: &str, long: &str) -> bool {
+    long.split(['_', '-', '.']).any(|word| {
+        let mut letters = word.chars();
+        word.chars().next() == short.chars().next()
+            && short
+                .chars()
+                .all(|wanted| letters.any(|letter| letter == wanted))
+    })
 }

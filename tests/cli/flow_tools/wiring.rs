@@ -1,7 +1,7 @@
 use serde_json::json;
 
 use super::{dag, linear, lock, shop, tool};
-use crate::support::{Project, reference};
+use crate::support::{POLICY, Project, reference};
 
 fn faults(project: &Project, flow: String) -> String {
     let outcome = project.write("a.flow.yaml", flow).check(&[]);
@@ -222,4 +222,31 @@ fn a_rename_is_suggested_only_where_the_types_fit() {
     };
     assert!(suggests("3") && suggests("total") && suggests("from_the_caller"));
     assert!(!suggests("true") && !suggests("bins"));
+}
+
+#[test]
+fn a_pinned_tool_under_an_unknown_prefix_is_a_warning_if_either_is_telling() {
+    let described = "tools: {database__wipe: {side_effects: write}}";
+    let skipped = "servers: {store: {skip: Needs a person}}";
+    let tools = [("wipe", false), ("drop_table", false), ("list_all", true)]
+        .map(|(name, reads)| tool(name, json!({"readOnlyHint": reads}), json!({}), &[]));
+    let project = Project::with_git();
+    lock(&project, "db", &json!({"tools": tools}).to_string());
+    for (name, policy, warns) in [
+        ("database__wipe", "{}", true),
+        ("mcp__prod-db__list_all", "{}", true),
+        ("store__drop_table", "{}", true),
+        ("store__list_all", "{}", false),
+        ("store__wipe", "{}", false),
+        ("database__flush", "{}", false),
+        ("database__wipe", described, false),
+        ("store__drop_table", skipped, false),
+    ] {
+        let flow = linear("a", &format!("- tool_name: {name}\n"));
+        project.write(POLICY, policy).write("a.flow.yaml", flow);
+        let outcome = project.check(&[]);
+        let messages = outcome.messages("unknown-tool");
+        assert_eq!(messages.contains("did you mean `db__"), warns, "{name}");
+        assert_eq!((outcome.status, messages.is_empty()), (0, !warns), "{name}");
+    }
 }
