@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::output::Output;
-use crate::engine;
 use crate::engine::selection::Selection;
+use crate::engine::{self, Request};
 use crate::policy::consent::Decision;
 use crate::report::console::log;
 
@@ -52,7 +52,7 @@ pub fn run(args: Args) -> Result<u8> {
         schema_ref_allow,
         output,
     } = args;
-    let mut request = Selection {
+    let selection = Selection {
         paths,
         base,
         base_dir,
@@ -60,12 +60,12 @@ pub fn run(args: Args) -> Result<u8> {
         config,
         org_policy,
         allowed_modules: schema_ref_allow,
-    }
-    .open()?;
+    };
+    let mut request = selection.open()?;
     request.lowest_gating = output.fail_on.lowest_gating();
     let mut report = engine::check::run(&request, |policy| match &consent_by {
         Some(name) => {
-            let commit = request.head_commit.map(|id| id.to_string());
+            let commit = consented_commit(selection, &request);
             Decision::vouched(name, commit, &policy.consent_channels)
         }
         None => Decision::NotAsked,
@@ -77,6 +77,15 @@ pub fn run(args: Args) -> Result<u8> {
         );
     }
     output.deliver(&mut report)
+}
+
+fn consented_commit(selection: Selection, request: &Request) -> Option<String> {
+    let commit = engine::consented::commit(selection, request);
+    if commit.is_none() && request.head_commit.is_some() {
+        let message = "the change is not all committed, so the consent names no commit";
+        log("note", message);
+    }
+    commit.map(|id| id.to_string())
 }
 
 /// A CI variable that is not set must not pass for a person.

@@ -6,6 +6,7 @@
 
 pub mod check;
 pub mod commits;
+pub mod consented;
 pub mod diff;
 pub mod discovery;
 pub mod document;

@@ -12,7 +12,7 @@ pub struct Consent {
     pub by: String,
     /// A [`Channel`]'s word, or `caller`.
     pub channel: &'static str,
-    /// `None` if folders were compared.
+    /// `None` if folders were compared, or the change is not all committed.
     pub commit: Option<String>,
 }
 

@@ -164,3 +164,37 @@ fn the_caller_can_vouch_for_consent() {
     nobody.expect_refusal("must name the person");
     project.check(&args[2..]).expect_refusal("--base");
 }
+
+#[test]
+fn consent_names_a_commit_only_if_that_holds_the_change() {
+    let hook =
+        json!({"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "sh ./h.sh"}]}]}});
+    let project = Project::with_git();
+    project.write(".claude/settings.json", hook.to_string());
+    let base = project.write("h.sh", "echo 1").commit();
+    project.write(".mcp.json", SERVER).write("h.sh", "echo 2");
+    let head = project.write(".cursor/mcp.json", SERVER).commit();
+    let args = ["--base", &base, "--consent-by", "lead"];
+    let other = SERVER.replace("web", "other");
+    for (path, text, expected) in [
+        ("build.log", Some("done"), json!(head)),
+        (".mcp.json", Some(&*other), json!(null)),
+        ("app/.mcp.json", Some(SERVER), json!(null)),
+        (".cursor/mcp.json", None, json!(null)),
+        ("h.sh", Some("echo 3"), json!(null)),
+        ("h.sh", Some("echo 1"), json!(null)),
+    ] {
+        match text {
+            Some(text) => project.write(path, text),
+            None => project.remove(path),
+        };
+        let outcome = project.check(&args);
+        let consent = json!({"by": "lead", "channel": "caller", "commit": expected});
+        assert_eq!(outcome.json()["consent"], consent, "{path}");
+        assert_eq!(outcome.stderr.contains("no commit"), expected.is_null());
+        let named = project.check(&[&args[..], &["--head", "HEAD"]].concat());
+        assert_eq!(named.json()["consent"]["commit"], head);
+        project.git(&["checkout", "."]);
+        project.git(&["clean", "-fdq"]);
+    }
+}
