@@ -7,6 +7,7 @@ use anyhow::Result;
 use crate::engine;
 use crate::engine::selection::Selection;
 use crate::report::console::{hide, log, print};
+use crate::text::words::count;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -40,6 +41,13 @@ pub fn run(args: Args) -> Result<u8> {
         Format::Markdown => inventory.markdown(),
     })?;
     hide(&inventory.secrets);
+    if inventory.excluded > 0 {
+        let files = count(inventory.excluded, "file");
+        log(
+            "note",
+            &format!("the list leaves out {files} that the policy excludes"),
+        );
+    }
     for fault in &inventory.unread {
         let cause = format!("{}: {}", fault.place, fault.message);
         log("error", &format!("the list may be incomplete: {cause}"));

@@ -4,15 +4,15 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 
-use super::check;
 use super::policies::Policies;
 use super::selection::Selection;
 use super::snapshot::Snapshot;
 use super::view::View;
+use super::{check, discovery};
 use crate::analysis::grants::GrantChange;
 use crate::finding::{Rule, Severity};
 use crate::grant::{Direction, GrantKind};
-use crate::inputs::Project;
+use crate::inputs::{Kind, Project};
 use crate::launch::command::Behaviour;
 use crate::launch::provenance::Identity;
 use crate::launch::server::Server;
@@ -20,6 +20,7 @@ use crate::launch::ties::Ties;
 use crate::policy::Policy;
 use crate::report::Report;
 use crate::report::inventory::{Inventory, ListedServer};
+use crate::revision::Revision;
 
 pub fn run(selection: &Selection) -> Result<Inventory> {
     let mut request = selection.open()?;
@@ -49,8 +50,28 @@ pub fn run(selection: &Selection) -> Result<Inventory> {
         servers,
         grants,
         unread: unread.cloned().collect(),
+        excluded: count_excluded(&request.head, &view),
         secrets: report.secrets,
     })
+}
+
+/// The files that could hold a server or a grant, and that the policy excludes.
+fn count_excluded(revision: &Revision, view: &View) -> usize {
+    if view.policy.exclude.is_empty() {
+        return 0;
+    }
+    let mut unlimited = view.policy.clone();
+    unlimited.exclude = Vec::new().into();
+    let paths: Vec<String> = match discovery::candidates(revision, &View::whole(&unlimited)) {
+        Ok(mut files) => {
+            files.retain(|file| file.kind != Kind::Instructions);
+            files.into_iter().map(|file| file.path).collect()
+        }
+        // A tangle of links may be the very reason for the exclusion, so every file counts.
+        Err(_) => revision.files.under("").map(|file| file.path).collect(),
+    };
+    let in_scope = paths.iter().filter(|path| view.is_in_scope(path));
+    in_scope.filter(|path| view.policy.excludes(path)).count()
 }
 
 fn hides_content(rule: Rule) -> bool {

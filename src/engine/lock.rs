@@ -14,7 +14,7 @@ use crate::finding::{Finding, Rule, Severity};
 use crate::inputs::catalog::Catalog;
 use crate::inputs::{Kind, Pair};
 use crate::report::console::log;
-use crate::report::{CheckedFile, Report};
+use crate::report::{CheckedFile, Earlier, Report};
 use crate::revision::write::{clear_leftovers, write_atomically};
 use crate::rules::pins;
 use crate::syntax::{Budget, Language, Limits, json};
@@ -54,7 +54,10 @@ pub fn run(options: &Options, relisting: &Relisting) -> Result<Report> {
         pin(live, &fleet, &mut run.trial);
         report_unlisted_entries(live, options, &mut run.trial);
     }
-    Ok(run.into_report())
+    Ok(Report {
+        earlier: Earlier::LastLock,
+        ..run.into_report()
+    })
 }
 
 fn clear_folders(targets: &[PinnedServer], fleet: &Fleet) {

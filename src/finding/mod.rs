@@ -34,6 +34,20 @@ pub struct Label {
     pub text: String,
 }
 
+/// The rules that a message lists with `quote_all`, so that a report can choose which to name.
+#[derive(Clone, Debug)]
+pub struct Approvals {
+    pub of: Approved,
+    pub patterns: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Approved {
+    Commands,
+    ClientTools,
+    ServerTools,
+}
+
 /// Every string here may hold untrusted text, unescaped. Only `report/` makes it safe to print.
 #[derive(Clone, Debug)]
 pub struct Finding {
@@ -46,6 +60,7 @@ pub struct Finding {
     pub related: Vec<Label>,
     /// One line each.
     pub details: Vec<String>,
+    pub approvals: Option<Box<Approvals>>,
     pub help: Option<String>,
     pub server: Option<SmolStr>,
     pub tool: Option<SmolStr>,
@@ -68,6 +83,7 @@ impl Finding {
             label: None,
             related: Vec::new(),
             details: Vec::new(),
+            approvals: None,
             help: None,
             server: None,
             tool: None,
@@ -122,6 +138,13 @@ impl Finding {
     pub fn detail(mut self, line: impl Into<String>) -> Self {
         self.details.push(line.into());
         self
+    }
+
+    pub fn approvals(self, of: Approved, patterns: Vec<String>) -> Self {
+        Self {
+            approvals: Some(Box::new(Approvals { of, patterns })),
+            ..self
+        }
     }
 
     pub fn help(self, text: impl Into<String>) -> Self {

@@ -141,7 +141,7 @@ impl Escaper {
             .join("\n")
     }
 
-    /// Inline Markdown that is safe in a paragraph, list item or table cell. Text in backticks stays
+    /// Inline Markdown that is safe in a paragraph or list item. Text in backticks stays
     /// code. So does any other word that could mean something, since GitHub finds mentions and links
     /// even in escaped text, though never in code.
     pub fn markdown(&self, text: &str) -> String {
@@ -171,6 +171,13 @@ impl Escaper {
         push_code(&self.line(text).replace('`', "'"), &mut out);
         out
     }
+
+    /// The same for a table, where a bare pipe ends the cell even inside code.
+    pub fn cell(&self, text: &str) -> String {
+        // Renderers differ on whether a pipe after two backslashes is escaped.
+        let code = self.code(text).replace("\\|", "\\\\u{7c}");
+        code.replace('|', "\\|")
+    }
 }
 
 /// The start of `text` that could continue a bearer token, but for a sentence's full stop.
@@ -183,9 +190,10 @@ fn is_plain_word(word: &str, starts_line: bool) -> bool {
     let core = word
         .trim_start_matches(['(', '"', '\''])
         .trim_end_matches([')', ',', '.', ';', ':', '?', '"', '\'']);
-    let is_simple = core.chars().all(|character| {
-        character.is_alphanumeric() || matches!(character, '-' | '\'' | ',' | '…' | '→')
-    });
+    let is_simple = matches!(core, "e.g" | "i.e")
+        || core.chars().all(|character| {
+            character.is_alphanumeric() || matches!(character, '-' | '\'' | ',' | '…' | '→')
+        });
     // `-` and `1.` start a list, `GH-1` is a reference, and so is a commit id.
     let starts_block = starts_line
         && !word.is_empty()
@@ -207,8 +215,7 @@ fn push_code(text: &str, out: &mut String) {
     if out.ends_with('`') {
         out.push(' ');
     }
-    // A pipe ends a table cell even inside code, and renderers differ on how to escape one.
-    let _ = write!(out, "`{}`", text.replace('|', "\\u{7c}"));
+    let _ = write!(out, "`{text}`");
 }
 
 #[cfg(test)]

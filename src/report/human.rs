@@ -1,321 +1,256 @@
-//! The report for people: each new finding with its snippet, then the digest and the verdict.
+//! The report for a terminal. A small change is told in snippets and a large one in the digest,
+//! never in both. What is not shown in full is counted at the end.
 
-use std::collections::HashMap;
-use std::ops::Range;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap, HashSet};
 
-use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+use super::digest::{Digest, ERRORS, Row, Section, approvals};
+use super::escape::Escaper;
+use super::{Earlier, Report, location, shown_details, snippet};
+use crate::finding::{Finding, Rule, Severity};
+use crate::text::words::{count, join};
 
-use super::digest::{Digest, Row};
-use super::escape::{Escaper, push_visible};
-use super::{Earlier, Report, location, shown_details};
-use crate::analysis::pins::{Change, Difference};
-use crate::finding::{Finding, Severity};
-use crate::text::source::{Place, Side};
-use crate::text::words::{Word, count, join, quote};
+/// The snippets about a change must fit in about this many lines.
+const SCREEN: usize = 40;
+/// For each rule, this many errors have a snippet.
+const ERROR_SNIPPETS: usize = 10;
+/// The same for milder findings, and for errors that stand above a digest.
+const OTHER_SNIPPETS: usize = 3;
+/// After the snippets, this many of a rule's findings have a line each.
+const BRIEF_LINES: usize = 10;
+const EXISTING_LINES: usize = 20;
+/// A digest lists its minor edits if it has no more.
+const FEW_EDITS: usize = 4;
 
-/// So many fit on a screen, and need no digest.
-const FEW_FINDINGS: usize = 4;
+const LOCK_ONLY_RECORDS: &str =
+    "`lock` only records these pins. `flowpin check` judges them in the change that commits them.";
+
+struct Terminal<'r> {
+    report: &'r Report,
+    escaper: Escaper,
+    colour: bool,
+    paragraphs: Vec<String>,
+    /// The new findings that have no snippet and no line of their own, the most severe first.
+    untold: BTreeMap<(Reverse<Severity>, Rule), usize>,
+    untold_existing: usize,
+}
 
 pub fn render(report: &Report, colour: bool) -> String {
-    let escaper = report.escaper();
-    // Lines are cut below, where the cut can go around the marked text.
-    let renderer = if colour {
-        Renderer::styled()
+    let mut terminal = Terminal {
+        report,
+        escaper: report.escaper(),
+        colour,
+        paragraphs: Vec::new(),
+        untold: BTreeMap::new(),
+        untold_existing: 0,
+    };
+    if needs_digest(report) {
+        terminal.tell_in_digest();
     } else {
-        Renderer::plain()
+        terminal.tell_in_snippets();
     }
-    .term_width(1000);
-    let mut sections = Vec::new();
-    let existing = report.existing().map(|finding| {
-        let Finding {
-            severity,
-            rule,
-            place,
-            message,
-            ..
-        } = finding;
-        format!(
-            "existing {severity}[{rule}]: {}",
-            escaper.line(&format!("{place}: {message}"))
-        )
-    });
-    sections.push(existing.collect::<Vec<_>>().join("\n"));
-    // The most severe come last, where a terminal leaves them in view.
-    let new = report.findings.iter().filter(|finding| finding.new);
-    let (routine, mut findings): (Vec<_>, Vec<_>) = new.partition(|finding| finding.is_routine());
-    sections.push(local_programs(&routine, &escaper));
-    findings.sort_by_key(|finding| finding.severity);
-    sections.extend(
-        fold_repeats(&findings, &report.changes)
-            .iter()
-            .map(|(finding, repeats)| {
-                let groups = diagnostic(finding, repeats, report.earlier, &escaper);
-                without_colon_markers(&renderer.render(&groups))
-            }),
-    );
-    if !report.changes.is_empty() || findings.len() > FEW_FINDINGS {
-        sections.push(digest(&Digest::of(report), &escaper));
-    }
-    let consent = report
-        .consent_line()
-        .map_or_else(String::new, |line| escaper.line(&line) + "\n");
-    sections.push(format!("{consent}flowpin {}\n", report.verdict()));
-    sections.retain(|section| !section.is_empty());
-    sections.join("\n\n")
+    terminal.finish()
 }
 
-fn local_programs(notes: &[&Finding], escaper: &Escaper) -> String {
-    let Some(first) = notes.first() else {
-        return String::new();
-    };
-    let places = Vec::from_iter(
-        notes
-            .iter()
-            .map(|note| escaper.line(&note.place.to_string())),
-    );
-    format!(
-        "{}[{}]: local programs are started at {}",
-        first.severity,
-        first.rule,
-        places.join(", ")
-    )
+/// Whether it is about what the change does, and is no fault to mend at its line.
+fn is_change(finding: &Finding) -> bool {
+    finding.needs_or_has_consent() || finding.rule.is_pin_change()
 }
 
-fn digest(digest: &Digest, escaper: &Escaper) -> String {
-    let mut lines = Vec::new();
-    for section in &digest.sections {
-        lines.push(format!("{}:", section.title));
-        lines.extend(section.shown().map(|row| digest_row(row, escaper)));
-        match section.folded().len() {
-            0 => {}
-            more => lines.push(format!("  - and {more} more, told above")),
+/// Snippets will not do if they overflow a screen, repeat themselves or bury an approval.
+fn needs_digest(report: &Report) -> bool {
+    let mut changes = report.new_findings();
+    changes.retain(|finding| is_change(finding));
+    let lines: usize = changes.iter().map(|finding| height(finding)).sum();
+    let messages: HashSet<&String> = changes.iter().map(|finding| &finding.message).collect();
+    // A first lock changes pins, and has no findings about them.
+    let about_pins = changes.iter().filter(|one| one.rule.is_pin_change());
+    lines > SCREEN
+        || messages.len() < changes.len()
+        || changes.iter().any(|finding| approvals::is_crowded(finding))
+        || about_pins.count() < report.changes.len()
+}
+
+/// About how many lines its snippet takes.
+fn height(finding: &Finding) -> usize {
+    7 + 4 * finding.related.len() + shown_details(&finding.details).count()
+}
+
+impl<'r> Terminal<'r> {
+    /// The most severe come last, where a terminal leaves them in view.
+    fn tell_in_snippets(&mut self) {
+        self.existing();
+        let (routine, mut findings): (Vec<_>, Vec<_>) =
+            (self.report.new_findings().into_iter()).partition(|finding| finding.is_routine());
+        self.local_programs(&routine);
+        findings.sort_by_key(|finding| finding.severity);
+        for level in findings.chunk_by(|a, b| a.severity == b.severity) {
+            let is_grave = level.iter().any(|one| one.severity == Severity::Error);
+            let most = if is_grave {
+                ERROR_SNIPPETS
+            } else {
+                OTHER_SNIPPETS
+            };
+            self.snippets(level, most);
         }
     }
-    let edits = count(digest.minor.len(), "other edit");
-    if digest.minor.len() > FEW_FINDINGS {
-        lines.push(format!(
-            "{edits} to tools, with no flow broken, told above."
+
+    /// In the summary's order, with snippets in place of its rows of errors.
+    fn tell_in_digest(&mut self) {
+        let digest = Digest::of(self.report);
+        let errors = digest.sections.iter().filter(|one| one.title == ERRORS);
+        let rows = errors.flat_map(|section| &section.rows);
+        let errors = Vec::from_iter(rows.flat_map(|row| &row.findings).copied());
+        self.snippets(&errors, OTHER_SNIPPETS);
+
+        let told: HashSet<_> = errors.into_iter().map(std::ptr::from_ref).collect();
+        for finding in self.report.new_findings() {
+            if !told.contains(&std::ptr::from_ref(finding)) {
+                self.leave_untold(finding);
+            }
+        }
+        self.untold_existing = self.report.existing().count();
+
+        let sections = digest.sections.iter();
+        let mut lines = Vec::from_iter(sections.flat_map(|section| self.section(section)));
+        lines.extend(self.minor_edits(&digest.minor));
+        lines.extend(self.drift_remedies());
+        self.paragraphs.push(lines.join("\n"));
+    }
+
+    /// Of each rule's faults the first `most` have snippets, and the next a line each.
+    fn snippets(&mut self, findings: &[&Finding], most: usize) {
+        let mut seen: HashMap<Rule, usize> = HashMap::new();
+        let mut brief = Vec::new();
+        for finding in findings {
+            let number = seen.entry(finding.rule).or_default();
+            *number += 1;
+            // `needs_digest` has already bounded the changes that do not gate as errors.
+            if *number <= most || is_change(finding) && finding.severity != Severity::Error {
+                let earlier = self.report.earlier;
+                let text = snippet::render(finding, earlier, self.colour, &self.escaper);
+                self.paragraphs.push(text);
+            } else if *number <= most + BRIEF_LINES {
+                brief.push(self.in_brief(finding));
+            } else {
+                self.leave_untold(finding);
+            }
+        }
+        self.paragraphs.push(brief.join("\n"));
+    }
+
+    fn leave_untold(&mut self, finding: &Finding) {
+        let kind = (Reverse(finding.severity), finding.rule);
+        *self.untold.entry(kind).or_default() += 1;
+    }
+
+    fn in_brief(&self, finding: &Finding) -> String {
+        let text = format!("{}: {}", finding.place, finding.message);
+        let text = self.escaper.line(&text);
+        format!("{}[{}]: {text}", finding.severity, finding.rule)
+    }
+
+    fn existing(&mut self) {
+        let mut findings = Vec::from_iter(self.report.existing());
+        findings.sort_by_key(|finding| Reverse(finding.severity));
+        self.untold_existing = findings.len().saturating_sub(EXISTING_LINES);
+        let shown = findings.iter().take(EXISTING_LINES);
+        let lines = Vec::from_iter(shown.map(|one| format!("existing {}", self.in_brief(one))));
+        self.paragraphs.push(lines.join("\n"));
+    }
+
+    fn local_programs(&mut self, notes: &[&Finding]) {
+        let (shown, others) = notes.split_at(notes.len().min(BRIEF_LINES));
+        let Some(first) = shown.first() else {
+            return;
+        };
+        others.iter().for_each(|note| self.leave_untold(note));
+        let places = shown.iter().map(|note| note.place.to_string());
+        let places = Vec::from_iter(places.map(|place| self.escaper.line(&place)));
+        self.paragraphs.push(format!(
+            "{}[{}]: local programs are started at {}",
+            first.severity,
+            first.rule,
+            places.join(", ")
         ));
-    } else if !digest.minor.is_empty() {
-        lines.push(format!("{edits} to tools, with no flow broken:"));
-        lines.extend(digest.minor.iter().map(|row| digest_row(row, escaper)));
     }
-    lines.join("\n")
-}
 
-fn digest_row(row: &Row, escaper: &Escaper) -> String {
-    let indent = if row.beneath.is_some() { "    " } else { "  " };
-    let mut text = format!("{indent}- {}", escaper.line(&row.text));
-    if let Some(words) = &row.quoted {
-        text += &format!(": “{}”", escaper.line(words));
+    fn section(&self, section: &Section) -> Vec<String> {
+        let mut rows = Vec::from_iter(&section.rows);
+        // The other errors have had their snippets.
+        rows.retain(|row| section.title != ERRORS || row.findings.is_empty());
+        if rows.is_empty() {
+            return Vec::new();
+        }
+        let (shown, folded): (Vec<_>, Vec<_>) = rows.into_iter().partition(|row| row.is_shown);
+        let mut lines = vec![format!("{}:", section.title)];
+        lines.extend(shown.into_iter().map(|row| self.row(row)));
+        if !folded.is_empty() {
+            lines.push(format!("  - and {} more", folded.len()));
+        }
+        lines
     }
-    if let Some((first, others)) = row.findings.split_first() {
-        let place = escaper.line(&location(&first.place));
-        text += &match others.len() {
-            0 => format!(" ({place})"),
-            more => format!(" ({place} and {more} more)"),
+
+    fn row(&self, row: &Row) -> String {
+        let indent = if row.beneath.is_some() { "    " } else { "  " };
+        let mut text = format!("{indent}- {}", self.escaper.line(&row.text));
+        if let Some(words) = &row.quoted {
+            text += &format!(": “{}”", self.escaper.line(words));
+        }
+        let places = row.findings.iter().map(|finding| location(&finding.place));
+        let mut places = Vec::from_iter(places);
+        places.dedup();
+        if !places.is_empty() {
+            text += &format!(" ({})", self.escaper.line(&join(places, "and")));
+        }
+        text
+    }
+
+    fn minor_edits(&self, rows: &[Row]) -> Vec<String> {
+        let edits = count(rows.len(), "other edit");
+        let title = format!("{edits} to tools, with no flow broken");
+        match rows.len() {
+            0 => Vec::new(),
+            1..=FEW_EDITS => {
+                let rows = rows.iter().map(|row| self.row(row));
+                [title + ":"].into_iter().chain(rows).collect()
+            }
+            _ => vec![title + "."],
+        }
+    }
+
+    fn drift_remedies(&self) -> Vec<String> {
+        let remedies = self.report.drift_remedies().into_iter();
+        Vec::from_iter(remedies.map(|help| format!("help: {}", self.escaper.line(help))))
+    }
+
+    /// What was left out, and where to find it.
+    fn untold_line(&self) -> Option<String> {
+        let new = self.untold.iter();
+        let mut counts = Vec::from_iter(
+            new.map(|((Reverse(severity), rule), number)| format!("{number} {severity}[{rule}]")),
+        );
+        if self.untold_existing > 0 {
+            counts.push(format!("{} existing", self.untold_existing));
+        }
+        // A second `lock` would find nothing changed.
+        let whole = match self.report.earlier {
+            Earlier::LastLock => "`flowpin check --base REV --format markdown` has them all",
+            _ => "`--format markdown` and `--format json` have them all",
         };
+        (!counts.is_empty()).then(|| format!("Not shown in full: {}. {whole}.", counts.join(", ")))
     }
-    text
-}
 
-/// Gathers the findings about tools that lead with the same difference, to share one snippet.
-fn fold_repeats<'a>(
-    findings: &[&'a Finding],
-    changes: &[Change],
-) -> Vec<(&'a Finding, Vec<&'a Finding>)> {
-    let leads: HashMap<_, &Difference> = changes
-        .iter()
-        .filter_map(|change| {
-            Some((
-                (&change.server, change.tool.as_ref()?),
-                change.differences.first()?,
-            ))
-        })
-        .collect();
-    let lead_of = |finding: &Finding| {
-        leads
-            .get(&(finding.server.as_ref()?, finding.tool.as_ref()?))
-            .copied()
-            .filter(|_| finding.rule.is_pin_change())
-    };
-    let mut folded: Vec<(&Finding, Vec<&Finding>)> = Vec::new();
-    let mut index_of = HashMap::new();
-    for &finding in findings {
-        let Finding {
-            rule,
-            severity,
-            server,
-            label,
-            ..
-        } = finding;
-        let key = lead_of(finding).map(|lead| {
-            (
-                rule,
-                severity,
-                server,
-                finding.place.path(),
-                label,
-                lead.headline(),
-            )
-        });
-        match key
-            .map(|key| *index_of.entry(key).or_insert(folded.len()))
-            .and_then(|index| folded.get_mut(index))
-        {
-            Some((_, repeats)) => repeats.push(finding),
-            None => folded.push((finding, Vec::new())),
+    fn finish(mut self) -> String {
+        let report = self.report;
+        let mut lines = Vec::from_iter(self.untold_line());
+        if report.earlier == Earlier::LastLock && !report.changes.is_empty() {
+            lines.push(LOCK_ONLY_RECORDS.to_owned());
         }
+        lines.extend(report.consent_line().map(|line| self.escaper.line(&line)));
+        lines.push(format!("flowpin {}\n", report.verdict()));
+        self.paragraphs.push(lines.join("\n"));
+        self.paragraphs.retain(|paragraph| !paragraph.is_empty());
+        self.paragraphs.join("\n\n")
     }
-    folded.sort_by_key(|(finding, _)| {
-        (
-            finding.severity,
-            lead_of(finding).map(Difference::seriousness),
-        )
-    });
-    folded
-}
-
-/// Names the tools that share `first`'s snippet, with their details where those differ.
-fn repeat_lines(first: &Finding, repeats: &[&Finding]) -> Vec<String> {
-    let name = |finding: &Finding| {
-        format!(
-            "{} (line {})",
-            quote(finding.tool.as_deref().unwrap_or_default()),
-            finding.place.start().line
-        )
-    };
-    let mut groups: Vec<(&[String], Vec<String>)> = vec![(&first.details, Vec::new())];
-    for repeat in repeats {
-        match groups
-            .iter_mut()
-            .find(|(details, _)| *details == repeat.details)
-        {
-            Some((_, names)) => names.push(name(repeat)),
-            None => groups.push((&repeat.details, vec![name(repeat)])),
-        }
-    }
-    let mut lines = Vec::new();
-    for (index, (details, names)) in groups.iter().enumerate() {
-        let lead = if index == 0 { "the same for" } else { "also" };
-        lines.extend(
-            names
-                .chunks(4)
-                .map(|names| format!("{lead} {}", join(names, "and"))),
-        );
-        lines.extend(
-            shown_details(details)
-                .filter(|_| index > 0)
-                .map(|line| format!("  {line}")),
-        );
-    }
-    lines
-}
-
-/// The renderer starts a further location with `:::`, which GitHub's runner would try to obey.
-/// Escaped text has no `::`, so each one is the renderer's. Those with no location are dropped.
-fn without_colon_markers(rendered: &str) -> String {
-    let lines = rendered.lines().filter(|line| {
-        line.split_once(":::")
-            .is_none_or(|(_, rest)| rest.contains(':'))
-    });
-    lines
-        .map(|line| line.replacen(":::", "-->", 1).trim_end().to_owned())
-        .collect::<Vec<_>>()
-        .join("\n")
-}
-
-fn diagnostic(
-    finding: &Finding,
-    repeats: &[&Finding],
-    earlier: Earlier,
-    escaper: &Escaper,
-) -> Vec<Group<'static>> {
-    let level = match finding.severity {
-        Severity::Error => Level::ERROR,
-        Severity::Review => Level::WARNING.with_name("review"),
-        Severity::Warning => Level::WARNING,
-        Severity::Note => Level::NOTE,
-    };
-    let mut group = Group::with_title(
-        level
-            .primary_title(escaper.line(&finding.message))
-            .id(finding.rule.word()),
-    );
-    let related = finding
-        .related
-        .iter()
-        .map(|label| (&label.place, Some(&label.text), AnnotationKind::Context));
-    for (place, label, kind) in [(
-        &finding.place,
-        finding.label.as_ref(),
-        AnnotationKind::Primary,
-    )]
-    .into_iter()
-    .chain(related)
-    {
-        let start = place.start();
-        let side = if place.source.side == Side::Base && earlier == Earlier::Base {
-            "(base) "
-        } else {
-            ""
-        };
-        let path = format!("{side}{}", escaper.line(place.path()));
-        group = group.element(
-            Origin::path(path)
-                .line(start.line)
-                .char_column(start.column),
-        );
-        if !place.source.text.is_empty() {
-            let (text, marked) = excerpt(place, escaper);
-            let annotation = kind
-                .span(marked)
-                .label(label.map(|label| escaper.line(label)));
-            group = group.element(
-                Snippet::source(text)
-                    .line_start(start.line)
-                    .annotation(annotation),
-            );
-        }
-    }
-    let details = shown_details(&finding.details)
-        .chain(repeat_lines(finding, repeats))
-        .map(|line| Level::NOTE.no_name().message(escaper.line(&line)));
-    let help = finding
-        .help
-        .iter()
-        .map(|help| Level::HELP.message(escaper.line(help)));
-    vec![group.elements(details.chain(help))]
-}
-
-/// The safe text of the place's first line, cut to fit, and the range in it to mark.
-fn excerpt(place: &Place, escaper: &Escaper) -> (String, Range<usize>) {
-    const AROUND: usize = 80;
-    const MARKED: usize = 100;
-    // A secret that is cut must still be recognised, so masking sees more than is shown.
-    const MASKED_AROUND: usize = 2048;
-    let (text, span) = (&place.source.text, place.span.range());
-    let line = place.source.line_at(span.start).1;
-    let clamp = |offset: usize| text.floor_char_boundary(offset.clamp(line.start, line.end));
-    let start = clamp(span.start);
-    let seen = clamp(start.saturating_sub(MASKED_AROUND))..clamp(start + MASKED_AROUND);
-    let masked = escaper.mask(&text[seen.clone()]).replace('\t', " ");
-    let end = clamp(span.end.clamp(start, start + MARKED));
-    let cuts = [
-        clamp(start.saturating_sub(AROUND)),
-        start,
-        end,
-        clamp(end + AROUND),
-    ];
-    let mut shown = String::from(if cuts[0] > line.start { "…" } else { "" });
-    let ends = [0, 1, 2].map(|part| {
-        push_visible(
-            &masked,
-            cuts[part] - seen.start..cuts[part + 1] - seen.start,
-            &mut shown,
-        );
-        shown.len()
-    });
-    shown.push_str(if cuts[3] < line.end { "…" } else { " " });
-    (shown, ends[0]..ends[1])
 }

@@ -16,6 +16,8 @@ pub struct Inventory {
     pub grants: Vec<GrantChange>,
     /// The faults behind which a server or grant may be missing.
     pub unread: Vec<Finding>,
+    /// How many files the policy keeps out of the list.
+    pub excluded: usize,
     pub secrets: Vec<String>,
 }
 
@@ -166,7 +168,7 @@ impl Table {
             " --- |".repeat(self.header.len())
         );
         for row in &self.rows {
-            let cells = Vec::from_iter(row.iter().map(|cell| escaper.code(cell)));
+            let cells = Vec::from_iter(row.iter().map(|cell| escaper.cell(cell)));
             out += &format!("| {} |\n", cells.join(" | "));
         }
         out

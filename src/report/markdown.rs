@@ -1,6 +1,6 @@
 //! The job summary, the pull request comment and the drift issue: the digest, and the rest folded.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use super::digest::{Digest, Row};
 use super::escape::Escaper;
@@ -28,10 +28,8 @@ pub fn render(report: &Report, most_bytes: usize) -> String {
 /// The body of the issue about one server. `report` holds only what concerns that server.
 pub fn drift_issue(report: &Report, server: &str, most_bytes: usize) -> String {
     let escaper = report.escaper();
-    let findings = report.findings.iter();
-    let drift = findings.filter(|finding| finding.rule == Rule::Drift);
-    let remedies = BTreeSet::from_iter(drift.filter_map(|finding| finding.help.as_ref()));
-    let remedies = remedies.iter().take(3).map(|help| escaper.markdown(help));
+    let remedies = report.drift_remedies();
+    let remedies = remedies.iter().map(|help| escaper.markdown(help));
     let server = escaper.code(server);
     let lines = vec![
         format!("### The server {server} no longer matches its pins"),

@@ -12,9 +12,11 @@ pub mod markdown;
 mod page;
 pub mod plan;
 pub mod sarif;
+mod snippet;
 pub mod verbose;
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
 use serde::Serialize;
 
@@ -22,7 +24,7 @@ use self::escape::Escaper;
 use crate::analysis::flows::impact::FlowChange;
 use crate::analysis::grants::GrantChange;
 use crate::analysis::pins::Change;
-use crate::finding::{Finding, Severity};
+use crate::finding::{Finding, Rule, Severity};
 use crate::inputs::Kind;
 use crate::policy::consent::Decision;
 use crate::text::source::Place;
@@ -61,13 +63,15 @@ pub enum Earlier {
     #[default]
     Base,
     Pins,
+    /// The pins that `lock` has just replaced, if there were any.
+    LastLock,
 }
 
 impl Earlier {
     fn already(self) -> &'static str {
         match self {
             Self::Base => "already in the base",
-            Self::Pins => "already in the pins",
+            Self::Pins | Self::LastLock => "already in the pins",
         }
     }
 }
@@ -204,6 +208,14 @@ impl Report {
     fn existing(&self) -> impl Iterator<Item = &Finding> {
         let findings = self.findings.iter();
         findings.filter(|finding| !finding.new && !finding.is_routine())
+    }
+
+    /// The first few ways to accept its drift, each once.
+    fn drift_remedies(&self) -> Vec<&str> {
+        let findings = self.findings.iter();
+        let drift = findings.filter(|finding| finding.rule == Rule::Drift);
+        let remedies = BTreeSet::from_iter(drift.filter_map(|finding| finding.help.as_deref()));
+        remedies.into_iter().take(3).collect()
     }
 
     /// One line, with no untrusted text: "failed: 1 error and 2 warnings in 3 files".

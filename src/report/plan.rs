@@ -5,8 +5,21 @@ use std::fmt::Write;
 use super::escape::{self, Escaper};
 use crate::analysis::flows::impact::FlowChange;
 use crate::analysis::flows::plan::{DryRun, Plan, Posture, Row};
-use crate::policy::SideEffect;
+use crate::policy::{Permission, SideEffect};
 use crate::text::words::{Word, shorten};
+
+#[rustfmt::skip]
+const HEADER: [&str; 7] = ["STEP", "TOOL", "SERVER", "SIDE EFFECTS", "FROM", "POLICY", "DRY RUN"];
+
+/// A graph's colour for each level of side effects.
+const FILLS: [(&str, &str); 6] = [
+    ("unknown", "e5e7eb"),
+    ("none", "ffffff"),
+    ("read", "bbf7d0"),
+    ("write", "fef08a"),
+    ("external", "fed7aa"),
+    ("destructive", "fca5a5"),
+];
 
 fn level_word(level: Option<SideEffect>) -> &'static str {
     level.map_or("unknown", Word::word)
@@ -25,42 +38,34 @@ fn describe(posture: Posture) -> String {
     format!("{}{claim}, {approval}", level_word(posture.side_effects))
 }
 
-pub fn table(plan: &Plan, escaper: &Escaper) -> String {
-    let name = |text: &str| escaper.line(&shorten(text, 60));
-    let cells = |row: &Row| {
-        [
-            row.step_id.as_ref().map_or_else(
-                || row.step.clone(),
-                |id| format!("{} {}", row.step, name(id)),
-            ),
-            if row.role == "tool" {
-                name(&row.tool)
-            } else {
-                format!("{} ({})", name(&row.tool), row.role)
-            },
-            row.server.as_deref().map_or_else(|| "-".to_owned(), name),
-            level_word(row.side_effects).to_owned(),
-            row.source.map_or("-", Word::word).to_owned(),
-            format!(
-                "{}{}",
-                row.policy,
-                if row.above_ceiling { " (ceiling)" } else { "" }
-            ),
-            row.dry_run.to_string(),
-        ]
+fn short_name(text: &str, escaper: &Escaper) -> String {
+    escaper.line(&shorten(text, 60))
+}
+
+fn cells(row: &Row, escaper: &Escaper) -> [String; 7] {
+    let step = match &row.step_id {
+        Some(id) => format!("{} {}", row.step, short_name(id, escaper)),
+        None => row.step.clone(),
     };
-    let header = [
-        "STEP",
-        "TOOL",
-        "SERVER",
-        "SIDE EFFECTS",
-        "FROM",
-        "POLICY",
-        "DRY RUN",
+    let tool = match (short_name(&row.tool, escaper), row.role) {
+        (name, "tool") => name,
+        (name, role) => format!("{name} ({role})"),
+    };
+    let ceiling = if row.above_ceiling { " (ceiling)" } else { "" };
+    [
+        step,
+        tool,
+        short_name(row.server.as_deref().unwrap_or("-"), escaper),
+        level_word(row.side_effects).to_owned(),
+        row.source.map_or("-", Word::word).to_owned(),
+        format!("{}{ceiling}", row.policy),
+        row.dry_run.to_string(),
     ]
-    .map(str::to_owned);
-    let lines: Vec<[String; 7]> = std::iter::once(header)
-        .chain(plan.steps.iter().map(cells))
+}
+
+pub fn table(plan: &Plan, escaper: &Escaper) -> String {
+    let lines: Vec<[String; 7]> = std::iter::once(HEADER.map(str::to_owned))
+        .chain(plan.steps.iter().map(|row| cells(row, escaper)))
         .collect();
     let widths: [usize; 7] = std::array::from_fn(|column| {
         lines
@@ -71,7 +76,7 @@ pub fn table(plan: &Plan, escaper: &Escaper) -> String {
     });
     let mut out = format!(
         "flow {} ({}): {}\n\n",
-        name(&plan.flow),
+        short_name(&plan.flow, escaper),
         escaper.line(&plan.path),
         describe(plan.posture)
     );
@@ -101,25 +106,22 @@ pub fn json(plan: &Plan) -> String {
 
 /// Mermaid reads Markdown and HTML in labels, so all but plain characters are written as codes.
 fn label(text: &str, escaper: &Escaper) -> String {
-    let plain = |character: char| {
-        character.is_alphanumeric() || matches!(character, '_' | '-' | '.' | ' ' | '…')
-    };
-    let coded = |character: char| {
-        if plain(character) {
-            character.to_string()
+    let mut out = String::new();
+    for character in short_name(text, escaper).chars() {
+        if character.is_alphanumeric() || matches!(character, '_' | '-' | '.' | ' ' | '…') {
+            out.push(character);
         } else {
-            format!("#{};", u32::from(character))
+            let _ = write!(out, "#{};", u32::from(character));
         }
-    };
-    escaper
-        .line(&shorten(text, 60))
-        .chars()
-        .map(coded)
-        .collect()
+    }
+    out
+}
+
+fn node(step: &str) -> String {
+    format!("s{}", step.replace('.', "_"))
 }
 
 pub fn mermaid(plan: &Plan, escaper: &Escaper) -> String {
-    let node = |step: &str| format!("s{}", step.replace('.', "_"));
     let mut out = String::from("flowchart TD\n");
     for (index, row) in plan.steps.iter().enumerate() {
         let id = if row.is_main() {
@@ -128,7 +130,7 @@ pub fn mermaid(plan: &Plan, escaper: &Escaper) -> String {
             format!("other{index}")
         };
         let level = level_word(row.side_effects);
-        let policy = if row.policy == crate::policy::Permission::Allow {
+        let policy = if row.policy == Permission::Allow {
             String::new()
         } else {
             format!(", {}", row.policy)
@@ -154,15 +156,7 @@ pub fn mermaid(plan: &Plan, escaper: &Escaper) -> String {
             let _ = writeln!(out, "  {} -. {} .-> {id}", node(&row.step), row.role);
         }
     }
-    let fills = [
-        ("unknown", "e5e7eb"),
-        ("none", "ffffff"),
-        ("read", "bbf7d0"),
-        ("write", "fef08a"),
-        ("external", "fed7aa"),
-        ("destructive", "fca5a5"),
-    ];
-    for (level, fill) in fills.into_iter().filter(|(level, _)| {
+    for (level, fill) in FILLS.into_iter().filter(|(level, _)| {
         plan.steps
             .iter()
             .any(|row| level_word(row.side_effects) == *level)
@@ -179,37 +173,29 @@ pub fn mermaid(plan: &Plan, escaper: &Escaper) -> String {
 pub fn change_rows(changes: &[FlowChange], escaper: &Escaper) -> Vec<String> {
     let header = (!changes.is_empty())
         .then(|| "| Flow | File | Before | After |\n| --- | --- | --- | --- |".to_owned());
-    let row = |change: &FlowChange| {
-        let before = change
-            .before
-            .map_or_else(|| "not there".to_owned(), describe);
-        let after = change.after.map_or_else(|| "deleted".to_owned(), describe);
-        let after = if change.before == change.after {
-            after
-        } else {
-            format!("**{after}**")
-        };
-        format!(
-            "| {} | {} | {before} | {after} |",
-            escaper.code(&change.flow),
-            escaper.code(&change.path)
-        )
+    let rows = changes.iter().map(|change| change_row(change, escaper));
+    header.into_iter().chain(rows).collect()
+}
+
+fn change_row(change: &FlowChange, escaper: &Escaper) -> String {
+    let before = change.before.map_or_else(|| "not there".into(), describe);
+    let after = change.after.map_or_else(|| "deleted".into(), describe);
+    let stress = if change.before == change.after {
+        ""
+    } else {
+        "**"
     };
-    header.into_iter().chain(changes.iter().map(row)).collect()
+    let (flow, path) = (escaper.cell(&change.flow), escaper.cell(&change.path));
+    format!("| {flow} | {path} | {before} | {stress}{after}{stress} |")
 }
 
 /// A titled Mermaid block for each changed flow that has a plan.
 pub fn change_graphs(changes: &[FlowChange], escaper: &Escaper) -> Vec<String> {
-    let graph = |plan: &Plan| {
-        format!(
-            "{}\n\n```mermaid\n{}```\n",
-            escaper.code(&plan.flow),
-            mermaid(plan, escaper)
-        )
-    };
-    changes
-        .iter()
-        .filter_map(|change| change.plan.as_ref())
-        .map(graph)
-        .collect()
+    let plans = changes.iter().filter_map(|change| change.plan.as_ref());
+    plans.map(|plan| titled_graph(plan, escaper)).collect()
+}
+
+fn titled_graph(plan: &Plan, escaper: &Escaper) -> String {
+    let (title, graph) = (escaper.code(&plan.flow), mermaid(plan, escaper));
+    format!("{title}\n\n```mermaid\n{graph}```\n")
 }

@@ -91,7 +91,7 @@ fn broad_permissions(config: &ClientConfig) -> Vec<Finding> {
     findings
 }
 
-fn is_any_command(pattern: &str) -> bool {
+pub fn is_any_command(pattern: &str) -> bool {
     if pattern.starts_with('*') {
         return !pattern.ends_with(')');
     }

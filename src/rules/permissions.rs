@@ -6,7 +6,7 @@ use smol_str::SmolStr;
 
 use super::agents::{place_of, setting_in_words, with_origin};
 use crate::analysis::agents::AgentChange;
-use crate::finding::{Finding, Rule, Severity};
+use crate::finding::{Approved, Finding, Rule, Severity};
 use crate::grant::{GrantKind, Shift};
 use crate::inputs::client::{Topic, Verdict};
 use crate::text::secrets;
@@ -64,10 +64,10 @@ impl Group {
             .iter()
             .map(|shift| secrets::redact("", &shift.about.target))
             .collect();
-        let (verb, everything) = if self.is_shell {
-            ("run", "any command")
+        let (kind, verb, everything) = if self.is_shell {
+            (Approved::Commands, "run", "any command")
         } else {
-            ("use", "any of its tools")
+            (Approved::ClientTools, "use", "any of its tools")
         };
         let what = match &names[..] {
             [only] if only == "*" => everything.to_owned(),
@@ -82,7 +82,7 @@ impl Group {
         let rest = names.chunks(MOST_NAMED).skip(1);
         let lines = rest.map(|names| format!("also {}", quote_all(names, "and")));
         finding.details.extend(lines);
-        Some(finding)
+        Some(finding.approvals(kind, names))
     }
 }
 

@@ -314,7 +314,7 @@ fn a_renamed_tool_is_a_removal_and_an_addition_that_name_each_other() {
 }
 
 #[test]
-fn a_change_repeated_over_many_tools_is_one_line_and_one_snippet() {
+fn a_change_repeated_over_many_tools_is_one_line() {
     let catalog = |annotations: Value| {
         let tools = (0..25)
             .map(|number| tool(json!({"name": format!("t{number}"), "annotations": annotations})));
@@ -322,9 +322,10 @@ fn a_change_repeated_over_many_tools_is_one_line_and_one_snippet() {
     };
     let (old, new) = (catalog(json!({})), catalog(json!({"openWorldHint": false})));
     let human = diff_texts(&old, &new, "human").stdout;
-    assert_eq!(human.matches("review[pin-changed]").count(), 1, "{human}");
+    assert_eq!(human.matches("openWorldHint").count(), 1, "{human}");
     assert!(
-        human.contains("25 tools: `openWorldHint` is now `false`") && human.contains("`t24` (line"),
+        human.contains("25 tools: `openWorldHint` is now `false`")
+            && human.contains("25 review[pin-changed]"),
         "{human}"
     );
     let markdown = diff_texts(&old, &new, "markdown").stdout;

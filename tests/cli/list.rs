@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Project, flow};
+use crate::support::{POLICY, Project, flow};
 
 const TOKEN: &str = "Zq81xkT3mPw9vLr2Yc7n";
 
@@ -49,4 +49,19 @@ fn a_path_narrows_the_list_and_a_broken_file_is_status_2() {
     let whole = project.run(&["list"]);
     whole.expect_refusal("may be incomplete: .cursor/mcp.json");
     assert!(whole.stdout.contains("@example/db"));
+}
+
+#[test]
+fn excluded_files_are_counted() {
+    let project = project();
+    project.write(POLICY, "exclude: [old]");
+    project.write("old/notes.txt", "");
+    assert_eq!(project.run(&["list"]).stderr, "");
+
+    project.write("old/b.flow.yaml", flow("b", ""));
+    project.write("old/.mcp.json", "{");
+    let outcome = project.run(&["list", "--format", "json"]);
+    let note = "note: the list leaves out 2 files that the policy excludes\n";
+    assert_eq!((outcome.status, outcome.stderr.as_str()), (0, note));
+    assert_eq!(project.run(&["list", "flows"]).stderr, "");
 }

@@ -23,4 +23,5 @@ mod servers;
 mod snapshots;
 mod summary;
 mod support;
+mod terminal;
 mod tool_rules;

@@ -1,12 +1,12 @@
 //! What a reviewer must decide, in order, with each thing said once. The summary, the comment, the
-//! drift issue and the end of the terminal's report all show this.
+//! drift issue and the terminal's report of a large change all show this.
 
-mod grants;
+pub mod approvals;
 mod pins;
 mod sentences;
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use self::pins::ServerChanges;
 use super::{Earlier, Report};
@@ -17,6 +17,8 @@ use crate::text::words::count;
 const LEADING_ROWS: usize = 13;
 /// With the headings and the titles of the folds, these stay within 40 lines.
 const MOST_ROWS: usize = 21;
+
+pub const ERRORS: &str = "Errors";
 
 /// Below each rule's first row, and above any rule's second.
 const PROMOTED: usize = usize::MAX - 1;
@@ -57,7 +59,7 @@ impl<'r> Digest<'r> {
         let mut findings = report.new_findings();
         let is_told = pins::told_by_changes(&report.changes);
         findings.retain(|finding| !is_told(finding));
-        let (consents, others): (Vec<_>, Vec<_>) = findings
+        let (mut consents, others): (Vec<_>, Vec<_>) = findings
             .into_iter()
             .partition(|finding| finding.needs_or_has_consent());
         let (faults, mut warnings): (Vec<_>, Vec<_>) = others
@@ -67,16 +69,19 @@ impl<'r> Digest<'r> {
 
         let mut errors = rows_of(faults);
         errors.extend(servers.iter().filter_map(ServerChanges::error));
-        let consents = grants::add_untold(rows_of(consents), &report.grants);
+        consents.sort_by_cached_key(|finding| approvals::breadth_of(finding));
+        let powers = powers(rows_of(consents), &servers).into_iter();
+        let powers = powers.flat_map(approvals::broadest_first).collect();
         let permits = match report.earlier {
             Earlier::Base => "What this change newly permits",
             Earlier::Pins => "What is newly on offer",
+            Earlier::LastLock => "What is newly pinned",
         };
         let text = sentences::rows(&report.changes);
         let breaks = servers.iter().flat_map(ServerChanges::breaks).collect();
         let mut sections = vec![
-            Section::new("Errors", errors, 2),
-            Section::new(permits, powers(consents, &servers), 2),
+            Section::new(ERRORS, errors, 2),
+            Section::new(permits, powers, 2),
             Section::new("New text that the model reads", text, 1),
             Section::new("What may break a flow", breaks, 1),
             Section::new("Warnings", rows_of(warnings), 1),
@@ -87,6 +92,19 @@ impl<'r> Digest<'r> {
             sections,
             minor: servers.iter().flat_map(ServerChanges::minor).collect(),
         }
+    }
+}
+
+impl<'r> Row<'r> {
+    fn changed_server(&self) -> Option<&'r str> {
+        let finding = *self.findings.first()?;
+        let server = finding.server.as_deref();
+        server.filter(|_| finding.rule == Rule::ServerChanged)
+    }
+
+    fn has_approvals(&self) -> bool {
+        let first = self.findings.first();
+        first.is_some_and(|finding| finding.approvals.is_some())
     }
 }
 
@@ -168,11 +186,13 @@ fn rows_of(findings: Vec<&Finding>) -> Vec<Row<'_>> {
 fn powers<'r>(consents: Vec<Row<'r>>, servers: &[ServerChanges<'r>]) -> Vec<Row<'r>> {
     let mut waiting: HashMap<&str, &ServerChanges> =
         servers.iter().map(|server| (server.name, server)).collect();
+    let entries = consents.iter().filter(|row| !row.has_approvals());
+    let with_entry: HashSet<&str> = entries.filter_map(Row::changed_server).collect();
     let mut rows = Vec::new();
     for mut row in consents {
-        let entry = row.findings.first();
-        let entry = entry.filter(|finding| finding.rule == Rule::ServerChanged);
-        let name = entry.and_then(|finding| finding.server.as_deref());
+        // An upgrade brings new tools, and a mere approval does not.
+        let name = row.changed_server();
+        let name = name.filter(|name| !row.has_approvals() || !with_entry.contains(name));
         let Some(server) = name.and_then(|name| waiting.remove(name)) else {
             rows.push(row);
             continue;

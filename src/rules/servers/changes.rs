@@ -7,7 +7,7 @@ use smol_str::SmolStr;
 use super::departed::Departed;
 use super::entry_words;
 use crate::analysis::agents::{Agent, AgentChange};
-use crate::finding::{Finding, Findings, Rule};
+use crate::finding::{Approved, Finding, Findings, Rule};
 use crate::grant::{GrantKind, Shift};
 use crate::inputs::client::{EntryId, Part, Topic, Verdict};
 use crate::launch::server::Server;
@@ -183,6 +183,11 @@ impl Sentence {
             finding
                 .details
                 .extend(lines.map(|names| format!("also {lead}: {names}")));
+        }
+        let mut lists = [&self.approved, &self.released].into_iter();
+        if let Some(tools) = lists.find(|tools| !tools.is_empty()) {
+            let patterns = tools.iter().map(SmolStr::to_string).collect();
+            finding = finding.approvals(Approved::ServerTools, patterns);
         }
         Finding { server, ..finding }
     }

@@ -54,16 +54,7 @@ pub fn check_in_every_format(project: &Project, args: &[&str]) -> Outcome {
             "{finding} is not in {}",
             markdown.stdout
         );
-        for part in [
-            format!("{severity}[{rule}]"),
-            format!("{place}:{}", finding["column"]),
-        ] {
-            assert!(
-                human.stdout.contains(&part),
-                "{part} is not in {}",
-                human.stdout
-            );
-        }
+        assert_in_terminal(&human.stdout, finding, &place, findings);
     }
     let verdict = human.stdout.lines().last().unwrap();
     assert!(
@@ -71,6 +62,50 @@ pub fn check_in_every_format(project: &Project, args: &[&str]) -> Outcome {
         "{verdict}"
     );
     json
+}
+
+/// A finding is shown with its place, unless the last lines count exactly those that are not.
+fn assert_in_terminal(report: &str, finding: &Value, place: &str, all: &[Value]) {
+    let kind = kind_of(finding);
+    let untold = report
+        .lines()
+        .find_map(|line| line.strip_prefix("Not shown in full: "));
+    let mut counts = untold.unwrap_or_default().split([',', '.']);
+    let counted = counts.find_map(|count| count.trim().strip_suffix(&format!(" {kind}")));
+    let Some(counted) = counted else {
+        let title = format!("{}: ", title_of(finding));
+        for part in [title, format!("{place}:{}", finding["column"])] {
+            assert!(report.contains(&part), "{part} is not in {report}");
+        }
+        return;
+    };
+    let lines = report.lines().filter(|line| line.starts_with(&kind));
+    let shown: usize = lines
+        .map(
+            |line| match line.split_once("local programs are started at ") {
+                Some((_, places)) => places.split(", ").count(),
+                None => 1,
+            },
+        )
+        .sum();
+    let alike = all.iter().filter(|other| {
+        kind_of(other) == kind && (kind != "existing" || title_of(other) != "note[stdio-server]")
+    });
+    let counted: usize = counted.parse().unwrap();
+    assert_eq!(shown + counted, alike.count(), "{kind} in {report}");
+}
+
+fn title_of(finding: &Value) -> String {
+    let [severity, rule] = ["severity", "rule"].map(|field| finding[field].as_str().unwrap());
+    format!("{severity}[{rule}]")
+}
+
+fn kind_of(finding: &Value) -> String {
+    if finding["new"] == true {
+        title_of(finding)
+    } else {
+        "existing".to_owned()
+    }
 }
 
 /// Whether every format shows the path as it is.
@@ -170,8 +205,16 @@ fn assert_no_command(log: &str) {
     }
 }
 
+/// A line of a graph has at most one label, which holds no markup of anyone else's.
+fn assert_no_live_label(line: &str) {
+    let parts = Vec::from_iter(line.split('"'));
+    let label = parts.get(1).unwrap_or(&"").replace("<br>", "");
+    let is_live = label.contains(['<', '>', '[', ']', '*', '&', '|']) || line.contains('`');
+    assert!(matches!(parts.len(), 1 | 3) && !is_live, "{line}");
+}
+
 /// Outside code spans there is only the page's own markup, and each table keeps its columns.
-fn assert_no_live_markdown(page: &str) {
+pub fn assert_no_live_markdown(page: &str) {
     let own = ["<details>", "</details>", "<summary>", "</summary>", "<br>"];
     // The page stresses its own words, such as `breaking`; no hostile input spells one.
     let is_own_stress = |words: &str| {
@@ -181,7 +224,13 @@ fn assert_no_live_markdown(page: &str) {
                 .all(|byte| byte.is_ascii_lowercase() || b", ".contains(&byte))
     };
     let mut columns = None;
-    for line in page.lines() {
+    let mut lines = page.lines();
+    while let Some(line) = lines.next() {
+        if line == "```mermaid" {
+            let graph = lines.by_ref().take_while(|line| *line != "```");
+            graph.for_each(assert_no_live_label);
+            continue;
+        }
         assert!(
             !line.contains("``") && line.matches('`').count() % 2 == 0,
             "{line}"
@@ -201,8 +250,14 @@ fn assert_no_live_markdown(page: &str) {
             || text.contains(":tada:")
             || text.contains("GH-1");
         assert!(!is_live, "{line}");
-        let cells = line.matches('|').count();
-        columns = line.starts_with('|').then(|| columns.unwrap_or(cells));
-        assert_eq!(cells, columns.unwrap_or(0), "{line}");
+        let borders = outside.matches('|').count();
+        columns = line.starts_with('|').then(|| columns.unwrap_or(borders));
+        assert_eq!(borders, columns.unwrap_or(0), "{line}");
+        // In a table, a pipe in code ends the cell too, unless exactly one backslash precedes it.
+        let bare = line.matches('|').count() - line.matches(r"\|").count();
+        assert!(
+            columns.is_none() || bare == borders && !line.contains(r"\\|"),
+            "{line}"
+        );
     }
 }
