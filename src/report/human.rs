@@ -22,8 +22,7 @@ const EXISTING_LINES: usize = 20;
 /// A digest lists its minor edits if it has no more.
 const FEW_EDITS: usize = 4;
 
-const LOCK_ONLY_RECORDS: &str =
-    "`lock` only records these pins. `flowpin check` judges them in the change that commits them.";
+const LOCK_ONLY_RECORDS: &str = "`lock` only records. The pin files hold it all, and `flowpin check` judges the change to them.";
 
 struct Terminal<'r> {
     report: &'r Report,
