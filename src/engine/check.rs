@@ -220,11 +220,11 @@ fn judge_change(
             }
         }
     }
-    let agents = agents::changes(
-        &project.configs,
-        &head.project.configs,
-        &head.snapshot.unread(),
-    );
+    let (mut configs, mut head_configs) = (project.configs.clone(), head.project.configs.clone());
+    let in_ci = &head.snapshot.ci_agents;
+    configs.extend(snapshot.ci_agents.configs_still_handed_in(in_ci));
+    head_configs.extend(in_ci.configs());
+    let agents = agents::changes(&configs, &head_configs, &head.snapshot.unread());
     for agent in &agents {
         rules::agents::check(agent, &mut caused);
     }
@@ -233,12 +233,7 @@ fn judge_change(
         rules::agent_workflows::check_change(&step, &mut caused);
         trial.report.grants.extend(step.grants());
     }
-    for script in scripts::changes(
-        revision,
-        &project.configs,
-        head.revision,
-        &head.project.configs,
-    )? {
+    for script in scripts::changes(revision, &configs, head.revision, &head_configs)? {
         if trial.view.shows(&script.caller.config.source.path) {
             trial.view.also_show(script.place().path());
         }

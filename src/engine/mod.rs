@@ -5,6 +5,7 @@
 //! way to a report.
 
 pub mod check;
+pub mod ci_agents;
 pub mod commits;
 pub mod consented;
 pub mod diff;

@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use anyhow::Result;
 use rayon::prelude::*;
 
+use super::ci_agents::CiAgents;
 use super::discovery::{self, Candidate};
 use super::document::{Content, Document};
 use super::unsafe_files;
@@ -34,6 +35,7 @@ pub struct Snapshot {
     pub aliases: Aliases,
     /// By path. A file that gains or loses its owner is read anew.
     owners: HashMap<String, Owner>,
+    pub ci_agents: CiAgents,
 }
 
 /// A snapshot of the other side of a change, whose unchanged files need no second parse.
@@ -79,12 +81,14 @@ impl Snapshot {
         let aliases = aliases_of(&documents);
         drop_second_names(&mut documents, &aliases);
         documents.sort_by(|a, b| a.path.cmp(&b.path));
+        let ci_agents = CiAgents::of(&documents, revision, view.policy)?;
         let owned = candidates.into_iter();
         let owners = owned.filter_map(|candidate| Some((candidate.path, candidate.owner?)));
         Ok(Self {
             documents,
             aliases,
             owners: owners.collect(),
+            ci_agents,
         })
     }
 
@@ -108,10 +112,14 @@ impl Snapshot {
         self.documents
             .iter()
             .flat_map(|document| &document.findings)
+            .chain(&self.ci_agents.findings)
     }
 
     pub fn secrets(&self) -> impl Iterator<Item = &String> {
-        self.documents.iter().flat_map(|document| &document.secrets)
+        self.documents
+            .iter()
+            .flat_map(|document| &document.secrets)
+            .chain(&self.ci_agents.secrets)
     }
 
     pub fn project(&self) -> Project<'_> {
@@ -128,6 +136,7 @@ impl Snapshot {
                 Content::Workflow(workflow) => project.workflows.push(workflow),
             }
         }
+        project.workflows.extend(&self.ci_agents.called);
         project
     }
 }

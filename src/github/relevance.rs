@@ -1,10 +1,12 @@
 //! Whether a change could cause a finding, told without reading flows or pins.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use anyhow::Result;
 
 use crate::analysis::scripts::callers;
+use crate::engine::ci_agents::CiAgents;
 use crate::engine::discovery::Candidate;
 use crate::engine::document::{Content, Document};
 use crate::engine::follower::Follower;
@@ -17,10 +19,10 @@ use crate::policy::{DEFAULT_PATH, Policy};
 use crate::revision::attributes::is_attributes_file;
 use crate::revision::{Contents, Entry, FileType, Revision, Target};
 use crate::text::paths::is_within;
-use crate::text::source::Source;
+use crate::text::source::{Side, Source};
 
 /// With more, the short cut would save little.
-const MOST_CONFIGS_READ: usize = 50;
+const MOST_FILES_READ: usize = 100;
 
 /// Errs towards `true`.
 pub fn could_cause_findings(request: &Request) -> Result<bool> {
@@ -53,7 +55,7 @@ pub fn could_cause_findings(request: &Request) -> Result<bool> {
     Ok(false)
 }
 
-/// Whether a hook, a helper or a local server leads to one of the `changed` files.
+/// Whether a hook, a helper, a local server or a workflow leads to one of the `changed` files.
 fn runs_any_of(
     changed: &HashSet<&str>,
     revision: &Revision,
@@ -61,32 +63,36 @@ fn runs_any_of(
     policy: &Policy,
 ) -> Result<bool> {
     let mut documents = Vec::new();
-    for candidate in candidates
-        .iter()
-        .filter(|candidate| candidate.kind == Kind::Config)
-    {
+    // No workflow changed, so the base's lead elsewhere only past a file that the head's lead to.
+    for candidate in candidates.iter().filter(|candidate| {
+        candidate.kind == Kind::Config
+            || candidate.kind == Kind::Workflow && revision.side == Side::Head
+    }) {
         let Target::File(entry) = &candidate.target else {
             continue;
         };
         let bytes = match revision.store.read(entry, policy.limits.parse.max_bytes)? {
-            Contents::Bytes(bytes) if documents.len() < MOST_CONFIGS_READ => bytes,
+            Contents::Bytes(bytes) if documents.len() < MOST_FILES_READ => bytes,
             _ => return Ok(true),
         };
         let source = Source::new(&entry.path, String::from_utf8_lossy(&bytes), revision.side);
-        documents.push(Document::parse_as(
+        documents.push(Arc::new(Document::parse_as(
             candidate.name(),
-            Kind::Config,
+            candidate.kind,
             source,
             policy,
-        ));
+        )));
     }
+    let Ok(in_ci) = CiAgents::of(&documents, revision, policy) else {
+        return Ok(true);
+    };
     let configs = documents
         .iter()
         .filter_map(|document| match &document.content {
             Some(Content::Config(config)) => Some(config),
             _ => None,
         });
-    let callers = callers(&configs.collect::<Vec<_>>());
+    let callers = callers(&configs.chain(in_ci.configs()).collect::<Vec<_>>());
     let mut follower = Follower::new(revision);
     // The check itself reports scripts that are too many to follow.
     let Ok(reached) = follower.reach(&callers) else {
@@ -95,6 +101,7 @@ fn runs_any_of(
     let names = reached.keys().map(|script| script.path.as_str());
     Ok(names
         .chain(follower.files.paths())
+        .chain(in_ci.paths.iter().map(String::as_str))
         .any(|path| changed.contains(path)))
 }
 

@@ -5,13 +5,20 @@ use crate::analysis::agent_workflows::StepChange;
 use crate::finding::{Finding, Findings, Rule};
 use crate::grant::{Power, Shift};
 use crate::inputs::agent_workflow::{AgentStep, AgentWorkflow, Aspect};
+use crate::inputs::client::Client;
 use crate::text::words::quote;
 
 pub fn check_file(workflow: &AgentWorkflow, findings: &mut Findings) {
     if let Some(step) = workflow.steps.first() {
         inline_secrets::check_prose(&step.place.source, findings);
     }
-    findings.extend(workflow.steps.iter().filter_map(exposed));
+    check_exposure(workflow, findings);
+}
+
+pub fn check_exposure(workflow: &AgentWorkflow, findings: &mut Findings) {
+    let mut exposed: Vec<Finding> = workflow.steps.iter().filter_map(exposed).collect();
+    exposed.dedup_by(|a, b| a.place.span == b.place.span && a.message == b.message);
+    findings.extend(exposed);
 }
 
 fn exposed(step: &AgentStep) -> Option<Finding> {
@@ -20,7 +27,13 @@ fn exposed(step: &AgentStep) -> Option<Finding> {
         .open_event
         .as_ref()
         .filter(|_| !exposure.is_guarded)?;
-    let place = step.place.source.at(exposure.admits_anyone?);
+    let admission = exposure.admits_anyone.as_ref()?;
+    // The event is the caller's, so the finding is too.
+    let place = if step.callees.is_empty() {
+        admission
+    } else {
+        &step.place
+    };
     let power = match (exposure.has_shell, exposure.can_write) {
         (true, true) => "a shell and a token that can write",
         (true, false) => "a shell",
@@ -32,13 +45,18 @@ fn exposed(step: &AgentStep) -> Option<Finding> {
         subject(step),
         quote(event)
     );
-    let finding = Finding::new(Rule::ExposedAgent, place, message);
+    let finding = Finding::new(Rule::ExposedAgent, place.clone(), message);
     Some(finding.help(Rule::ExposedAgent.info().fix))
 }
 
 pub fn check_change(change: &StepChange, findings: &mut Findings) {
     let step = change.after;
-    findings.mask_secrets_in(&step.place.source);
+    if change.shifts.as_ref().is_ok_and(Vec::is_empty) && change.before.is_some() {
+        return;
+    }
+    for source in step.callees.iter().chain([&step.place.source]) {
+        findings.mask_secrets_in(source);
+    }
     let Ok(shifts) = &change.shifts else {
         let message = format!(
             "{} has too many overlapping rules to compare",
@@ -78,10 +96,14 @@ fn added(step: &AgentStep, shifts: &[Shift<Aspect>]) -> Finding {
 }
 
 fn subject(step: &AgentStep) -> String {
+    let name = match step.client {
+        Client::VsCode => "copilot".to_owned(),
+        client => client.to_string(),
+    };
     if step.job.is_empty() {
-        format!("the {} agent of this file", step.client)
+        format!("the {name} agent of this file")
     } else {
-        format!("the {} agent of the job {}", step.client, quote(&step.job))
+        format!("the {name} agent of the job {}", quote(&step.job))
     }
 }
 
@@ -101,6 +123,8 @@ fn clause(shift: &Shift<Aspect>) -> String {
             let granted = shift.after.as_ref().unwrap_or(grant);
             format!("now has a token with {}", quote(&granted.target))
         }
+        Aspect::Secrets if grant.target == "*" => "now inherits every secret".to_owned(),
+        Aspect::Secrets => format!("is now handed the secret {target}"),
         Aspect::Checkout => format!("now works in a pull request's own code, {target}"),
         Aspect::Tools if AgentStep::approves(&grant.power) && grant.target == "*" => {
             "may now use every tool".to_owned()

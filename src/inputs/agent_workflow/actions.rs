@@ -1,11 +1,12 @@
 //! The actions that start an agent, and what each of their inputs means.
 
 use super::arguments::{Options, Scale};
-use super::variables::Variables;
+use super::files::Purpose;
+use super::job::Site;
 use super::{AgentStep, Aspect, as_given};
 use crate::inputs::client::Client;
-use crate::syntax::Node;
 use crate::text::source::Text;
+use crate::text::work::{Bounded, Work};
 
 pub struct Action {
     pub name: &'static str,
@@ -31,6 +32,12 @@ enum Input {
     Arguments,
     /// The client's settings as JSON, or the path of a file that holds them.
     Settings,
+    /// MCP servers, in the same two ways.
+    Servers,
+    /// The folder of Codex's own settings.
+    Home,
+    /// A switch that holds the agent back.
+    Limit,
 }
 
 const ACTIONS: &[Action] = &[
@@ -58,6 +65,18 @@ const ACTIONS: &[Action] = &[
         checks_access: false,
         inputs: GEMINI,
     },
+    Action {
+        name: "anomalyco/opencode/github",
+        client: Client::OpenCode,
+        checks_access: true,
+        inputs: OPENCODE,
+    },
+    Action {
+        name: "sst/opencode/github",
+        client: Client::OpenCode,
+        checks_access: true,
+        inputs: OPENCODE,
+    },
 ];
 
 const CLAUDE: &[(&str, Input)] = &[
@@ -66,6 +85,7 @@ const CLAUDE: &[(&str, Input)] = &[
     ("github_token", Input::Token),
     ("claude_args", Input::Arguments),
     ("settings", Input::Settings),
+    ("mcp_config", Input::Servers),
     ("allowed_tools", Input::AllowedTools),
     ("disallowed_tools", Input::DeniedTools),
     ("anthropic_api_key", Input::Harmless),
@@ -97,6 +117,7 @@ const CODEX: &[(&str, Input)] = &[
     ("codex-args", Input::Arguments),
     ("sandbox", Input::Mode(&Scale::SANDBOX)),
     ("safety-strategy", Input::Mode(&Scale::SAFETY_STRATEGY)),
+    ("codex-home", Input::Home),
     ("codex-version", Input::Harmless),
     ("effort", Input::Harmless),
     ("openai-api-key", Input::Harmless),
@@ -117,6 +138,12 @@ const GEMINI: &[(&str, Input)] = &[
     ("workflow_name", Input::Harmless),
 ];
 
+const OPENCODE: &[(&str, Input)] = &[
+    ("use_github_token", Input::Limit),
+    ("mentions", Input::Harmless),
+    ("variant", Input::Harmless),
+];
+
 const HARMLESS_TO_ALL: &[&str] = &["model", "prompt", "prompt-file", "prompt_file"];
 
 impl Action {
@@ -135,20 +162,22 @@ impl Action {
         })
     }
 
-    /// `None` if an input is too long to read.
-    pub fn read_into(
-        &self,
-        agent: &mut AgentStep,
-        step: &Node,
-        variables: &Variables,
-    ) -> Option<()> {
+    /// The vendor's own action, whose names for inputs a reusable workflow tends to keep.
+    pub fn of(client: Client) -> Option<&'static Self> {
+        ACTIONS.iter().find(|action| action.client == client)
+    }
+
+    pub fn knows(&self, input: &str) -> bool {
+        self.inputs.iter().any(|(known, _)| *known == input)
+    }
+
+    pub fn read_into(&self, agent: &mut AgentStep, site: &Site, work: &Work) -> Bounded<()> {
         if !self.checks_access {
-            let span = agent.place.span;
-            agent.exposure.admits_anyone = Some(span);
-            agent.rule(Aspect::Users(Default::default()), "*", 1, "*", span);
+            agent.admit_anyone();
         }
         let mut options = Options::new(agent);
-        let inputs = step.get("with").map(Node::entries).unwrap_or_default();
+        options.is_unlimited = matches!(self.client, Client::Gemini | Client::OpenCode);
+        let inputs = site.inputs();
         let mut names = inputs.iter().map(|input| input.name());
         options.has_token = names.any(|name| name.eq_ignore_ascii_case("github_token"));
         for input in inputs {
@@ -158,22 +187,23 @@ impl Action {
                 continue;
             }
             let mut value = as_given(&input.value);
-            value.value = variables.expand(&value)?.into();
+            value.value = site.variables.expand(&value, work)?.into();
             if !value.trim().is_empty() {
                 self.read_input(&mut options, &name, &value);
             }
         }
         options.finish();
-        Some(())
+        Ok(())
     }
 
-    fn read_input(&self, options: &mut Options, name: &str, value: &Text) {
+    pub fn read_input(&self, options: &mut Options, name: &str, value: &Text) {
         let row = self.inputs.iter().find(|(known, _)| *known == name);
         match row.map(|&(_, input)| input) {
             Some(Input::Harmless) => {}
             Some(Input::Users) => {
                 if value.split(',').any(|user| user.trim() == "*") {
-                    options.agent.exposure.admits_anyone = Some(value.span);
+                    let place = options.agent.place.source.at(value.span);
+                    options.agent.exposure.admits_anyone = Some(place);
                 }
                 // Claude's action heeds the list only if it is given a token.
                 admit(options.agent, name, value, 1 + u64::from(options.has_token));
@@ -188,8 +218,14 @@ impl Action {
             Some(Input::Mode(scale)) => options.set_mode(scale, value, value.span),
             Some(Input::Arguments) => options.read_arguments(value),
             Some(Input::Settings) => options.read_settings(value, value.span),
+            Some(Input::Servers) => options.read_servers(name, value, value.span),
+            Some(Input::Home) => {
+                options.name_file(Purpose::CodexHome, value);
+                options.other(name, value, value.span);
+            }
             // The actions' switches are all off unless they are set.
-            None if value.value == "false" => {}
+            None | Some(Input::Limit) if value.value == "false" => {}
+            Some(Input::Limit) => options.limit(name, value, value.span),
             None => options.other(name, value, value.span),
         }
     }

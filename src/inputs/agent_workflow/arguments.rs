@@ -1,7 +1,10 @@
 //! The tools, modes and settings that a step hands its agent, as inputs, flags or JSON.
 
+use std::collections::HashMap;
+
 use smol_str::{SmolStr, format_smolstr};
 
+use super::files::{NamedFile, Purpose};
 use super::{AgentStep, Aspect};
 use crate::finding::Findings;
 use crate::grant::{Level, Power, digest};
@@ -29,6 +32,11 @@ impl Scale {
         values: &["read-only", "unprivileged-user", "drop-sudo", "unsafe"],
         default: 2,
     };
+    pub const APPROVAL_MODE: Self = Self {
+        name: "approval-mode",
+        values: &["plan", "default", "auto_edit", "yolo"],
+        default: 1,
+    };
     const PERMISSION_MODE: Self = Self {
         name: "permission-mode",
         values: &[
@@ -55,7 +63,13 @@ const HARMLESS_SETTINGS: &[&str] = &[
     "$schema", "attribution", "includeCoAuthoredBy", "maxSessionTurns", "model", "output", "ui",
 ];
 
-const SHELLS: &[&str] = &["Bash(*)", "run_shell_command(*)", "ShellTool(*)", "*"];
+const SHELLS: &[&str] = &[
+    "Bash(*)",
+    "run_shell_command(*)",
+    "ShellTool(*)",
+    "shell(*)",
+    "*",
+];
 
 const DENIED: u64 = 0;
 const UNSET: u64 = 1;
@@ -64,9 +78,15 @@ const ALLOWED: u64 = 2;
 pub struct Options<'s> {
     pub agent: &'s mut AgentStep,
     pub has_token: bool,
-    /// `None` until a list is given, since Gemini CLI has every tool until then.
+    /// Whether it has every tool until it is given a list.
+    pub is_unlimited: bool,
+    /// Whether it has every tool, whatever it is given.
+    approves_all: bool,
+    /// `None` until a list is given.
     allowed: Option<Vec<Text>>,
     denied: Vec<Text>,
+    /// The loosest rank so far on each scale.
+    modes: HashMap<&'static str, u64>,
 }
 
 impl<'s> Options<'s> {
@@ -75,8 +95,11 @@ impl<'s> Options<'s> {
         Self {
             agent,
             has_token: false,
+            is_unlimited: false,
+            approves_all: false,
             allowed: None,
             denied: Vec::new(),
+            modes: HashMap::new(),
         }
     }
 
@@ -90,25 +113,41 @@ impl<'s> Options<'s> {
         self.denied.extend(texts(rules, span));
     }
 
+    pub fn approve_all(&mut self) {
+        self.approves_all = true;
+    }
+
+    /// Clients differ on which of two settings wins, so the looser counts.
     pub fn set_mode(&mut self, scale: &Scale, value: &str, span: Span) {
         let value = value.trim();
-        match value {
-            "read-only" => self.agent.exposure.has_shell = false,
-            "bypassPermissions" | "danger-full-access" => self.agent.exposure.has_shell = true,
-            _ => {}
-        }
         // An expression could be any of them.
         let position = scale.values.iter().position(|known| *known == value);
         let level = Level {
             rank: position.unwrap_or(scale.values.len() - 1) as u64,
             default: scale.default,
         };
-        self.agent.grant(
-            Aspect::Mode(scale.name.into()),
-            Power::Level(level),
-            value,
-            span,
-        );
+        let loosest = self.modes.entry(scale.name).or_default();
+        if level.rank < *loosest {
+            return;
+        }
+        *loosest = level.rank;
+        match value {
+            "read-only" => self.agent.exposure.has_shell = false,
+            "workspace-write" | "danger-full-access" => self.agent.exposure.has_shell = true,
+            "bypassPermissions" | "yolo" => self.approve_all(),
+            _ => {}
+        }
+        let aspect = Aspect::Mode(scale.name.into());
+        self.agent.grant(aspect, Power::Level(level), value, span);
+    }
+
+    pub fn name_file(&mut self, purpose: Purpose, path: &str) {
+        self.agent.files.push(NamedFile::new(purpose, path));
+    }
+
+    /// For a value that may give or hold back.
+    pub fn decide(&mut self, name: &str, value: &str, span: Span) {
+        self.option(name, value, Power::Decides, span);
     }
 
     pub fn other(&mut self, name: &str, value: &str, span: Span) {
@@ -145,7 +184,7 @@ impl<'s> Options<'s> {
         }
     }
 
-    fn read_flag(&mut self, flag: &str, values: &[&str], span: Span) {
+    pub fn read_flag(&mut self, flag: &str, values: &[&str], span: Span) {
         let value = values.join(" ");
         match flag {
             "--allowedTools" | "--allowed-tools" => self.allow(&value, span),
@@ -160,6 +199,11 @@ impl<'s> Options<'s> {
                 self.other(flag, &value, span);
             }
             "--settings" => self.read_settings(&value, span),
+            "--mcp-config" => {
+                for value in values {
+                    self.read_servers(flag, value, span);
+                }
+            }
             "--tools" => self.limit(flag, &value, span),
             // An expression after the flag's own value could hold more flags.
             _ if HARMLESS_FLAGS.contains(&flag) => {
@@ -178,7 +222,24 @@ impl<'s> Options<'s> {
     pub fn read_settings(&mut self, text: &str, span: Span) {
         match json(text).filter(|root| root.as_map().is_some()) {
             Some(root) => self.read_setting("", &root, span),
-            None => self.option("settings", text, Power::Decides, span),
+            None => {
+                self.name_file(Purpose::Settings, text);
+                self.decide("settings", text, span);
+            }
+        }
+    }
+
+    /// `text` is JSON or a path.
+    pub fn read_servers(&mut self, name: &str, text: &str, span: Span) {
+        let root = json(text);
+        match root.as_ref().map(Node::entries) {
+            Some([only]) if only.name() == "mcpServers" => {
+                self.read_setting(only.name(), &only.value, span);
+            }
+            _ => {
+                self.name_file(Purpose::Servers, text.trim_start_matches('@'));
+                self.other(name, text, span);
+            }
         }
     }
 
@@ -218,7 +279,7 @@ impl<'s> Options<'s> {
                 self.other(path, &write::canonical(value), span)
             }
             // Taking away a hook or a sandbox can widen too.
-            _ => self.option(path, &write::canonical(value), Power::Decides, span),
+            _ => self.decide(path, &write::canonical(value), span),
         }
     }
 
@@ -226,12 +287,14 @@ impl<'s> Options<'s> {
     pub fn finish(self) {
         let Self {
             agent,
+            is_unlimited,
+            approves_all,
             allowed,
             denied,
             ..
         } = self;
         let span = agent.place.span;
-        let is_unlimited = agent.client == Client::Gemini && allowed.is_none();
+        let is_unlimited = approves_all || is_unlimited && allowed.is_none();
         let mut allowed = allowed.unwrap_or_default();
         if is_unlimited {
             allowed.push(Text {
@@ -261,7 +324,7 @@ impl AgentStep {
 }
 
 /// A prompt may open with a dash too, as in `- be brief`.
-fn is_flag(word: &str) -> bool {
+pub fn is_flag(word: &str) -> bool {
     let name = word.strip_prefix("--").or_else(|| word.strip_prefix('-'));
     name.is_some_and(|name| !name.starts_with(|first: char| first == '-' || first.is_whitespace()))
 }

@@ -2,6 +2,7 @@
 
 use smol_str::{SmolStr, format_smolstr};
 
+use super::formula::{compact, operands};
 use super::{AgentStep, Aspect};
 use crate::grant::Power;
 use crate::syntax::Node;
@@ -36,10 +37,6 @@ pub fn waits_for(job: &Node, needed: &str) -> bool {
     })
 }
 
-fn compact(condition: &str) -> String {
-    condition.to_lowercase().split_whitespace().collect()
-}
-
 pub fn read(agent: &mut AgentStep, gate: &Node) {
     if let Some(environment) = gate.given("environment") {
         let name = environment.get("name").unwrap_or(environment);
@@ -58,6 +55,7 @@ pub fn read(agent: &mut AgentStep, gate: &Node) {
     };
     for part in conjuncts(text) {
         let compact = compact(part);
+        agent.conditions.push(compact.as_str().into());
         let is_guard = compact == "false" || GUARDS.iter().any(|mark| compact.contains(mark));
         agent.exposure.is_guarded |= is_guard;
         if is_guard || FILTERS.iter().any(|mark| compact.contains(mark)) {
@@ -82,22 +80,8 @@ fn conjuncts(condition: &str) -> Vec<&str> {
     if condition.contains("${{") {
         return Vec::new();
     }
-    let mut parts = Vec::new();
-    let (mut start, mut depth, mut is_quoted) = (0, 0_usize, false);
-    for (offset, pair) in condition.as_bytes().windows(2).enumerate() {
-        match pair {
-            [b'\'', _] => is_quoted = !is_quoted,
-            _ if is_quoted => {}
-            [b'(', _] => depth += 1,
-            [b')', _] => depth = depth.saturating_sub(1),
-            b"||" if depth == 0 => return vec![condition],
-            b"&&" if depth == 0 && start <= offset => {
-                parts.push(&condition[start..offset]);
-                start = offset + 2;
-            }
-            _ => {}
-        }
+    if operands(condition, "||").len() > 1 {
+        return vec![condition];
     }
-    parts.push(&condition[start..]);
-    parts
+    operands(condition, "&&")
 }

@@ -1,12 +1,15 @@
-//! What a step gets from its job and its workflow.
+//! What a step gets from its job, its workflow and whatever calls them.
+
+use std::sync::Arc;
 
 use smol_str::SmolStr;
 
 use super::variables::Variables;
-use super::{AgentStep, Aspect, conditions};
-use crate::grant::{Level, Power, digest};
+use super::{AgentStep, Aspect, conditions, credentials};
+use crate::grant::{Level, Power};
 use crate::syntax::{Entry, Node, one_or_many};
-use crate::text::source::Text;
+use crate::text::source::{Place, Source, Text};
+use crate::text::work::{Bounded, Work};
 
 /// Anyone can cause these, and the run has the repository's secrets.
 #[rustfmt::skip]
@@ -32,26 +35,26 @@ const MEMBERS_ACTIVITIES: &[&str] = &[
 /// A revision with one of these in it is a pull request's.
 const HEAD_MARKS: &[&str] = &[".head", "refs/pull/", " pull/", "merge_commit_sha"];
 
-/// Variables that the agents' programs act on, by how their names start.
-#[rustfmt::skip]
-const POTENT_VARIABLES: &[&str] = &[
-    "ANTHROPIC_", "CLAUDE_", "CODEX_", "OPENAI_", "GEMINI_", "GOOGLE_GEMINI_", "NODE_OPTIONS",
-    "BASH_ENV", "LD_PRELOAD", "HTTP_PROXY", "HTTPS_PROXY",
-];
-
-const NONE: u64 = 0;
-const READ: u64 = 1;
-const WRITE: u64 = 2;
-
 pub struct Job<'a> {
     pub name: &'a str,
-    node: &'a Node,
-    workflow: &'a Node,
+    pub node: &'a Node,
+    pub workflow: &'a Node,
+    pub source: &'a Arc<Source>,
+}
+
+/// A step, or a job that calls a workflow, with the calls that lead to it.
+pub struct Site<'a> {
+    pub job: &'a Job<'a>,
+    pub step: &'a Node,
+    /// Its `uses` or its `run`.
+    pub place: Place,
+    pub variables: Variables,
+    pub caller: Option<&'a Site<'a>>,
 }
 
 impl<'a> Job<'a> {
     /// The steps of a composite action count as a job with no name.
-    pub fn all_in(workflow: &'a Node) -> impl Iterator<Item = Self> {
+    pub fn all_in(workflow: &'a Node, source: &'a Arc<Source>) -> impl Iterator<Item = Self> {
         let jobs = workflow.get("jobs").map(Node::entries).unwrap_or_default();
         let named = jobs.iter().map(|job| (job.name(), &job.value));
         let composite = workflow.get("runs").map(|runs| ("", runs));
@@ -59,49 +62,22 @@ impl<'a> Job<'a> {
             name,
             node,
             workflow,
+            source,
         })
     }
 
+    /// A job that calls a workflow is its own one step.
     pub fn steps(&self) -> &'a [Node] {
-        self.node.get("steps").map(Node::items).unwrap_or_default()
-    }
-
-    pub fn variables(&self, step: &'a Node) -> Variables<'a> {
-        Variables::of([step, self.node, self.workflow])
-    }
-
-    pub fn read_into(&self, agent: &mut AgentStep, step: &Node) {
-        self.read_events(agent);
-        for gate in self.awaited_jobs().into_iter().chain([step]) {
-            conditions::read(agent, gate);
-        }
-        if !self.name.is_empty() {
-            self.read_token(agent);
-        }
-        self.read_checkouts(agent);
-        for scope in [self.workflow, self.node, step] {
-            let variables = scope.get("env").map(Node::entries).unwrap_or_default();
-            for variable in variables.iter().filter(|variable| is_potent(variable)) {
-                let (name, power) = (variable.name(), Power::Gives(digest(&variable.value)));
-                agent.grant(
-                    Aspect::Variable(name.into()),
-                    power,
-                    name,
-                    variable.key.span,
-                );
-            }
-        }
+        let steps = self.node.get("steps").map(Node::items);
+        steps.unwrap_or(std::slice::from_ref(self.node))
     }
 
     fn read_events(&self, agent: &mut AgentStep) {
-        // YAML 1.1 reads the key `on` as true.
-        let mut keys = self.workflow.entries().iter();
-        let Some(on) = keys.find(|entry| entry.name() == "on" || entry.key.as_bool() == Some(true))
-        else {
+        let Some(on) = triggers_of(self.workflow) else {
             return;
         };
-        let mapped = on.value.entries().iter().map(|entry| &entry.key);
-        for event in one_or_many(&on.value)
+        let mapped = on.entries().iter().map(|entry| &entry.key);
+        for event in one_or_many(on)
             .iter()
             .chain(mapped)
             .filter_map(Node::as_text)
@@ -110,13 +86,9 @@ impl<'a> Job<'a> {
                 agent.exposure.open_event.get_or_insert(event.value.clone());
             }
             if !WRITERS_EVENTS.contains(&&*event) {
-                let power = Power::Level(reach_of(on.value.get(&event)));
-                agent.grant(
-                    Aspect::Event(event.value.clone()),
-                    power,
-                    event.value,
-                    event.span,
-                );
+                let power = Power::Level(reach_of(on.get(&event)));
+                let aspect = Aspect::Event(event.value.clone());
+                agent.grant(aspect, power, event.value, event.span);
             }
         }
     }
@@ -140,51 +112,73 @@ impl<'a> Job<'a> {
         }
         found
     }
+}
 
-    fn read_token(&self, agent: &mut AgentStep) {
-        let given = self.node.given("permissions");
-        let Some(permissions) = given.or_else(|| self.workflow.given("permissions")) else {
-            // The repository's default may be to write, but never includes an identity token.
-            let (target, span) = ("the repository's default permissions", agent.place.span);
-            agent.rule(Aspect::Token, "*", WRITE, target, span);
-            return agent.rule(Aspect::Token, "id-token", NONE, target, span);
-        };
-        if let Some(all) = permissions.as_str() {
-            let rank = if all == "read-all" { READ } else { WRITE };
-            agent.exposure.can_write = rank == WRITE;
-            agent.rule(Aspect::Token, "*", rank, all, permissions.span);
+impl<'a> Site<'a> {
+    pub fn is_whole_job(&self) -> bool {
+        std::ptr::eq(self.step, self.job.node)
+    }
+
+    pub fn inputs(&self) -> &'a [Entry] {
+        self.step.get("with").map(Node::entries).unwrap_or_default()
+    }
+
+    /// This site, and then each caller up to the one that an event starts.
+    pub fn outwards(&self) -> impl Iterator<Item = &Site<'a>> {
+        std::iter::successors(Some(self), |site| site.caller)
+    }
+
+    /// Leaves `agent` placed at this site.
+    pub fn read_into(&self, agent: &mut AgentStep, work: &Work) -> Bounded<()> {
+        credentials::read_token(agent, self);
+        self.read_surroundings(agent, work)?;
+        credentials::read_variables(agent, self);
+        agent.place = self.place.clone();
+        Ok(())
+    }
+
+    fn read_surroundings(&self, agent: &mut AgentStep, work: &Work) -> Bounded<()> {
+        work.spend(self.job.source.text.len() / 2)?;
+        if let Some(caller) = self.caller {
+            caller.read_surroundings(agent, work)?;
         }
-        for scope in permissions.entries() {
-            let access = scope.value.as_str().unwrap_or_default();
-            let rank = match access {
-                "none" => NONE,
-                "read" => READ,
-                _ => WRITE,
-            };
-            agent.exposure.can_write |= rank == WRITE && scope.name() != "id-token";
-            let target = format!("{}: {access}", scope.name());
-            agent.rule(
-                Aspect::Token,
-                scope.name(),
-                rank,
-                &target,
-                scope.key.span.to(scope.value.span),
-            );
+        agent.place = self.place.clone();
+        if self.caller.is_none() {
+            self.job.read_events(agent);
         }
+        let own = (!self.is_whole_job()).then_some(self.step);
+        for gate in self.job.awaited_jobs().into_iter().chain(own) {
+            conditions::read(agent, gate);
+        }
+        credentials::read_secrets(agent, self);
+        self.read_checkouts(agent, work)
     }
 
     /// The agent obeys the settings and hooks of whatever is checked out at the root.
-    fn read_checkouts(&self, agent: &mut AgentStep) {
-        if agent.exposure.open_event.is_none() {
-            return;
+    fn read_checkouts(&self, agent: &mut AgentStep, work: &Work) -> Bounded<()> {
+        if agent.exposure.open_event.is_none() || self.is_whole_job() {
+            return Ok(());
         }
-        for step in self.steps() {
-            if let Some(head) = head_by_action(step).or_else(|| head_by_command(step)) {
+        for step in self.job.steps() {
+            let mut by_action = revision_at_root(step);
+            if let Some(revision) = &mut by_action {
+                revision.value = self.variables.expand(revision, work)?.into();
+            }
+            let by_action = by_action.filter(|revision| names_head(revision));
+            if let Some(head) = by_action.or_else(|| head_by_command(step)) {
                 let power = Power::Gives(SmolStr::default());
                 agent.grant(Aspect::Checkout, power, head.value, head.span);
             }
         }
+        Ok(())
     }
+}
+
+pub fn triggers_of(workflow: &Node) -> Option<&Node> {
+    // YAML 1.1 reads the key `on` as true.
+    let mut keys = workflow.entries().iter();
+    let on = keys.find(|entry| entry.name() == "on" || entry.key.as_bool() == Some(true));
+    on.map(|entry| &entry.value)
 }
 
 /// Whether only the repository's members can cause an event with these filters, or others too.
@@ -199,14 +193,13 @@ fn reach_of(filters: Option<&Node>) -> Level {
     }
 }
 
-fn head_by_action(step: &Node) -> Option<Text> {
+fn revision_at_root(step: &Node) -> Option<Text> {
     let inputs = step.get("with")?;
     let path = inputs.get("path").and_then(Node::as_str);
     let path: String = path.unwrap_or_default().split_whitespace().collect();
     let mut folders = path.trim_start_matches("${{github.workspace}}").split('/');
     let is_at_root = folders.all(|folder| matches!(folder, "" | ".")) || path.contains("..");
-    let revision = inputs.get("ref")?.as_text()?;
-    (is_at_root && names_head(&revision)).then_some(revision)
+    inputs.get("ref")?.as_text().filter(|_| is_at_root)
 }
 
 fn head_by_command(step: &Node) -> Option<Text> {
@@ -226,11 +219,4 @@ fn head_by_command(step: &Node) -> Option<Text> {
 
 fn names_head(text: &str) -> bool {
     HEAD_MARKS.iter().any(|mark| text.contains(mark))
-}
-
-fn is_potent(variable: &Entry) -> bool {
-    let name = variable.name().to_ascii_uppercase();
-    let value = variable.value.as_str().unwrap_or_default();
-    let is_known = POTENT_VARIABLES.iter().any(|start| name.starts_with(start));
-    is_known && !name.contains("MODEL") || value.contains("secrets") || value.contains(".token")
 }

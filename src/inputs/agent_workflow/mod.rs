@@ -3,25 +3,29 @@
 
 mod actions;
 mod arguments;
+mod command_line;
 mod conditions;
+mod credentials;
+mod files;
+mod formula;
 mod job;
+mod programs;
+mod remote;
+mod script;
 mod variables;
+mod walk;
 
 use std::sync::Arc;
 
 use smol_str::SmolStr;
 
-use self::actions::Action;
-use self::job::Job;
+pub use self::files::{NamedFile, Reading};
+pub use self::formula::implies;
+pub use self::walk::{Callees, Tree, may_call, read, read_calls};
 use super::client::Client;
-use super::gate_workflow::LIMITS;
-use crate::finding::Findings;
 use crate::grant::{Glob, Grant, GrantKind, Level, PatternRule, Power, Wildcards};
-use crate::syntax::{self, Budget, Language, Node, write};
+use crate::syntax::{Node, write};
 use crate::text::source::{Place, Source, Span, Text};
-
-/// Each carries all that its job and workflow set, and a moved one is compared with every other.
-const MOST_STEPS: usize = 64;
 
 #[derive(Debug)]
 pub struct AgentWorkflow {
@@ -33,10 +37,23 @@ pub struct AgentStep {
     pub client: Client,
     /// Empty in a composite action.
     pub job: SmolStr,
-    /// Where it names the action.
+    /// Where it names the action or the program, or makes the first call that leads to it.
     pub place: Place,
     pub grants: Vec<Grant<Aspect>>,
     pub exposure: Exposure,
+    /// Each part of an `if` that must hold for it to run, whatever that part is about.
+    pub conditions: Vec<SmolStr>,
+    pub files: Vec<NamedFile>,
+    /// The files that the calls lead through, after the one that it is placed in.
+    pub callees: Vec<Arc<Source>>,
+    /// What those calls pass.
+    pub inputs: Vec<PassedInput>,
+}
+
+#[derive(Debug)]
+pub struct PassedInput {
+    pub value: SmolStr,
+    pub place: Place,
 }
 
 /// What `exposed-agent` asks of a step.
@@ -45,7 +62,7 @@ pub struct Exposure {
     /// An event that anyone can cause, and that runs with the repository's secrets.
     pub open_event: Option<SmolStr>,
     /// Where the action is told to admit anyone, or the step itself if the action never checks.
-    pub admits_anyone: Option<Span>,
+    pub admits_anyone: Option<Place>,
     /// Whether a condition or an environment decides who gets through.
     pub is_guarded: bool,
     pub has_shell: bool,
@@ -54,7 +71,7 @@ pub struct Exposure {
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Aspect {
-    /// The file names an agent's action, and its steps cannot be told apart.
+    /// The file names an agent, and its steps cannot be told apart.
     Unreadable,
     Event(SmolStr),
     /// A part of an `if` that is about who started the run, or an environment.
@@ -63,6 +80,8 @@ pub enum Aspect {
     Users(SmolStr),
     /// The scopes of the job's token.
     Token,
+    /// Those that a job hands to the workflow that it calls.
+    Secrets,
     /// A checkout of code that the pull request's author wrote.
     Checkout,
     Tools,
@@ -82,7 +101,7 @@ impl Aspect {
             Self::Unreadable | Self::Event(_) | Self::Condition(_) | Self::Users(_) => {
                 GrantKind::Trigger
             }
-            Self::Token | Self::Variable(_) => GrantKind::Environment,
+            Self::Token | Self::Secrets | Self::Variable(_) => GrantKind::Environment,
             Self::Checkout => GrantKind::File,
             Self::Mode(_) => GrantKind::Sandbox,
             Self::Option { name, .. } if name.contains("mcp") => GrantKind::Server,
@@ -92,62 +111,6 @@ impl Aspect {
             Self::Tools | Self::Option { .. } => GrantKind::Tool,
         }
     }
-}
-
-/// `None` for a workflow with no agent, whatever is wrong with it.
-pub fn read(source: &Arc<Source>) -> Option<AgentWorkflow> {
-    let named = Action::named_in(&source.text);
-    // An escape in a quoted string can spell any name.
-    if named.is_none()
-        && !["\\x", "\\u", "\\U", "\\\n", "\\\r", "\\/"]
-            .iter()
-            .any(|escape| source.text.contains(escape))
-    {
-        return None;
-    }
-    let mut budget = Budget::new(LIMITS);
-    let root = syntax::parse(
-        source,
-        Language::Workflow,
-        &mut budget,
-        &mut Findings::default(),
-    );
-    let steps = match root.and_then(|root| agent_steps(source, &root)) {
-        Some(steps) => steps,
-        None => vec![unreadable(source, named?)],
-    };
-    (!steps.is_empty()).then_some(AgentWorkflow { steps })
-}
-
-/// `None` if there are too many, or one is too long.
-fn agent_steps(source: &Arc<Source>, root: &Node) -> Option<Vec<AgentStep>> {
-    let mut found = Vec::new();
-    for job in Job::all_in(root) {
-        for step in job.steps() {
-            let Some(uses) = step.get("uses") else {
-                continue;
-            };
-            let Some(action) = uses.as_str().and_then(Action::used_by) else {
-                continue;
-            };
-            if found.len() == MOST_STEPS {
-                return None;
-            }
-            let mut agent = AgentStep::new(action.client, job.name, source.at(uses.span));
-            job.read_into(&mut agent, step);
-            action.read_into(&mut agent, step, &job.variables(step))?;
-            found.push(agent);
-        }
-    }
-    Some(found)
-}
-
-/// GitHub may be more forgiving than flowpin, so any edit to the file will need review.
-fn unreadable(source: &Arc<Source>, action: &Action) -> AgentStep {
-    let mut step = AgentStep::new(action.client, "", source.at(Span::default()));
-    let power = Power::Gives(source.digest().into());
-    step.grant(Aspect::Unreadable, power, action.name, Span::default());
-    step
 }
 
 /// An action receives every input as a string.
@@ -170,6 +133,10 @@ impl AgentStep {
             place,
             grants: Vec::new(),
             exposure: Exposure::default(),
+            conditions: Vec::new(),
+            files: Vec::new(),
+            callees: Vec::new(),
+            inputs: Vec::new(),
         }
     }
 
@@ -179,6 +146,13 @@ impl AgentStep {
             .is_some_and(|grant| grant.topic == Aspect::Unreadable)
     }
 
+    fn admit_anyone(&mut self) {
+        self.exposure.admits_anyone = Some(self.place.clone());
+        let aspect = Aspect::Users(SmolStr::default());
+        self.rule(aspect, "*", 1, "*", self.place.span);
+    }
+
+    /// `span` is in the file where the step is placed, which moves while its callers are read.
     fn grant(&mut self, aspect: Aspect, power: Power, target: impl Into<SmolStr>, span: Span) {
         let place = self.place.source.at(span);
         self.grants.push(Grant::new(aspect, power, target, place));

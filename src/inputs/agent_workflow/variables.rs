@@ -1,51 +1,109 @@
-//! The values behind `${{ env.NAME }}` in a step's inputs.
+//! The values behind `${{ env.NAME }}` and `${{ inputs.NAME }}` at one step.
 
 use std::collections::HashMap;
 
-use crate::syntax::Node;
+use smol_str::SmolStr;
+
+use super::job::{Site, triggers_of};
+use super::{as_given, programs};
+use crate::syntax::{Entry, Node};
+use crate::text::work::{Bounded, TooComplex, Work};
 
 /// One short input could otherwise repeat a long value without end.
 const LONGEST: usize = 1 << 18;
+const STEPS_PER_VALUE: usize = 50;
 
-pub struct Variables<'a> {
-    /// The innermost first. GitHub ignores the letter case of a name in an expression.
-    scopes: [HashMap<String, &'a Node>; 3],
+/// By lower-case name, as in `env.tools`: GitHub ignores the letter case of a name in an expression.
+#[derive(Clone, Default)]
+pub struct Variables(HashMap<String, SmolStr>);
+
+impl Variables {
+    /// What a file that nothing is known to call starts with: the defaults of its inputs.
+    pub fn defaults_of(workflow: &Node) -> Self {
+        let mut defaults = Self::default();
+        for input in declared_inputs(workflow) {
+            if let Some(value) = input.value.given("default") {
+                defaults.set("inputs", input.name(), as_given(value).value);
+            }
+        }
+        defaults
+    }
+
+    /// What `callee` starts with. An action inherits its caller's `env`, and a workflow does not.
+    pub fn passed_to(callee: &Node, caller: &Site, work: &Work) -> Bounded<Self> {
+        let mut passed = Self::default();
+        if !caller.is_whole_job() {
+            passed = caller.variables.clone();
+            passed.0.retain(|name, _| name.starts_with("env."));
+        }
+        for input in declared_inputs(callee) {
+            let default = input.value.given("default").map(as_given);
+            let value = passed.expand(&default.unwrap_or_default(), work)?;
+            passed.set("inputs", input.name(), value.into());
+        }
+        for input in caller.inputs() {
+            let value = caller.variables.expand(&as_given(&input.value), work)?;
+            passed.set("inputs", input.name(), value.into());
+        }
+        Ok(passed)
+    }
+
+    /// These, with the `env` of each scope on top. The outermost comes first.
+    pub fn within(&self, scopes: [&Node; 3], work: &Work) -> Bounded<Self> {
+        work.spend(STEPS_PER_VALUE * self.0.len())?;
+        let mut inner = self.clone();
+        for scope in scopes {
+            let mut values = Vec::new();
+            for variable in scope.get("env").map(Node::entries).unwrap_or_default() {
+                let value = inner.expand(&as_given(&variable.value), work)?;
+                values.push((variable.name(), value));
+            }
+            for (name, value) in values {
+                inner.set("env", name, value.into());
+            }
+        }
+        Ok(inner)
+    }
+
+    fn set(&mut self, context: &str, name: &str, value: SmolStr) {
+        self.0
+            .insert(format!("{context}.{}", name.to_lowercase()), value);
+    }
+
+    pub fn env(&self, name: &str) -> Option<&str> {
+        let value = self.0.get(&format!("env.{}", name.to_lowercase()));
+        value.map(SmolStr::as_str)
+    }
+
+    pub fn name_agent(&self, work: &Work) -> Bounded<bool> {
+        work.spend(self.0.values().map(SmolStr::len).sum())?;
+        let is_named = self.0.values().any(|value| programs::are_named_in(value));
+        Ok(is_named || self.env(programs::CURSOR_KEY).is_some())
+    }
+
+    /// An expression that is more than a known name stays as it is.
+    pub fn expand(&self, text: &str, work: &Work) -> Bounded<String> {
+        let mut parts = text.split("${{");
+        let mut expanded = parts.next().unwrap_or_default().to_owned();
+        for part in parts {
+            let known = part.split_once("}}").and_then(|(expression, rest)| {
+                Some((self.0.get(&expression.trim().to_lowercase())?, rest))
+            });
+            match known {
+                Some((value, rest)) => expanded.extend([value, rest]),
+                None => expanded.extend(["${{", part]),
+            }
+            if expanded.len() > LONGEST + text.len() {
+                return Err(TooComplex);
+            }
+        }
+        work.spend(STEPS_PER_VALUE + expanded.len())?;
+        Ok(expanded)
+    }
 }
 
-impl<'a> Variables<'a> {
-    pub fn of(scopes: [&'a Node; 3]) -> Self {
-        let scopes = scopes.map(|scope| {
-            let entries = scope.get("env").map(Node::entries).unwrap_or_default();
-            let named = entries.iter();
-            named
-                .map(|entry| (entry.name().to_lowercase(), &entry.value))
-                .collect()
-        });
-        Self { scopes }
-    }
-
-    /// `None` if the result is too long. A value may in turn name a variable from further out.
-    pub fn expand(&self, text: &str) -> Option<String> {
-        let mut scopes = self.scopes.iter();
-        scopes.try_fold(text.to_owned(), |text, scope| expand_in(&text, scope))
-    }
-}
-
-fn expand_in(text: &str, scope: &HashMap<String, &Node>) -> Option<String> {
-    let mut parts = text.split("${{");
-    let mut expanded = parts.next().unwrap_or_default().to_owned();
-    for part in parts {
-        let known = part.split_once("}}").and_then(|(expression, rest)| {
-            let expression = expression.trim().to_lowercase();
-            Some((*scope.get(expression.strip_prefix("env.")?)?, rest))
-        });
-        match known {
-            Some((value, rest)) => expanded.extend([&*super::as_given(value), rest]),
-            None => expanded.extend(["${{", part]),
-        }
-        if expanded.len() > LONGEST {
-            return None;
-        }
-    }
-    Some(expanded)
+fn declared_inputs(workflow: &Node) -> &[Entry] {
+    let call = triggers_of(workflow).and_then(|on| on.get("workflow_call"));
+    let inputs = call.unwrap_or(workflow).get("inputs");
+    inputs.map(Node::entries).unwrap_or_default()
 }

@@ -94,6 +94,28 @@ fn a_script_that_a_hook_runs_is_relevant() {
 }
 
 #[test]
+fn what_a_workflow_calls_or_hands_to_its_agent_is_relevant() {
+    let action = "runs: {steps: [run: claude -p go --settings ci.json]}";
+    for (path, text, rule) in [
+        (
+            "ci.json",
+            r#"{"permissions": {"allow": ["Edit"]}}"#,
+            "permission-widened",
+        ),
+        (
+            "a/action.yml",
+            &action.replace("go", "--add-dir /"),
+            "agent-workflow-changed",
+        ),
+    ] {
+        let workflow = (".github/workflows/a.yml", "jobs: {a: {steps: [uses: ./a]}}");
+        let hosted = Hosted::new(&[workflow, ("a/action.yml", action), ("ci.json", "{}")]);
+        let job = hosted.target_job(&hosted.propose(&[(path, text)]));
+        job.run().expect(1, &[&format!("error {rule} {path}:1")]);
+    }
+}
+
+#[test]
 fn link_targets_and_added_modules_are_relevant() {
     let allowed = flow("b", "input_schema_ref: myapp.schemas:Model\n");
     for (path, text, status, expected) in [

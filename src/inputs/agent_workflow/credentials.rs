@@ -1,0 +1,140 @@
+//! What a step holds: its job's token, the secrets that it is handed, and its variables.
+
+use super::files::{NamedFile, Purpose};
+use super::formula::compact;
+use super::job::Site;
+use super::{AgentStep, Aspect, as_given};
+use crate::grant::{Power, digest};
+use crate::syntax::{Node, Value};
+use crate::text::source::Span;
+
+/// Variables that the agents' programs act on, by how their names start.
+#[rustfmt::skip]
+const POTENT_VARIABLES: &[&str] = &[
+    "ANTHROPIC_", "CLAUDE_", "CODEX_", "OPENAI_", "GEMINI_", "GOOGLE_GEMINI_", "COPILOT_", "CURSOR_",
+    "OPENCODE_", "NODE_OPTIONS", "BASH_ENV", "LD_PRELOAD", "HTTP_PROXY", "HTTPS_PROXY",
+];
+
+/// A variable or an input with one of these in its name grants nothing.
+#[rustfmt::skip]
+const HARMLESS_WORDS: &[&str] = &[
+    "MODEL", "PROMPT", "INSTRUCTION", "VERSION", "TIMEOUT", "TURNS", "EFFORT",
+];
+
+const NONE: u64 = 0;
+const READ: u64 = 1;
+const WRITE: u64 = 2;
+
+pub fn has_harmless_name(name: &str) -> bool {
+    let name = name.to_ascii_uppercase();
+    HARMLESS_WORDS.iter().any(|word| name.contains(word))
+}
+
+/// A called workflow has its caller's token, and can only take from it.
+pub fn read_token(agent: &mut AgentStep, site: &Site) {
+    let mut stated: Vec<(&Site, &Node)> = Vec::new();
+    for site in site.outwards() {
+        let own = site.job.node.given("permissions");
+        let permissions = own.or_else(|| site.job.workflow.given("permissions"));
+        stated.extend(permissions.map(|permissions| (site, permissions)));
+    }
+    let mut limits = stated.iter();
+    let limit = limits.find(|(_, permissions)| rank_of(permissions, "*") != WRITE);
+    let Some(&(holder, permissions)) = limit.or(stated.last()) else {
+        if site.outwards().any(|site| !site.job.name.is_empty()) {
+            // The repository's default may be to write, but never includes an identity token.
+            let (target, span) = ("the repository's default permissions", agent.place.span);
+            agent.rule(Aspect::Token, "*", WRITE, target, span);
+            agent.rule(Aspect::Token, "id-token", NONE, target, span);
+        }
+        return;
+    };
+    agent.place = holder.place.clone();
+    if let Some(all) = permissions.as_str() {
+        let rank = rank_of(permissions, "*");
+        agent.exposure.can_write = rank == WRITE;
+        agent.rule(Aspect::Token, "*", rank, all, permissions.span);
+    }
+    /// GitHub has fewer, and each is looked up in every caller's.
+    const MOST_SCOPES: usize = 64;
+    for (index, scope) in permissions.entries().iter().enumerate() {
+        let name = scope.name();
+        let ranks = stated.iter().map(|(_, limit)| rank_of(limit, name));
+        let rank = ranks
+            .take_while(|_| index < MOST_SCOPES)
+            .min()
+            .unwrap_or(WRITE);
+        let is_for_repository = !matches!(name, "id-token" | "copilot-requests");
+        agent.exposure.can_write |= rank == WRITE && is_for_repository;
+        let target = format!("{name}: {}", ["none", "read", "write"][rank as usize]);
+        let span = scope.key.span.to(scope.value.span);
+        agent.rule(Aspect::Token, name, rank, &target, span);
+    }
+}
+
+fn rank_of(permissions: &Node, scope: &str) -> u64 {
+    let access = match permissions.as_map() {
+        Some(_) => permissions.get(scope),
+        None => Some(permissions),
+    };
+    match access.map_or(Some("none"), Node::as_str) {
+        Some("none") => NONE,
+        Some("read" | "read-all") => READ,
+        _ => WRITE,
+    }
+}
+
+/// Each is known by where it comes from, whatever the called workflow names it.
+pub fn read_secrets(agent: &mut AgentStep, site: &Site) {
+    // A workflow in between can pass on only what it was handed.
+    let Some(secrets) = site.step.given("secrets").filter(|_| site.caller.is_none()) else {
+        return;
+    };
+    if secrets.as_map().is_none() {
+        agent.rule(Aspect::Secrets, "*", 1, "*", secrets.span);
+    }
+    for secret in secrets.entries() {
+        let origin = compact(&as_given(&secret.value)).replace('*', "\u{ff0a}");
+        agent.rule(Aspect::Secrets, &origin, 1, secret.name(), secret.key.span);
+    }
+}
+
+/// An action has the variables of the step that calls it.
+pub fn read_variables(agent: &mut AgentStep, site: &Site) {
+    if let Some(caller) = site.caller.filter(|caller| !caller.is_whole_job()) {
+        read_variables(agent, caller);
+    }
+    if site.is_whole_job() {
+        return;
+    }
+    agent.place = site.place.clone();
+    for scope in [site.job.workflow, site.job.node, site.step] {
+        for variable in scope.get("env").map(Node::entries).unwrap_or_default() {
+            let value = site.variables.env(variable.name()).unwrap_or_default();
+            read_variable(agent, variable.name(), value, variable.key.span);
+        }
+    }
+}
+
+pub fn read_variable(agent: &mut AgentStep, name: &str, value: &str, span: Span) {
+    let upper = name.to_ascii_uppercase();
+    let is_known = POTENT_VARIABLES
+        .iter()
+        .any(|start| upper.starts_with(start));
+    if is_known && !has_harmless_name(name) || holds_secret(value) {
+        let power = Power::Gives(digest(&Node::detached(Value::Str(value.into()))));
+        agent.grant(Aspect::Variable(name.into()), power, name, span);
+    }
+    match name {
+        "CODEX_HOME" => agent.files.push(NamedFile::new(Purpose::CodexHome, value)),
+        "OPENCODE_CONFIG" => agent.files.push(NamedFile::new(Purpose::OpenCode, value)),
+        _ => {}
+    }
+}
+
+fn holds_secret(value: &str) -> bool {
+    value.split("${{").skip(1).any(|rest| {
+        let expression = compact(rest.split("}}").next().unwrap_or_default());
+        expression.contains("secrets") || expression.contains(".token")
+    })
+}

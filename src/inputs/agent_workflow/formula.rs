@@ -1,0 +1,164 @@
+//! Whether some conditions let through only what another does, told from `&&` and `||` alone.
+
+use std::collections::BTreeSet;
+
+use smol_str::SmolStr;
+
+use crate::text::work::{Bounded, TooComplex, Work};
+
+/// Below this many levels of brackets, the rest is one test.
+const DEEPEST: usize = 12;
+const MOST_WAYS: usize = 1024;
+
+/// A set of the tests of one condition, with a bit for each.
+type Tests = u128;
+
+enum Formula {
+    Test(String),
+    All(Vec<Formula>),
+    Any(Vec<Formula>),
+}
+
+/// Whether `goal` holds whenever all of `given` do. Each is [`compact`].
+pub fn implies(given: &[SmolStr], goal: &str, work: &Work) -> Bounded<bool> {
+    let bytes: usize = given.iter().map(|part| part.len()).sum();
+    work.spend(DEEPEST * (bytes + goal.len()))?;
+    let goal = Formula::of(goal, 0);
+    let tests: Vec<&str> = goal.tests().into_iter().collect();
+    if tests.len() > Tests::BITS as usize {
+        return Ok(false);
+    }
+    let given = Formula::All(given.iter().map(|part| Formula::of(part, 0)).collect());
+    let ways = given.ways(&tests, work)?;
+    let enough = goal.ways(&tests, work)?;
+    work.spend(ways.len() * enough.len())?;
+    Ok(ways
+        .iter()
+        .all(|way| enough.iter().any(|needed| way & needed == *needed)))
+}
+
+pub fn compact(condition: &str) -> String {
+    condition.to_lowercase().split_whitespace().collect()
+}
+
+/// The parts of `text` between each `operator` that is outside brackets and quotes.
+pub fn operands<'t>(text: &'t str, operator: &str) -> Vec<&'t str> {
+    let mut parts = Vec::new();
+    let mut start = 0;
+    for offset in outermost(text) {
+        if start <= offset && text.as_bytes()[offset..].starts_with(operator.as_bytes()) {
+            parts.push(&text[start..offset]);
+            start = offset + operator.len();
+        }
+    }
+    parts.push(&text[start..]);
+    parts
+}
+
+/// The offsets of the bytes that come after all brackets and quotes before them have closed.
+fn outermost(text: &str) -> impl Iterator<Item = usize> {
+    let (mut depth, mut is_quoted) = (0_usize, false);
+    text.bytes().enumerate().filter_map(move |(offset, byte)| {
+        let is_outside = depth == 0 && !is_quoted;
+        match byte {
+            b'\'' => is_quoted = !is_quoted,
+            _ if is_quoted => {}
+            b'(' => depth += 1,
+            b')' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        is_outside.then_some(offset)
+    })
+}
+
+impl Formula {
+    fn of(text: &str, depth: usize) -> Self {
+        if depth > DEEPEST {
+            return Self::Test(text.to_owned());
+        }
+        let bracketed = text
+            .strip_prefix('(')
+            .and_then(|rest| rest.strip_suffix(')'));
+        match (operands(text, "||"), operands(text, "&&"), bracketed) {
+            (arms, ..) if arms.len() > 1 => Self::Any(Self::each(&arms, depth)),
+            (_, terms, _) if terms.len() > 1 => Self::All(Self::each(&terms, depth)),
+            (.., Some(inner)) if outermost(text).count() == 1 => Self::of(inner, depth + 1),
+            _ if text == "false" => Self::Any(Vec::new()),
+            _ if is_trigger_phrase(text) => Self::All(Vec::new()),
+            _ => Self::membership(text).unwrap_or_else(|| Self::Test(text.to_owned())),
+        }
+    }
+
+    fn each(parts: &[&str], depth: usize) -> Vec<Self> {
+        parts.iter().map(|part| Self::of(part, depth)).collect()
+    }
+
+    /// `contains(fromJSON('["a", "b"]'), x)` is `x == 'a' || x == 'b'`.
+    fn membership(text: &str) -> Option<Self> {
+        const LONGEST_SUBJECT: usize = 200;
+        let rest = text.strip_prefix("contains(fromjson('[")?;
+        let (items, subject) = rest.strip_suffix(')')?.split_once("]'),")?;
+        if subject.len() > LONGEST_SUBJECT || subject.contains(['(', ')']) {
+            return None;
+        }
+        let tests = items.split(',').map(|item| {
+            let name = item.strip_prefix('"')?.strip_suffix('"')?;
+            Some(Self::Test(format!("{subject}=='{name}'")))
+        });
+        tests.collect::<Option<_>>().map(Self::Any)
+    }
+
+    fn tests(&self) -> BTreeSet<&str> {
+        match self {
+            Self::Test(test) => BTreeSet::from([test.as_str()]),
+            Self::All(parts) | Self::Any(parts) => parts.iter().flat_map(Self::tests).collect(),
+        }
+    }
+
+    /// For each way in which it can hold, which of the sorted `tests` then hold.
+    fn ways(&self, tests: &[&str], work: &Work) -> Bounded<BTreeSet<Tests>> {
+        let mut ways = BTreeSet::new();
+        match self {
+            Self::Test(test) => {
+                let index = tests.binary_search(&test.as_str());
+                ways.insert(index.map_or(0, |index| 1 << index));
+            }
+            Self::Any(arms) => {
+                for arm in arms {
+                    ways.extend(arm.ways(tests, work)?);
+                }
+            }
+            Self::All(terms) => {
+                ways.insert(0);
+                for term in terms {
+                    ways = both(&ways, &term.ways(tests, work)?, work)?;
+                }
+            }
+        }
+        Ok(ways)
+    }
+}
+
+fn both(
+    first: &BTreeSet<Tests>,
+    second: &BTreeSet<Tests>,
+    work: &Work,
+) -> Bounded<BTreeSet<Tests>> {
+    let count = first.len() * second.len();
+    if count > MOST_WAYS {
+        return Err(TooComplex);
+    }
+    work.spend(20 * count)?;
+    let pairs = first.iter().flat_map(|a| second.iter().map(move |b| a | b));
+    Ok(pairs.collect())
+}
+
+/// Anyone can write the words that such a test looks for, so it keeps nobody out.
+fn is_trigger_phrase(test: &str) -> bool {
+    let mut starts = ["contains(github.event.", "startswith(github.event."].into_iter();
+    let arguments = starts.find_map(|start| test.strip_prefix(start)?.strip_suffix("')"));
+    let arguments = arguments.and_then(|arguments| arguments.split_once(",'"));
+    arguments.is_some_and(|(subject, phrase)| {
+        (subject.ends_with(".body") || subject.ends_with(".title")) && !phrase.contains('\'')
+    })
+}

@@ -1,0 +1,197 @@
+//! The agents' command-line programs, and what each of their flags means.
+
+use super::arguments::Scale;
+use crate::inputs::client::Client;
+
+/// Cursor's program is also called `agent`, which says nothing unless it has this variable.
+pub const CURSOR_KEY: &str = "CURSOR_API_KEY";
+
+/// In each text, spaces part the names.
+pub struct Program {
+    pub name: &'static str,
+    pub client: Client,
+    /// Its further names, and those of its packages.
+    aliases: &'static str,
+    /// The subcommands that set the agent to work.
+    pub tasks: &'static str,
+    /// The subcommands that do not.
+    pub chores: &'static str,
+    /// Whether it takes a task or a prompt's flag to tell it from a namesake or from its screen.
+    pub needs_task: bool,
+    /// A flag with no row takes one value, and means what it does in an action's arguments.
+    flags: &'static [(&'static str, Flag)],
+}
+
+#[derive(Clone, Copy)]
+pub enum Flag {
+    /// A switch that has it answer a prompt and exit.
+    Batch,
+    /// The same, with the prompt as its value.
+    Prompt,
+    HarmlessSwitch,
+    HarmlessValue,
+    /// A switch that may give it power.
+    Switch,
+    /// A switch that holds it back.
+    Limit,
+    ApprovesAll,
+    /// Its value may give or hold back.
+    Decides,
+    /// It takes every word up to the next flag, and means what the flag named here does.
+    List(&'static str),
+    /// The same for one word.
+    Value(&'static str),
+    Mode(&'static Scale),
+    Sets(&'static Scale, &'static str),
+}
+
+#[rustfmt::skip]
+pub const PROGRAMS: &[Program] = &[
+    Program {
+        name: "claude",
+        client: Client::Claude,
+        aliases: "claude-code @anthropic-ai/claude-code",
+        tasks: "",
+        chores: "agents auth config doctor install mcp migrate-installer plugin plugins setup-token
+                 update upgrade",
+        needs_task: false,
+        flags: &[
+            ("-p --print", Flag::Batch),
+            ("-c --continue --bare --disable-slash-commands --fork-session --no-chrome
+              --include-partial-messages --no-session-persistence --replay-user-messages",
+             Flag::HarmlessSwitch),
+            ("-d -r -n --append-system-prompt-file --debug-file --input-format --name --resume
+              --session-id --system-prompt-file", Flag::HarmlessValue),
+            ("--dangerously-skip-permissions --allow-dangerously-skip-permissions --chrome --ide",
+             Flag::Switch),
+            ("--strict-mcp-config", Flag::HarmlessSwitch),
+            ("--setting-sources", Flag::Decides),
+            ("--allowedTools --allowed-tools", Flag::List("--allowedTools")),
+            ("--disallowedTools --disallowed-tools", Flag::List("--disallowedTools")),
+            ("--mcp-config", Flag::List("--mcp-config")),
+            ("--add-dir", Flag::List("--add-dir")),
+            ("--tools", Flag::List("--tools")),
+        ],
+    },
+    Program {
+        name: "codex",
+        client: Client::Codex,
+        aliases: "@openai/codex",
+        tasks: "exec e review",
+        chores: "app-server apply completion debug execpolicy features help login logout mcp
+                 mcp-server plugin sandbox",
+        needs_task: false,
+        flags: &[
+            ("--json --ephemeral --skip-git-repo-check --last --uncommitted --oss -q",
+             Flag::HarmlessSwitch),
+            ("-o -i --output-last-message --image --base --commit --title", Flag::HarmlessValue),
+            ("--full-auto", Flag::Sets(&Scale::SANDBOX, "workspace-write")),
+            ("--yolo --dangerously-bypass-approvals-and-sandbox",
+             Flag::Sets(&Scale::SANDBOX, "danger-full-access")),
+            ("--search --dangerously-bypass-hook-trust", Flag::Switch),
+            ("-c --config", Flag::Value("--config")),
+        ],
+    },
+    Program {
+        name: "gemini",
+        client: Client::Gemini,
+        aliases: "@google/gemini-cli",
+        tasks: "",
+        chores: "extension extensions hooks mcp skills",
+        needs_task: false,
+        flags: &[
+            ("-p -i --prompt --prompt-interactive", Flag::Prompt),
+            ("-d -a --all-files", Flag::HarmlessSwitch),
+            ("-o -r --resume", Flag::HarmlessValue),
+            ("-y --yolo", Flag::Sets(&Scale::APPROVAL_MODE, "yolo")),
+            ("--approval-mode", Flag::Mode(&Scale::APPROVAL_MODE)),
+            ("-s --sandbox", Flag::Limit),
+            ("--skip-trust", Flag::Switch),
+            ("--allowed-tools", Flag::List("--allowedTools")),
+            ("-e --extensions --allowed-mcp-server-names --policy", Flag::Decides),
+        ],
+    },
+    Program {
+        name: "opencode",
+        client: Client::OpenCode,
+        aliases: "opencode-ai",
+        tasks: "run",
+        chores: "agent auth debug export import mcp models serve session stats upgrade",
+        needs_task: true,
+        flags: &[
+            ("-c --continue --print-logs --thinking", Flag::HarmlessSwitch),
+            ("-f -s --file --format --session --title --variant", Flag::HarmlessValue),
+            ("--share --dangerously-skip-permissions", Flag::Switch),
+            ("--agent", Flag::Decides),
+        ],
+    },
+    Program {
+        name: "copilot",
+        client: Client::VsCode,
+        aliases: "@github/copilot",
+        tasks: "",
+        // The second line is of AWS's program of the same name.
+        chores: "help login mcp plugin update version
+                 app deploy env init job pipeline secret storage svc task",
+        needs_task: true,
+        flags: &[
+            ("-p -i --prompt --prompt-file --interactive", Flag::Prompt),
+            ("-s --silent --autopilot --continue --disable-builtin-mcps --no-ask-user
+              --no-auto-update --no-custom-instructions", Flag::HarmlessSwitch),
+            ("--log-dir --max-autopilot-continues --reasoning-effort --resume --share --stream",
+             Flag::HarmlessValue),
+            ("--allow-all-tools", Flag::ApprovesAll),
+            ("--allow-all --yolo", Flag::Sets(&Scale::APPROVAL_MODE, "yolo")),
+            ("--allow-all-paths --allow-all-urls --enable-all-github-mcp-tools", Flag::Switch),
+            ("--allow-tool", Flag::List("--allowedTools")),
+            ("--deny-tool --excluded-tools", Flag::List("--disallowedTools")),
+            ("--available-tools", Flag::List("--tools")),
+            ("--additional-mcp-config", Flag::Value("--mcp-config")),
+            ("--agent --deny-url --disable-mcp-server", Flag::Decides),
+        ],
+    },
+    Program {
+        name: "cursor-agent",
+        client: Client::Cursor,
+        aliases: "",
+        tasks: "",
+        chores: "about create-chat login logout ls mcp models status update upgrade whoami",
+        needs_task: false,
+        flags: &[
+            ("-p --print", Flag::Batch),
+            ("--stream-partial-output", Flag::HarmlessSwitch),
+            ("--api-key --resume", Flag::HarmlessValue),
+            ("-f --force --yolo", Flag::ApprovesAll),
+            ("--approve-mcps --trust --browser", Flag::Switch),
+            ("--sandbox --mode", Flag::Decides),
+        ],
+    },
+];
+
+#[rustfmt::skip]
+const COMMON_FLAGS: &[(&str, Flag)] = &[
+    ("--debug --no-color --quiet --verbose", Flag::HarmlessSwitch),
+    ("--log-level --prompt-file", Flag::HarmlessValue),
+];
+
+pub fn is_among(word: &str, names: &str) -> bool {
+    names.split_whitespace().any(|name| name == word)
+}
+
+/// Whether `text` has any agent's name in it.
+pub fn are_named_in(text: &str) -> bool {
+    let text = text.to_ascii_lowercase();
+    PROGRAMS.iter().any(|program| text.contains(program.name))
+}
+
+impl Program {
+    pub fn answers_to(&self, name: &str) -> bool {
+        name == self.name || is_among(name, self.aliases)
+    }
+
+    pub fn flag(&self, name: &str) -> Option<Flag> {
+        let mut rows = self.flags.iter().chain(COMMON_FLAGS);
+        rows.find(|(names, _)| is_among(name, names))
+            .map(|&(_, flag)| flag)
+    }
+}

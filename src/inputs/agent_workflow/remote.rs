@@ -1,0 +1,85 @@
+//! A job that calls another repository's workflow, which cannot be read. Only the call shows
+//! whether an agent is behind it.
+
+use super::actions::Action;
+use super::arguments::Options;
+use super::credentials::has_harmless_name;
+use super::job::Site;
+use super::programs::PROGRAMS;
+use super::{AgentStep, as_given};
+use crate::inputs::client::Client;
+use crate::syntax::Node;
+use crate::text::paths::file_name;
+use crate::text::work::{Bounded, Work};
+
+/// Tests and builds use these too, so one alone shows nothing.
+const MODEL_KEYS: &[(&str, Client)] = &[
+    ("ANTHROPIC_API_KEY", Client::Claude),
+    ("OPENAI_API_KEY", Client::Codex),
+    ("GEMINI_API_KEY", Client::Gemini),
+];
+
+/// Only an agent has a use for these.
+const AGENT_KEYS: &[(&str, Client)] = &[
+    ("CLAUDE_CODE_OAUTH_TOKEN", Client::Claude),
+    ("CODEX_API_KEY", Client::Codex),
+    ("COPILOT_GITHUB_TOKEN", Client::VsCode),
+    ("CURSOR_API_KEY", Client::Cursor),
+    ("OPENCODE_API_KEY", Client::OpenCode),
+];
+
+/// Inputs with one of these in their names say what to work on.
+const SUBJECT_WORDS: &[&str] = &["number", "title", "body", "language"];
+
+pub fn names_key(text: &str) -> bool {
+    key_in(&text.to_ascii_uppercase(), AGENT_KEYS).is_some()
+}
+
+pub fn agent_behind(uses: &str, job: &Node) -> Option<Client> {
+    let handed = ["secrets", "with"]
+        .into_iter()
+        .filter_map(|key| job.get(key));
+    let handed: String = handed
+        .map(|node| as_given(node).to_ascii_uppercase())
+        .collect();
+    let inherits = job.get("secrets").and_then(Node::as_str) == Some("inherit");
+    let path = called_path(uses);
+    let named = agent_named_in(file_name(&path)).filter(|_| inherits);
+    let with_key = key_in(&handed, MODEL_KEYS).and_then(|_| agent_named_in(&path));
+    key_in(&handed, AGENT_KEYS).or(with_key).or(named)
+}
+
+fn key_in(text: &str, keys: &[(&str, Client)]) -> Option<Client> {
+    let found = keys.iter().find(|(key, _)| text.contains(key));
+    found.map(|&(_, client)| client)
+}
+
+fn agent_named_in(path: &str) -> Option<Client> {
+    let found = PROGRAMS.iter().find(|program| path.contains(program.name));
+    found.map(|program| program.client)
+}
+
+/// Its version is silent, as an action's is.
+fn called_path(uses: &str) -> String {
+    let path = uses.split('@').next().unwrap_or_default();
+    path.trim().to_lowercase()
+}
+
+pub fn read_into(agent: &mut AgentStep, uses: &str, site: &Site, work: &Work) -> Bounded<()> {
+    let action = Action::of(agent.client);
+    let mut options = Options::new(agent);
+    options.decide("uses", &called_path(uses), site.place.span);
+    for input in site.inputs() {
+        let name = input.name().to_ascii_lowercase();
+        let mut value = as_given(&input.value);
+        value.value = site.variables.expand(&value, work)?.into();
+        match action.filter(|action| action.knows(&name)) {
+            Some(action) => action.read_input(&mut options, &name, &value),
+            None if has_harmless_name(&name) || name.ends_with("_ref") => {}
+            None if SUBJECT_WORDS.iter().any(|word| name.contains(word)) => {}
+            None => options.other(&name, &value, value.span),
+        }
+    }
+    options.finish();
+    Ok(())
+}
