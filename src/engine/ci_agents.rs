@@ -119,7 +119,7 @@ impl CiAgents {
         }
         let name = Name {
             path: &reading.name,
-            plugin: None,
+            owner: None,
         };
         let source = match opener.read(&reading.path)? {
             Some(Opened::Text(source)) => source,

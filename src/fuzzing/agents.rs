@@ -86,10 +86,22 @@ fn with_command(command: &str, script: &str) -> Vec<File> {
     ]
 }
 
-/// Two workflows on either side of a line `===`.
+/// Two texts on either side of a line `===`: as a workflow, and as a called script and its condition.
 pub fn agent_workflow(bytes: &[u8]) {
-    const PATH: &str = ".github/workflows/a.yml";
     let text = String::from_utf8_lossy(bytes);
     let (old, new) = text.split_once("\n===\n").unwrap_or(("", &text));
-    judge(&[(PATH, old.to_owned())], &[(PATH, new.to_owned())]);
+    judge(&with_workflow(old), &with_workflow(new));
+}
+
+fn with_workflow(text: &str) -> Vec<File> {
+    let steps = json!([{"uses": "./a", "if": text, "with": {"script": text}}]);
+    let jobs = json!({"a": {"uses": "./.github/workflows/a.yml"}, "b": {"steps": steps}});
+    let action = json!({"runs": {"steps": [{"run": "${{ inputs.script }}"}]}});
+    let compiled = json!({"jobs": {"agent": {"steps": [{"run": text}, {"run": "claude -p a"}]}}});
+    vec![
+        (".github/workflows/a.yml", text.to_owned()),
+        (".github/workflows/b.yml", json!({"jobs": jobs}).to_string()),
+        (".github/workflows/c.lock.yml", compiled.to_string()),
+        ("a/action.yml", action.to_string()),
+    ]
 }

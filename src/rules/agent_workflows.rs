@@ -125,6 +125,8 @@ fn clause(shift: &Shift<Aspect>) -> String {
         }
         Aspect::Secrets if grant.target == "*" => "now inherits every secret".to_owned(),
         Aspect::Secrets => format!("is now handed the secret {target}"),
+        Aspect::Hosts if grant.target == "*" => "may now reach every host".to_owned(),
+        Aspect::Hosts => format!("may now reach {target}"),
         Aspect::Checkout => format!("now works in a pull request's own code, {target}"),
         Aspect::Tools if AgentStep::approves(&grant.power) && grant.target == "*" => {
             "may now use every tool".to_owned()

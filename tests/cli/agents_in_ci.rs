@@ -153,6 +153,19 @@ fn a_program_checks_nobody() {
     );
 }
 
+#[test]
+fn a_flag_is_reported_at_its_own_line_of_the_script() {
+    let workflow =
+        handing("run: |\n          make\n          claude -p go \\\n            --verbose");
+    edit(
+        &[(CALLER, &workflow)],
+        CALLER,
+        "--verbose",
+        "--allowedTools Edit",
+    )
+    .expect(1, &[&format!("review agent-workflow-changed {CALLER}:8")]);
+}
+
 const REUSED: &[(&str, &str)] = &[
     (
         CALLER,

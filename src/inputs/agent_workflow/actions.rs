@@ -3,7 +3,7 @@
 use super::arguments::{Options, Scale};
 use super::files::Purpose;
 use super::job::Site;
-use super::{AgentStep, Aspect, as_given};
+use super::{AgentStep, Aspect, as_given, setup};
 use crate::inputs::client::Client;
 use crate::text::source::Text;
 use crate::text::work::{Bounded, Work};
@@ -192,6 +192,7 @@ impl Action {
                 self.read_input(&mut options, &name, &value);
             }
         }
+        setup::read_into(&mut options, site);
         options.finish();
         Ok(())
     }

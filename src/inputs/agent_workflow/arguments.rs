@@ -382,7 +382,7 @@ fn words_of(line: &str) -> Vec<String> {
     shell::words(&compact)
 }
 
-fn json(text: &str) -> Option<Node> {
+pub fn json(text: &str) -> Option<Node> {
     let source = Source::new("", text, Side::Head);
     let mut budget = Budget::new(LIMITS);
     syntax::parse(

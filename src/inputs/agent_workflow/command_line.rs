@@ -1,10 +1,15 @@
 //! One command that runs an agent's program: whether it sets the agent to work, and with what.
 
 use super::arguments::{Options, Scale, is_flag};
+use super::job::Site;
 use super::programs::{Flag, Program, is_among};
-use super::{AgentStep, credentials};
+use super::{AgentStep, agentic, credentials, setup};
 use crate::inputs::client::Client;
-use crate::text::source::Span;
+use crate::text::source::{Place, Span};
+
+/// Each flag is a search through the script. Any more are placed at the program.
+const MOST_PLACED: usize = 64;
+const LONGEST_SEARCH: usize = 16 << 10;
 
 pub struct CommandLine {
     pub program: &'static Program,
@@ -84,11 +89,24 @@ impl CommandLine {
             || !self.program.needs_task && (has_prompt || is_fed && self.operands.is_empty())
     }
 
-    pub fn read_into(&self, agent: &mut AgentStep) {
-        let span = agent.place.span;
+    pub fn read_into(&self, agent: &mut AgentStep, site: &Site) {
+        let script = &site.place;
+        let first = self.flags.first().map_or("", |flag| &flag.name);
+        let start = line_with(script, &[self.program.name, first]);
+        let start = start.or_else(|| line_with(script, &[self.program.name]));
+        let span = start.unwrap_or(script.span);
+        let start = span.start as usize;
+        let end = script
+            .source
+            .text
+            .floor_char_boundary(start + LONGEST_SEARCH);
+        let rest = script
+            .source
+            .at(Span::new(start, end.min(script.span.end as usize)));
+        agent.place.span = span;
         agent.admit_anyone();
         for (name, value) in &self.variables {
-            credentials::read_variable(agent, name, value, span);
+            credentials::read_variable(agent, name, value, script.span);
         }
         let mut options = Options::new(agent);
         match self.program.client {
@@ -96,11 +114,20 @@ impl CommandLine {
             Client::OpenCode => options.approve_all(),
             _ => {}
         }
-        for flag in &self.flags {
-            flag.read_into(&mut options, span);
+        for (index, flag) in self.flags.iter().enumerate() {
+            let written = [
+                flag.name.as_str(),
+                flag.values.first().map_or("", String::as_str),
+            ];
+            let line = (index < MOST_PLACED).then(|| line_with(&rest, &written));
+            flag.read_into(&mut options, line.flatten().unwrap_or(span));
         }
         for hidden in self.possible_flags() {
             options.other("arguments", hidden, span);
+        }
+        setup::read_into(&mut options, site);
+        if agentic::is_compiled(site) {
+            agentic::read_into(&mut options, site);
         }
         options.finish();
     }
@@ -165,6 +192,20 @@ impl Given {
             Some(Flag::Switch) | None => options.read_flag(&self.name, &values, span),
         }
     }
+}
+
+/// The first line of `script` that has all of `words`, and is no comment.
+fn line_with(script: &Place, words: &[&str]) -> Option<Span> {
+    let text = script.source.text.get(script.span.range())?;
+    let mut start = script.span.start as usize;
+    for line in text.split_inclusive('\n') {
+        let (indent, code) = (line.len() - line.trim_start().len(), line.trim());
+        if !code.starts_with('#') && words.iter().all(|word| code.contains(word)) {
+            return Some(Span::new(start + indent, start + indent + code.len()));
+        }
+        start += line.len();
+    }
+    None
 }
 
 fn sets_model(setting: &str) -> bool {

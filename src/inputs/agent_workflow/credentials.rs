@@ -11,8 +11,9 @@ use crate::text::source::Span;
 /// Variables that the agents' programs act on, by how their names start.
 #[rustfmt::skip]
 const POTENT_VARIABLES: &[&str] = &[
-    "ANTHROPIC_", "CLAUDE_", "CODEX_", "OPENAI_", "GEMINI_", "GOOGLE_GEMINI_", "COPILOT_", "CURSOR_",
-    "OPENCODE_", "NODE_OPTIONS", "BASH_ENV", "LD_PRELOAD", "HTTP_PROXY", "HTTPS_PROXY",
+    "ANTHROPIC_", "CLAUDE_", "CODEX_", "OPENAI_", "GEMINI_", "GOOGLE_GEMINI_", "CURSOR_", "OPENCODE_",
+    "COPILOT_ALLOW", "COPILOT_API_URL", "COPILOT_HOME", "COPILOT_PROVIDER", "NODE_OPTIONS", 
+    "BASH_ENV", "LD_PRELOAD", "HTTP_PROXY", "HTTPS_PROXY",
 ];
 
 /// A variable or an input with one of these in its name grants nothing.
@@ -126,6 +127,10 @@ pub fn read_variable(agent: &mut AgentStep, name: &str, value: &str, span: Span)
         agent.grant(Aspect::Variable(name.into()), power, name, span);
     }
     match name {
+        "CLAUDE_CONFIG_DIR" => {
+            let path = format!("{value}/settings.json");
+            agent.files.push(NamedFile::new(Purpose::Settings, &path));
+        }
         "CODEX_HOME" => agent.files.push(NamedFile::new(Purpose::CodexHome, value)),
         "OPENCODE_CONFIG" => agent.files.push(NamedFile::new(Purpose::OpenCode, value)),
         _ => {}

@@ -44,8 +44,14 @@ pub struct Reading {
 
 impl NamedFile {
     pub(super) fn new(purpose: Purpose, path: &str) -> Self {
+        let printed = path
+            .strip_prefix("$(cat ")
+            .and_then(|rest| rest.strip_suffix(')'));
         Self {
-            path: path.trim().to_owned(),
+            path: printed
+                .unwrap_or(path)
+                .trim_matches([' ', '\n', '"'])
+                .to_owned(),
             purpose,
         }
     }

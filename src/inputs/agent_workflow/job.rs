@@ -138,7 +138,7 @@ impl<'a> Site<'a> {
     }
 
     fn read_surroundings(&self, agent: &mut AgentStep, work: &Work) -> Bounded<()> {
-        work.spend(self.job.source.text.len() / 2)?;
+        work.spend(2 * self.job.source.text.len())?;
         if let Some(caller) = self.caller {
             caller.read_surroundings(agent, work)?;
         }

@@ -2,6 +2,7 @@
 //! and what its job's token may do.
 
 mod actions;
+mod agentic;
 mod arguments;
 mod command_line;
 mod conditions;
@@ -12,6 +13,7 @@ mod job;
 mod programs;
 mod remote;
 mod script;
+mod setup;
 mod variables;
 mod walk;
 
@@ -85,6 +87,8 @@ pub enum Aspect {
     /// A checkout of code that the pull request's author wrote.
     Checkout,
     Tools,
+    /// Those that a firewall lets it reach.
+    Hosts,
     /// A permission mode or a sandbox.
     Mode(SmolStr),
     Variable(SmolStr),
@@ -103,6 +107,7 @@ impl Aspect {
             }
             Self::Token | Self::Secrets | Self::Variable(_) => GrantKind::Environment,
             Self::Checkout => GrantKind::File,
+            Self::Hosts => GrantKind::Web,
             Self::Mode(_) => GrantKind::Sandbox,
             Self::Option { name, .. } if name.contains("mcp") => GrantKind::Server,
             Self::Option { name, .. } if name.contains("plugin") || name == "extensions" => {

@@ -28,8 +28,13 @@ const AGENT_KEYS: &[(&str, Client)] = &[
     ("OPENCODE_API_KEY", Client::OpenCode),
 ];
 
-/// Inputs with one of these in their names say what to work on.
-const SUBJECT_WORDS: &[&str] = &["number", "title", "body", "language"];
+/// What an input does cannot be known, so only one with such a word in its name needs review.
+#[rustfmt::skip]
+const POTENT_WORDS: &[&str] = &[
+    "allow", "approv", "arg", "auto", "bot", "command", "deny", "endpoint", "env", "flag", "fork",
+    "hook", "mcp", "mode", "permission", "plugin", "push", "sandbox", "script", "server", "setting",
+    "shell", "token", "tool", "unsafe", "url", "user", "write", "yolo",
+];
 
 pub fn names_key(text: &str) -> bool {
     key_in(&text.to_ascii_uppercase(), AGENT_KEYS).is_some()
@@ -59,6 +64,14 @@ fn agent_named_in(path: &str) -> Option<Client> {
     found.map(|program| program.client)
 }
 
+fn is_potent(input: &str) -> bool {
+    let mut parts = input
+        .split(['_', '-'])
+        .filter(|part| !matches!(*part, "author" | "toolkit"));
+    !has_harmless_name(input)
+        && parts.any(|part| POTENT_WORDS.iter().any(|word| part.starts_with(word)))
+}
+
 /// Its version is silent, as an action's is.
 fn called_path(uses: &str) -> String {
     let path = uses.split('@').next().unwrap_or_default();
@@ -75,9 +88,8 @@ pub fn read_into(agent: &mut AgentStep, uses: &str, site: &Site, work: &Work) ->
         value.value = site.variables.expand(&value, work)?.into();
         match action.filter(|action| action.knows(&name)) {
             Some(action) => action.read_input(&mut options, &name, &value),
-            None if has_harmless_name(&name) || name.ends_with("_ref") => {}
-            None if SUBJECT_WORDS.iter().any(|word| name.contains(word)) => {}
-            None => options.other(&name, &value, value.span),
+            None if is_potent(&name) => options.other(&name, &value, value.span),
+            None => {}
         }
     }
     options.finish();

@@ -258,7 +258,7 @@ impl<'w> Walk<'w> {
         }
         for line in script::agents_in(&script, &site.variables, self.work)? {
             self.add(site, line.program.client, |agent| {
-                line.read_into(agent);
+                line.read_into(agent, site);
                 Ok(())
             })?;
         }
@@ -278,7 +278,9 @@ impl<'w> Walk<'w> {
         let mut agent = AgentStep::new(client, first.job.name, first.place.clone());
         site.read_into(&mut agent, self.work)?;
         read_own(&mut agent)?;
-        agent.place = first.place.clone();
+        if site.caller.is_some() {
+            agent.place = first.place.clone();
+        }
         let files = std::mem::take(&mut agent.files).into_iter();
         agent.files = files.filter_map(|file| file.located(site)).collect();
         for (inner, caller) in site.outwards().zip(site.outwards().skip(1)) {
