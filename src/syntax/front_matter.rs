@@ -121,9 +121,13 @@ fn ends(text: &str, start: usize) -> Vec<usize> {
         return anywhere.into_iter().chain([text.len()]).collect();
     };
     let anywhere = text[start..].find(FENCE).map_or(first, |at| start + at);
+    // To a client that wants a line break before the closing fence, a doubled opening one is YAML.
+    let second = fences.clone().nth(1).filter(|_| first == start);
     let bare = fences.find(|line| text[line.clone()].trim_end() == FENCE);
     let mut ends = vec![anywhere, first];
     ends.extend(bare.map(|line| line.start));
+    ends.extend(second.map(|line| line.start));
+    ends.sort_unstable();
     ends.dedup();
     ends
 }
@@ -262,7 +266,7 @@ fn parts(text: &str, inside: Range<usize>) -> Vec<Range<usize>> {
     parts
 }
 
-fn lines(text: &str, part: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+fn lines(text: &str, part: Range<usize>) -> impl Iterator<Item = Range<usize>> + Clone {
     let mut end = part.start;
     text[part].split_inclusive('\n').map(move |line| {
         end += line.len();
@@ -335,6 +339,7 @@ mod tests {
             ("---\n---\na: b\n", "{}"),
             ("\u{feff}\n--- \r\na: b\r\n---\r\nc: d", r#"{"a":"b"}"#),
             ("---\ra: b\rc: d: e\r---\rf: g", r#"{"a":"b","c":"d: e"}"#),
+            ("---\n---\na: b\n---\n", r#"{"a":"b"}"#),
             ("---\na: b", r#"{"a":"b"}"#),
             ("---\na: Use when: é\nb: [c]\n---\n", r#"{"a":"Use when: \u00e9","b":["c"]}"#),
             ("---\n  a: [x] [y]\n  b:\n    c: 1\n---\n", r#"{"a":"[x] [y]","b":{"c":1}}"#),
