@@ -99,7 +99,7 @@ impl<'a> ConfigReader<'a> {
         self.has_server_section = sections.any(holds_servers);
         if root.as_map().is_some() {
             self.walk(&Setting::root(root), self.format.table);
-        } else if self.format.is_dedicated() {
+        } else if self.format.is_dedicated() && !(self.format.is_lenient && root.is_null()) {
             let name = file_name(&self.path).to_owned();
             self.mismatch::<()>(root, &name, "a mapping that holds servers");
         }

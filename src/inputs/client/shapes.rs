@@ -50,8 +50,8 @@ impl Shape {
     }
 }
 
-/// What the rows of Claude's table leave out. `*` is any key of a mapping or item of a list. A value
-/// that needs review whatever it is may be missing here.
+/// What the rows of Claude's table leave out. `*` is any key of a mapping or item of a list.
+/// A value that needs review whatever it is may be missing here.
 #[rustfmt::skip]
 const SHAPES: &[(&str, Shape)] = &[
     ("permissions hooks sandbox attribution enabledPlugins extraKnownMarketplaces worktree env
@@ -129,7 +129,8 @@ const SHAPES: &[(&str, Shape)] = &[
     ("forceLoginMethod", Shape::OneOf("claudeai console gateway")),
     ("keybindingFlavor", Shape::OneOf("classic readline")),
     ("preferredNotifChannel",
-     Shape::OneOf("auto iterm2 terminal_bell iterm2_with_bell kitty ghostty notifications_disabled")),
+     Shape::OneOf("auto iterm2 terminal_bell iterm2_with_bell kitty ghostty \
+                   notifications_disabled")),
     ("skillOverrides.*", Shape::OneOf("on name-only user-invocable-only off")),
     ("spinnerVerbs.mode", Shape::OneOf("append replace")),
     ("teammateMode", Shape::OneOf("auto tmux iterm2 in-process")),

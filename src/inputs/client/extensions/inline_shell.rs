@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::inputs::client::Client;
 use crate::inputs::client::reader::ConfigReader;
 use crate::launch::read_only::only_looks;
 use crate::syntax::{Node, Value};
@@ -109,7 +110,9 @@ fn length_in_braces(text: &str) -> usize {
 fn run(reader: &mut ConfigReader, command: &str, span: Span) {
     /// Each is a grant, and a file of nothing else would hold a million.
     const MOST: usize = 1000;
-    if only_looks(command) {
+    // opencode runs these whatever its rules deny. The others hold them to their rules.
+    let is_held_to_rules = reader.client != Client::OpenCode;
+    if command.trim().is_empty() || is_held_to_rules && only_looks(command) {
         return;
     }
     match reader.commands.len() {
