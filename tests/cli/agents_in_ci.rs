@@ -88,6 +88,8 @@ fn a_program_is_an_agent_however_the_script_starts_it() {
         "codex --model m exec -",
         "node bundle/gemini.js --prompt=go",
         "gh copilot -p go",
+        "gemini -yp go",
+        "function ask { claude 'go on'; }",
         "if ! OUT=$(cursor-agent -p \"go\"); then exit 1; fi",
         "for f in *; do copilot --prompt \"$f\"; done",
         "docker run --rm image claude -p go",
@@ -126,6 +128,13 @@ fn other_uses_of_an_agents_name_are_silent() {
         "gh pr comment 1 --body 'claude -p go'",
     ];
     assert_eq!(taken_for_agents(&scripts), [""; 0]);
+}
+
+#[test]
+fn a_costly_script_hides_no_agent_and_a_long_one_is_none() {
+    let doubling = format!("A=a\n{}claude go$A", "A=$A$A\n".repeat(60));
+    let growing = format!("A=claude\n{}echo $A", "A=\"$A more\"\n".repeat(60));
+    assert_eq!(taken_for_agents(&[&doubling, &growing]), [&doubling]);
 }
 
 #[test]

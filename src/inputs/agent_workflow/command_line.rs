@@ -28,6 +28,10 @@ struct Given {
 impl CommandLine {
     pub fn new(program: &'static Program, words: &[String]) -> Self {
         let (mut flags, mut operands) = (Vec::new(), Vec::new());
+        let words: Vec<String> = words
+            .iter()
+            .flat_map(|word| unbundled(program, word))
+            .collect();
         let mut rest = words.iter().peekable();
         while let Some(word) = rest.next() {
             if word == "--" {
@@ -191,6 +195,19 @@ impl Given {
             Some(Flag::List(name) | Flag::Value(name)) => options.read_flag(name, &values, span),
             Some(Flag::Switch) | None => options.read_flag(&self.name, &values, span),
         }
+    }
+}
+
+/// `-yp` is `-y -p`, if the program has both.
+fn unbundled(program: &Program, word: &str) -> Vec<String> {
+    const MOST: usize = 8;
+    let letters = word.strip_prefix('-').filter(|rest| rest.len() <= MOST);
+    let letters = letters.unwrap_or_default().chars();
+    let flags: Vec<String> = letters.map(|letter| format!("-{letter}")).collect();
+    if flags.len() > 1 && flags.iter().all(|flag| program.flag(flag).is_some()) {
+        flags
+    } else {
+        vec![word.to_owned()]
     }
 }
 

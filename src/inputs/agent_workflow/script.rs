@@ -84,6 +84,10 @@ impl Scanner<'_> {
 
     fn command(&mut self, written: &[&str], is_fed: bool, depth: usize) -> Bounded<()> {
         self.work.spend(STEPS_PER_WORD * written.len())?;
+        let written = match written {
+            ["function", _, body @ ..] => body,
+            _ => written,
+        };
         let keywords = written.iter().take_while(|word| KEYWORDS.contains(word));
         let written = &written[keywords.count()..];
         let Some(first) = written.first() else {
@@ -121,11 +125,16 @@ impl Scanner<'_> {
                     .insert(assigned.map_or(*word, |(name, _)| name).to_owned());
             }
             if let Some((name, value)) = assigned {
+                let mut references = value
+                    .match_indices('$')
+                    .filter_map(|(start, _)| reference(&value[start..]));
+                let holds_earlier = references.any(|(other, _)| other == name);
                 let value = self.substitute(value)?;
-                self.assigned
-                    .entry(name.to_owned())
-                    .or_default()
-                    .push(value);
+                let values = self.assigned.entry(name.to_owned()).or_default();
+                if holds_earlier {
+                    values.clear();
+                }
+                values.push(value);
             }
         }
         Ok(())

@@ -72,23 +72,17 @@ pub fn read(source: &Arc<Source>) -> Option<AgentWorkflow> {
         return None;
     }
     let work = Work::new(STEPS_PER_FILE + STEPS_PER_BYTE * text.len());
-    let mut walk = Walk::new(None, &work);
-    if walk.start(&Tree::parse(source)).is_err() {
-        walk.found = vec![unreadable(source, seems_to_start(text)?, &[])];
+    match Tree::parse(source).root {
+        Some(root) => Walk::new(None, &work).through(&root, source),
+        None => Some(AgentWorkflow {
+            steps: vec![unreadable(source, seems_to_start(text)?, &[])],
+        }),
     }
-    walk.finish()
 }
 
 /// The agents that the file starts through the repository's own workflows and actions.
 pub fn read_calls(tree: &Tree, callees: &mut dyn Callees, work: &Work) -> Option<AgentWorkflow> {
-    let mut walk = Walk::new(Some(callees), work);
-    if walk.start(tree).is_err() {
-        let mut texts = walk.opened.iter().map(|source| &source.text);
-        let client = walk.found.first().map(|agent| agent.client);
-        let client = client.or_else(|| texts.find_map(|text| seems_to_start(text)))?;
-        walk.found = vec![unreadable(&tree.source, client, &walk.opened)];
-    }
-    walk.finish()
+    Walk::new(Some(callees), work).through(tree.root.as_ref()?, &tree.source)
 }
 
 /// For a file whose steps cannot be told apart.
@@ -134,13 +128,17 @@ impl<'w> Walk<'w> {
         }
     }
 
-    fn finish(self) -> Option<AgentWorkflow> {
+    fn through(mut self, root: &Node, source: &Arc<Source>) -> Option<AgentWorkflow> {
+        let defaults = Variables::defaults_of(root);
+        // What was left unread may hold an agent, so a file cannot hide one by being costly.
+        if self.file(root, source, &defaults, None).is_err() {
+            let client = self
+                .found
+                .first()
+                .map_or(Client::Unknown, |agent| agent.client);
+            self.found = vec![unreadable(source, client, &self.opened)];
+        }
         (!self.found.is_empty()).then_some(AgentWorkflow { steps: self.found })
-    }
-
-    fn start(&mut self, tree: &Tree) -> Bounded<()> {
-        let root = tree.root.as_ref().ok_or(TooComplex)?;
-        self.file(root, &tree.source, &Variables::defaults_of(root), None)
     }
 
     fn file(
