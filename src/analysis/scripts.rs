@@ -73,6 +73,26 @@ pub struct Version {
     pub identity: String,
     pub place: Place,
     pub is_executable: bool,
+    /// The git attribute under which a checkout holds other text.
+    pub rewritten_by: Option<String>,
+    /// Whether a checkout ends its lines in CRLF, which keeps it from running.
+    pub has_fatal_line_ends: bool,
+}
+
+impl Version {
+    pub fn new(identity: String, place: Place) -> Self {
+        Self {
+            identity,
+            place,
+            is_executable: false,
+            rewritten_by: None,
+            has_fatal_line_ends: false,
+        }
+    }
+
+    fn contents(&self) -> (&str, Option<&str>) {
+        (&self.identity, self.rewritten_by.as_deref())
+    }
 }
 
 pub struct ScriptChange<'a> {
@@ -163,10 +183,19 @@ fn folders_of(config: &ClientConfig, named: Option<&str>) -> BTreeSet<String> {
 }
 
 impl ScriptChange<'_> {
-    /// If so, only its mode changed.
+    /// If so, only its mode or its line ends changed.
     pub fn has_same_contents(&self) -> bool {
-        self.before.as_ref().map(|version| &version.identity)
-            == self.after.as_ref().map(|version| &version.identity)
+        self.before.as_ref().map(Version::contents) == self.after.as_ref().map(Version::contents)
+    }
+
+    pub fn breaks_line_ends(&self) -> bool {
+        self.before
+            .as_ref()
+            .is_some_and(|old| !old.has_fatal_line_ends)
+            && self
+                .after
+                .as_ref()
+                .is_some_and(|new| new.has_fatal_line_ends)
     }
 
     /// Where the script first differs. For one that is gone or cannot run, its caller. So too for

@@ -220,20 +220,33 @@ fn judge_change(
             }
         }
     }
-    let (mut configs, mut head_configs) = (project.configs.clone(), head.project.configs.clone());
+    trial.add_caused(caused);
+    judge_agents(&base, head, &request.root_prefix, trial)
+}
+
+/// What the change lets agents do: by their configs, in CI, and through the scripts that they run.
+fn judge_agents(
+    base: &Examined,
+    head: &Examined,
+    root_prefix: &str,
+    trial: &mut Trial,
+) -> Result<()> {
     let in_ci = &head.snapshot.ci_agents;
-    configs.extend(snapshot.ci_agents.configs_still_handed_in(in_ci));
-    head_configs.extend(in_ci.configs());
-    let agents = agents::changes(&configs, &head_configs, &head.snapshot.unread());
+    let (mut before, mut after) = (base.project.configs.clone(), head.project.configs.clone());
+    before.extend(base.snapshot.ci_agents.configs_still_handed_in(in_ci));
+    after.extend(in_ci.configs());
+
+    let mut caused = Findings::default();
+    let agents = agents::changes(&before, &after, &head.snapshot.unread());
     for agent in &agents {
         rules::agents::check(agent, &mut caused);
     }
     trial.report.grants = grants::list(&agents, &trial.report.flows);
-    for step in agent_workflows::changes(&project.workflows, &head.project.workflows) {
+    for step in agent_workflows::changes(&base.project.workflows, &head.project.workflows) {
         rules::agent_workflows::check_change(&step, &mut caused);
         trial.report.grants.extend(step.grants());
     }
-    for script in scripts::changes(revision, &configs, head.revision, &head_configs)? {
+    for script in scripts::changes(base.revision, &before, head.revision, &after, root_prefix)? {
         if trial.view.shows(&script.caller.config.source.path) {
             trial.view.also_show(script.place().path());
         }

@@ -1,5 +1,6 @@
 //! From a range of commits to a [`Request`], for `check --base` and for the action alike.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -13,8 +14,8 @@ use crate::inputs::Kind;
 use crate::policy::DEFAULT_PATH;
 use crate::revision::commit::{Commit, ObjectSource};
 use crate::revision::root::{self, current_folder, normalise, relative};
-use crate::revision::{Revision, Target};
-use crate::text::paths::{as_prefix, folders_above};
+use crate::revision::{FileType, Revision, Target};
+use crate::text::paths::{as_prefix, file_name, folders_above, is_within};
 use crate::text::source::Side;
 
 /// Against the base's tip, whatever landed there since would be blamed on the change.
@@ -73,6 +74,7 @@ impl History {
         let trusted = commits.base.map_or(commits.head, |base| base.tip);
         let root = find_root(&*objects, trusted, top, paths)?;
         if let Some(Base { start, tip }) = commits.base {
+            refuse_moved_root(&*objects, start, commits.head, &relative(&root, top))?;
             tracing::debug!("the base is {start}, with the policy of {tip}");
         }
         tracing::debug!(
@@ -204,6 +206,39 @@ fn find_root(
         paths.iter().all(|path| path.starts_with(folder)) && files.entry(&policy).is_some()
     });
     Ok(root.unwrap_or(top).to_owned())
+}
+
+/// Nothing outside the root is read, so a change could move it and alter what it likes.
+fn refuse_moved_root(
+    objects: &dyn ObjectSource,
+    base: ObjectId,
+    head: ObjectId,
+    root: &str,
+) -> Result<()> {
+    if root.is_empty() {
+        return Ok(());
+    }
+    let (before, after) = (objects.files(base)?, objects.files(head)?);
+    let inside = as_prefix(root);
+    let mut departed: HashSet<String> = HashSet::new();
+    for old in before.under(&inside) {
+        if Kind::of(&old.path).is_some() && after.entry(&old.path).is_none() {
+            departed.insert(file_name(&old.path).to_owned());
+        }
+    }
+    let is_gone = after.entry(&format!("{inside}{DEFAULT_PATH}")).is_none();
+    let arrivals = after.matching_apart_from(&before, |path, file_type| {
+        let replaces_root = is_within(root, path) && file_type != FileType::Regular;
+        let has_left = is_gone && !is_within(path, root) && departed.contains(file_name(path));
+        (replaces_root || has_left) && before.entry(path).is_none()
+    });
+    if let Some(arrival) = arrivals.first() {
+        bail!(
+            "cannot check {root}: the change moves or replaces it (see {}); check the folder above it",
+            arrival.path
+        );
+    }
+    Ok(())
 }
 
 /// Where `path` leads in the head. A change could move a folder and leave a link in its place.

@@ -9,7 +9,7 @@ use crate::inputs::client::{
 };
 use crate::inputs::gate_workflow::is_workflow;
 use crate::inputs::instructions::is_instructions_folder;
-use crate::inputs::{Kind, is_special_folder};
+use crate::inputs::{Kind, is_special_folder, may_have_kind};
 use crate::revision::{Contents, Entry, FileType, Revision, Target, is_above_root};
 use crate::syntax::Budget;
 use crate::text::paths::as_prefix;
@@ -51,11 +51,11 @@ struct Discovery<'a> {
 }
 
 pub fn candidates(revision: &Revision, view: &View) -> Result<Vec<Candidate>> {
-    let manifests = revision
+    let notable = revision
         .files
-        .matching(|path, _| PluginFolders::is_mark(path));
-    let mut plugins = PluginFolders::among(manifests.iter().map(|entry| entry.path.as_str()));
-    let by_place = Discovery::new(revision, view, &plugins, &[]).run()?;
+        .matching(|path, file_type| file_type != FileType::Regular || may_have_kind(path));
+    let mut plugins = PluginFolders::among(notable.iter().map(|entry| entry.path.as_str()));
+    let by_place = Discovery::new(revision, view, &plugins, &[]).run(&notable)?;
     let mut pointers = pointers_among(&by_place, revision, view)?;
     // Most of a marketplace's plugins are known already, and need no second search.
     pointers.retain(|Pointer { path, pointee, .. }| {
@@ -71,7 +71,7 @@ pub fn candidates(revision: &Revision, view: &View) -> Result<Vec<Candidate>> {
     {
         plugins.add(&listed.path);
     }
-    Discovery::new(revision, view, &plugins, &pointers).run()
+    Discovery::new(revision, view, &plugins, &pointers).run(&notable)
 }
 
 /// The further files that these make a client read.
@@ -133,12 +133,14 @@ impl<'a> Discovery<'a> {
     }
 
     /// The files under their own names, then those that links lead to.
-    fn run(mut self) -> Result<Vec<Candidate>> {
-        // Few files are of any kind, and finding them is much of the work in a large repository.
-        let files = &self.revision.files;
-        let entries = files.matching(|path, file_type| self.may_matter(path, file_type));
+    /// `notable` are the entries that may matter by their paths alone.
+    fn run(mut self, notable: &[Entry]) -> Result<Vec<Candidate>> {
+        let owned = self.owned_files();
         let mut found = Vec::new();
-        for entry in &entries {
+        for entry in notable.iter().chain(&owned) {
+            if is_above_root(&entry.path) {
+                continue;
+            }
             if entry.file_type != FileType::Regular {
                 self.follow(&entry.path, entry)?;
             } else if let Some(role) = self.role_of(&entry.path) {
@@ -150,9 +152,14 @@ impl<'a> Discovery<'a> {
         Ok(found)
     }
 
-    fn may_matter(&self, path: &str, file_type: FileType) -> bool {
-        !is_above_root(path)
-            && (file_type != FileType::Regular || self.role_by_place(path).is_some())
+    /// The files with ordinary paths that a plugin or a pointer gives a meaning.
+    fn owned_files(&self) -> Vec<Entry> {
+        if self.plugins.is_empty() && self.pointed.is_empty() {
+            return Vec::new();
+        }
+        self.revision.files.matching(|path, file_type| {
+            file_type == FileType::Regular && !may_have_kind(path) && self.owner_of(path).is_some()
+        })
     }
 
     fn role_by_place(&self, name: &str) -> Option<Role> {
@@ -210,7 +217,8 @@ impl<'a> Discovery<'a> {
         let is_special = is_special_folder(name)
             || self.plugins.has_folder(name)
             || self.pointed.has_folder(name);
-        let gives_meaning = is_special || is_instructions_folder(name);
+        let gives_meaning =
+            is_special || is_instructions_folder(name) || self.plugins.leads_to_plugin(name);
         let matters = gives_meaning || !self.view.is_uniform();
         if !matters || self.view.policy.excludes(name) || self.following.contains(&link.path) {
             return Ok(());

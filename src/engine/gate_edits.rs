@@ -11,7 +11,7 @@ use super::view::View;
 use super::{Request, workflows};
 use crate::analysis::flows::impact::ASSUMED_LEVEL;
 use crate::analysis::flows::plan::Posture;
-use crate::analysis::policy::{self as edits, Rehearsed};
+use crate::analysis::policy::{self as edits, Rehearsed, RehearsedFlow};
 use crate::finding::{Finding, Rule};
 use crate::policy::{Policy, layers};
 use crate::rules;
@@ -88,13 +88,17 @@ fn rehearse(request: &Request, snapshot: &Snapshot, policy: &Policy) -> Result<R
     trial.findings = head.faults(policy, &request.root_prefix, &mut trial)?;
     let findings = trial.judge().findings;
     policy.require_answered()?;
-    let reach = project.flows.iter().enumerate().map(|(index, flow)| {
+    let flows = project.flows.iter().enumerate().map(|(index, flow)| {
         let level = Posture::of(&head.analysis, index).side_effects;
-        (flow.source.path.clone(), level.unwrap_or(ASSUMED_LEVEL))
+        let rehearsed = RehearsedFlow {
+            name: flow.display_name().to_owned(),
+            reach: level.unwrap_or(ASSUMED_LEVEL),
+        };
+        (flow.source.path.clone(), rehearsed)
     });
     Ok(Rehearsed {
         findings,
-        reach: reach.collect(),
+        flows: flows.collect(),
         unread: snapshot.unread().into_iter().map(str::to_owned).collect(),
         pin_files: project
             .catalogs

@@ -20,6 +20,7 @@ pub mod lock;
 pub mod organisation;
 pub mod pairing;
 pub mod policies;
+mod script_attributes;
 mod script_files;
 mod script_paths;
 mod scripts;

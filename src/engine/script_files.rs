@@ -58,26 +58,20 @@ impl<'a> ScriptFiles<'a> {
                 return Ok(None);
             };
             let place = Source::new(&entry.path, "", self.revision.side).at(Span::default());
-            return Ok(Some(Version {
-                identity: format!("{:?}", entry.blob_id()),
-                place,
-                is_executable: false,
-            }));
+            return Ok(Some(Version::new(format!("{:?}", entry.blob_id()), place)));
         };
         if let Some(part) = script.part.as_ref().filter(|_| file.package.is_some()) {
-            return Ok(file.part(part).map(|line| Version {
-                identity: syntax::write::canonical(line),
-                place: file.source.at(line.span),
-                is_executable: false,
+            return Ok(file.part(part).map(|line| {
+                Version::new(syntax::write::canonical(line), file.source.at(line.span))
             }));
         }
+        let identity = file
+            .identity
+            .clone()
+            .unwrap_or_else(|| file.source.digest());
         Ok(Some(Version {
-            identity: file
-                .identity
-                .clone()
-                .unwrap_or_else(|| file.source.digest()),
-            place: file.source.at(Span::default()),
             is_executable: self.revision.is_executable(&file.entry),
+            ..Version::new(identity, file.source.at(Span::default()))
         }))
     }
 

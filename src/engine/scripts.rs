@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use super::follower::{Follower, Reached, merged};
+use super::script_attributes::ScriptAttributes;
 use crate::analysis::scripts::{Route, ScriptChange, callers};
 use crate::inputs::client::ClientConfig;
 use crate::launch::runners::RunBy;
@@ -14,19 +15,29 @@ pub fn changes<'a>(
     base_configs: &[&ClientConfig],
     head: &Revision,
     head_configs: &[&'a ClientConfig],
+    root_prefix: &str,
 ) -> Result<Vec<ScriptChange<'a>>> {
     let (mut before, mut after) = (Follower::new(base), Follower::new(head));
     let head_callers = callers(head_configs);
     let reached = merged(before.reach(&head_callers)?, after.reach(&head_callers)?);
+    let names = reached.keys().map(|script| script.path.as_str());
+    let paths: Vec<&str> = names.chain(after.files.paths()).collect();
+    let mut old_attributes = ScriptAttributes::read(base, root_prefix, &paths)?;
+    let mut new_attributes = ScriptAttributes::read(head, root_prefix, &paths)?;
+    let is_as_committed = old_attributes.are_none() && new_attributes.are_none();
     let mut changes = Vec::new();
     for (script, Reached { caller, route }) in reached {
-        if route == Route::Beside && is_same_blob(base, head, &script.path) {
+        if route == Route::Beside && is_as_committed && is_same_blob(base, head, &script.path) {
             continue;
         }
-        let (old, new) = (
-            before.files.version(&script)?,
-            after.files.version(&script)?,
-        );
+        let old = before
+            .files
+            .version(&script)?
+            .map(|old| old_attributes.applied_to(old));
+        let new = after
+            .files
+            .version(&script)?
+            .map(|new| new_attributes.applied_to(new));
         // Outside the checked paths, a file that only the disk has may be an ignored build.
         if old.is_none()
             && new
@@ -35,8 +46,7 @@ pub fn changes<'a>(
         {
             continue;
         }
-        let is_disarmed = caller.is_guard()
-            && after.is_run_by(RunBy::Itself, &script.path)
+        let loses_mode = after.is_run_by(RunBy::Itself, &script.path)
             && old.as_ref().is_some_and(|old| old.is_executable)
             && new.as_ref().is_some_and(|new| !new.is_executable);
         let change = ScriptChange {
@@ -46,6 +56,7 @@ pub fn changes<'a>(
             before: old,
             after: new,
         };
+        let is_disarmed = caller.is_guard() && (loses_mode || change.breaks_line_ends());
         if is_disarmed || !change.has_same_contents() {
             changes.push(change);
         }

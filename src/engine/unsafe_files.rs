@@ -13,7 +13,7 @@ use super::snapshot::Snapshot;
 use crate::finding::{Finding, Rule, Severity};
 use crate::inputs::{Kind, is_special_folder, is_strict_folder};
 use crate::policy::Policy;
-use crate::revision::attributes::Attributes;
+use crate::revision::attributes::{Attributes, REWRITING};
 use crate::revision::{Contents, FileType, Revision, Target};
 use crate::text::paths::{file_name, folders_above};
 use crate::text::source::{Source, Span, hex};
@@ -101,7 +101,7 @@ pub fn rewritten(
             .is_some_and(|entry| entry.file_type == FileType::Regular)
     });
     let paths: Vec<&str> = sources.iter().map(|source| source.path.as_str()).collect();
-    let Some(mut attributes) = Attributes::read(revision, root_prefix, &paths)? else {
+    let Some(mut attributes) = Attributes::read(revision, root_prefix, &paths, REWRITING)? else {
         return Ok(Vec::new());
     };
     let mut findings = Vec::new();

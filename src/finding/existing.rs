@@ -1,6 +1,8 @@
 //! Which findings a change caused, and which its base had already.
 
 use std::collections::HashMap;
+use std::hash::{BuildHasher, RandomState};
+use std::sync::LazyLock;
 
 use super::{Finding, Rule, Severity};
 
@@ -30,6 +32,26 @@ impl<'a> Likeness<'a> {
     }
 }
 
+/// What is kept of a finding past the cap: enough to know it again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Mark(u64);
+
+impl Mark {
+    pub fn of(finding: &Finding) -> Self {
+        // The key is random, so nobody can prepare two findings with one mark.
+        static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::new);
+        Self(HASHER.hash_one(Likeness::of(finding, "", 0)))
+    }
+
+    fn all_in(finding: &Finding) -> Vec<Self> {
+        if finding.unlisted.is_empty() {
+            vec![Self::of(finding)]
+        } else {
+            finding.unlisted.clone()
+        }
+    }
+}
+
 /// Marks the findings that the base has too. `renames` maps a head path to its path in the base.
 pub fn mark_existing(head: &mut [Finding], base: &[Finding], renames: &HashMap<&str, &str>) {
     let mut unmatched: Vec<&Finding> = base.iter().collect();
@@ -53,6 +75,39 @@ pub fn mark_existing(head: &mut [Finding], base: &[Finding], renames: &HashMap<&
         for index in existing {
             head[index].new = false;
         }
+    }
+    if head
+        .iter()
+        .chain(base)
+        .any(|finding| !finding.unlisted.is_empty())
+    {
+        mark_across_the_cap(head, &unmatched, renames);
+    }
+}
+
+/// Mending one fault of many moves the next from past the cap into the list.
+fn mark_across_the_cap(
+    head: &mut [Finding],
+    unmatched: &[&Finding],
+    renames: &HashMap<&str, &str>,
+) {
+    let mut left: HashMap<&str, HashMap<Mark, usize>> = HashMap::new();
+    for finding in unmatched {
+        let in_file = left.entry(finding.place.path()).or_default();
+        for mark in Mark::all_in(finding) {
+            *in_file.entry(mark).or_default() += 1;
+        }
+    }
+    for finding in head.iter_mut().filter(|finding| finding.new) {
+        let path = finding.place.path();
+        let Some(in_file) = left.get_mut(renames.get(path).copied().unwrap_or(path)) else {
+            continue;
+        };
+        let is_known = Mark::all_in(finding).iter().all(|mark| {
+            let count = in_file.get_mut(mark).filter(|count| **count > 0);
+            count.map(|count| *count -= 1).is_some()
+        });
+        finding.new = !is_known;
     }
 }
 

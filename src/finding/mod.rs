@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use smol_str::SmolStr;
 
-pub use self::existing::mark_existing;
+pub use self::existing::{Mark, mark_existing};
 pub use self::table::Rule;
 use crate::text::secrets;
 use crate::text::source::{Place, Source};
@@ -67,6 +67,8 @@ pub struct Finding {
     pub class: Option<Class>,
     /// What makes this the same finding as one in the base, if not the message.
     pub identity: Option<String>,
+    /// For the finding that stands for those past a file's cap, a mark of each.
+    pub unlisted: Vec<Mark>,
     pub new: bool,
     /// For a `review` finding that has consent, where its message starts to say whose.
     pub consent_at: Option<usize>,
@@ -89,6 +91,7 @@ impl Finding {
             tool: None,
             class: rule.info().class,
             identity: None,
+            unlisted: Vec::new(),
             new: true,
             consent_at: None,
         }
@@ -198,6 +201,7 @@ struct Group {
     count: usize,
     /// The first finding past the cap, which stands for the rest.
     overflow: Option<usize>,
+    unlisted: Vec<Mark>,
 }
 
 impl Findings {
@@ -214,6 +218,9 @@ impl Findings {
         );
         let group = self.groups.entry(key).or_default();
         group.count += 1;
+        if group.count > cap {
+            group.unlisted.push(Mark::of(&finding));
+        }
         if group.count > cap + 1 {
             return;
         }
@@ -252,12 +259,12 @@ impl Findings {
     }
 
     pub fn into_vec(mut self) -> Vec<Finding> {
-        for group in self.groups.values() {
+        for group in self.groups.into_values() {
             let Some(first) = group.overflow.and_then(|index| self.kept.get_mut(index)) else {
                 continue;
             };
-            // It names no tool and is tied to the file's text, so that neither an ignore nor the
-            // base's findings can cover for the ones that were dropped.
+            // It names no tool and is tied to the file's text, so that neither an ignore nor a
+            // like count in the base can cover for the ones that were dropped.
             let message = format!(
                 "this file has {} such findings; the rest are not listed",
                 group.count
@@ -266,6 +273,7 @@ impl Findings {
             *first = Finding::new(first.rule, first.place.clone(), message)
                 .severity(first.severity)
                 .identity(identity);
+            first.unlisted = group.unlisted;
         }
         self.kept
     }

@@ -3,7 +3,7 @@
 use crate::text::paths::{file_name, folder_of, has_suffix};
 
 #[rustfmt::skip]
-const NAMES: &[&str] = &[
+pub(super) const NAMES: &[&str] = &[
     "AGENTS.md", "AGENTS.override.md", "AGENT.md", "CLAUDE.md", "CLAUDE.local.md", "GEMINI.md",
     "QWEN.md", "copilot-instructions.md", ".cursorrules", ".windsurfrules", ".clinerules", ".rules",
 ];

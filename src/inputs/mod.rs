@@ -4,6 +4,7 @@ pub mod agent_workflow;
 pub mod aliases;
 pub mod catalog;
 pub mod client;
+mod endings;
 pub mod flow;
 pub mod gate_workflow;
 pub mod instructions;
@@ -13,6 +14,7 @@ pub mod safety;
 use self::agent_workflow::AgentWorkflow;
 use self::catalog::Catalog;
 use self::client::ClientConfig;
+pub use self::endings::may_have_kind;
 use self::flow::Flow;
 use crate::text::paths::{file_name, has_suffix};
 use crate::text::words::word_enum;
@@ -22,6 +24,7 @@ word_enum! {
     Kind { Flow = "flow", Pin = "pin", Config = "config", Instructions = "instructions", Workflow = "workflow" }
 }
 
+const FLOW_SUFFIXES: [&str; 3] = [".flow.yaml", ".flow.yml", ".flow.json"];
 pub const PIN_FOLDER: &str = ".chainweaver";
 pub const PIN_SUFFIX: &str = ".mcp-pins.json";
 
@@ -29,10 +32,9 @@ impl Kind {
     /// What a file is by its name alone, which leaves out workflows and the parts of a plugin.
     /// Letter case never matters, as it does not to ChainWeaver or to some file systems.
     pub fn of(path: &str) -> Option<Kind> {
-        if [".flow.yaml", ".flow.yml", ".flow.json"]
-            .iter()
-            .any(|suffix| has_suffix(path, suffix))
-        {
+        if !may_have_kind(path) {
+            None
+        } else if FLOW_SUFFIXES.iter().any(|suffix| has_suffix(path, suffix)) {
             Some(Kind::Flow)
         } else if has_suffix(path, PIN_SUFFIX)
             || file_name(path).eq_ignore_ascii_case(&PIN_SUFFIX[1..])

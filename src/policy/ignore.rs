@@ -44,6 +44,17 @@ impl Ignore {
                 .is_none_or(|pattern| names_tool(pattern, finding))
     }
 
+    /// Whether it is certain to hide all that `other` does, for as long.
+    pub fn includes(&self, other: &Self) -> bool {
+        self.rule == other.rule
+            && self
+                .expires
+                .is_none_or(|end| other.expires.is_some_and(|sooner| sooner <= end))
+            && is_as_wide(&self.server, &other.server, Pattern::matches_all_of)
+            && is_as_wide(&self.tool, &other.tool, Pattern::matches_all_of)
+            && is_as_wide(&self.path, &other.path, Pattern::covers_all_of)
+    }
+
     /// The rule and all that narrows it. Two ignores with one description match the same findings.
     pub fn describe(&self) -> String {
         let scopes = [
@@ -55,6 +66,19 @@ impl Ignore {
             .into_iter()
             .filter_map(|(word, scope)| Some(format!(" {word} `{}`", scope.as_ref()?.text)));
         format!("`{}`{}", self.rule, scopes.collect::<String>())
+    }
+}
+
+/// No pattern at all is the widest.
+fn is_as_wide(
+    outer: &Option<Pattern>,
+    inner: &Option<Pattern>,
+    includes: fn(&Pattern, &Pattern) -> bool,
+) -> bool {
+    match (outer, inner) {
+        (None, _) => true,
+        (Some(_), None) => false,
+        (Some(outer), Some(inner)) => includes(outer, inner),
     }
 }
 

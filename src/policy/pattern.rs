@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 use globset::{Glob, GlobBuilder, GlobMatcher};
 
 use super::sieve::Sifted;
+use crate::text::paths::folder_of;
 use crate::text::source::Text;
 
 const SPECIAL: [char; 7] = ['*', '?', '[', ']', '{', '}', '\\'];
@@ -56,6 +57,22 @@ impl Pattern {
             || path
                 .match_indices('/')
                 .any(|(end, _)| self.matches(&path[..end]))
+    }
+
+    /// Whether it is certain to match every name that `other` does.
+    pub fn matches_all_of(&self, other: &Self) -> bool {
+        self.text.value == other.text.value || !other.is_glob() && self.matches(&other.text)
+    }
+
+    /// Whether it is certain to cover every path that `other` does.
+    pub fn covers_all_of(&self, other: &Self) -> bool {
+        let plain = &other.text[..other.plain_start];
+        let holder = if other.is_glob() {
+            folder_of(plain)
+        } else {
+            plain
+        };
+        self.text.value == other.text.value || !holder.is_empty() && self.covers(holder)
     }
 
     /// An exact name beats any glob, and a glob with more plain text beats one with less.

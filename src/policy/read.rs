@@ -48,7 +48,8 @@ pub fn read(source: &Arc<Source>) -> Result<Policy, Vec<Finding>> {
 }
 
 fn with_own_help(finding: Finding) -> Finding {
-    if finding.rule == Rule::ParseLimit {
+    let help = finding.help.as_deref().unwrap_or_default();
+    if help.contains("raise `limits.") {
         finding.help("shorten it, with globs for instance; a policy's own limits cannot be raised")
     } else {
         finding

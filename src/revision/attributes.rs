@@ -14,8 +14,11 @@ use crate::text::paths::{file_name, folder_of, folders_above, has_suffix};
 use crate::text::work::OverLimit;
 
 /// Line ends are left out: every reader takes both kinds alike.
-const REWRITING: [&str; 3] = ["filter", "working-tree-encoding", "ident"];
-const MAX_BYTES: usize = 1 << 20;
+pub const REWRITING: &[&str] = &["filter", "working-tree-encoding", "ident"];
+/// A shell does not.
+pub const LINE_ENDS: &[&str] = &["eol"];
+/// Of all the files that apply.
+const MAX_BYTES: usize = 2 << 20;
 /// Each file is tried against each line.
 const MOST_TRIES: usize = 10_000_000;
 const NAME: &str = ".gitattributes";
@@ -35,18 +38,23 @@ struct Reading {
 }
 
 impl Attributes {
-    /// `None` if no attributes file on the way to any of `paths` could rewrite a file.
-    pub fn read(revision: &Revision, root_prefix: &str, paths: &[&str]) -> Result<Option<Self>> {
-        let mut files = Vec::new();
+    /// `None` if no attributes file on the way to any of `paths` could set one of `wanted`.
+    pub fn read(
+        revision: &Revision,
+        root_prefix: &str,
+        paths: &[&str],
+        wanted: &[&str],
+    ) -> Result<Option<Self>> {
+        let (mut files, mut room) = (Vec::new(), MAX_BYTES);
         for entry in attribute_files(revision, paths) {
-            match revision.store.read(&entry, MAX_BYTES)? {
-                Contents::Bytes(bytes) => files.push((from_top(root_prefix, &entry.path), bytes)),
-                Contents::TooLarge(_) => {
-                    return Err(OverLimit(format!("{} is over 1 MiB", entry.path)).into());
-                }
-            }
+            let Contents::Bytes(bytes) = revision.store.read(&entry, room)? else {
+                let cause = format!("with {}, the attributes files hold over 2 MiB", entry.path);
+                return Err(OverLimit(cause).into());
+            };
+            room -= bytes.len();
+            files.push((from_top(root_prefix, &entry.path), bytes));
         }
-        if !files.iter().any(|(_, bytes)| may_rewrite(bytes)) {
+        if !files.iter().any(|(_, bytes)| mentions(bytes, wanted)) {
             return Ok(None);
         }
         let lines: usize = files
@@ -62,7 +70,9 @@ impl Attributes {
 
         // A deeper file wins, and so must be added later.
         files.sort_by_key(|(path, _)| path.components().count());
-        let readings = readings(files).into_iter().map(Reading::of);
+        let readings = readings(files)
+            .into_iter()
+            .map(|files| Reading::of(files, wanted));
         Ok(Some(Self {
             readings: readings.collect::<Result<_>>()?,
             root_prefix: root_prefix.to_owned(),
@@ -106,7 +116,7 @@ fn heeded_lines(bytes: &[u8]) -> Vec<u8> {
 }
 
 impl Reading {
-    fn of(files: Vec<File>) -> Result<Self> {
+    fn of(files: Vec<File>, wanted: &[&str]) -> Result<Self> {
         let (mut search, mut names) = (Search::default(), MetadataCollection::default());
         for (path, bytes) in files {
             let is_at_top = path.parent() == Some(Path::new("/"));
@@ -119,7 +129,7 @@ impl Reading {
             )?;
         }
         let mut outcome = Outcome::default();
-        outcome.initialize_with_selection(&names, REWRITING);
+        outcome.initialize_with_selection(&names, wanted.iter().copied());
         Ok(Self { search, outcome })
     }
 
@@ -152,11 +162,15 @@ impl Reading {
 
 fn rewrites(name: &str, value: &[u8]) -> bool {
     let is_utf8 = value.eq_ignore_ascii_case(b"utf-8") || value.eq_ignore_ascii_case(b"utf8");
-    name == "filter" || name == "working-tree-encoding" && !is_utf8
+    match name {
+        "working-tree-encoding" => !is_utf8,
+        "eol" => value == b"crlf",
+        _ => name == "filter",
+    }
 }
 
-fn may_rewrite(attributes: &[u8]) -> bool {
-    REWRITING
+fn mentions(attributes: &[u8], names: &[&str]) -> bool {
+    names
         .iter()
         .any(|name| memchr::memmem::find(attributes, name.as_bytes()).is_some())
 }
@@ -167,6 +181,9 @@ pub fn is_attributes_file(path: &str) -> bool {
 
 /// Git does not follow a link of that name.
 fn attribute_files(revision: &Revision, paths: &[&str]) -> Vec<Entry> {
+    if paths.is_empty() {
+        return Vec::new();
+    }
     let mut files = revision.files.matching(|path, _| is_attributes_file(path));
     if !files.is_empty() {
         let folders: BTreeSet<&str> = paths.iter().flat_map(|path| folders_above(path)).collect();

@@ -24,7 +24,7 @@ pub struct Listing {
 pub struct Run {
     /// What each path lacks at its start.
     pub prefix: String,
-    pub files: Arc<[Entry]>,
+    pub files: Arc<Vec<Entry>>,
     pub range: Range<usize>,
 }
 
@@ -42,7 +42,7 @@ impl Listing {
             a.path == b.path
                 && matches!((&a.location, &b.location), (Location::Disk, Location::Disk))
         });
-        let files: Arc<[Entry]> = entries.into();
+        let files = Arc::new(entries);
         let runs = (0..files.len()).step_by(FILES_PER_RUN).map(|start| Run {
             prefix: String::new(),
             files: Arc::clone(&files),
@@ -167,12 +167,10 @@ mod tests {
         }
         let runs = paths.chunk_by(|a, b| prefix(a) == prefix(b)).map(|chunk| {
             let prefix = prefix(&chunk[0]);
+            let files = chunk.iter().map(|path| file(&path[prefix.len()..]));
             Run {
                 prefix: prefix.to_owned(),
-                files: chunk
-                    .iter()
-                    .map(|path| file(&path[prefix.len()..]))
-                    .collect(),
+                files: Arc::new(files.collect()),
                 range: 0..chunk.len(),
             }
         });

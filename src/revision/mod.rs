@@ -11,9 +11,8 @@ mod trees;
 mod walk;
 pub mod write;
 
-use std::collections::VecDeque;
 use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::Result;
 use gix::ObjectId;
@@ -22,6 +21,7 @@ pub use self::above::{acts_from_above, is_above_root};
 pub use self::listing::Listing;
 use crate::text::paths::{as_prefix, folder_of};
 use crate::text::source::Side;
+use crate::text::work::OverLimit;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FileType {
@@ -103,6 +103,12 @@ pub enum Target {
     Unsafe(&'static str),
 }
 
+const MAX_LINKS: usize = 40;
+const MAX_PATH_BYTES: usize = 4096;
+/// More parts than the longest path has. Only links that keep turning back take as many.
+const MAX_STEPS: usize = 2500;
+const LEAVES: Target = Target::Unsafe("is a link that leads out of the repository");
+
 pub struct Revision {
     pub store: Box<dyn Store>,
     pub side: Side,
@@ -132,6 +138,15 @@ impl Revision {
             || self.files.under(&as_prefix(path)).next().is_some()
     }
 
+    /// On disk, that includes the folders that were not listed.
+    fn has_folder(&self, path: &str) -> bool {
+        self.holds(path)
+            || self
+                .store
+                .folder()
+                .is_some_and(|root| root.join(path).is_dir())
+    }
+
     pub fn entry(&self, path: &str) -> Option<Entry> {
         self.files.entry(path)
     }
@@ -147,22 +162,24 @@ impl Revision {
     /// Follows links through the revision's own files alone. So no link can lead into `.git`, or
     /// to an ignored file that holds a credential, and have it quoted in a report.
     pub fn resolve(&self, path: &str) -> Result<Target> {
-        const MAX_LINKS: usize = 40;
-        const MAX_PATH_BYTES: usize = 4096;
-        const LEAVES: Target = Target::Unsafe("is a link that leads out of the repository");
-        let mut pending: VecDeque<String> = path.split('/').map(str::to_owned).collect();
-        let mut reached = String::new();
-        let mut links = 0;
-        while let Some(part) = pending.pop_front() {
-            match part.as_str() {
+        let mut pending = format!("{path}/");
+        let (mut reached, mut position, mut links) = (String::new(), 0, 0);
+        for _ in 0..MAX_STEPS {
+            let Some((part, rest)) = pending[position..].split_once('/') else {
+                return Ok(Target::NotAFile(reached));
+            };
+            position += part.len() + 1;
+            match part {
                 "" | "." => continue,
+                // A system cannot go back out of a folder that is not there.
+                ".." if !self.has_folder(&reached) => return Ok(Target::NotAFile(reached)),
                 ".." if !reached.is_empty() => {
                     reached.truncate(folder_of(&reached).len());
                     continue;
                 }
                 ".." | ".git" => return Ok(LEAVES),
-                _ if reached.is_empty() => reached = part,
-                _ => reached.extend(["/", &part]),
+                _ if reached.is_empty() => reached.push_str(part),
+                _ => reached.extend(["/", part]),
             }
             if reached.len() > MAX_PATH_BYTES {
                 return Ok(Target::Unsafe(
@@ -176,8 +193,8 @@ impl Revision {
                 continue;
             };
             match entry.file_type {
-                FileType::Regular if pending.is_empty() => return Ok(Target::File(entry)),
-                FileType::Regular => break,
+                FileType::Regular if rest.is_empty() => return Ok(Target::File(entry)),
+                FileType::Regular => return Ok(Target::NotAFile(reached)),
                 FileType::Submodule => return Ok(Target::Submodule(entry)),
                 FileType::Special => return Ok(Target::Unsafe("is a pipe, socket or device")),
                 FileType::Link if links == MAX_LINKS => {
@@ -185,27 +202,27 @@ impl Revision {
                 }
                 FileType::Link => links += 1,
             }
-            let Contents::Bytes(target) = self.store.read(&entry, MAX_PATH_BYTES)? else {
+            let Some(target) = self.target_from_root(&entry)? else {
                 return Ok(LEAVES);
             };
-            let mut target = PathBuf::from(&*String::from_utf8_lossy(&target));
-            reached.truncate(folder_of(&reached).len());
-            if target.is_absolute() {
-                let Some(inside) = self
-                    .store
-                    .folder()
-                    .and_then(|root| target.strip_prefix(root).ok())
-                else {
-                    return Ok(LEAVES);
-                };
-                target = inside.to_owned();
-                reached.clear();
-            }
-            target
-                .to_string_lossy()
-                .rsplit('/')
-                .for_each(|part| pending.push_front(part.to_owned()));
+            (pending, position) = (format!("{target}/{rest}"), 0);
+            reached.clear();
         }
-        Ok(Target::NotAFile(reached))
+        let cause = format!("the links from {path} take over {MAX_STEPS} steps to follow");
+        Err(OverLimit(cause).into())
+    }
+
+    /// What a link says, as a path from the root. `None` if it names a place outside.
+    fn target_from_root(&self, link: &Entry) -> Result<Option<String>> {
+        let Contents::Bytes(target) = self.store.read(link, MAX_PATH_BYTES)? else {
+            return Ok(None);
+        };
+        let target = String::from_utf8_lossy(&target);
+        if !target.starts_with('/') {
+            return Ok(Some(as_prefix(folder_of(&link.path)) + &target));
+        }
+        let root = self.store.folder();
+        let inside = root.and_then(|root| Path::new(&*target).strip_prefix(root).ok());
+        Ok(inside.map(|inside| inside.to_string_lossy().into_owned()))
     }
 }

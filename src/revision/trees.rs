@@ -13,12 +13,15 @@ use super::git::{MAX_LISTING_BYTES, Repository};
 use super::listing::{Listing, Run};
 use super::{Entry, FileType, Location};
 
+/// A mode, a short name and an id.
+const USUAL_CHILD_BYTES: usize = 36;
+
 #[derive(Default)]
 pub struct Trees(Mutex<HashMap<ObjectId, Arc<Tree>>>);
 
 struct Tree {
     /// Each by its name alone.
-    files: Arc<[Entry]>,
+    files: Arc<Vec<Entry>>,
     folders: Vec<Subfolder>,
     /// What the files would take as a list of their own.
     file_bytes: usize,
@@ -135,7 +138,8 @@ impl<'t> Open<'t> {
 impl Tree {
     fn read(local: &gix::Repository, id: ObjectId) -> Result<Self> {
         let object = local.find_tree(id).map_err(|error| anyhow!("{error}"))?;
-        let (mut files, mut folders) = (Vec::new(), Vec::new());
+        let mut files = Vec::with_capacity(object.data.len() / USUAL_CHILD_BYTES);
+        let mut folders = Vec::new();
         let mut previous = String::new();
         let mut is_in_order = true;
         for child in object.iter() {
@@ -167,7 +171,7 @@ impl Tree {
             .map(|file| size_of::<Entry>() + file.path.len());
         Ok(Self {
             file_bytes: sizes.sum(),
-            files: files.into(),
+            files: Arc::new(files),
             folders,
             is_in_order,
         })

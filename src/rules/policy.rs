@@ -127,7 +127,7 @@ pub fn side_effects(effects: &[Effect], old: &Policy, new: &Policy) -> Vec<Findi
             ),
             Effect::LeavesUnread(path) => format!("now leaves {} unread", quote(path)),
             Effect::Uncovers(path) => format!(
-                "no longer exempts {}, whose errors or pins nobody has reviewed",
+                "no longer exempts {}, whose errors, pins or flow nobody has reviewed",
                 quote(path)
             ),
             Effect::Raises { path, level } => format!(

@@ -20,6 +20,11 @@ pub fn check(change: &ScriptChange, findings: &mut Findings) {
     let finding = if caller.purpose == Purpose::Reads {
         let message = format!("{name} changed, and {trigger} takes settings from it");
         Finding::new(Rule::AutorunChanged, place, message).help("read the file before you consent")
+    } else if change.has_same_contents() && change.breaks_line_ends() {
+        let message =
+            format!("{name} now ends its lines in CRLF, so {trigger} cannot guard with it");
+        Finding::new(Rule::PermissionWidened, place, message)
+            .help("commit it with LF, and set no `eol=crlf` on it in `.gitattributes`")
     } else if change.has_same_contents() {
         let message = format!("{name} is no longer executable, so {trigger} cannot guard with it");
         Finding::new(Rule::PermissionWidened, place, message)
@@ -57,5 +62,14 @@ pub fn check(change: &ScriptChange, findings: &mut Findings) {
         )
         .help("restore the script, or remove what calls it")
     };
-    findings.push(finding);
+    let rewritten_by = change
+        .after
+        .as_ref()
+        .and_then(|new| new.rewritten_by.as_ref());
+    findings.push(match rewritten_by {
+        Some(attribute) => {
+            finding.label(format!("`.gitattributes` sets {} on it", quote(attribute)))
+        }
+        None => finding,
+    });
 }

@@ -20,7 +20,7 @@ pub fn parse(text: &str, budget: &mut Budget) -> Result<Node, Problem> {
         block.entries.extend(other.entries);
         block.place = other.place.start..other.place.end.max(block.place.end);
     }
-    Ok(mapping(&with_repeats_numbered(block.entries), block.place))
+    Ok(mapping(with_repeats_numbered(block.entries), block.place))
 }
 
 #[derive(Default)]
@@ -154,7 +154,7 @@ fn read(text: &str, block: Range<usize>, budget: &mut Budget) -> Result<Reading,
         }
     }
     // If each key parses alone, the fault lies between them, as when one is repeated.
-    let keys = Node::mapping(&reading.entries, &mut drop).len();
+    let keys = Node::mapping(reading.entries.clone().drain(..), &mut drop).len();
     reading.is_broken |= !needs_quotes || keys < reading.entries.len();
     Ok(reading)
 }
@@ -319,9 +319,9 @@ fn string(value: &str, at: Range<usize>) -> Node {
     }
 }
 
-fn mapping(entries: &[Entry], at: Range<usize>) -> Node {
+fn mapping(mut entries: Vec<Entry>, at: Range<usize>) -> Node {
     Node {
-        value: Value::Map(Node::mapping(entries, &mut drop)),
+        value: Value::Map(Node::mapping(entries.drain(..), &mut drop)),
         span: Span::new(at.start, at.end),
     }
 }

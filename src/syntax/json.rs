@@ -253,8 +253,7 @@ impl Reader<'_> {
             let value = self.value(depth + 1)?;
             self.entries.push(Entry { key, value });
         }
-        let entries = Node::mapping(&self.entries[mark..], self.note);
-        self.entries.truncate(mark);
+        let entries = Node::mapping(self.entries.drain(mark..), self.note);
         Ok(Value::Map(entries))
     }
 

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::vec::Drain;
 
 use smol_str::SmolStr;
 
@@ -72,20 +73,11 @@ impl Node {
     }
 
     /// A mapping in which, as in Python, the last of two equal keys wins. Each repeat is noted.
-    pub(super) fn mapping(entries: &[Entry], note: &mut dyn FnMut(Problem)) -> Arc<[Entry]> {
-        const FEW: usize = 12;
-        let differ = |a: &Entry, b: &Entry| match (a.key.as_str(), b.key.as_str()) {
-            (Some(a), Some(b)) => a != b,
-            _ => false,
-        };
-        let all_differ = |(index, entry)| {
-            entries[..index]
-                .iter()
-                .all(|earlier| differ(earlier, entry))
-        };
-        if entries.len() <= FEW && entries.iter().enumerate().all(all_differ) {
-            return entries.into();
+    pub(super) fn mapping(entries: Drain<Entry>, note: &mut dyn FnMut(Problem)) -> Arc<[Entry]> {
+        if are_few_and_distinct(entries.as_slice()) {
+            return entries.collect();
         }
+        let entries = entries.as_slice();
         let mut unique: Vec<Entry> = Vec::with_capacity(entries.len());
         let mut positions = HashMap::with_capacity(entries.len());
         for entry in entries {
@@ -247,4 +239,17 @@ impl Node {
 /// The items of a list, or else the value itself.
 pub fn one_or_many(node: &Node) -> &[Node] {
     node.as_list().unwrap_or(std::slice::from_ref(node))
+}
+
+/// Most mappings are, and then need no table to find a repeated key.
+fn are_few_and_distinct(entries: &[Entry]) -> bool {
+    const FEW: usize = 12;
+    entries.len() <= FEW
+        && entries.iter().enumerate().all(|(index, entry)| {
+            let mut earlier = entries[..index].iter();
+            entry
+                .key
+                .as_str()
+                .is_some_and(|key| earlier.all(|other| other.key.as_str() != Some(key)))
+        })
 }

@@ -1,5 +1,7 @@
 //! Paths inside a revision, which are relative and use `/`.
 
+/// It runs many times for each file of a repository.
+#[inline]
 pub fn has_suffix(path: &str, suffix: &str) -> bool {
     let start = path.len().checked_sub(suffix.len());
     start.is_some_and(|start| path.as_bytes()[start..].eq_ignore_ascii_case(suffix.as_bytes()))

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::composition::newest_by_folder;
 use crate::inputs::flow::Flow;
+use crate::text::paths::folders_above;
 
 /// For each flow of `head`, indexes into `base`: the same file first, then each flow that a caller
 /// of its name used to get. `renames` maps a head path to its path in the base.
@@ -32,17 +33,25 @@ pub fn predecessors(
         newest_by_folder(base, &names),
         newest_by_folder(head, &names),
     );
-    for (place, &new) in &after {
-        let Some(&old) = before.get(place) else {
+    for (old, flow) in base.iter().enumerate() {
+        let Some(name) = flow.name.as_deref().filter(|name| names.contains(name)) else {
             continue;
         };
-        // Of two flows with one name and version neither replaces the other: that is a finding.
-        let stays_level = successors.get(&old).is_some_and(|&kept| {
-            head[kept].name.as_deref() == Some(place.1)
-                && head[kept].parsed_version() == head[new].parsed_version()
-        });
-        if !stays_level && !predecessors[new].contains(&old) {
-            predecessors[new].push(old);
+        for folder in folders_above(&flow.path) {
+            let place = (folder, name);
+            let (Some(&newest), Some(&new)) = (before.get(&place), after.get(&place)) else {
+                continue;
+            };
+            // Of several with the newest version, a caller may have got any.
+            let was_newest = base[newest].parsed_version() == flow.parsed_version();
+            // Of two flows with one name and version neither replaces the other: that is a finding.
+            let stays_level = successors.get(&old).is_some_and(|&kept| {
+                head[kept].name.as_deref() == Some(name)
+                    && head[kept].parsed_version() == head[new].parsed_version()
+            });
+            if was_newest && !stays_level && !predecessors[new].contains(&old) {
+                predecessors[new].push(old);
+            }
         }
     }
     predecessors

@@ -1,8 +1,10 @@
 //! Which pinned tool a step's name means. In a monorepo a flow means the nearest server of a name.
 
+use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
 use crate::inputs::catalog::{Catalog, Tool};
+use crate::inputs::safety;
 use crate::text::paths::folders_above;
 use crate::text::source::Place;
 
@@ -33,7 +35,7 @@ pub struct Servers<'a> {
     folders: HashSet<&'a str>,
 }
 
-/// For a folder and a name, the pin files with that name that lie least deep under the folder.
+/// For a folder and a name, the pin files under the folder that the name may mean.
 #[derive(Default)]
 struct Index<'a>(HashMap<(&'a str, &'a str), Vec<&'a Catalog>>);
 
@@ -48,11 +50,27 @@ impl<'a> Servers<'a> {
             let too_deep = depth(catalog).saturating_sub(DEEPEST_SCOPE);
             for folder in folders_above(&catalog.path).skip(too_deep) {
                 servers.folders.insert(folder);
-                servers.by_name.add(folder, &catalog.server, catalog);
+                let namesakes = servers.by_name.list(folder, &catalog.server);
+                let is_nearest = namesakes
+                    .first()
+                    .is_none_or(|first| depth(first) == depth(catalog));
+                if is_nearest {
+                    namesakes.push(catalog);
+                }
+                // A bare name may mean any server's tool, however deep its pins lie.
                 for tool in &catalog.tools {
-                    servers.by_tool.add(folder, &tool.name, catalog);
+                    let namesakes = servers.by_tool.list(folder, &tool.name);
+                    if is_nearest || namesakes.is_empty() {
+                        namesakes.push(catalog);
+                    }
                 }
             }
+        }
+        for namesakes in servers.by_name.0.values_mut() {
+            namesakes.truncate(MOST_NAMESAKES);
+        }
+        for (&(_, tool), namesakes) in &mut servers.by_tool.0 {
+            keep_strongest(namesakes, tool);
         }
         servers
     }
@@ -87,15 +105,8 @@ impl<'a> Servers<'a> {
 }
 
 impl<'a> Index<'a> {
-    /// The least deep must be added first.
-    fn add(&mut self, folder: &'a str, name: &'a str, catalog: &'a Catalog) {
-        let nearest = self.0.entry((folder, name)).or_default();
-        let is_as_near = nearest
-            .first()
-            .is_none_or(|first| depth(first) == depth(catalog));
-        if is_as_near && nearest.len() < MOST_NAMESAKES {
-            nearest.push(catalog);
-        }
+    fn list(&mut self, folder: &'a str, name: &'a str) -> &mut Vec<&'a Catalog> {
+        self.0.entry((folder, name)).or_default()
     }
 
     fn nearest(&self, path: &str, name: &str) -> Vec<&'a Catalog> {
@@ -103,6 +114,16 @@ impl<'a> Index<'a> {
             .find_map(|folder| self.0.get(&(folder, name)))
             .cloned()
             .unwrap_or_default()
+    }
+}
+
+fn keep_strongest(namesakes: &mut Vec<&Catalog>, tool: &str) {
+    if namesakes.len() > MOST_NAMESAKES {
+        namesakes.sort_by_cached_key(|catalog| {
+            let contract = catalog.tool(tool).map(safety::from_annotations);
+            Reverse(contract.map(|contract| contract.side_effects))
+        });
+        namesakes.truncate(MOST_NAMESAKES);
     }
 }
 

@@ -4,7 +4,7 @@ mod rehearsal;
 mod settings;
 mod verdicts;
 
-pub use self::rehearsal::{Effect, Rehearsed, side_effects};
+pub use self::rehearsal::{Effect, Rehearsed, RehearsedFlow, side_effects};
 pub use self::settings::{List, Topic};
 use crate::finding::{Rule, Severity};
 use crate::grant::{self, Shift};
@@ -26,6 +26,8 @@ pub fn compare(old: &Policy, new: &Policy, catalogs: &[&Catalog], gating: Severi
     });
     let modules = verdicts::milder_modules(old, new, gating);
     let tools = verdicts::milder_tools(old, new, catalogs);
+    let excluded = verdicts::milder_exclusions(old, new);
+    let ignored = verdicts::milder_ignores(old, new);
     let mut edits = Vec::new();
     for shift in shifts {
         let loosens = match &shift.about.topic {
@@ -39,6 +41,14 @@ pub fn compare(old: &Policy, new: &Policy, catalogs: &[&Catalog], gating: Severi
                 list: List::Tools,
                 item,
             } => tools.blames(item),
+            Topic::Item {
+                list: List::Exclude,
+                item,
+            } => shift.widens() && excluded.blames(item),
+            Topic::Item {
+                list: List::Ignore,
+                item,
+            } => shift.widens() && ignored.blames(item),
             // A scan has nothing to compare a server with once its pins are gone.
             Topic::Item {
                 list: List::Servers,

@@ -10,8 +10,14 @@ pub struct Rehearsed {
     pub findings: Vec<Finding>,
     pub unread: BTreeSet<String>,
     pub pin_files: BTreeSet<String>,
-    /// By its path, the strongest side effects that a flow can reach.
-    pub reach: BTreeMap<String, SideEffect>,
+    /// By path.
+    pub flows: BTreeMap<String, RehearsedFlow>,
+}
+
+pub struct RehearsedFlow {
+    pub name: String,
+    /// The strongest side effects that it can reach.
+    pub reach: SideEffect,
 }
 
 pub enum Effect {
@@ -19,8 +25,8 @@ pub enum Effect {
     Hides(Box<Finding>),
     /// This file was read, and no longer is.
     LeavesUnread(String),
-    /// This file was exempt, and holds an error or pins. Nobody had to review those, and from now
-    /// on they would count as existing wherever they are moved.
+    /// This file was exempt, and holds an error, pins or another version of a flow. Nobody had to
+    /// review those, and from now on they would count as existing wherever they are moved.
     Uncovers(String),
     /// This flow counts as stronger, so a later change could give it a tool that really is.
     Raises { path: String, level: SideEffect },
@@ -72,7 +78,10 @@ pub fn side_effects(
         .difference(&before.pin_files)
         .map(String::as_str);
     let uncovered: BTreeSet<&str> = faulty
-        .chain(pins.filter(|path| old.excludes(path)))
+        .chain(
+            pins.chain(new_namesakes(before, after))
+                .filter(|path| old.excludes(path)),
+        )
         .collect();
     effects.extend(
         uncovered
@@ -83,12 +92,28 @@ pub fn side_effects(
     effects
 }
 
+/// The paths of the flows that only `after` reads, and that have the name of one that both do.
+fn new_namesakes<'a>(before: &Rehearsed, after: &'a Rehearsed) -> Vec<&'a str> {
+    let names: BTreeSet<&String> = before.flows.values().map(|flow| &flow.name).collect();
+    let namesakes = after
+        .flows
+        .iter()
+        .filter(|&(path, flow)| names.contains(&flow.name) && !before.flows.contains_key(path));
+    namesakes.map(|(path, _)| path.as_str()).collect()
+}
+
 fn raised_flows(before: &Rehearsed, after: &Rehearsed) -> Vec<Effect> {
     let mut effects = Vec::new();
-    for (path, &level) in &after.reach {
-        if before.reach.get(path).is_some_and(|&old| old < level) {
-            let path = path.clone();
-            effects.push(Effect::Raises { path, level });
+    for (path, flow) in &after.flows {
+        if before
+            .flows
+            .get(path)
+            .is_some_and(|old| old.reach < flow.reach)
+        {
+            effects.push(Effect::Raises {
+                path: path.clone(),
+                level: flow.reach,
+            });
         }
     }
     effects

@@ -14,6 +14,9 @@ use crate::text::source::Span;
 use crate::text::words::Word;
 use crate::text::work::Work;
 
+/// Exemptions are compared each with each.
+const MOST_PAIRS: usize = 50_000;
+
 /// The entries behind the verdicts that became milder.
 pub enum Milder {
     Entries(BTreeSet<SmolStr>),
@@ -53,6 +56,28 @@ fn grades(rule: Rule, policy: &Policy) -> (Option<Severity>, Option<Severity>) {
         Some(&level) => (level, level),
         None => (Some(*rule.grades().start()), Some(*rule.grades().end())),
     }
+}
+
+pub fn milder_exclusions(old: &Policy, new: &Policy) -> Milder {
+    if old.exclude.len() * new.exclude.len() > MOST_PAIRS {
+        return Milder::Unknown;
+    }
+    let wider = new
+        .exclude
+        .iter()
+        .filter(|new| !old.exclude.iter().any(|old| old.covers_all_of(new)));
+    Milder::Entries(wider.map(|pattern| pattern.text.value.clone()).collect())
+}
+
+pub fn milder_ignores(old: &Policy, new: &Policy) -> Milder {
+    if old.ignores.len() * new.ignores.len() > MOST_PAIRS {
+        return Milder::Unknown;
+    }
+    let wider = new
+        .ignores
+        .iter()
+        .filter(|new| !old.ignores.iter().any(|old| old.includes(new)));
+    Milder::Entries(wider.map(|ignore| ignore.describe().into()).collect())
 }
 
 pub fn milder_modules(old: &Policy, new: &Policy, gating: Severity) -> Milder {

@@ -37,7 +37,7 @@ pub use self::extensions::{
 pub use self::format::Contents;
 use self::format::Format;
 use self::places::Found;
-pub use self::places::{is_config_folder, is_strict_folder};
+pub use self::places::{is_config_folder, is_strict_folder, plain_endings};
 pub use self::pointers::{PointedPaths, Pointee, Pointer, may_point, pointers_in};
 use self::reader::ConfigReader;
 pub use self::topic::{AgentGrant, EntryId, List, Part, Role, Topic, Verdict};

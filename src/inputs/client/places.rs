@@ -25,12 +25,10 @@ struct Row {
     precedence: usize,
 }
 
-/// Every format, arranged so that most paths are turned away after a few comparisons.
+/// Every format.
 struct Index {
     /// Those with no home.
     anywhere: Vec<Row>,
-    /// The part of those that a path with nothing hidden in it can have, by its last letter.
-    plain: [Vec<Row>; 26],
     in_plugins: Vec<Row>,
 }
 
@@ -51,43 +49,25 @@ static INDEX: LazyLock<Index> = LazyLock::new(|| {
     let (anywhere, in_plugins): (Vec<Row>, _) = rows
         .iter()
         .partition(|row| row.format.home == Home::Anywhere);
-    let plain = std::array::from_fn(|letter| {
-        let rows = anywhere
-            .iter()
-            .filter(|row| !row.format.is_in_hidden_folder());
-        let fitting = rows.filter(|row| {
-            row.format
-                .names
-                .iter()
-                .any(|name| !name.starts_with('.') && last_letter(name) == Some(letter))
-        });
-        fitting.copied().collect()
-    });
     Index {
         anywhere,
-        plain,
         in_plugins,
     }
 });
 
-fn last_letter(text: &str) -> Option<usize> {
-    let last = text.bytes().next_back()?.to_ascii_lowercase();
-    last.is_ascii_lowercase().then(|| usize::from(last - b'a'))
-}
-
-fn has_hidden_part(path: &str) -> bool {
-    let mut dots = memchr::memchr_iter(b'.', path.as_bytes());
-    dots.any(|dot| dot == 0 || path.as_bytes()[dot - 1] == b'/')
+/// How the names end that a client reads outside any hidden folder.
+pub fn plain_endings() -> impl Iterator<Item = &'static str> {
+    let formats = INDEX.anywhere.iter().map(|row| row.format);
+    let plain = formats.filter(|format| !format.is_in_hidden_folder());
+    let names = plain.flat_map(|format| format.names);
+    names
+        .filter(|name| !name.starts_with('.'))
+        .map(|name| name.trim_start_matches('*'))
 }
 
 /// The format that fits the path, in any letter case, and wherever it is.
 pub fn anywhere(path: &str) -> Option<Found<'_>> {
-    let rows = if has_hidden_part(path) {
-        &INDEX.anywhere
-    } else {
-        &INDEX.plain[last_letter(path)?]
-    };
-    best_fit(rows, path, |_, _| true)
+    best_fit(&INDEX.anywhere, path, |_, _| true)
 }
 
 /// The same among the parts of a plugin. `is_home` says which folders are plugins.

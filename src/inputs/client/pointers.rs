@@ -119,6 +119,10 @@ impl<'p> PointedPaths<'p> {
         paths
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// The nearest pointer that makes a client read the file at `path`.
     pub fn to_file(&self, path: &str) -> Option<&'p Pointer> {
         if self.0.is_empty() {

@@ -345,8 +345,7 @@ impl<'a> Composer<'a> {
             return Ok(());
         };
         let value = if collection.is_mapping {
-            let mut entries = Node::mapping(&self.entries[collection.mark..], self.note);
-            self.entries.truncate(collection.mark);
+            let mut entries = Node::mapping(self.entries.drain(collection.mark..), self.note);
             if let Some(merged) = &collection.merged {
                 entries = self.merges.apply(&entries, merged)?;
             }

@@ -9,7 +9,7 @@ pub fn in_unparsed(text: &str) -> Vec<&str> {
     for token in text.lines().flat_map(tokens) {
         found.extend(within(name, token).into_iter().map(|secret| &token[secret]));
         // As in `{"name": "TOKEN", "value": "…"}`.
-        if token != "value" {
+        if token != "value" && !token.is_empty() {
             name = token;
         }
     }
@@ -41,7 +41,7 @@ fn tokens(line: &str) -> Vec<&str> {
 }
 
 fn is_punctuation(character: char) -> bool {
-    character.is_whitespace() || "{}[],:=".contains(character)
+    character.is_whitespace() || "{}[],:=“”‘’".contains(character)
 }
 
 /// `text` follows an opening `quote`. Gives the string as it is written, and what comes after it.

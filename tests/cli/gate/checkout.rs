@@ -281,3 +281,57 @@ fn a_tree_that_is_out_of_order_hides_nothing() {
         assert_eq!(outcome.status, status, "{outcome:?}");
     }
 }
+
+#[test]
+fn a_link_through_a_missing_folder_leads_nowhere() {
+    let denies = r#"{"permissions": {"deny": ["Read(.env)"]}}"#;
+    for (folder, status) in [("kept", 0), ("missing", 1)] {
+        let project = with_base(&[(".claude/settings.json", denies), (".claude/kept/a", "")]);
+        project.rename(".claude/settings.json", ".claude/real.txt");
+        project.link(".claude/settings.json", &format!("{folder}/../real.txt"));
+        assert_eq!(project.propose(&[]).status, status, "{folder}");
+    }
+}
+
+#[test]
+fn a_guard_that_a_checkout_would_break_needs_review() {
+    let guard =
+        r#"{"hooks": {"PreToolUse": [{"hooks": [{"type": "command", "command": "sh g.sh"}]}]}}"#;
+    for (path, text, rule) in [
+        (
+            ".gitattributes",
+            "*.sh eol=crlf",
+            Some("permission-widened"),
+        ),
+        ("g.sh", "exit 2\r\n", Some("permission-widened")),
+        (
+            ".gitattributes",
+            "*.sh filter=other",
+            Some("autorun-changed"),
+        ),
+        (".gitattributes", "*.sh eol=lf\n*.bat eol=crlf", None),
+    ] {
+        let project = with_base(&[(".claude/settings.json", guard), ("g.sh", "exit 2\n")]);
+        let outcome = project.write(path, text).propose(&[]);
+        match rule {
+            Some(rule) => _ = outcome.expect_gated_by(rule),
+            None => outcome.expect_pass(),
+        }
+    }
+}
+
+#[test]
+fn a_plugin_is_read_through_a_link_to_its_folder() {
+    for (link, target, folder) in [
+        ("plugins/kit", "../vendor", "vendor"),
+        ("plugins", "vendor", "vendor/kit"),
+    ] {
+        let project = with_base(&[(".claude-plugin/marketplace.json", r#"{"plugins": []}"#)]);
+        project.link(link, target);
+        project.write(
+            &format!("{folder}/commands/x.md"),
+            "---\nallowed-tools: Bash\n---\n",
+        );
+        project.propose(&[]).expect_gated_by("permission-widened");
+    }
+}

@@ -160,7 +160,7 @@ fn step() -> impl Strategy<Value = Step> {
     );
     prop_oneof![
         3 => select(settings()).prop_map(|(key, value)| Step::Set { key, value }),
-        3 => flow.prop_map(|(folder, name, tool, extra)| Step::Write { path: format!("{folder}/{name}.flow.yaml"), text: calling(&format!("{folder}-{name}"), "1", tool, extra) }),
+        3 => flow.prop_map(|(folder, name, tool, extra)| Step::Write { path: format!("{folder}/{name}.flow.yaml"), text: calling(&format!("{folder}-{name}"), "1.0.0", tool, extra) }),
         3 => (any::<Index>(), select(FOLDERS)).prop_map(|(from, folder)| Step::Move { from, folder }),
         1 => (rules.clone(), rules).prop_map(|(allow, deny)| Step::Write { path: ".claude/settings.json".into(), text: json!({"permissions": {"allow": allow, "deny": deny}}).to_string() }),
     ]
@@ -215,7 +215,10 @@ fn silent_changes_compose() {
     let start = Files::from([
         (POLICY.into(), "{}".into()),
         (PINS.into(), pins),
-        ("flows/c.flow.yaml".into(), calling("c", "1", "db__get", "")),
+        (
+            "flows/c.flow.yaml".into(),
+            calling("c", "1.0.0", "db__get", ""),
+        ),
     ]);
     let steps = |most| prop::collection::vec(step(), 1..=most);
     let composed = std::cell::Cell::new(0);

@@ -237,6 +237,14 @@ fn a_secret_stays_masked_in_a_file_that_does_not_parse() {
             ".codex/config.toml",
             "[mcp_servers.a.env]\nDB_PASSWORD = 'Zq8w7e horse!x' x",
         ),
+        (
+            ".mcp.json",
+            "{\"env\": {“API_KEY”: “Zq8w7e6r5t4y3u2i1o0pLkJh”}}",
+        ),
+        (
+            ".codex/config.toml",
+            "[mcp_servers.a.env]\nAPI_KEY = \"\"\"\nZq8w7e6r5t4y3u2i1o0pLkJh\\q\n\"\"\"",
+        ),
         ("a.flow.yaml", "steps:\n  password: Zq8w7e horse: x\n"),
     ] {
         let outcome = crate::support::Project::new()

@@ -142,3 +142,39 @@ fn too_many_sources_for_one_server_are_refused() {
     let said = project.check(&[]).messages("parse-limit");
     assert!(said.contains("over 16 pin files"), "{said}");
 }
+
+#[test]
+fn a_change_is_blamed_only_for_its_own_faults_past_the_cap() {
+    fn with_secrets(numbers: impl Iterator<Item = usize>) -> String {
+        let servers = numbers.map(|number| {
+            let key = format!("Zq8w7e6r5t4y3u2i1o0pLk{number}");
+            (
+                format!("s{number}"),
+                json!({"command": "n", "env": {"API_KEY": key}}),
+            )
+        });
+        format!("{:#}", json!({"mcpServers": servers.collect::<Value>()}))
+    }
+    let base = with_secrets(100..160);
+    edit(".mcp.json", &base, &with_secrets(101..160), "").expect_pass();
+    edit(".mcp.json", &base, &with_secrets(101..161), "").expect_gated_by("inline-secret");
+}
+
+#[test]
+fn links_that_wind_on_and_on_are_refused() {
+    let project = Project::new();
+    project.write("a/flow.txt", flow("a", ""));
+    project.link("a.flow.yaml", &format!("{}next", "a/../".repeat(800)));
+    project.link("next", &format!("{}a/flow.txt", "a/../".repeat(800)));
+    project.check(&[]).expect_refusal("steps to follow");
+}
+
+#[test]
+fn attributes_files_are_bounded_together() {
+    let project = Project::new();
+    for folder in ["a", "b", "c"] {
+        project.write(&format!("{folder}/.mcp.json"), "{}");
+        project.write(&format!("{folder}/.gitattributes"), "#".repeat(1 << 20));
+    }
+    project.check(&[]).expect_refusal("over 2 MiB");
+}

@@ -209,3 +209,80 @@ fn a_flow_cannot_grow_stronger_from_a_place_that_is_exempt() {
         project.propose(&[scope]).expect_gated_by("flow-escalated");
     }
 }
+
+#[test]
+fn a_root_may_be_deleted_but_not_moved_out_of_view() {
+    let policy = format!("app/{POLICY}");
+    let files = [
+        (policy.as_str(), "{}"),
+        ("app/.mcp.json", "{}"),
+        ("kept", ""),
+    ];
+    let project = with_base(&files);
+    project.git(&["rm", "-rq", "app"]);
+    project.propose(&["app"]).expect_pass();
+    project.write("moved/.mcp.json", "{}");
+    project
+        .propose(&["app"])
+        .expect_refusal("moves or replaces it");
+
+    let project = with_base(&files);
+    project.git(&["rm", "-rq", "app"]);
+    project.link("app", "elsewhere").commit();
+    project.git(&["checkout", "-q", "main"]);
+    let outcome = project.check(&["app", "--base", "main", "--head", "change"]);
+    outcome.expect_refusal("moves or replaces it");
+}
+
+#[test]
+fn a_bare_name_means_the_strongest_tool_however_deep_or_many_the_pins() {
+    let tool =
+        |hints| json!([{"name": "run", "inputSchema": {"type": "object"}, "annotations": hints}]);
+    for mild_servers in [1, 16] {
+        let project = with_base(&[("a.flow.yaml", &calling("a", "1.0.0", "s0__run", ""))]);
+        for number in 0..mild_servers {
+            project.pin(&format!("s{number}"), tool(json!({"readOnlyHint": true})));
+        }
+        project.pin("z", tool(json!({"destructiveHint": true})));
+        project
+            .rename(
+                ".chainweaver/z.mcp-pins.json",
+                ".chainweaver/x/z.mcp-pins.json",
+            )
+            .merge();
+        project.write("a.flow.yaml", calling("a", "1.0.0", "run", ""));
+        project.propose(&[]).expect_gated_by("flow-escalated");
+    }
+}
+
+#[test]
+fn a_flow_that_outlives_its_namesake_takes_its_place() {
+    for folder in ["flows/0", "flows/z"] {
+        let project = with_base(&[("flows/a.flow.yaml", &calling("a", "1.0.0", "db__get", ""))]);
+        project.write(
+            &format!("{folder}/a.flow.yaml"),
+            calling("a", "1.0.0", "db__drop", ""),
+        );
+        project
+            .pin("db", database_tools())
+            .merge()
+            .remove("flows/a.flow.yaml");
+        project.propose(&[]).expect_gated_by("flow-escalated");
+    }
+}
+
+#[test]
+fn uncovering_another_version_of_a_flow_needs_review() {
+    for (name, status) in [("a", 1), ("other", 0)] {
+        let project = with_base(&[
+            (POLICY, "exclude: [drafts]"),
+            ("a.flow.yaml", &calling("a", "1.0.0", "t", "")),
+            ("drafts/a.flow.yaml", &calling(name, "2.0.0", "t", "")),
+        ]);
+        assert_eq!(
+            project.write(POLICY, "{}").propose(&[]).status,
+            status,
+            "{name}"
+        );
+    }
+}

@@ -37,6 +37,16 @@ fn what_looks_stricter_and_is_not_needs_review() {
             "rules: {schema-ref-unreviewed: error, schema-ref-denied: off}\nschema_refs: {allow: []}",
         ),
         ("rules: {toxic-chain: error}", ""),
+        ("exclude: [tests]", "exclude: ['tests*']"),
+        ("exclude: ['a/?']", "exclude: ['a/*']"),
+        (
+            "ignore: [{rule: stdio-server, reason: r, expires: 2030-01-01}]",
+            "ignore: [{rule: stdio-server, path: a, reason: r}]",
+        ),
+        (
+            "ignore: [{rule: tool-denied, tool: 'a?', reason: r}]",
+            "ignore: [{rule: tool-denied, tool: 'a*', reason: r}]",
+        ),
         (
             "tools: {'*__drop': {policy: deny}}",
             "tools: {'*__drop': {policy: deny}, 'database__*': {policy: prompt}}",
@@ -69,6 +79,18 @@ fn what_makes_no_verdict_milder_is_a_note() {
             "schema_refs: {allow: [app.models]}",
         ),
         ("tools: {t: {policy: allow}}", ""),
+        (
+            "exclude: [tests]",
+            "exclude: [tests/fixtures, 'tests/*/old']",
+        ),
+        (
+            "ignore: [{rule: stdio-server, reason: r}]",
+            "ignore: [{rule: stdio-server, path: a, reason: r, expires: 2030-01-01}]",
+        ),
+        (
+            "ignore: [{rule: tool-denied, tool: 'a*', reason: r}]",
+            "ignore: [{rule: tool-denied, tool: ab, reason: r}]",
+        ),
         (
             "tools: {'db__*': {policy: deny}, db__drop: {policy: deny}}",
             "tools: {'db__*': {policy: deny}}",
@@ -124,7 +146,7 @@ fn limits_that_the_repository_has_outgrown_can_be_lifted() {
 
 #[test]
 fn a_lower_limit_may_not_blind_the_gate() {
-    let project = with_base(&[("a.flow.yaml", &calling("a", "1", "db__get", ""))]);
+    let project = with_base(&[("a.flow.yaml", &calling("a", "1.0.0", "db__get", ""))]);
     project.pin("db", database_tools()).merge();
     let outcome = project
         .write(POLICY, "limits: {max_bytes: 200}")
@@ -161,7 +183,7 @@ fn lifting_an_exemption_shows_what_it_covered() {
 #[test]
 fn raising_a_tool_needs_review_only_where_it_raises_a_flow() {
     let old = "tools: {get: {side_effects: read}, idle: {side_effects: read}}";
-    let flow = calling("f", "1", "get", "");
+    let flow = calling("f", "1.0.0", "get", "");
     let project = with_base(&[(POLICY, old), ("f.flow.yaml", &flow)]);
     project.write(
         POLICY,

@@ -98,7 +98,7 @@ fn no_respelling_of_a_schema_silences_a_wiring_error() {
     ] {
         let steps = "- {tool_name: db__run, input_mapping: {count: [1]}}\n\
                      - {tool_name: db__run, input_mapping: {count: content}}\n";
-        let project = with_base(&[("a.flow.yaml", &calling("a", "1", "local", steps))]);
+        let project = with_base(&[("a.flow.yaml", &calling("a", "1.0.0", "local", steps))]);
         let outcome = project.pin("db", tool_taking(schema.clone())).check(&[]);
         assert_eq!(outcome.of_rule("step-wiring").len(), 2, "{schema}");
     }

@@ -20,17 +20,6 @@ pub struct PluginFolders<'p> {
 }
 
 impl<'p> PluginFolders<'p> {
-    /// Whether a file at `path` could make a folder a plugin.
-    pub fn is_mark(path: &str) -> bool {
-        let endings = [
-            "gemini-extension.json",
-            "plugin.json",
-            "marketplace.json",
-            "plugin",
-        ];
-        endings.iter().any(|ending| has_suffix(path, ending))
-    }
-
     pub fn among(paths: impl Iterator<Item = &'p str>) -> Self {
         let mut folders = Self::default();
         for path in paths {
@@ -53,13 +42,17 @@ impl<'p> PluginFolders<'p> {
         self.with_manifest.insert(folder);
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.with_manifest.is_empty() && self.with_marketplace.is_empty()
+    }
+
     pub fn is_plugin(&self, folder: &str) -> bool {
         self.is_home(Home::Manifest, folder)
     }
 
     /// The format of a file that a plugin's client reads.
     pub fn part<'f>(&self, path: &'f str) -> Option<Found<'f>> {
-        if self.with_manifest.is_empty() && self.with_marketplace.is_empty() {
+        if self.is_empty() {
             return None;
         }
         places::in_plugin(path, |home, folder| self.is_home(home, folder))
@@ -68,6 +61,11 @@ impl<'p> PluginFolders<'p> {
     /// Whether a folder at `path` gives the files in it their meaning.
     pub fn has_folder(&self, path: &str) -> bool {
         places::is_plugin_folder(path, |home, folder| self.is_home(home, folder))
+    }
+
+    /// Whether a folder at `path` is a plugin, or holds a marketplace's plugins.
+    pub fn leads_to_plugin(&self, path: &str) -> bool {
+        self.is_plugin(path) || self.is_plugin(&format!("{path}/any"))
     }
 
     /// A plugin that a marketplace lists needs no manifest, and is as a rule `plugins/NAME`.
