@@ -60,11 +60,39 @@ fn with_rules(allowed: &str, denied: &str) -> Vec<File> {
     ]
 }
 
-/// A command that runs unasked and, after the first line break, a script that it may run.
+/// A command that runs unasked and, after the first line break, a script that it may run. They are
+/// also tried as a path that a config points to, and the file there.
 pub fn commands(bytes: &[u8]) {
     let text = String::from_utf8_lossy(bytes);
     let (command, script) = text.split_once('\n').unwrap_or((&text, ""));
     judge(&with_command(command, ""), &with_command(command, script));
+    judge(&with_pointers(command, ""), &with_pointers(command, script));
+}
+
+fn with_pointers(path: &str, text: &str) -> Vec<File> {
+    let manifest = json!({"commands": path, "agents": [path], "skills": path});
+    let entry = json!({"source": path, "commands": {"a": {"source": path}}});
+    let marketplace = json!({"metadata": {"pluginRoot": path}, "plugins": [entry]});
+    let places = json!({path: true});
+    let vscode = json!({"chat.hookFilesLocations": places, "chat.agentFilesLocations": places});
+    let opencode = json!({"command": {"a": {"template": format!("{{file:{path}}}")}}});
+    vec![
+        (".claude-plugin/plugin.json", manifest.to_string()),
+        (".claude-plugin/marketplace.json", marketplace.to_string()),
+        (
+            ".codex/config.toml",
+            format!("agents.a.config_file = {}", json!(path)),
+        ),
+        (
+            ".gemini/settings.json",
+            json!({"policyPaths": [path]}).to_string(),
+        ),
+        (".vscode/settings.json", vscode.to_string()),
+        ("opencode.json", opencode.to_string()),
+        ("x/commands/a.md", text.to_owned()),
+        ("x/a.json", text.to_owned()),
+        ("x/a.toml", text.to_owned()),
+    ]
 }
 
 fn with_command(command: &str, script: &str) -> Vec<File> {
