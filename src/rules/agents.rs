@@ -9,7 +9,7 @@ use super::unexplained;
 use crate::analysis::agents::AgentChange;
 use crate::finding::{Finding, Findings, Rule};
 use crate::grant::{GrantKind, Shift};
-use crate::inputs::client::{Contents, Part, Topic};
+use crate::inputs::client::{Contents, Part, READERS_EDIT_KEY, Topic};
 use crate::text::source::{Place, Side, Span};
 use crate::text::words::quote;
 use crate::text::work::TooComplex;
@@ -39,6 +39,9 @@ pub fn check(change: &AgentChange, findings: &mut Findings) {
                 ..
             } => servers.add_rule(*kind, shift),
             Topic::Rules { kind, .. } => rules.add(change, *kind, shift),
+            Topic::Setting { key, .. } if key == READERS_EDIT_KEY => {
+                findings.push(permissions::readers_may_edit(change, shift));
+            }
             Topic::Setting {
                 kind, key, item, ..
             } => findings.push(match kind {

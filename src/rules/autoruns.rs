@@ -12,7 +12,7 @@ use crate::grant::{GrantKind, Shift};
 use crate::inputs::client::{Role, Topic};
 use crate::text::words::quote;
 
-pub const HELP: &str = "read what it runs before you consent: it runs with each developer's rights";
+pub const HELP: &str = "read what it does: it runs with each developer's rights";
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Trigger<'c> {
@@ -86,7 +86,7 @@ fn disarmed(change: &AgentChange, trigger: Trigger, role: Role, shift: &Shift<To
     };
     let message = format!("{} {} {effect}", trigger.name, quote(&shift.about.target));
     permissions::widened(change, shift, message)
-        .help("keep the guard, or have a maintainer consent")
+        .help("keep the guard unless the work no longer needs it")
 }
 
 pub fn setting(

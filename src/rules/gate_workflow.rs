@@ -47,7 +47,7 @@ pub fn removed(gate: &Gate) -> Finding {
         in_job(gate)
     );
     Finding::new(Rule::PolicyChanged, gate.place.clone(), message)
-        .help("later changes would go unchecked; a maintainer must consent")
+        .help("later changes would go unchecked")
 }
 
 pub fn unreadable(source: &Arc<Source>) -> Finding {
@@ -69,8 +69,7 @@ fn edited(old: &Gate, new: &Gate) -> Finding {
         "the change alters how flowpin runs{}: {settings}",
         in_job(old)
     );
-    Finding::new(Rule::PolicyChanged, place, message)
-        .help("this could weaken or skip the check; a maintainer must consent")
+    Finding::new(Rule::PolicyChanged, place, message).help("this could weaken or skip the check")
 }
 
 fn in_job(gate: &Gate) -> String {

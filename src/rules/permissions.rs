@@ -1,6 +1,6 @@
 //! `permission-widened`: shell, file, web or sandbox power grows, or a guard goes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use smol_str::SmolStr;
 
@@ -14,7 +14,7 @@ use crate::text::words::{quote, quote_all};
 
 /// A message names this many rules, and the details name the rest.
 const MOST_NAMED: usize = 8;
-const HELP: &str = "allow no more than the work needs, or have a maintainer consent";
+const HELP: &str = "allow no more than the work needs";
 
 /// The rules that one sentence can be about.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -51,10 +51,36 @@ impl<'c> RuleChanges<'c> {
         shifts.entry(&shift.about.target).or_insert(shift);
     }
 
-    pub fn findings(self, change: &AgentChange) -> impl Iterator<Item = Finding> {
+    /// One rule may both offer a tool and approve it. The approval says it all.
+    fn drop_implied(&mut self) {
+        let approvals = self
+            .0
+            .iter()
+            .filter(|(group, _)| group.outcome == Outcome::Approved);
+        let approved: BTreeSet<_> = approvals
+            .flat_map(|(_, shifts)| shifts.values())
+            .filter_map(|shift| new_rule(shift))
+            .collect();
+        for (group, shifts) in &mut self.0 {
+            if group.outcome != Outcome::Approved {
+                shifts.retain(|_, shift| {
+                    new_rule(shift).is_none_or(|rule| !approved.contains(&rule))
+                });
+            }
+        }
+    }
+
+    pub fn findings(mut self, change: &AgentChange) -> impl Iterator<Item = Finding> {
+        self.drop_implied();
         let groups = self.0.into_iter();
         groups.filter_map(|(group, shifts)| group.finding(change, shifts.into_values().collect()))
     }
+}
+
+/// The file, offset and name of the head's rule, if there is one.
+fn new_rule(shift: &Shift<Topic>) -> Option<(&str, u32, &SmolStr)> {
+    let place = &shift.after.as_ref()?.place;
+    Some((place.path(), place.span.start, &shift.about.target))
 }
 
 impl Group {
@@ -89,6 +115,22 @@ impl Group {
 pub fn setting(change: &AgentChange, shift: &Shift<Topic>, key: &str, is_item: bool) -> Finding {
     let what = setting_in_words(shift, key, is_item);
     widened(change, shift, format!("{what}, so the agent may do more"))
+}
+
+/// opencode's usual agent edits anyway, so this gates only where sessions used to start in `plan`.
+pub fn readers_may_edit(change: &AgentChange, shift: &Shift<Topic>) -> Finding {
+    let rule = quote(&secrets::redact("", &shift.about.target));
+    let message = format!("allowing {rule} for every agent also lets `plan` and `explore` edit");
+    let finding = widened(change, shift, message).help("allow it under `agent.build` alone");
+    let starts_in_plan = change.before.grants().any(|grant| {
+        matches!(&grant.topic, Topic::Setting { key, .. } if key == "default_agent")
+            && grant.target == "plan"
+    });
+    if starts_in_plan {
+        finding
+    } else {
+        finding.severity(Severity::Note)
+    }
 }
 
 pub fn skipped(change: &AgentChange, shift: &Shift<Topic>) -> Finding {

@@ -19,7 +19,7 @@ pub fn check(change: &ScriptChange, findings: &mut Findings) {
     findings.mask_secrets_in(&place.source);
     let finding = if caller.purpose == Purpose::Reads {
         let message = format!("{name} changed, and {trigger} takes settings from it");
-        Finding::new(Rule::AutorunChanged, place, message).help("read the file before you consent")
+        Finding::new(Rule::AutorunChanged, place, message).help("read what changed in the file")
     } else if change.has_same_contents() && change.breaks_line_ends() {
         let message =
             format!("{name} now ends its lines in CRLF, so {trigger} cannot guard with it");

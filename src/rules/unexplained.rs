@@ -22,7 +22,7 @@ pub fn finding(
     let message = format!("{what}, and flowpin cannot tell what that permits");
     let place = place_of(change, shift);
     let finding = Finding::new(Rule::UnexplainedChange, place, message)
-        .help("look it up in the client's manual before you consent");
+        .help("look it up in the client's manual");
     Finding {
         server: shift.about.server.clone(),
         ..with_origin(finding, shift)

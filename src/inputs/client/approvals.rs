@@ -196,12 +196,9 @@ impl EntryApprover<'_, '_> {
         };
         match key {
             _ if setting.value.is_null() => {}
+            "tools" if setting.value.as_list().is_some() => self.read_tool_filter(setting),
             "tools" => self.read_tool_modes(setting, &list),
-            "default_tools_approval_mode" => {
-                if let Some(verdict) = self.mode(setting) {
-                    self.decide_all(&list, verdict, setting.span());
-                }
-            }
+            "default_tools_approval_mode" => self.read_mode(setting, &list, None),
             "alwaysAllow" | "autoApprove" if setting.value.as_bool().is_none() => {
                 for tool in self.reader.names(setting) {
                     self.approve_named(&tool, key, &list);
@@ -233,6 +230,31 @@ impl EntryApprover<'_, '_> {
         }
     }
 
+    /// Copilot's list of the only tools on offer. Other clients read the same files and ignore
+    /// it, so it masks no approval.
+    fn read_tool_filter(&mut self, tools: &Setting) {
+        let list = List::Approvals("tools on offer".into());
+        self.add(
+            list.clone(),
+            "*",
+            Wildcards::Star,
+            Verdict::Deny,
+            tools.key_span,
+        );
+        for tool in tools.items() {
+            let Some(name) = tool.value.as_str() else {
+                return self.reader.unexplained(tools);
+            };
+            self.add(
+                list.clone(),
+                name,
+                Wildcards::Star,
+                Verdict::Unset,
+                tool.key_span,
+            );
+        }
+    }
+
     /// Codex's `tools.NAME.approval_mode`.
     fn read_tool_modes(&mut self, tools: &Setting, list: &List) {
         if tools.value.as_map().is_none() {
@@ -243,24 +265,37 @@ impl EntryApprover<'_, '_> {
                 self.reader.unexplained(&tool);
             }
             for setting in tool.children() {
-                if setting.key() != "approval_mode" {
-                    self.reader.unexplained(&setting);
-                } else if let Some(verdict) = self.mode(&setting) {
-                    self.decide(list, tool.key(), verdict, setting.span());
+                match setting.key() {
+                    "approval_mode" => self.read_mode(&setting, list, Some(tool.key())),
+                    "output_token_limit" => {}
+                    _ => self.reader.unexplained(&setting),
                 }
             }
         }
     }
 
-    fn mode(&mut self, setting: &Setting) -> Option<Verdict> {
-        match setting.value.as_str() {
-            Some("approve") => Some(Verdict::Allow),
-            Some("auto") => Some(Verdict::Unset),
-            Some("prompt") => Some(Verdict::Ask),
-            _ => {
-                self.reader.unexplained(setting);
-                None
-            }
+    /// The mode of one tool, or else of all.
+    fn read_mode(&mut self, setting: &Setting, list: &List, tool: Option<&str>) {
+        let (mode, span) = (setting.value.as_str(), setting.span());
+        let verdict = match mode {
+            Some("approve") => Verdict::Allow,
+            Some("auto" | "writes") => Verdict::Unset,
+            Some("prompt") => Verdict::Ask,
+            _ => return self.reader.unexplained(setting),
+        };
+        match tool {
+            Some(tool) => self.decide(list, tool, verdict, span),
+            None => self.decide_all(list, verdict, span),
+        }
+        if mode == Some("writes") {
+            let (name, wildcards) =
+                tool.map_or(("*", Wildcards::Star), |name| (name, Wildcards::None));
+            let writers = self
+                .reader
+                .tools_of(self.server, name, wildcards)
+                .only_if("writes");
+            self.reader
+                .tool_rule(list.clone(), writers, Verdict::Ask, span);
         }
     }
 

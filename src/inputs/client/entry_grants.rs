@@ -31,7 +31,7 @@ const SETTINGS: Keys = &[
 const HARMLESS: Keys = &[
     "description", "name", "title", "displayName", "icon", "note", "notes", "gallery", "version",
     "timeout", "timeoutMs", "initTimeout", "requestTimeout", "startup_timeout_sec",
-    "startup_timeout_ms", "tool_timeout_sec", "required", "source", "watchPaths",
+    "startup_timeout_ms", "tool_timeout_sec", "required", "source", "watchPaths", "alwaysLoad",
 ];
 
 impl ConfigReader<'_> {

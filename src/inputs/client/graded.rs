@@ -8,6 +8,7 @@ use super::settings::{Meaning, Setting};
 use super::topic::{Topic, Verdict};
 use crate::grant::{Glob, GrantKind, Level, PatternRule, Power, Wildcards, digest};
 use crate::syntax::{Node, one_or_many, write};
+use crate::text::paths::{joined, leaves_project};
 use crate::text::secrets;
 use crate::text::source::Span;
 
@@ -47,6 +48,11 @@ pub const fn open_by_default(kind: GrantKind) -> Meaning {
 /// A switch that is on unless set, and allows less when on.
 pub const fn guards_by_default(kind: GrantKind) -> Meaning {
     scale(kind, &["true", "false"], "true")
+}
+
+/// A switch that allows more when on, and whose default differs between releases or users.
+pub const fn opens_either_way(kind: GrantKind) -> Meaning {
+    scale(kind, &["false", "unset", "true"], "unset")
 }
 
 impl Scale {
@@ -151,6 +157,25 @@ impl ConfigReader<'_> {
                 &shown,
                 switch.span(),
             );
+        }
+    }
+
+    /// Files that go into the prompt, as seen from `folder` of the project. One of the project's is
+    /// prose. Anything else has had no review, or may be a secret.
+    pub fn read_prompt_files(&mut self, setting: &Setting, folder: &str) {
+        for item in one_or_many(&setting.value) {
+            let source = as_written(item);
+            let climbs_inside =
+                source.starts_with("..") && joined(folder, &source.replace('\\', "/")).is_some();
+            let kind = if source.contains("://") {
+                GrantKind::Web
+            } else if leaves_project(&source) && !climbs_inside {
+                GrantKind::File
+            } else {
+                continue;
+            };
+            let power = Power::Gives(SmolStr::default());
+            self.grade(kind, setting, Some(digest(item)), power, &source, item.span);
         }
     }
 

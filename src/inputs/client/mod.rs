@@ -36,6 +36,7 @@ pub use self::extensions::{
 };
 pub use self::format::Contents;
 use self::format::Format;
+pub use self::opencode_rules::READERS_EDIT_KEY;
 use self::places::Found;
 pub use self::places::{is_config_folder, is_strict_folder, plain_endings};
 pub use self::pointers::{PointedPaths, Pointee, Pointer, may_point, pointers_in};

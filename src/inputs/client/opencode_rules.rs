@@ -6,8 +6,8 @@ use super::approvals::Matched;
 use super::format::Keys;
 use super::reader::ConfigReader;
 use super::settings::Setting;
-use super::topic::{List, Verdict};
-use crate::grant::{Glob, GrantKind, Level, Wildcards};
+use super::topic::{List, Topic, Verdict};
+use crate::grant::{Glob, GrantKind, Level, Power, Wildcards};
 use crate::syntax::Node;
 use crate::text::source::{Span, Text};
 use crate::text::work::Work;
@@ -39,6 +39,9 @@ const BUILT_IN_AGENTS: Keys = &["build", "plan", "general", "explore"];
 /// Those of them that may not use `EDITING_TOOLS`, unless a rule says otherwise.
 const READING_AGENTS: Keys = &["plan", "explore"];
 const EDITING_TOOLS: Keys = &["edit", "write", "patch", "apply_patch"];
+
+/// The key of the grant for a project-wide approval of edits, which wins over that limit.
+pub const READERS_EDIT_KEY: &str = "(reading agents edit)";
 
 /// What follows an agent's name in the name of the list of its older `tools`.
 const TOOLS_LIST: &str = " tools";
@@ -196,7 +199,21 @@ impl ConfigReader<'_> {
         let owner = rule.agent.unwrap_or_default();
         // The agent may write its plans already.
         let is_plan = rule.input.starts_with(".opencode/plans/") && rule.input.ends_with(".md");
-        if READING_AGENTS.contains(&owner.trim_end_matches(TOOLS_LIST)) && !is_plan {
+        let agent = owner.trim_end_matches(TOOLS_LIST);
+        if agent.is_empty() && rule.verdict == Verdict::Allow && !is_plan {
+            let topic = Topic::Setting {
+                kind: GrantKind::File,
+                holder: self.holder(),
+                key: READERS_EDIT_KEY.into(),
+                item: Some(rule.input.into()),
+            };
+            self.grant(
+                topic,
+                Power::Gives("".into()),
+                edits.shown.clone(),
+                rule.span,
+            );
+        } else if READING_AGENTS.contains(&agent) && !is_plan {
             let level = Level {
                 rank: rule.verdict as u64,
                 default: Verdict::Deny as u64,

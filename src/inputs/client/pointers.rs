@@ -4,7 +4,10 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::dialects::{COPILOT_HOOKS, Client, GEMINI_POLICIES};
-use super::extensions::{CODEX_AGENTS, OPENCODE_TEMPLATES, PLUGIN_AGENTS, PLUGIN_COMMANDS};
+use super::extensions::{
+    CODEX_AGENTS, COPILOT_AGENTS, COPILOT_PROMPTS, OPENCODE_TEMPLATES, PLUGIN_AGENTS,
+    PLUGIN_COMMANDS,
+};
 use super::format::Format;
 use super::places::{self, Found};
 use crate::finding::Findings;
@@ -22,7 +25,9 @@ pub enum Pointee {
     /// Every `SKILL.md` is read anyway, unless a submodule hides it.
     Skills,
     CodexAgent,
+    CopilotAgents,
     CopilotHooks,
+    CopilotPrompts,
     GeminiPolicies,
     OpenCodeTemplate,
 }
@@ -42,7 +47,9 @@ impl Pointee {
             Self::Commands => Some((Client::Claude, &PLUGIN_COMMANDS)),
             Self::Agents => Some((Client::Claude, &PLUGIN_AGENTS)),
             Self::CodexAgent => Some((Client::Codex, &CODEX_AGENTS)),
+            Self::CopilotAgents => Some((Client::VsCode, &COPILOT_AGENTS)),
             Self::CopilotHooks => Some((Client::VsCode, &COPILOT_HOOKS)),
+            Self::CopilotPrompts => Some((Client::VsCode, &COPILOT_PROMPTS)),
             Self::GeminiPolicies => Some((Client::Gemini, &GEMINI_POLICIES)),
             Self::OpenCodeTemplate => Some((Client::OpenCode, &OPENCODE_TEMPLATES)),
         }

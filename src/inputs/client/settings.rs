@@ -39,6 +39,8 @@ pub enum Meaning {
     Enables(GrantKind),
     /// Any change to it may widen.
     Decides(GrantKind),
+    /// Files whose text goes into the prompt, as seen from the project's folder.
+    PromptFiles,
     /// A command that runs unasked.
     Runs,
     /// A mapping from event to handlers.
@@ -276,6 +278,7 @@ impl ConfigReader<'_> {
             Meaning::Decides(kind) => {
                 self.grade_whole(kind, setting, Power::Decides(digest(&setting.value)));
             }
+            Meaning::PromptFiles => self.read_prompt_files(setting, ""),
             Meaning::Runs => self.autorun(&quote(&setting.path()), &setting.value),
             Meaning::Hooks => self.read_hooks(setting),
             Meaning::HooksOffWhen(off) => self.read_hooks_switch(setting, off),

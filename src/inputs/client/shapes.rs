@@ -15,6 +15,7 @@ pub enum Shape {
     Fraction,
     Text,
     Texts,
+    TextOrTexts,
     /// One of these words, with spaces between them.
     OneOf(&'static str),
     Mapping,
@@ -40,6 +41,7 @@ impl Shape {
             Self::Texts => {
                 Self::List.fits(value) && value.items().iter().all(|item| Self::Text.fits(item))
             }
+            Self::TextOrTexts => Self::Text.fits(value) || Self::Texts.fits(value),
             Self::OneOf(words) => words.split(' ').any(|word| value.as_str() == Some(word)),
             Self::Mapping => value.as_map().is_some(),
             Self::Having(keys) => keys.split(' ').all(|key| value.get(key).is_some()),
@@ -56,14 +58,14 @@ impl Shape {
 const SHAPES: &[(&str, Shape)] = &[
     ("permissions hooks sandbox attribution enabledPlugins extraKnownMarketplaces worktree env
       additionalMarketplaces sandbox.network sandbox.filesystem sandbox.credentials autoMode
-      sandbox.ignoreViolations pluginConfigs pluginConfigs.* modelSettings.* allowedMcpServers.*
+      sandbox.ignoreViolations pluginConfigs pluginConfigs.* allowedMcpServers.*
       deniedMcpServers.* hooks.*.*",
      Shape::Mapping),
     ("permissions.allow permissions.ask permissions.deny allowedMcpServers deniedMcpServers
       footerLinksRegexes hooks.* hooks.*.*.hooks sandbox.filesystem.allow sandbox.filesystem.deny
       sandbox.filesystem.ask sandbox.network.allow sandbox.network.deny sandbox.network.ask
       sandbox.credentials.files sandbox.credentials.envVars sandbox.network.allowLocalPorts
-      modelPicker.options spinnerTipsOverride.tips strictKnownMarketplaces allowedMarketplaces
+      modelPicker.options strictKnownMarketplaces allowedMarketplaces
       blockedMarketplaces",
      Shape::List),
     ("permissions.additionalDirectories permissions.blockReadsExemptPaths fallbackModel
@@ -76,8 +78,8 @@ const SHAPES: &[(&str, Shape)] = &[
      Shape::Texts),
     ("$schema apiKeyHelper awsAuthRefresh awsCredentialExport gcpAuthRefresh otelHeadersHelper
       proxyAuthHelper customHeadersHelper processWrapper agent autoMemoryDirectory modelOverrides.*
-      permissions.defaultMode hooks.*.*.matcher hooks.*.*.hooks.*.if spinnerTipsOverride.label
-      hooks.*.*.hooks.*.statusMessage spinnerTipsOverride.tipsFile deniedMcpServers.*.serverName
+      permissions.defaultMode hooks.*.*.matcher hooks.*.*.hooks.*.if
+      hooks.*.*.hooks.*.statusMessage deniedMcpServers.*.serverName
       deniedMcpServers.*.serverUrl modelPicker.options.*.model modelPicker.options.*.label
       modelPicker.options.*.description sandbox.credentials.files.*.path
       sandbox.credentials.envVars.*.name",
@@ -89,14 +91,16 @@ const SHAPES: &[(&str, Shape)] = &[
       permissions.blockWritesOutsideWorkingDirectories sandbox.network.strictAllowlist
       sandbox.filesystem.disabled sandbox.allowAppleEvents sandbox.allowNestedUserNamespaces
       sandbox.network.allowManagedDomainsOnly sandbox.filesystem.allowManagedReadPathsOnly
+      sandbox.allowNewRepositories permissions.webFetchAllowRulesSkipAsk
       hooks.*.*.hooks.*.async hooks.*.*.hooks.*.asyncRewake hooks.*.*.hooks.*.once voice.enabled
-      voice.autoSubmit statusLine.hideVimModeIndicator spinnerTipsOverride.excludeDefault
-      attribution.sessionUrl modelPicker.replaceBuiltInOptions",
+      voice.autoSubmit statusLine.hideVimModeIndicator
+      attribution.sessionUrl modelPicker.replaceBuiltInOptions disableArtifact enableArtifact
+      syncClaudeAiSkills syncClaudeAiPlugins",
      Shape::Switch),
     ("env.*", Shape::Scalar),
     ("statusLine.padding", Shape::Number),
     ("hooks.*.*.hooks.*.timeout statusLine.refreshInterval", Shape::Positive),
-    ("cleanupPeriodDays skillListingMaxDescChars bashOutputMaxChars taskOutputMaxChars
+    ("cleanupPeriodDays skillListingMaxDescChars
       sandbox.network.httpProxyPort sandbox.network.socksProxyPort",
      Shape::Count),
     ("skillListingBudgetFraction feedbackSurveyRate", Shape::Fraction),
@@ -113,33 +117,30 @@ const SHAPES: &[(&str, Shape)] = &[
     ("sandbox.credentials.envVars.*", Shape::Having("name mode")),
     ("sandbox.filesystem.deny.* sandbox.filesystem.ask.*", Shape::TextOrHaving("path")),
     ("sandbox.network.deny.* sandbox.network.ask.*", Shape::TextOrHaving("domain")),
-    ("permissions.disableBypassPermissionsMode permissions.disableAutoMode disableAutoMode",
+    ("permissions.disableBypassPermissionsMode permissions.disableAutoMode disableAutoMode
+      disableDeepLinkRegistration",
      Shape::OneOf("disable")),
     ("sandbox.credentials.files.*.mode sandbox.credentials.envVars.*.mode",
      Shape::OneOf("deny mask")),
     ("hooks.*.*.hooks.*.onFailure", Shape::OneOf("continue block")),
-    ("effortLevel modelSettings.*.effortLevel", Shape::OneOf("low medium high xhigh")),
-    ("maxEffortLevel modelSettings.*.maxEffortLevel", Shape::OneOf("low medium high xhigh max")),
-    ("promptCacheTtl subagentPromptCacheTtl", Shape::OneOf("5m 1h")),
     ("autoUpdatesChannel", Shape::OneOf("latest stable rc")),
     ("availableModelsMatch", Shape::OneOf("prefix exact")),
     ("defaultView", Shape::OneOf("chat transcript")),
-    ("editorMode", Shape::OneOf("normal vim")),
+    ("defaultShell", Shape::OneOf("bash powershell")),
+    ("sandbox.credentials.preset", Shape::OneOf("standard none")),
     ("feedbackDrafts", Shape::OneOf("notify quiet off")),
-    ("forceLoginMethod", Shape::OneOf("claudeai console gateway")),
-    ("keybindingFlavor", Shape::OneOf("classic readline")),
-    ("preferredNotifChannel",
-     Shape::OneOf("auto iterm2 terminal_bell iterm2_with_bell kitty ghostty \
-                   notifications_disabled")),
     ("skillOverrides.*", Shape::OneOf("on name-only user-invocable-only off")),
     ("spinnerVerbs.mode", Shape::OneOf("append replace")),
-    ("teammateMode", Shape::OneOf("auto tmux iterm2 in-process")),
     ("tui", Shape::OneOf("default fullscreen")),
-    ("viewMode", Shape::OneOf("default verbose focus")),
     ("voice.mode", Shape::OneOf("hold tap")),
     ("workflowSizeGuideline", Shape::OneOf("unrestricted small medium large")),
     ("worktree.baseRef", Shape::OneOf("fresh head")),
 ];
+
+/// Whether the newest releases accept a value that the shapes above do not.
+pub fn is_newly_accepted(setting: &Setting) -> bool {
+    setting.keys == ["attribution"] && Shape::Switch.fits(&setting.value)
+}
 
 /// The first value in a settings file that the schema refuses.
 pub fn misfit_in(root: &Node) -> Option<Setting> {

@@ -4,7 +4,7 @@ use serde::de::IgnoredAny;
 
 use super::reader::ConfigReader;
 use super::settings::Setting;
-use super::shapes::{Shape, misfit_in};
+use super::shapes::{Shape, is_newly_accepted, misfit_in};
 use super::topic::{AgentGrant, Topic};
 use crate::grant::Power;
 use crate::syntax::Node;
@@ -19,8 +19,13 @@ impl ConfigReader<'_> {
     }
 
     pub fn note_misfit(&mut self, setting: &Setting) {
+        let fault = if is_newly_accepted(setting) {
+            "older releases refuse"
+        } else {
+            "is not valid"
+        };
         self.misfit.get_or_insert(Text {
-            value: format!("{} has a value that is not valid", quote(&setting.path())).into(),
+            value: format!("{} has a value that {fault}", quote(&setting.path())).into(),
             span: setting.span(),
         });
     }

@@ -85,6 +85,19 @@ fn opencodes_files_count_unless_they_are_prose() {
 }
 
 #[test]
+fn the_dockerfile_of_cursors_cloud_agent_is_followed() {
+    for (named, path, expected) in [
+        ("Dockerfile", ".cursor/Dockerfile", true),
+        ("../ci/image", "ci/image", true),
+        ("Dockerfile", "Dockerfile", false),
+    ] {
+        let settings = json!({"build": {"dockerfile": named}});
+        let config = ".cursor/environment.json";
+        assert_eq!(gates(config, &settings, path), expected, "{path}");
+    }
+}
+
+#[test]
 fn a_file_of_values_is_named_and_never_shown() {
     let server = json!({"servers": {"s": {"command": "s", "envFile": "${workspaceFolder}/vars"}}});
     let config = (".vscode/mcp.json", &*server.to_string());
@@ -172,7 +185,7 @@ fn a_file_that_a_config_points_to_is_read_as_its_client_reads_it() {
         "[[rule]]\ntoolName = 'web_fetch'\ndecision = 'allow'",
     ];
     #[rustfmt::skip]
-    let cases: [(&str, &str, &str, Versions); 12] = [
+    let cases: [(&str, &str, &str, Versions); 15] = [
         (MANIFEST, r#"{"commands": "./x/"}"#, "p/x/y/a.md", COMMAND),
         (MANIFEST, r#"{"commands": {"a": {"source": "./X/a.md"}}}"#, "p/x/a.md", COMMAND),
         (MANIFEST, r#"{"agents": ["./x/a.md"]}"#, "p/x/a.md", agent),
@@ -187,6 +200,11 @@ fn a_file_that_a_config_points_to_is_read_as_its_client_reads_it() {
         (".devcontainer/devcontainer.json",
          r#"{"customizations": {"vscode": {"settings": {"chat.hookFilesLocations": {"x": true}}}}}"#,
          "x/a.json", hooks),
+        (".vscode/settings.json", r#"{"chat.agentFilesLocations": {"x": true}}"#, "x/a.md", agent),
+        (".vscode/settings.json", r#"{"chat": {"modeFilesLocations": {"x": true}}}"#,
+         "x/a.chatmode.md", agent),
+        (".vscode/settings.json", r#"{"chat.promptFilesLocations": {"x": true}}"#,
+         "x/a.prompt.md", agent),
         (".gemini/settings.json", r#"{"policyPaths": ["x"]}"#, "x/a.toml", policy),
         ("opencode.json", r#"{"command": {"a": {"template": "{file:./a.txt}"}}}"#,
          "a.txt", ["a", "b", "!`make`"]),

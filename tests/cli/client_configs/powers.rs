@@ -124,12 +124,31 @@ fn a_subfolder_cannot_lift_opencodes_rules_unseen() {
     }
     head.write(
         ".opencode/opencode.json",
-        r#"{"permission": {"bash": "allow", "edit": "allow"}}"#,
+        r#"{"permission": {"bash": "allow", "webfetch": "allow"}}"#,
     );
     assert_eq!(
         compare(&base, &head, &[]).messages("permission-widened"),
         "the agent may now run any command unasked\n"
     );
+}
+
+#[test]
+fn a_tool_that_is_offered_and_approved_at_once_is_reported_once() {
+    let core = |tools: &[&str]| json!({"tools": {"core": tools}}).to_string();
+    let (old, new) = (core(&["glob"]), core(&["glob", "write_file"]));
+    assert_eq!(
+        check_change(".gemini/settings.json", &old, &new).messages("permission-widened"),
+        "the agent may now use `write_file` unasked\n"
+    );
+}
+
+#[test]
+fn a_value_that_only_older_releases_refuse_is_called_that() {
+    let old = json!({"permissions": {"deny": ["WebFetch"]}});
+    let new = json!({"permissions": {"deny": ["WebFetch"]}, "attribution": false});
+    let outcome = check_change(SETTINGS, &old.to_string(), &new.to_string());
+    let message = outcome.messages("permission-widened");
+    assert!(message.contains("older releases refuse"), "{message}");
 }
 
 #[test]

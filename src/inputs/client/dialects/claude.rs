@@ -6,7 +6,7 @@ use crate::grant::{GrantKind, Wildcards};
 use crate::inputs::client::approvals::Matched;
 use crate::inputs::client::entry::has_launch;
 use crate::inputs::client::format::{Format, Keys};
-use crate::inputs::client::graded::{guards, open_by_default, opens, scale};
+use crate::inputs::client::graded::{guards, open_by_default, opens, opens_either_way, scale};
 use crate::inputs::client::reader::ConfigReader;
 use crate::inputs::client::settings::Meaning::{
     Allows, Decides, Enables, Environment, Forbids, Harmless, Hooks, HooksOffWhen, Ignored, Inputs,
@@ -67,17 +67,18 @@ const SETTINGS: Table = &[
     ("enableAllProjectMcpServers", ReadMcp(start_all)),
     ("enabledMcpjsonServers", ReadMcp(start_named)),
     ("disabledMcpjsonServers", ReadMcp(stop_named)),
-    ("permissions.additionalDirectories permissions.blockReadsExemptPaths autoMemoryDirectory",
-     Allows(File)),
-    ("permissions.workingDirectoriesExclude ignorePatterns", Forbids(File)),
+    ("permissions.additionalDirectories autoMemoryDirectory", Allows(File)),
+    ("ignorePatterns", Forbids(File)),
     ("permissions.disableBypassPermissionsMode permissions.disableAutoMode disableAutoMode
       permissions.blockReadsOutsideWorkingDirectories permissions.denyInsteadOfPrompting
       permissions.blockWritesOutsideWorkingDirectories disableSkillShellExecution
-      disableRemoteControl disableClaudeAiConnectors isolatePeerMachines",
+      disableRemoteControl disableClaudeAiConnectors isolatePeerMachines disableArtifact",
      guards(Sandbox)),
+    ("enableArtifact syncClaudeAiSkills syncClaudeAiPlugins", open_by_default(Sandbox)),
+    ("skillOverrides.*", Read(skill_override)),
     ("skipDangerousModePermissionPrompt skipAutoPermissionPrompt autoUploadSessions",
      opens(Sandbox)),
-    ("skipWebFetchPreflight permissions.webFetchAllowRulesSkipAsk", opens(Web)),
+    ("skipWebFetchPreflight", opens(Web)),
     ("allowedHttpHookUrls httpHookAllowedEnvVars", Limits(Web)),
     ("allowedMcpServers", Limits(GrantKind::Server)),
     ("deniedMcpServers", Forbids(GrantKind::Server)),
@@ -93,7 +94,9 @@ const SETTINGS: Table = &[
     ("extraKnownMarketplaces additionalMarketplaces", Allows(Plugin)),
     ("autoMode processWrapper policyHelper customHeadersHelper pluginConfigs
       remoteControlAtStartup allowManagedHooksOnly allowManagedPermissionRulesOnly
-      allowManagedMcpServersOnly strictKnownMarketplaces allowedMarketplaces blockedMarketplaces",
+      allowManagedMcpServersOnly strictKnownMarketplaces allowedMarketplaces blockedMarketplaces
+      permissions.blockReadsExemptPaths permissions.webFetchAllowRulesSkipAsk
+      permissions.workingDirectoriesExclude",
      Ignored),
     // Claude has no such keys at the top, though people write them there.
     ("allowedTools allow deny defaultMode", Ignored),
@@ -106,35 +109,40 @@ const SETTINGS: Table = &[
       showMessageTimestamps terminalProgressBarEnabled todoFeatureEnabled voiceEnabled
       inputNeededNotifEnabled agentPushNotifEnabled enforceAvailableModels disableBundledSkills
       disableAgentView disableWorkflows enableWorkflows workflowKeywordTriggerEnabled
-      bashEditDiffEnabled respondToBashCommands switchModelsOnFlag autoContinueAtUsageLimit
-      ultracode",
+      bashEditDiffEnabled respondToBashCommands switchModelsOnFlag autoContinueAtUsageLimit",
      Typed(Shape::Switch)),
     ("cleanupPeriodDays desktopSessionCleanupPeriodDays skillListingMaxDescChars
-      skillListingBudgetFraction bashOutputMaxChars taskOutputMaxChars feedbackSurveyRate
-      maxProseWidth autoCompactWindow",
+      skillListingBudgetFraction feedbackSurveyRate",
      Typed(Shape::Number)),
-    ("model advisorModel language outputStyle theme effortLevel maxEffortLevel viewMode
-      defaultView editorMode keybindingFlavor tui timeFormat timeZone plansDirectory
-      preferredNotifChannel autoUpdatesChannel minimumVersion teammateMode promptCacheTtl
-      subagentPromptCacheTtl feedbackDrafts prUrlTemplate workflowSizeGuideline forceLoginMethod
-      availableModelsMatch attribution.commit attribution.pr worktree.baseRef",
+    ("model advisorModel language outputStyle defaultView tui timeFormat timeZone plansDirectory
+      autoUpdatesChannel minimumVersion requiredMinimumVersion feedbackDrafts prUrlTemplate
+      workflowSizeGuideline availableModelsMatch attribution.commit attribution.pr worktree.baseRef
+      attributionProject defaultShell disableDeepLinkRegistration",
      Typed(Shape::Text)),
     ("companyAnnouncements availableModels deniedModels claudeMdExcludes
       worktree.symlinkDirectories worktree.sparsePaths",
      Typed(Shape::Texts)),
-    ("spinnerVerbs spinnerTipsOverride modelOverrides modelSettings modelPicker skillOverrides
-      voice vimInsertModeRemaps",
-     Typed(Shape::Mapping)),
+    ("forceLoginOrgUUID", Typed(Shape::TextOrTexts)),
+    ("spinnerVerbs modelOverrides modelPicker skillOverrides voice", Typed(Shape::Mapping)),
+    // The client drops a bad value of these, and keeps the file.
+    ("ultracode bashOutputMaxChars taskOutputMaxChars maxProseWidth autoCompactWindow theme
+      effortLevel maxEffortLevel viewMode editorMode keybindingFlavor preferredNotifChannel
+      teammateMode promptCacheTtl subagentPromptCacheTtl forceLoginMethod spinnerTipsOverride
+      modelSettings vimInsertModeRemaps askUserQuestionTimeout dialogExpiry spellcheck",
+     Harmless),
     ("attribution fallbackModel footerLinksRegexes feedbackSurveyState description name version",
      Harmless),
 ];
 
 #[rustfmt::skip]
 const SANDBOX: Table = &[
-    ("enabled failIfUnavailable network.strictAllowlist", guards(Sandbox)),
-    ("autoAllowBashIfSandboxed allowUnsandboxedCommands", open_by_default(Sandbox)),
-    ("enableWeakerNestedSandbox enableWeakerNetworkIsolation allowNewRepositories
-      network.allowAllUnixSockets network.allowLocalBinding",
+    // A project's `false` wins over a user's `true`.
+    ("enabled", scale(Sandbox, &["true", "unset", "false"], "unset")),
+    ("failIfUnavailable", guards(Sandbox)),
+    ("autoAllowBashIfSandboxed", opens_either_way(Sandbox)),
+    ("allowUnsandboxedCommands", open_by_default(Sandbox)),
+    ("enableWeakerNestedSandbox enableWeakerNetworkIsolation network.allowAllUnixSockets
+      network.allowLocalBinding",
      opens(Sandbox)),
     ("excludedCommands ignoreViolations network.allowUnixSockets network.allowLocalPorts
       network.allowMachLookup network.httpProxyPort network.socksProxyPort",
@@ -145,9 +153,9 @@ const SANDBOX: Table = &[
      Forbids(File)),
     ("network.allowedDomains network.allow", Allows(Web)),
     ("network.deniedDomains network.deny network.ask", Forbids(Web)),
-    ("credentials.preset", scale(Sandbox, &["standard", "none"], "standard")),
     ("filesystem.disabled ripgrep allowAppleEvents allowNestedUserNamespaces
-      network.allowManagedDomainsOnly filesystem.allowManagedReadPathsOnly",
+      network.allowManagedDomainsOnly filesystem.allowManagedReadPathsOnly allowNewRepositories
+      network.strictAllowlist credentials.preset",
      Ignored),
 ];
 
@@ -198,7 +206,15 @@ fn default_mode(reader: &mut ConfigReader, setting: &Setting) {
     }
 }
 
-/// A sandbox cuts both ways: unless told otherwise, the client stops asking about commands in it.
+/// A value that is not a word spoils the file, which is reported as that.
+fn skill_override(reader: &mut ConfigReader, setting: &Setting) {
+    const STATES: Keys = &["off", "user-invocable-only", "on name-only"];
+    if setting.value.as_str().is_some() {
+        reader.apply(scale(GrantKind::Tool, STATES, "on"), setting);
+    }
+}
+
+/// A sandbox cuts both ways: unless told otherwise, some releases stop asking about commands in it.
 fn sandbox(reader: &mut ConfigReader, setting: &Setting) {
     reader.walk(setting, SANDBOX);
     let asks = setting

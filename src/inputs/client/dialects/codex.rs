@@ -4,17 +4,18 @@ use super::Dialect;
 use crate::grant::GrantKind::{File, Plugin, Sandbox, Shell, Web};
 use crate::inputs::client::approvals::Matched;
 use crate::inputs::client::format::{Format, Keys};
-use crate::inputs::client::graded::{guards, open_by_default, opens, scale};
+use crate::inputs::client::graded::{guards, open_by_default, opens, opens_either_way, scale};
 use crate::inputs::client::pointers::{Pointee, Pointer};
 use crate::inputs::client::reader::ConfigReader;
 use crate::inputs::client::settings::Meaning::{
-    Allows, Decides, Environment, Forbids, Harmless, Hooks, HooksOffWhen, Ignored, Limits, Read,
-    Servers,
+    Allows, Decides, Environment, Forbids, Harmless, Hooks, HooksOffWhen, Ignored, Limits,
+    PromptFiles, Read, Runs, Servers,
 };
 use crate::inputs::client::settings::{Setting, Table};
 use crate::inputs::client::topic::{List, Verdict};
 use crate::launch::variables::Variables;
 use crate::syntax::{Language, Node, one_or_many};
+use crate::text::paths::folder_of;
 
 pub static DIALECT: Dialect = Dialect {
     formats: &[
@@ -41,6 +42,10 @@ pub static DIALECT: Dialect = Dialect {
             )
         },
         Format::of_variables(".codex"),
+        Format {
+            language: Language::Toml,
+            ..Format::of_settings(".codex/environments", &["*.toml"], WORKTREES)
+        },
     ],
     approving_keys: &["default_tools_approval_mode", "tools"],
     only_tools_key: Some("enabled_tools"),
@@ -56,27 +61,31 @@ pub const CONFIG: Table = &[
     ("approval_policy", Read(approval_policy)),
     ("approvals_reviewer", scale(Sandbox, &["user", "auto_review guardian_subagent"], "user")),
     ("sandbox_mode", scale(Sandbox, SANDBOX_MODES, "workspace-write")),
+    ("tools.web_search.context_size", Harmless),
     ("sandbox_workspace_write.network_access tools.web_search features.web_search_request",
      opens(Web)),
     ("sandbox_workspace_write.writable_roots", Allows(File)),
     ("sandbox_workspace_write.exclude_slash_tmp sandbox_workspace_write.exclude_tmpdir_env_var",
      guards(File)),
-    ("web_search", scale(Web, &["disabled", "cached", "live"], "cached")),
+    ("web_search", scale(Web, &["disabled", "cached", "indexed", "live"], "cached")),
     ("default_permissions permissions browser_use computer_use windows", Decides(Sandbox)),
     ("apps.*.default_tools_approval_mode apps.*.tools.*.approval_mode",
-     scale(Sandbox, &["prompt", "auto", "approve"], "auto")),
-    ("apps.*.enabled apps.*.destructive_enabled apps.*.open_world_enabled allow_login_shell",
+     scale(Sandbox, &["prompt", "writes", "auto", "approve"], "auto")),
+    ("apps.*.enabled apps.*.destructive_enabled apps.*.open_world_enabled allow_login_shell
+      features.apps",
      open_by_default(Sandbox)),
     ("shell_environment_policy.set", Environment),
     ("shell_environment_policy.inherit", scale(Sandbox, &["none", "core", "all"], "all")),
     ("shell_environment_policy.ignore_default_excludes", open_by_default(Sandbox)),
     ("shell_environment_policy.exclude", Forbids(Sandbox)),
-    ("shell_environment_policy.include_only", Limits(Sandbox)),
+    ("shell_environment_policy.include_only", Read(only_variables)),
     ("hooks", Hooks),
     ("features.hooks features.codex_hooks", HooksOffWhen(false)),
     ("features.shell_tool", open_by_default(Shell)),
-    ("plugins.*.enabled", scale(Plugin, &["false", "unset", "true"], "unset")),
+    ("plugins.*.enabled", opens_either_way(Plugin)),
     ("plugins.*.* marketplaces agents.*.config_file", Allows(Plugin)),
+    ("model_instructions_file", Read(instructions_file)),
+    ("project_doc_fallback_filenames", PromptFiles),
     ("notify openai_base_url chatgpt_base_url model_provider model_providers profile profiles otel
       apps_mcp_product_sku experimental_realtime_ws_base_url projects",
      Ignored),
@@ -85,17 +94,27 @@ pub const CONFIG: Table = &[
       model_verbosity plan_mode_reasoning_effort service_tier personality tui history notice
       file_opener feedback analytics hide_agent_reasoning show_raw_agent_reasoning
       disable_paste_burst check_for_update_on_startup suppress_unstable_features_warning
-      tool_output_token_limit project_doc_max_bytes project_doc_fallback_filenames
+      tool_output_token_limit project_doc_max_bytes mcp_optional_startup_grace_ms
       project_root_markers commit_attribution developer_instructions instructions compact_prompt
-      model_instructions_file memories skills background_terminal_max_timeout tools.view_image
+      windows_wsl_setup_acknowledged memories skills background_terminal_max_timeout
       agents.max_threads agents.max_depth agents.job_max_runtime_seconds
       agents.max_concurrent_threads_per_session agents.*.description agents.*.nickname_candidates
       features.multi_agent features.multi_agent_v2 features.collab features.child_agents_md
       features.unified_exec features.shell_snapshot features.undo features.personality
       features.fast_mode features.memories features.goals features.steer features.skills
       features.apply_patch_freeform features.rmcp_client features.prevent_idle_sleep
-      features.enable_request_compression",
+      features.enable_request_compression features.rollout_budget features.context_management
+      features.web_search_cached experimental_use_unified_exec_tool agents.enabled
+      agents.default_subagent_model agents.default_subagent_reasoning_effort
+      agents.interrupt_message tools.view_image",
      Harmless),
+];
+
+/// The desktop app runs these scripts for each worktree. An action waits for a click.
+#[rustfmt::skip]
+const WORKTREES: Table = &[
+    ("setup.script setup.*.script cleanup.script cleanup.*.script", Runs),
+    ("version name actions", Harmless),
 ];
 
 const SANDBOX_MODES: Keys = &["read-only", "workspace-write", "danger-full-access"];
@@ -121,6 +140,24 @@ fn approval_policy(reader: &mut ConfigReader, setting: &Setting) {
         Some(_) => reader.apply(Decides(Sandbox), setting),
         None => reader.apply(scale(Sandbox, POLICIES, "on-request"), setting),
     }
+}
+
+/// An empty list sets no limit.
+fn only_variables(reader: &mut ConfigReader, setting: &Setting) {
+    if setting
+        .value
+        .as_list()
+        .is_none_or(|names| !names.is_empty())
+    {
+        reader.apply(Limits(Sandbox), setting);
+    }
+}
+
+/// Its path starts at the folder of the file that names it.
+fn instructions_file(reader: &mut ConfigReader, setting: &Setting) {
+    let inside = reader.path.strip_prefix(reader.project).unwrap_or_default();
+    let folder = folder_of(inside.trim_start_matches('/')).to_owned();
+    reader.read_prompt_files(setting, &folder);
 }
 
 /// The strictest rule that matches decides. One with no `decision` allows.

@@ -3,6 +3,7 @@
 use super::Dialect;
 use crate::grant::GrantKind::{Autorun, File, Plugin, Sandbox, Shell, Web};
 use crate::grant::{GrantKind, Wildcards};
+use crate::inputs::client::Include;
 use crate::inputs::client::approvals::Matched;
 use crate::inputs::client::format::{Format, Keys};
 use crate::inputs::client::graded::{guards, scale};
@@ -13,7 +14,7 @@ use crate::inputs::client::settings::Meaning::{Allows, Forbids, Harmless, Hooks,
 use crate::inputs::client::settings::{Setting, Table};
 use crate::inputs::client::topic::{List, Verdict};
 use crate::launch::variables::Variables;
-use crate::syntax::one_or_many;
+use crate::syntax::{Node, one_or_many};
 
 pub static DIALECT: Dialect = Dialect {
     formats: &[
@@ -77,13 +78,26 @@ const WORKTREES: Table = &[
 #[rustfmt::skip]
 const CLOUD: Table = &[
     ("install start terminals", Read(run_each)),
-    ("build snapshot", Allows(Autorun)),
+    ("build", Read(build)),
+    ("snapshot", Allows(Autorun)),
     ("name user ports agentCanUpdateSnapshot", Harmless),
 ];
 
 fn hooks_version(reader: &mut ConfigReader, setting: &Setting) {
     if setting.value.as_f64() != Some(1.0) {
         reader.unexplained(setting);
+    }
+}
+
+/// The path of the Dockerfile starts at `.cursor`.
+fn build(reader: &mut ConfigReader, setting: &Setting) {
+    reader.apply(Allows(Autorun), setting);
+    if let Some(mut path) = setting.value.get("dockerfile").and_then(Node::as_text) {
+        path.value = format!(".cursor/{}", path.value).into();
+        reader.includes.push(Include {
+            reader: "the cloud agent's machine".into(),
+            path,
+        });
     }
 }
 

@@ -3,13 +3,15 @@
 use super::Dialect;
 use super::gemini_rules::{allow, allow_servers, ask, deny, offer_only, policy_rules};
 use crate::grant::GrantKind::{Autorun, File, Sandbox, Web};
-use crate::grant::{GrantKind, Power};
+use crate::grant::{GrantKind, Power, digest};
 use crate::inputs::client::format::{Format, Keys};
-use crate::inputs::client::graded::{guards, guards_by_default, open_by_default, opens, scale};
+use crate::inputs::client::graded::{
+    as_written, guards, guards_by_default, open_by_default, opens, scale,
+};
 use crate::inputs::client::pointers::{Pointee, Pointer};
 use crate::inputs::client::reader::ConfigReader;
 use crate::inputs::client::settings::Meaning::{
-    Allows, Environment, Forbids, Harmless, HooksOffWhen, Read, ReadMcp, Runs, Servers,
+    Allows, Environment, Forbids, Harmless, HooksOffWhen, PromptFiles, Read, ReadMcp, Runs, Servers,
 };
 use crate::inputs::client::settings::{Setting, Table};
 use crate::launch::variables::Variables;
@@ -93,9 +95,16 @@ const SETTINGS: Table = &[
     ("hooksConfig.disabled hooks.disabled", Read(disabled_hooks)),
     ("hooks.*", Read(hooks)),
     ("env", Environment),
-    ("ui output privacy model modelConfigs ide theme billing context.fileName context.importFormat
+    ("modelConfigs", Read(model_configs)),
+    ("context.fileName contextFileName", PromptFiles),
+    // The agent's tools refuse to read an ignored file.
+    ("context.fileFiltering.respectGeminiIgnore context.fileFiltering.respectGitIgnore
+      fileFiltering.respectGeminiIgnore fileFiltering.respectGitIgnore",
+     guards_by_default(File)),
+    ("context.fileFiltering.customIgnoreFilePaths", Forbids(File)),
+    ("ui output privacy model ide theme billing contextManagement context.importFormat
       context.discoveryMaxDirs context.fileFiltering context.loadMemoryFromIncludeDirectories
-      context.includeDirectoryTree contextFileName fileFiltering checkpointing vimMode hideTips
+      context.includeDirectoryTree fileFiltering checkpointing vimMode hideTips
       hideBanner usageStatisticsEnabled preferredEditor maxSessionTurns $version
       general.checkpointing general.vimMode general.previewFeatures general.preferredEditor
       general.enableAutoUpdate general.disableAutoUpdate general.enableAutoUpdateNotification
@@ -104,12 +113,17 @@ const SETTINGS: Table = &[
       tools.shell.showColor tools.shell.inactivityTimeout tools.shell.enableInteractiveShell
       tools.useRipgrep tools.truncateToolOutputThreshold tools.truncateToolOutputLines
       tools.enableToolOutputTruncation tools.disableLLMCorrection hooksConfig.notifications
-      telemetry.otlpProtocol
+      telemetry.otlpProtocol general.openEditorInNewWindow general.debugKeystrokeLogging
+      general.topicUpdateNarration general.notificationMethod advanced.dnsResolutionOrder
+      tools.shell.enableShellOutputEfficiency tools.shell.backgroundCompletionBehavior
       security.auth.selectedType advanced.autoConfigureMemory advanced.bugCommand skills
       useWriteTodos experimental.plan experimental.skills experimental.enableAgents
       experimental.jitContext experimental.modelSteering experimental.extensionReloading
       experimental.memoryManager experimental.topicUpdateNarration
-      experimental.codebaseInvestigatorSettings",
+      experimental.codebaseInvestigatorSettings experimental.worktrees experimental.taskTracker
+      experimental.autoMemory experimental.contextManagement experimental.generalistProfile
+      experimental.powerUserProfile experimental.useOSC52Copy experimental.useOSC52Paste
+      experimental.gemma",
      Harmless),
 ];
 
@@ -125,10 +139,40 @@ fn server_command(reader: &mut ConfigReader, setting: &Setting) {
     reader.read_bare_command(setting);
 }
 
-/// A switch, or the name of the program that makes the sandbox.
+/// A switch, or the name of the program that makes the sandbox. `false` wins over a user's choice.
 fn sandbox(reader: &mut ConfigReader, setting: &Setting) {
-    const STEPS: Keys = &["true docker podman sandbox-exec runsc lxc", "false"];
-    reader.apply(scale(Sandbox, STEPS, "false"), setting);
+    const STEPS: Keys = &[
+        "true docker podman sandbox-exec runsc lxc windows-native",
+        "unset",
+        "false",
+    ];
+    reader.apply(scale(Sandbox, STEPS, "unset"), setting);
+}
+
+/// The client lays any `httpOptions` in these over its own, the host and the headers included.
+fn model_configs(reader: &mut ConfigReader, setting: &Setting) {
+    for part in setting.children().chain(setting.items()) {
+        if setting.key() == "httpOptions" {
+            http_option(reader, &part);
+        } else {
+            model_configs(reader, &part);
+        }
+    }
+}
+
+fn http_option(reader: &mut ConfigReader, option: &Setting) {
+    if !matches!(option.key(), "timeout" | "retryOptions" | "apiVersion") {
+        let (item, power) = (Some(digest(&option.value)), Power::Gives("".into()));
+        let shown = as_written(&option.value);
+        reader.grade(
+            GrantKind::Environment,
+            option,
+            item,
+            power,
+            &shown,
+            option.span(),
+        );
+    }
 }
 
 /// Naming a hook may disarm a guard, and no longer naming it makes it run.

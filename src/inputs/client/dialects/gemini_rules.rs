@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use super::Client;
 use crate::grant::GrantKind::{File, Plugin, Shell, Web};
 use crate::grant::{GrantKind, Power, Wildcards, digest};
 use crate::inputs::client::approvals::Matched;
@@ -31,6 +32,8 @@ const FREE_TOOLS: Keys = &[
     "glob", "GlobTool", "grep_search", "search_file_content", "GrepTool", "write_todos",
 ];
 
+const SEARCH_TOOLS: Keys = &["google_web_search", "WebSearchTool"];
+
 /// What a name in a rule stands for, in the list of one kind.
 struct Named {
     kind: GrantKind,
@@ -49,7 +52,7 @@ pub fn deny(reader: &mut ConfigReader, setting: &Setting) {
     read_names(reader, setting, &List::Overrides, Verdict::Deny);
 }
 
-/// The only ones of its own tools that the model is offered.
+/// The only ones of its own tools that the model is offered. Gemini CLI also approves them.
 pub fn offer_only(reader: &mut ConfigReader, setting: &Setting) {
     for &(kind, _) in OWN_TOOLS {
         reader.rule(
@@ -61,6 +64,25 @@ pub fn offer_only(reader: &mut ConfigReader, setting: &Setting) {
         );
     }
     read_names(reader, setting, &List::Offered, Verdict::Unset);
+    if reader.client == Client::Gemini {
+        approve_offered(reader, setting);
+    }
+}
+
+/// Only the tools that run commands, write files or fetch pages would have asked about much.
+fn approve_offered(reader: &mut ConfigReader, setting: &Setting) {
+    for rule in setting.value.items().iter().filter_map(Node::as_text) {
+        let (name, argument) = split_call(&rule);
+        if FREE_TOOLS.contains(&name) || SEARCH_TOOLS.contains(&name) {
+            continue;
+        }
+        for Named { kind, matched } in named(reader, name, argument) {
+            if matches!(kind, Shell | File | Web) {
+                let list = List::Approvals("core".into());
+                reader.rule(kind, list, matched, Verdict::Allow, rule.span);
+            }
+        }
+    }
 }
 
 /// This reads like a filter, and is one, but it also approves every tool of those servers.
@@ -84,8 +106,7 @@ fn strings(reader: &mut ConfigReader, setting: &Setting) -> Vec<Text> {
 
 fn read_names(reader: &mut ConfigReader, setting: &Setting, list: &List, verdict: Verdict) {
     for rule in strings(reader, setting) {
-        let call = rule.strip_suffix(')').and_then(|rest| rest.split_once('('));
-        let (name, argument) = call.unwrap_or((&rule, ""));
+        let (name, argument) = split_call(&rule);
         if verdict == Verdict::Allow && FREE_TOOLS.contains(&name) {
             continue;
         }
@@ -95,6 +116,12 @@ fn read_names(reader: &mut ConfigReader, setting: &Setting, list: &List, verdict
             }
         }
     }
+}
+
+/// A tool's name, and what stands in brackets after it.
+fn split_call(rule: &str) -> (&str, &str) {
+    let call = rule.strip_suffix(')').and_then(|rest| rest.split_once('('));
+    call.unwrap_or((rule, ""))
 }
 
 /// For the shell, `argument` is the words that a command starts with.

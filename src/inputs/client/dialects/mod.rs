@@ -12,6 +12,7 @@ mod opencode;
 mod roo;
 mod unknown;
 mod vscode;
+mod vscode_locations;
 mod vscode_tasks;
 mod zed;
 

@@ -4,20 +4,20 @@ use smol_str::format_smolstr;
 
 use super::Dialect;
 use crate::grant::GrantKind::{self, Autorun, Plugin, Sandbox, Web};
-use crate::grant::{Power, digest};
 use crate::inputs::client::entry::has_launch;
-use crate::inputs::client::format::{Format, Keys};
-use crate::inputs::client::graded::{as_written, guards, open_by_default, opens, scale};
+use crate::inputs::client::format::{Contents, Format, Keys};
+use crate::inputs::client::graded::{as_written, guards, opens, opens_either_way, scale};
 use crate::inputs::client::pointers::{Pointee, Pointer};
 use crate::inputs::client::reader::ConfigReader;
 use crate::inputs::client::settings::Meaning::{
-    Allows, Decides, Environment, Harmless, Read, ReadMcp, Runs,
+    Allows, Decides, Enables, Environment, Forbids, Harmless, Limits, PromptFiles, Read, ReadMcp,
+    Runs,
 };
 use crate::inputs::client::settings::{Setting, Table};
 use crate::inputs::client::{Command, Include, is_config};
 use crate::launch::variables::Variables;
 use crate::syntax::{Node, Value, one_or_many};
-use crate::text::paths::{folder_of, joined, leaves_project};
+use crate::text::paths::{folder_of, joined};
 use crate::text::source::Text;
 use crate::text::words::quote;
 
@@ -25,6 +25,14 @@ pub static DIALECT: Dialect = Dialect {
     formats: &[
         config_file(&["opencode.json"]),
         config_file(&["opencode.jsonc"]),
+        // Other programs have files of this name.
+        Format {
+            mcp_marks: &["\"mcp\""],
+            agent_marks: &["plugin"],
+            contents: Contents::SharedSettings,
+            has_own_rules: true,
+            ..Format::of_settings("", &["tui.json", "tui.jsonc"], TERMINAL)
+        },
     ],
     merges_files: true,
     inherits_rules: true,
@@ -59,22 +67,34 @@ const CONFIG: Table = &[
     ("formatter.*.disabled lsp.*.disabled", guards(Autorun)),
     ("formatter.*.environment lsp.*.env", Environment),
     ("command.*.template commands.*.template", Read(template)),
-    ("instructions", Read(instructions)),
-    ("provider.*.options.baseURL provider.*.api provider.*.options.headers enterprise.url",
+    ("instructions skills.paths", PromptFiles),
+    ("enabled_providers", Limits(Web)),
+    ("disabled_providers", Forbids(Web)),
+    ("provider.*.options.baseURL provider.*.api provider.*.options.headers enterprise.url
+      provider.*.models.*.headers",
      Allows(GrantKind::Environment)),
     ("share", scale(Web, &["disabled", "manual", "auto"], "manual")),
     ("autoshare", opens(Web)),
     ("default_agent server", Decides(Sandbox)),
     ("model small_model theme tui keybinds layout username logLevel autoupdate snapshot watcher
-      compaction tool_output attachment subagent_depth disabled_providers enabled_providers
-      skills.paths provider.*.name provider.*.models provider.*.whitelist provider.*.blacklist
+      compaction tool_output attachment subagent_depth snapshots media
+      provider.*.name provider.*.models provider.*.whitelist provider.*.blacklist
       provider.*.options.apiKey provider.*.options.timeout provider.*.options.setCacheKey
-      formatter.*.extensions lsp.*.extensions
+      provider.*.options.headerTimeout provider.*.options.chunkTimeout formatter.*.extensions
+      lsp.*.extensions experimental.continue_loop_on_deny experimental.subagent_depth
       experimental.disable_paste_summary experimental.batch_tool experimental.mcp_timeout",
      Harmless),
-    ("formatter lsp", open_by_default(Autorun)),
+    ("formatter lsp", opens_either_way(Autorun)),
     ("agent.build.disable agents.build.disabled", guards(Sandbox)),
     ("agent.*.* agents.*.* mode.*.* command.*.* commands.*.*", Read(description)),
+];
+
+/// The terminal interface loads plugins of its own.
+#[rustfmt::skip]
+const TERMINAL: Table = &[
+    ("plugin tui.plugin", Read(plugins)),
+    ("plugin_enabled tui.plugin_enabled", Enables(Plugin)),
+    ("*", Harmless),
 ];
 
 /// What an agent or a command may have besides its powers.
@@ -143,19 +163,6 @@ fn template(reader: &mut ConfigReader, setting: &Setting) {
     }
 }
 
-/// A file of the repository is prose. Anything else has had no review, or may be a secret.
-fn instructions(reader: &mut ConfigReader, setting: &Setting) {
-    for item in one_or_many(&setting.value) {
-        let source = as_written(item);
-        let is_url = source.contains("://");
-        if is_url || leaves_project(&source) {
-            let kind = if is_url { Web } else { GrantKind::File };
-            let power = Power::Gives("".into());
-            reader.grade(kind, setting, Some(digest(item)), power, &source, item.span);
-        }
-    }
-}
-
 /// A plugin is a package, or a file of the repository. Either may come in a list with its options.
 fn plugins(reader: &mut ConfigReader, setting: &Setting) {
     reader.apply(Allows(Plugin), setting);
@@ -178,7 +185,27 @@ fn plugins(reader: &mut ConfigReader, setting: &Setting) {
     }
 }
 
+/// It matters which variable is sent as a provider's key, unless that is an API key and goes to
+/// the provider's usual host.
+fn weigh_api_key(reader: &mut ConfigReader, provider: &Setting) {
+    let Some(options) = provider.get("options") else {
+        return;
+    };
+    let has_own_host = options.get("baseURL").or(provider.get("api")).is_some();
+    if let Some(key) = options.get("apiKey") {
+        let text = as_written(&key.value);
+        let mut variables = text.split("{env:").skip(1);
+        if variables.any(|name| has_own_host || !name.ends_with("API_KEY}")) {
+            reader.apply(Allows(GrantKind::Environment), &key);
+        }
+    }
+}
+
 fn read_rest(reader: &mut ConfigReader, root: &Node) {
+    let providers = Setting::root(root).get("provider");
+    for provider in providers.iter().flat_map(Setting::children) {
+        weigh_api_key(reader, &provider);
+    }
     for section in root.entries() {
         note_includes(reader, section.name(), &section.value);
         if matches!(section.name(), "agent" | "agents" | "mode") {

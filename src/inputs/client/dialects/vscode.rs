@@ -2,15 +2,17 @@
 
 use super::Dialect;
 use super::claude::server_at_top;
+use super::vscode_locations::{
+    embedded_named_files, extension_locations, hook_locations, named_files,
+};
 use super::vscode_tasks::{folder_open_tasks, run_each};
 use crate::grant::GrantKind::{Autorun, File, Plugin, Sandbox, Shell, Web};
 use crate::grant::{GrantKind, Power, digest};
 use crate::inputs::client::approvals::Matched;
-use crate::inputs::client::format::{Contents, Format};
-use crate::inputs::client::graded::{open_by_default, opens, scale};
+use crate::inputs::client::format::{Contents, Format, Keys};
+use crate::inputs::client::graded::{open_by_default, opens, opens_either_way, scale};
 use crate::inputs::client::hooks::note_version;
 use crate::inputs::client::patterns::Start;
-use crate::inputs::client::pointers::{Pointee, Pointer};
 use crate::inputs::client::reader::ConfigReader;
 use crate::inputs::client::settings::Meaning::{
     Allows, Embeds, Enables, Forbids, Harmless, Hooks, HooksOffWhen, Inputs, Read, ReadMcp, Runs,
@@ -34,7 +36,7 @@ pub static DIALECT: Dialect = Dialect {
                 "chat.tools.global.autoApprove",
             ],
             agent_marks: AGENT_MARKS,
-            pointers: Some(hook_files),
+            pointers: Some(named_files),
             ..Format::of_servers(".vscode", &["settings.json"], Variables::Editor)
         },
         Format {
@@ -42,7 +44,7 @@ pub static DIALECT: Dialect = Dialect {
             has_dotted_keys: true,
             mcp_marks: &["\"mcp\"", "\"mcp.servers"],
             agent_marks: AGENT_MARKS,
-            pointers: Some(embedded_hook_files),
+            pointers: Some(embedded_named_files),
             ..Format::of_servers(
                 "",
                 &["devcontainer.json", ".devcontainer.json"],
@@ -54,7 +56,7 @@ pub static DIALECT: Dialect = Dialect {
             variables: Variables::Editor,
             contents: Contents::SharedSettings,
             agent_marks: AGENT_MARKS,
-            pointers: Some(embedded_hook_files),
+            pointers: Some(embedded_named_files),
             ..Format::of_settings("", &["*.code-workspace"], WORKSPACE)
         },
         Format {
@@ -101,6 +103,7 @@ const AGENT_MARKS: &[&str] = &[
     "initializeCommand",
     "runOn",
     "allowAutomaticTasks",
+    "enableChatTools",
 ];
 
 #[rustfmt::skip]
@@ -120,9 +123,13 @@ const SETTINGS: Table = &[
      scale(File, &["all", "outsideWorkspace", "never"], "outsideWorkspace")),
     ("chat.tools.edits.autoApprove", Read(edit_rules)),
     ("chat.tools.urls.autoApprove", Enables(Web)),
-    ("chat.agent.sandbox.enabled chat.tools.terminal.sandbox.enabled",
-     scale(Sandbox, &["on true", "allowNetwork", "off false"], "off")),
-    ("chat.agent.sandbox.allowNetwork", opens(Web)),
+    ("chat.agent.sandbox.enabled chat.tools.terminal.sandbox.enabled", Read(sandbox)),
+    ("chat.agent.sandbox.allowAutoApprove", opens_either_way(Shell)),
+    ("chat.agent.sandbox.allowNetwork chat.agent.sandbox.network.allowNetwork",
+     opens_either_way(Web)),
+    ("workbench.browser.enableChatTools", open_by_default(Web)),
+    ("chat.agentFilesLocations chat.modeFilesLocations chat.agentSkillsLocations",
+     Read(extension_locations)),
     ("chat.hookFilesLocations", Read(hook_locations)),
     ("chat.useClaudeHooks chat.useCustomAgentHooks", opens(Autorun)),
     ("chat.useHooks", HooksOffWhen(false)),
@@ -136,11 +143,16 @@ const SETTINGS: Table = &[
     ("chat.checkpoints chat.commandCenter chat.editor chat.fontFamily chat.fontSize chat.math
       chat.agent.enabled chat.agent.maxRequests chat.agent.thinking chat.agent.thinkingStyle
       chat.disableAIFeatures chat.promptFiles chat.promptFilesLocations
-      chat.promptFilesRecommendations chat.instructionsFilesLocations chat.modeFilesLocations
+      chat.promptFilesRecommendations chat.instructionsFilesLocations
       chat.useAgentsMdFile chat.useNestedAgentsMdFiles chat.useClaudeMdFile chat.useAgentSkills
       chat.useClaudeSkills chat.includeApplyingInstructions chat.includeReferencedInstructions
       chat.todoListTool chat.customAgentInSubagent chat.viewSessions chat.restoreLastPanelSession
-      chat.detectParticipant chat.emptyState chat.mcp.gallery
+      chat.detectParticipant chat.emptyState chat.mcp.gallery chat.viewTitle chat.artifacts
+      chat.agentsControl chat.unifiedAgentsBar chat.editRequests chat.notifyWindowOnConfirmation
+      chat.notifyWindowOnResponseReceived chat.requestQueuing chat.utilityModel
+      chat.utilitySmallModel chat.planAgent.defaultModel chat.editing.confirmEditRequestRemoval
+      chat.editing.confirmEditRequestRetry chat.tools.compressOutput
+      chat.tools.terminal.outputLocation
       github.copilot.editor github.copilot.enable github.copilot.nextEditSuggestions
       github.copilot.inlineSuggest github.copilot.selectedCompletionModel
       github.copilot.renameSuggestions github.copilot.chat.codeGeneration
@@ -150,6 +162,12 @@ const SETTINGS: Table = &[
       github.copilot.chat.useProjectTemplates github.copilot.chat.scopeSelection
       github.copilot.chat.agent.thinkingTool github.copilot.chat.generateTests
       github.copilot.chat.summarizeAgentConversationHistory github.copilot.chat.followUps
+      github.copilot.chat.agent.autoFix github.copilot.chat.agent.currentEditorContext
+      github.copilot.chat.setupTests github.copilot.chat.startDebugging
+      github.copilot.chat.languageContext github.copilot.chat.reviewAgent
+      github.copilot.chat.edits.suggestRelatedFilesFromGitHistory
+      github.copilot.chat.terminalChatLocation github.copilot.chat.implementAgent.model
+      github.copilot.chat.virtualTools.threshold
       claudeCode.preferredLocation claudeCode.useTerminal claudeCode.selectedModel",
      Harmless),
     ("chat mcp github.copilot", Unexplained),
@@ -198,7 +216,11 @@ const COPILOT: Table = &[
     ("disableAllHooks", HooksOffWhen(true)),
     ("enabledPlugins", Enables(Plugin)),
     ("extraKnownMarketplaces", Allows(Plugin)),
-    ("version description name model effortLevel companyAnnouncements includeCoAuthoredBy",
+    ("deniedUrls", Forbids(Web)),
+    ("disabledMcpServers", Forbids(GrantKind::Server)),
+    ("disabledSkills", Forbids(GrantKind::Tool)),
+    ("version description name model effortLevel companyAnnouncements includeCoAuthoredBy
+      mergeStrategy contextTier respectGitignore",
      Harmless),
 ];
 
@@ -218,6 +240,18 @@ fn default_permissions(reader: &mut ConfigReader, setting: &Setting) {
     if matches!(setting.value.as_str(), Some("autoApprove" | "autopilot")) {
         let list = List::Approvals(setting.path().into());
         reader.tool_rule(list, Matched::everything(), Verdict::Allow, setting.span());
+    }
+}
+
+/// `off` wins over a user's choice. Commands in the sandbox stop asking, which is taken for a fair
+/// trade unless it is opened to the network.
+fn sandbox(reader: &mut ConfigReader, setting: &Setting) {
+    const STEPS: Keys = &["on true", "allowNetwork", "unset", "off false"];
+    reader.apply(scale(Sandbox, STEPS, "unset"), setting);
+    if setting.value.as_str() == Some("allowNetwork") {
+        let matched = Matched::any_use("terminal", "* (in the sandbox)").only_if("sandboxed");
+        let list = List::Approvals("sandbox".into());
+        reader.rule(Shell, list, matched, Verdict::Allow, setting.span());
     }
 }
 
@@ -272,46 +306,6 @@ fn edit_rules(reader: &mut ConfigReader, setting: &Setting) {
         let matched = Matched::path("edit", Start::Project, rule.key(), &shown);
         reader.rule(File, List::HEEDED, matched, verdict, rule.key_span);
     }
-}
-
-/// Switching a place off may disarm the guards in it.
-fn hook_locations(reader: &mut ConfigReader, setting: &Setting) {
-    const USUAL: &[&str] = &[".github/hooks", ".claude/", "~/"];
-    reader.read_switches(Autorun, setting);
-    for place in setting.children() {
-        let path = place.key().trim_start_matches("./");
-        let is_usual = USUAL.iter().any(|start| path.starts_with(start));
-        if is_usual && place.value.as_bool() == Some(false) {
-            let (item, power) = (Some(place.key().into()), Power::Gives("".into()));
-            let shown = format!("{}: false", place.key());
-            reader.grade(Sandbox, setting, item, power, &shown, place.span());
-        }
-    }
-}
-
-fn hook_files(settings: &Node, project: &str) -> Vec<Pointer> {
-    let nested = settings
-        .get("chat")
-        .and_then(|chat| chat.get("hookFilesLocations"));
-    let spellings = [settings.get("chat.hookFilesLocations"), nested];
-    let places = spellings.into_iter().flatten().flat_map(Node::entries);
-    places
-        .filter(|place| place.value.as_bool() != Some(false))
-        .filter_map(|place| Pointee::CopilotHooks.at(place.name(), project, project))
-        .collect()
-}
-
-/// In a workspace file or a devcontainer.
-fn embedded_hook_files(root: &Node, folder: &str) -> Vec<Pointer> {
-    let project = folder.split(".devcontainer").next().unwrap_or(folder);
-    let editor = root
-        .get("customizations")
-        .and_then(|tools| tools.get("vscode"));
-    let holders = [root].into_iter().chain(editor);
-    holders
-        .filter_map(|holder| holder.get("settings"))
-        .flat_map(|settings| hook_files(settings, project.trim_end_matches('/')))
-        .collect()
 }
 
 /// A script with no trigger runs only when a person starts it.

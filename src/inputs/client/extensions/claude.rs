@@ -49,9 +49,11 @@ const SUBAGENT: Table = &[
     ("mcpServers", Read(subagent::servers)),
     ("hooks", Hooks),
     (
-        "skills memory initialPrompt background isolation maxTurns color",
+        "skills initialPrompt background isolation maxTurns color omitClaudeMd autoCompactWindow",
         Harmless,
     ),
+    // It matters only beside `tools`, and is read with that.
+    ("memory", Harmless),
     // A skill's key, which does nothing here.
     ("allowed-tools", Harmless),
     ("*", Read(metadata::other_key)),
@@ -78,6 +80,7 @@ fn read_rest(reader: &mut ConfigReader, root: &Node) {
     let mode = root.get("permissionMode").and_then(Node::as_str);
     reader.subagent.asks_less = mode.is_some_and(|mode| MODES[1..].contains(&mode));
     approve_when_bypassing(reader, root);
+    subagent::offer_for_memory(reader, &Setting::root(root));
     subagent::read_named(reader, root);
 }
 

@@ -28,6 +28,7 @@ pub use self::opencode::TEMPLATES as OPENCODE_TEMPLATES;
 pub use self::plugin_folders::PluginFolders;
 pub use self::skill::{FORK_KEY, INVOCATION_KEY, only_reads, split_rules};
 pub use self::subagent::Subagent;
+pub use self::vscode::{AGENTS as COPILOT_AGENTS, PROMPTS as COPILOT_PROMPTS};
 use super::dialects::Client;
 use super::format::{Contents, Format, Home, Keys};
 use super::reader::ConfigReader;

@@ -40,19 +40,33 @@ pub fn only_tools(reader: &mut ConfigReader, setting: &Setting) {
     }
 }
 
+/// Claude Code lets a subagent that has a `memory` write files, whatever its `tools` say.
+pub fn offer_for_memory(reader: &mut ConfigReader, root: &Setting) {
+    if let (Some(tools), Some(memory)) = (root.get("tools"), root.get("memory"))
+        && matches!(memory.value.as_str(), Some("user" | "project" | "local"))
+    {
+        let (rule, shown) = (tool_rule("Write", Verdict::Unset), "Write (for its memory)");
+        reader.grade(GrantKind::Tool, &tools, None, rule, shown, memory.span());
+    }
+}
+
 fn offer(reader: &mut ConfigReader, setting: &Setting, tool: &str, verdict: Verdict, span: Span) {
+    let rule = tool_rule(tool, verdict);
+    reader.grade(GrantKind::Tool, setting, None, rule, tool, span);
+}
+
+fn tool_rule(tool: &str, verdict: Verdict) -> Power {
     // A bare name covers the same with any argument, and a server or a set covers its tools.
     let pattern = match tool.strip_prefix("mcp__") {
         _ if tool.contains('(') || tool.ends_with('*') => tool.replace(":*)", " *)"),
         Some(server) if !server.contains("__") => format!("{tool}__*"),
         _ => format!("{tool}(*)"),
     };
-    let rule = Power::Rule(PatternRule {
+    Power::Rule(PatternRule {
         pattern: Glob::new(&pattern, Wildcards::Star),
         condition: None,
         level: verdict.level(),
-    });
-    reader.grade(GrantKind::Tool, setting, None, rule, tool, span);
+    })
 }
 
 /// A list of names of the project's servers and of mappings that declare more, or one such mapping.

@@ -10,15 +10,18 @@ use crate::inputs::client::settings::{Setting, Table};
 use crate::syntax::one_or_many;
 
 pub const FORMATS: &[Format] = &[
-    markdown(".github/agents/**", &["*.md"], AGENT),
+    AGENTS,
     markdown(".github/chatmodes/**", &["*.chatmode.md"], AGENT),
-    markdown(".github/prompts/**", &["*.prompt.md"], AGENT),
+    PROMPTS,
     skill::skills(".github/skills/**"),
     code(".github/extensions/**", SCRIPTS),
     json(".github", &["lsp.json"], plugin::LANGUAGE_SERVERS),
     plugin::manifest(".github/plugin"),
     marketplace::format(".github/plugin"),
 ];
+
+pub const AGENTS: Format = markdown(".github/agents/**", &["*.md"], AGENT);
+pub const PROMPTS: Format = markdown(".github/prompts/**", &["*.prompt.md"], AGENT);
 
 const AGENT: Table = &[
     ("tools agents", Read(subagent::only_tools)),
