@@ -40,7 +40,6 @@ fn floor(organisation: &Policy, repository: &Policy) -> Policy {
     floor
         .levels
         .extend(levels.filter(|(rule, _)| is_waivable(rule)));
-    floor.servers.clone_from(&repository.servers);
     // An allowlist is stricter than none, except that it silences `schema-ref-unreviewed`.
     let unreviewed = Rule::SchemaRefUnreviewed;
     let insists = organisation
@@ -98,6 +97,7 @@ impl Policy {
             .retain(|channel| organisation.consent_channels.contains(channel));
         merged.levels = organisation.levels.clone();
         merged.levels.extend(&self.levels);
+        merged.servers.extend(organisation.servers.iter().cloned());
         merged.skipped.extend(organisation.skipped.iter().cloned());
         merged.exclude = [&*organisation.exclude, &*self.exclude].concat().into();
         merged.set_ignores([&*organisation.ignores, &*self.ignores].concat());
