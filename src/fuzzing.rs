@@ -313,7 +313,7 @@ fn check(head: Memory, base: Option<Memory>) -> Result<Report> {
             .transpose()?,
         ..engine::Request::of(Revision::open(head, Side::Head)?)
     };
-    engine::check::run(&request, |_| Decision::NotAsked)
+    engine::check::run(&request, |_, _| Decision::NotAsked)
 }
 
 fn assert_renders(report: &Report) {

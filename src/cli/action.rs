@@ -140,7 +140,7 @@ fn check(inputs: &Inputs, event: &Event, api: &Arc<Api>) -> Result<Scanned> {
         tracing::debug!("the change touches nothing that is checked");
         return nothing_to_check();
     }
-    let report = engine::check::run(&request, |policy| match &event.trigger {
+    let report = engine::check::run(&request, |policy, _| match &event.trigger {
         Trigger::PullRequest { pull, .. } => consent::resolve(api, pull, &policy.consent_channels),
         Trigger::MergeGroup(_) | Trigger::Push(_) => Decision::AlreadyMade,
         Trigger::Other => Decision::NotAsked,

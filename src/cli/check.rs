@@ -8,6 +8,7 @@ use super::output::Output;
 use crate::engine::selection::Selection;
 use crate::engine::{self, Request};
 use crate::policy::consent::Decision;
+use crate::report::Report;
 use crate::report::console::log;
 
 #[derive(clap::Args)]
@@ -63,9 +64,9 @@ pub fn run(args: Args) -> Result<u8> {
     };
     let mut request = selection.open()?;
     request.lowest_gating = output.fail_on.lowest_gating();
-    let mut report = engine::check::run(&request, |policy| match &consent_by {
+    let mut report = engine::check::run(&request, |policy, report| match &consent_by {
         Some(name) => {
-            let commit = consented_commit(selection, &request);
+            let commit = consented_commit(selection, &request, report);
             Decision::vouched(name, commit, &policy.consent_channels)
         }
         None => Decision::NotAsked,
@@ -73,14 +74,15 @@ pub fn run(args: Args) -> Result<u8> {
     if report.files.is_empty() && report.findings.is_empty() {
         log(
             "warning",
-            "found no flow file, pin file or client config that the policy does not exclude",
+            "nothing was checked: there is no flow file, pin file or client config here, \
+             or the policy excludes them all",
         );
     }
     output.deliver(&mut report)
 }
 
-fn consented_commit(selection: Selection, request: &Request) -> Option<String> {
-    let commit = engine::consented::commit(selection, request);
+fn consented_commit(selection: Selection, request: &Request, report: &Report) -> Option<String> {
+    let commit = engine::consented::commit(selection, request, report);
     if commit.is_none() && request.head_commit.is_some() {
         let message = "the change is not all committed, so the consent names no commit";
         log("note", message);

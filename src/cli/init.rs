@@ -145,9 +145,10 @@ fn secret_steps(secrets: &[Secret]) -> Vec<String> {
     for Secret { variable, name } in secrets {
         if variable != name {
             steps.push(format!(
-                "give {} the value of {}, which GitHub does not take as a secret's name",
-                quote(name),
-                quote(variable)
+                "put the value of {} in the secret {}: the workflow reads it there, \
+                 since GitHub restricts the names of secrets",
+                quote(variable),
+                quote(name)
             ));
         }
     }

@@ -19,8 +19,9 @@ use crate::revision::Revision;
 use crate::rules;
 use crate::text::work::OverLimit;
 
-/// `ask` looks up consent under the policy in force. It is called only if consent would matter.
-pub fn run(request: &Request, ask: impl FnOnce(&Policy) -> Decision) -> Result<Report> {
+/// `ask` looks up consent to a report under the policy in force. It is called only if consent
+/// would matter.
+pub fn run(request: &Request, ask: impl FnOnce(&Policy, &Report) -> Decision) -> Result<Report> {
     let policies = Policies::load(request)?;
     let mut edits = gate_edits::find(request, &policies)?;
     let mut report = match (
@@ -37,8 +38,8 @@ pub fn run(request: &Request, ask: impl FnOnce(&Policy) -> Decision) -> Result<R
     report.add_findings(edits.clone());
     if request.base.is_some() && report.needs_consent() {
         let decision = match &request.organisation {
-            Some(organisation) => ask(&policies.in_force.over(&organisation.policy)),
-            None => ask(&policies.in_force),
+            Some(organisation) => ask(&policies.in_force.over(&organisation.policy), &report),
+            None => ask(&policies.in_force, &report),
         };
         if let Some(proposed) = policies
             .proposed

@@ -12,7 +12,7 @@ use crate::finding::{Finding, Findings};
 use crate::inputs::catalog::{self, Catalog};
 use crate::inputs::{Kind, Pair, listing};
 use crate::policy::{DEFAULT_PATH, Policy};
-use crate::report::{CheckedFile, Report};
+use crate::report::{CheckedFile, Earlier, Report};
 use crate::revision::folder::Folder;
 use crate::revision::{Revision, root};
 use crate::rules::{self, pins};
@@ -41,6 +41,7 @@ pub fn run(old: &Path, new: &Path, config: Option<PathBuf>) -> Result<Report> {
         path,
         kind: Kind::Pin,
     }];
+    trial.report.earlier = Earlier::OldFile;
     Ok(trial.judge())
 }
 

@@ -53,6 +53,7 @@ pub fn run(options: &Options, relisting: &Relisting) -> Result<Report> {
     for live in &mut run.listed {
         pin(live, &fleet, &mut run.trial);
         report_unlisted_entries(live, options, &mut run.trial);
+        note_if_beyond_drift(live, options);
     }
     Ok(Report {
         earlier: Earlier::LastLock,
@@ -88,6 +89,19 @@ fn report_unlisted_entries(live: &Listed, options: &Options, trial: &mut Trial) 
         }
     } else {
         trial.findings.extend(unlisted);
+    }
+}
+
+/// No command is ever taken from a pin file.
+fn note_if_beyond_drift(live: &Listed, options: &Options) {
+    let is_typed_command = matches!(options.origin, Some(Origin::Command { .. }));
+    if is_typed_command && live.is_on_disk && live.target.entries.is_empty() {
+        let message = format!(
+            "no config names {}, so `flowpin drift` cannot reach it; \
+             add it to `servers` in the policy or to a client config",
+            quote(&live.target.name)
+        );
+        log("note", &message);
     }
 }
 

@@ -8,7 +8,7 @@ use super::digest::{Digest, ERRORS, Row, Section, approvals};
 use super::escape::Escaper;
 use super::{Earlier, Report, location, shown_details, snippet};
 use crate::finding::{Finding, Rule, Severity};
-use crate::text::words::{count, join};
+use crate::text::words::{count, join, quote};
 
 /// The snippets about a change must fit in about this many lines.
 const SCREEN: usize = 40;
@@ -43,6 +43,7 @@ pub fn render(report: &Report, colour: bool) -> String {
         untold: BTreeMap::new(),
         untold_existing: 0,
     };
+    terminal.skipped_servers();
     if needs_digest(report) {
         terminal.tell_in_digest();
     } else {
@@ -54,6 +55,10 @@ pub fn render(report: &Report, colour: bool) -> String {
 /// Whether it is about what the change does, and is no fault to mend at its line.
 fn is_change(finding: &Finding) -> bool {
     finding.needs_or_has_consent() || finding.rule.is_pin_change()
+}
+
+fn is_skip(finding: &Finding) -> bool {
+    finding.rule == Rule::ServerSkipped && finding.severity == Severity::Note
 }
 
 /// Snippets will not do if they overflow a screen, repeat themselves or bury an approval.
@@ -82,6 +87,7 @@ impl<'r> Terminal<'r> {
         let (routine, mut findings): (Vec<_>, Vec<_>) =
             (self.report.new_findings().into_iter()).partition(|finding| finding.is_routine());
         self.local_programs(&routine);
+        findings.retain(|finding| !is_skip(finding));
         findings.sort_by_key(|finding| finding.severity);
         for level in findings.chunk_by(|a, b| a.severity == b.severity) {
             let is_grave = level.iter().any(|one| one.severity == Severity::Error);
@@ -104,7 +110,7 @@ impl<'r> Terminal<'r> {
 
         let told: HashSet<_> = errors.into_iter().map(std::ptr::from_ref).collect();
         for finding in self.report.new_findings() {
-            if !told.contains(&std::ptr::from_ref(finding)) {
+            if !told.contains(&std::ptr::from_ref(finding)) && !is_skip(finding) {
                 self.leave_untold(finding);
             }
         }
@@ -158,16 +164,28 @@ impl<'r> Terminal<'r> {
         self.paragraphs.push(lines.join("\n"));
     }
 
+    /// However many there are, since nothing else says what was not checked.
+    fn skipped_servers(&mut self) {
+        let notes = self.report.new_findings().into_iter();
+        let lines = notes
+            .filter(|one| is_skip(one))
+            .map(|one| self.in_brief(one));
+        self.paragraphs.push(Vec::from_iter(lines).join("\n"));
+    }
+
     fn local_programs(&mut self, notes: &[&Finding]) {
         let (shown, others) = notes.split_at(notes.len().min(BRIEF_LINES));
         let Some(first) = shown.first() else {
             return;
         };
         others.iter().for_each(|note| self.leave_untold(note));
-        let places = shown.iter().map(|note| note.place.to_string());
+        let places = shown.iter().map(|note| {
+            let server = quote(note.server.as_deref().unwrap_or_default());
+            format!("{server} at {}", note.place)
+        });
         let places = Vec::from_iter(places.map(|place| self.escaper.line(&place)));
         self.paragraphs.push(format!(
-            "{}[{}]: local programs are started at {}",
+            "{}[{}]: local programs are started for {}",
             first.severity,
             first.rule,
             places.join(", ")
@@ -207,7 +225,7 @@ impl<'r> Terminal<'r> {
 
     fn minor_edits(&self, rows: &[Row]) -> Vec<String> {
         let edits = count(rows.len(), "other edit");
-        let title = format!("{edits} to tools, with no flow broken");
+        let title = format!("{edits} to tools, {}", self.report.earlier.harmlessness());
         match rows.len() {
             0 => Vec::new(),
             1..=FEW_EDITS => {
@@ -232,9 +250,12 @@ impl<'r> Terminal<'r> {
         if self.untold_existing > 0 {
             counts.push(format!("{} existing", self.untold_existing));
         }
-        // A second `lock` would find nothing changed.
         let whole = match self.report.earlier {
-            Earlier::LastLock => "`flowpin check --base REV --format markdown` has them all",
+            // A second `lock` would find nothing changed.
+            Earlier::LastLock => {
+                "`lock --format markdown` has them all; for the pins just written, \
+                 run `flowpin check --base REV --format markdown`"
+            }
             _ => "`--format markdown` and `--format json` have them all",
         };
         (!counts.is_empty()).then(|| format!("Not shown in full: {}. {whole}.", counts.join(", ")))

@@ -73,7 +73,10 @@ fn page(head: Vec<String>, report: &Report, escaper: &Escaper) -> Page {
     let minor = digest.minor.iter().map(|row| folded_row(row, escaper));
     let title = count(digest.minor.len(), "other edit");
     page.folded(
-        &format!("{title} to tools and their parameters, with no flow broken"),
+        &format!(
+            "{title} to tools and their parameters, {}",
+            report.earlier.harmlessness()
+        ),
         minor.collect(),
         Priority::Background,
     );
@@ -152,9 +155,12 @@ fn findings(page: &mut Page, report: &Report, escaper: &Escaper) {
     let mut lines = Vec::from_iter(key);
     lines.extend(new.iter().map(|finding| in_full(finding, escaper)));
     for chunk in routine.chunks(50) {
-        let places = Vec::from_iter(chunk.iter().map(|one| escaper.code(&location(&one.place))));
+        let places = Vec::from_iter(chunk.iter().map(|one| {
+            let server = escaper.code(one.server.as_deref().unwrap_or_default());
+            format!("{server} at {}", escaper.code(&location(&one.place)))
+        }));
         lines.push(format!(
-            "- **{}** `{}`: local programs are started at {}",
+            "- **{}** `{}`: local programs are started for {}",
             Severity::Note,
             Rule::StdioServer,
             places.join(", ")

@@ -30,6 +30,9 @@ use crate::policy::consent::Decision;
 use crate::text::source::Place;
 use crate::text::words::{count, join};
 
+const HOW_TO_CONSENT: &str =
+    "A maintainer must agree to each `review` finding. Once one has, pass `--consent-by NAME`.";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
     Human,
@@ -65,6 +68,8 @@ pub enum Earlier {
     Pins,
     /// The pins that `lock` has just replaced, if there were any.
     LastLock,
+    /// The first of the two that `diff` was given.
+    OldFile,
 }
 
 impl Earlier {
@@ -72,6 +77,15 @@ impl Earlier {
         match self {
             Self::Base => "already in the base",
             Self::Pins | Self::LastLock => "already in the pins",
+            Self::OldFile => "already in the old file",
+        }
+    }
+
+    /// What holds for the edits to tools that have no row of their own.
+    fn harmlessness(self) -> &'static str {
+        match self {
+            Self::Base => "with no flow broken",
+            Self::Pins | Self::LastLock | Self::OldFile => "with no caller broken",
         }
     }
 }
@@ -272,9 +286,10 @@ impl Report {
                 "This change is already merged or queued, so `review` findings do not gate.".into(),
             ),
             Decision::Withheld(how) => Some(how.clone()).filter(|_| waiting),
-            Decision::NotAsked => waiting.then(|| {
-                "`review` findings need a maintainer's consent, which `check --consent-by` records.".into()
-            }),
+            // Only `check` takes consent.
+            Decision::NotAsked => {
+                (waiting && self.earlier == Earlier::Base).then(|| HOW_TO_CONSENT.into())
+            }
         }
     }
 

@@ -59,7 +59,8 @@ fn diagnostic(finding: &Finding, earlier: Earlier, escaper: &Escaper) -> Vec<Gro
     .chain(related)
     {
         let start = place.start();
-        let side = if place.source.side == Side::Base && earlier == Earlier::Base {
+        let has_base = matches!(earlier, Earlier::Base | Earlier::OldFile);
+        let side = if place.source.side == Side::Base && has_base {
             "(base) "
         } else {
             ""

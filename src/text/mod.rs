@@ -5,6 +5,7 @@ pub mod invisible;
 pub mod names;
 pub mod paths;
 pub mod secrets;
+pub mod sentences;
 pub mod source;
 pub mod word_diff;
 pub mod words;

@@ -208,25 +208,3 @@ fn unshared(old: &[&str], new: &[&str]) -> Vec<Edit> {
         edits
     }
 }
-
-/// The sentences of `new` that `old` does not have, each on one line.
-pub fn added_sentences(old: &str, new: &str) -> Vec<String> {
-    let mut seen: HashSet<String> = sentences(old).collect();
-    sentences(new)
-        .filter(|sentence| seen.insert(sentence.clone()))
-        .collect()
-}
-
-/// A blank line ends a sentence too. A single line break may only be wrapping.
-fn sentences(text: &str) -> impl Iterator<Item = String> {
-    text.split("\n\n").flat_map(|paragraph| {
-        let words: Vec<&str> = paragraph.split_ascii_whitespace().collect();
-        let sentences = words.split_inclusive(|word| ends_sentence(word));
-        sentences.map(|words| words.join(" ")).collect::<Vec<_>>()
-    })
-}
-
-fn ends_sentence(word: &str) -> bool {
-    let is_abbreviation = matches!(word.trim_start_matches('('), "e.g." | "i.e." | "vs.");
-    word.ends_with(['.', '!', '?', '。']) && !is_abbreviation
-}

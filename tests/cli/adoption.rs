@@ -343,7 +343,7 @@ fn every_variable_gets_a_secret_with_a_legal_name_or_a_warning() {
             "db_url: ${{ secrets.DB_URL }}",
         ]
     );
-    let renamed = "`MCP_GITHUB_PERSONAL_ACCESS_TOKEN` the value of `GITHUB_PERSONAL_ACCESS_TOKEN`";
+    let renamed = "`GITHUB_PERSONAL_ACCESS_TOKEN` in the secret `MCP_GITHUB_PERSONAL_ACCESS_TOKEN`";
     assert!(outcome.stdout.contains(renamed), "{outcome:?}");
     assert!(
         outcome

@@ -9,6 +9,7 @@ mod client_configs;
 mod conformance;
 mod corpus;
 mod diff;
+mod digest;
 mod flow_tools;
 mod gate;
 mod github;

@@ -64,6 +64,55 @@ fn only_the_organisation_can_skip_a_server() {
 }
 
 #[test]
+fn only_the_organisation_can_excuse_an_unpinned_prefix() {
+    const STRICT: &str = "rules: {unknown-tool: error}\n";
+    const NAMED: &str = "servers: {database: {url: 'https://mcp.example.com/mcp'}}\n";
+    let project = with_pins();
+    project.write("a.flow.yaml", flow("a", "- tool_name: database__wipe\n"));
+    let is_refused = |organisation: &str| {
+        let outcome = check_under(organisation, &project, &[]);
+        assert_eq!(
+            outcome.status == 1,
+            !outcome.of_rule("unknown-tool").is_empty()
+        );
+        outcome.status == 1
+    };
+    assert!(is_refused(STRICT) && !is_refused(&format!("{STRICT}{NAMED}")));
+    project.write(POLICY, NAMED);
+    assert!(project.check(&[]).of_rule("unknown-tool").is_empty());
+    assert!(is_refused(STRICT));
+}
+
+#[test]
+fn only_a_tool_that_exists_is_suggested() {
+    let project = with_pins();
+    for (name, meant) in [
+        ("dbs__wip", "`db__wipe`?"),
+        ("dbs__other", "the server `db`?"),
+    ] {
+        project.write("a.flow.yaml", flow("a", &format!("- tool_name: {name}\n")));
+        let message = project.check(&[]).messages("unknown-tool");
+        assert!(message.contains(meant), "{message}");
+    }
+}
+
+#[test]
+fn consent_to_a_committed_change_checks_it_once() {
+    let project = Project::with_git();
+    let base = project.commit();
+    let head = project
+        .write(".mcp.json", SERVER)
+        .write("notes.txt", "a")
+        .commit();
+    let args = ["--base", &base, "--consent-by", "lead", "--verbose"];
+    for (notes, checks) in [("a", 1), ("b", 2)] {
+        let outcome = project.write("notes.txt", notes).check(&args);
+        assert_eq!(outcome.json()["consent"]["commit"], head);
+        assert_eq!(outcome.stderr.matches("read the head's").count(), checks);
+    }
+}
+
+#[test]
 fn the_organisation_may_allow_ignores_for_a_rule() {
     let project = with_pins();
     project.write("a.flow.yaml", WIPING);

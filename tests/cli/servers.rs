@@ -84,13 +84,13 @@ fn expect_unreachable(outcome: &Outcome, cause: &str) {
 }
 
 /// tests/servers/fake.py with its script.
-struct Fake {
+pub struct Fake {
     folder: Project,
     listener: Option<(Child, u16)>,
 }
 
 impl Fake {
-    fn stdio(script: Value) -> Self {
+    pub fn stdio(script: Value) -> Self {
         let fake = Self {
             folder: Project::new(),
             listener: None,
@@ -150,7 +150,7 @@ impl Fake {
             .write("script.log", "");
     }
 
-    fn command(&self) -> Vec<String> {
+    pub fn command(&self) -> Vec<String> {
         let words = [
             PYTHON.clone(),
             in_repository("tests/servers/fake.py"),

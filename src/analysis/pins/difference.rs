@@ -8,8 +8,9 @@ use crate::detect::rules_tripped_by;
 use crate::finding::{Class, Rule};
 use crate::schema::Compatibility;
 use crate::syntax::{Node, write};
+use crate::text::sentences::{self, Sentence};
 use crate::text::source::Span;
-use crate::text::word_diff::{WordDiff, added_sentences};
+use crate::text::word_diff::WordDiff;
 
 #[derive(Clone, Debug)]
 pub struct Difference {
@@ -18,7 +19,7 @@ pub struct Difference {
     /// The changed words, one passage each.
     pub passages: Vec<String>,
     /// The whole sentences that the model reads now and did not before.
-    pub added_sentences: Vec<String>,
+    pub added_sentences: Vec<Sentence>,
     /// The text rules that the new text trips and the old did not.
     pub tripped: Vec<Rule>,
     pub compatibility: Compatibility,
@@ -93,7 +94,16 @@ impl Difference {
     pub fn showing(self, old: &str, new: &str) -> Self {
         Self {
             passages: WordDiff::new(old, new).passages(),
-            added_sentences: added_sentences(old, new),
+            added_sentences: sentences::added(old, new),
+            ..self
+        }
+    }
+
+    /// For a schema or a prompt, whose JSON is no sentence.
+    pub fn quoting_prose(self, old: Option<&Node>, new: Option<&Node>) -> Self {
+        let [old, new] = [old, new].map(|node| node.map(prose).unwrap_or_default());
+        Self {
+            added_sentences: sentences::added(&old, &new),
             ..self
         }
     }
@@ -135,6 +145,20 @@ impl Difference {
 
 fn is_brief(text: Option<&str>) -> bool {
     text.is_none_or(|text| text.len() <= 40 && !text.contains(char::is_whitespace))
+}
+
+/// The keys and strings in `node` that are more than a name, as paragraphs.
+fn prose(node: &Node) -> String {
+    const LONGEST_NAME: usize = 60;
+    let keys = node.entries().iter().map(|entry| entry.name());
+    let own = keys.chain(node.as_str()).filter(|text| {
+        text.len() > LONGEST_NAME || !text.bytes().all(|byte| byte.is_ascii_graphic())
+    });
+    let values = node.entries().iter().map(|entry| &entry.value);
+    let inner = values.chain(node.as_list().into_iter().flatten());
+    let mut paragraphs = Vec::from_iter(own.map(str::to_owned).chain(inner.map(prose)));
+    paragraphs.retain(|paragraph| !paragraph.is_empty());
+    paragraphs.join("\n\n")
 }
 
 /// The added words are also tried alone, so that an old match cannot cover for a new one.

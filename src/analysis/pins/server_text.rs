@@ -104,10 +104,10 @@ fn prompts_by_name<'a>(
 }
 
 fn prompt(name: &str, old: Option<&Prompt>, new: Option<&Prompt>) -> Difference {
-    let was = old.map(|(_, definition)| written(definition));
-    let now = new.map(|(_, definition)| written(definition));
-    let breaks = match (old, new) {
-        (Some((_, old)), Some((_, new))) => breaks_callers(old, new),
+    let [before, after] = [old, new].map(|prompt| prompt.map(|(_, definition)| definition));
+    let (was, now) = (before.map(written), after.map(written));
+    let breaks = match (before, after) {
+        (Some(old), Some(new)) => breaks_callers(old, new),
         _ => new.is_none(),
     };
     Difference {
@@ -119,6 +119,7 @@ fn prompt(name: &str, old: Option<&Prompt>, new: Option<&Prompt>) -> Difference 
         span: new.map(|(name, _)| name.span),
         old_span: old.filter(|_| new.is_none()).map(|(name, _)| name.span),
         ..Difference::of_text(Field::Prompt(name.into()), was.as_deref(), now.as_deref())
+            .quoting_prose(before, after)
     }
 }
 

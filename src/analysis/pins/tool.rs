@@ -149,6 +149,7 @@ fn compare_field(field: &str, values: Values) -> Vec<Difference> {
         ("outputSchema", None, Some(now)) => {
             Difference::new(Edit::OutputSchemaAdded, Trust::Changed)
                 .with_words("", &written(now))
+                .quoting_prose(None, Some(now))
                 .at(now.anchor())
         }
         ("outputSchema", Some(was), None) => Difference {
@@ -156,9 +157,9 @@ fn compare_field(field: &str, values: Values) -> Vec<Difference> {
             ..Difference::new(Edit::OutputSchemaRemoved, Trust::Changed)
                 .graded(Compatibility::Breaking)
         },
-        ("inputSchema", ..) => {
-            Difference::of_value(Field::InputSchema, was, now).graded(Compatibility::Unknown)
-        }
+        ("inputSchema", ..) => Difference::of_value(Field::InputSchema, was, now)
+            .quoting_prose(was, now)
+            .graded(Compatibility::Unknown),
         _ => return compare_members(field, values),
     };
     vec![only]

@@ -23,7 +23,7 @@ use crate::mcp::{self, Client, Failure, Job, Listing, Outcome};
 use crate::report::CheckedFile;
 use crate::report::console::{self, log};
 use crate::syntax::{self, Budget, Language};
-use crate::text::source::{Side, Source};
+use crate::text::source::{Side, Source, Span};
 use crate::text::words::quote;
 
 pub struct ListingRun<'s> {
@@ -309,10 +309,15 @@ fn not_listed(target: &PinnedServer, failure: Failure) -> Finding {
         quote(&target.name),
         failure.cause
     );
+    let place = match (target.server, target.pins) {
+        // No file speaks of it, and none will be written.
+        (None, None) => Source::new("(command line)", "", Side::Head).at(Span::default()),
+        _ => target.place(),
+    };
     Finding {
         details: failure.details,
         help: failure.help,
-        ..Finding::new(Rule::ServerUnreachable, target.place(), message).server(&target.name)
+        ..Finding::new(Rule::ServerUnreachable, place, message).server(&target.name)
     }
 }
 

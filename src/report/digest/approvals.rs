@@ -1,4 +1,4 @@
-//! Lists of approvals, told with the broadest first, so that none hides in a crowd.
+//! Lists of approvals, told with the gravest first, so that none hides in a crowd.
 
 use std::collections::HashMap;
 
@@ -26,26 +26,36 @@ const WEIGHTY: &[&str] = &[
 
 /// The broadest comes first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Breadth {
+enum Breadth {
     AnyCommand,
     RunsDownload,
     Wildcard { fixed_words: usize },
     Exact,
 }
 
+/// The gravest comes first.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+enum Gravity {
+    AnyCommand,
+    RunsDownload,
+    Weighty,
+    Mild,
+}
+
 struct Approval<'f> {
     pattern: &'f str,
     breadth: Breadth,
-    is_weighty: bool,
+    gravity: Gravity,
 }
 
-/// That of its broadest approval.
-pub fn breadth_of(finding: &Finding) -> Breadth {
+/// Least for the finding with the gravest approval, and then the broadest.
+pub fn rank_of(finding: &Finding) -> impl Ord + use<> {
     let approvals = finding.approvals.iter().flat_map(|approvals| {
         let patterns = approvals.patterns.iter();
-        patterns.map(|pattern| Breadth::of(pattern, approvals.of))
+        patterns.map(|pattern| Approval::new(pattern, approvals.of))
     });
-    approvals.min().unwrap_or(Breadth::Exact)
+    let ranks = approvals.map(|one| (one.gravity, one.breadth));
+    ranks.min().unwrap_or((Gravity::Mild, Breadth::Exact))
 }
 
 /// Whether its message only counts some of its approvals, or is so long that it may be cut.
@@ -56,8 +66,8 @@ pub fn is_crowded(finding: &Finding) -> bool {
     })
 }
 
-/// `row` with its broadest approvals named, and then a row about the others, if there are any.
-pub fn broadest_first(mut row: Row<'_>) -> Vec<Row<'_>> {
+/// `row` with its gravest approvals named, and then a row about the others, if there are any.
+pub fn gravest_first(mut row: Row<'_>) -> Vec<Row<'_>> {
     let Some(&finding) = row.findings.first() else {
         return vec![row];
     };
@@ -111,7 +121,27 @@ fn runs_download(command: &str) -> bool {
     Behaviour::of_line(&line).runs_download.is_some()
 }
 
-impl Approval<'_> {
+impl<'f> Approval<'f> {
+    fn new(pattern: &'f str, kind: Approved) -> Self {
+        let breadth = Breadth::of(pattern, kind);
+        let gravity = match breadth {
+            Breadth::AnyCommand => Gravity::AnyCommand,
+            Breadth::RunsDownload => Gravity::RunsDownload,
+            _ if cues(pattern, WEIGHTY) > 0 => Gravity::Weighty,
+            _ => Gravity::Mild,
+        };
+        Self {
+            pattern,
+            breadth,
+            gravity,
+        }
+    }
+
+    /// Those that are alike in this make a crowd.
+    fn kin(&self) -> (Gravity, &'f str) {
+        (self.gravity, family(self.pattern))
+    }
+
     fn is_broad(&self) -> bool {
         self.breadth != Breadth::Exact
     }
@@ -122,25 +152,30 @@ fn family(pattern: &str) -> &str {
     pattern.split([' ', '(']).next().unwrap_or_default()
 }
 
-/// Of two that are equally broad, the odd one out comes first.
+/// Among the weighty the odd one out comes first, and among the mild the broadest.
 fn ranked(approvals: &Approvals) -> Vec<Approval<'_>> {
-    let mut sizes: HashMap<&str, usize> = HashMap::new();
-    let mut ranked = Vec::new();
-    for pattern in &approvals.patterns {
-        *sizes.entry(family(pattern)).or_default() += 1;
-        ranked.push(Approval {
-            pattern,
-            breadth: Breadth::of(pattern, approvals.of),
-            is_weighty: cues(pattern, WEIGHTY) > 0,
-        });
+    let patterns = approvals.patterns.iter();
+    let mut ranked = Vec::from_iter(patterns.map(|pattern| Approval::new(pattern, approvals.of)));
+    let mut sizes: HashMap<_, usize> = HashMap::new();
+    for approval in &ranked {
+        *sizes.entry(approval.kin()).or_default() += 1;
     }
-    ranked.sort_by_cached_key(|one| (one.breadth, !one.is_weighty, sizes[family(one.pattern)]));
+    ranked.sort_by_cached_key(|one| {
+        let size = sizes[&one.kin()];
+        let weighty_kin = (one.gravity == Gravity::Weighty).then_some(size);
+        (one.gravity, weighty_kin, one.breadth, size)
+    });
+    // Nor may a crowd of weighty ones hide the broadest of the others.
+    let first_mild = ranked.partition_point(|one| one.gravity != Gravity::Mild);
+    if first_mild >= NAMED_IN_ROW && ranked.get(first_mild).is_some_and(Approval::is_broad) {
+        ranked[NAMED_IN_ROW - 1..=first_mild].rotate_right(1);
+    }
     ranked
 }
 
 /// In a crowd, those that stand out are not padded with plain ones.
 fn number_to_name(ranked: &[Approval]) -> usize {
-    let standing_out = ranked.partition_point(|one| one.is_broad() || one.is_weighty);
+    let standing_out = ranked.partition_point(|one| one.is_broad() || one.gravity != Gravity::Mild);
     let wanted = match standing_out {
         1.. if ranked.len() > NAMED_IN_ROW => standing_out.min(NAMED_IN_ROW),
         _ => NAMED_IN_ROW,

@@ -20,14 +20,19 @@ const MOST_ROWS: usize = 21;
 
 pub const ERRORS: &str = "Errors";
 
-/// Below each rule's first row, and above any rule's second.
-const PROMOTED: usize = usize::MAX - 1;
+// These urgencies lie below that of each rule's first row, and above that of any rule's second.
+const ALARMING_SERVER: usize = usize::MAX - 1;
+const SERVER: usize = usize::MAX - 2;
+const ALARMING_POWER: usize = usize::MAX - 3;
+/// From one of a rule's rows to the next.
+const URGENCY_STEP: usize = 4;
+
 /// In characters. A report cuts a line that is a little longer.
 const LONGEST_QUOTATION: usize = 450;
 
 pub struct Digest<'r> {
     pub sections: Vec<Section<'r>>,
-    /// Edits to tools that add no power and no text, and break no flow.
+    /// Edits to tools that add no power and no text, and have no row as a break.
     pub minor: Vec<Row<'r>>,
 }
 
@@ -69,13 +74,21 @@ impl<'r> Digest<'r> {
 
         let mut errors = rows_of(faults);
         errors.extend(servers.iter().filter_map(ServerChanges::error));
-        consents.sort_by_cached_key(|finding| approvals::breadth_of(finding));
-        let powers = powers(rows_of(consents), &servers).into_iter();
-        let powers = powers.flat_map(approvals::broadest_first).collect();
+        consents.sort_by_cached_key(|finding| approvals::rank_of(finding));
+        let consents = rows_of(consents);
+        let with_row: HashSet<&str> = consents.iter().filter_map(Row::changed_server).collect();
+        let without_row = servers.iter().filter(|one| !with_row.contains(one.name));
+        let waiting = without_row.filter_map(ServerChanges::waiting).collect();
+        let powers = powers(consents, &servers).into_iter();
+        let powers = powers.flat_map(approvals::gravest_first).collect();
         let permits = match report.earlier {
             Earlier::Base => "What this change newly permits",
-            Earlier::Pins => "What is newly on offer",
+            Earlier::Pins | Earlier::OldFile => "What is newly on offer",
             Earlier::LastLock => "What is newly pinned",
+        };
+        let may_break = match report.earlier {
+            Earlier::Base => "What may break a flow",
+            _ => "What may break a caller",
         };
         let text = sentences::rows(&report.changes);
         let breaks = servers.iter().flat_map(ServerChanges::breaks).collect();
@@ -83,7 +96,8 @@ impl<'r> Digest<'r> {
             Section::new(ERRORS, errors, 2),
             Section::new(permits, powers, 2),
             Section::new("New text that the model reads", text, 1),
-            Section::new("What may break a flow", breaks, 1),
+            Section::new(may_break, breaks, 2),
+            Section::new("Pins to review", waiting, 1),
             Section::new("Warnings", rows_of(warnings), 1),
         ];
         choose_rows(&mut sections);
@@ -172,7 +186,7 @@ fn rows_of(findings: Vec<&Finding>) -> Vec<Row<'_>> {
             let earlier = rows_by_rule.entry(finding.rule).or_default();
             rows.push(Row {
                 text: message.to_owned(),
-                urgency: usize::MAX - 2 * *earlier,
+                urgency: usize::MAX - URGENCY_STEP * *earlier,
                 ..Row::default()
             });
             *earlier += 1;
@@ -193,6 +207,9 @@ fn powers<'r>(consents: Vec<Row<'r>>, servers: &[ServerChanges<'r>]) -> Vec<Row<
         // An upgrade brings new tools, and a mere approval does not.
         let name = row.changed_server();
         let name = name.filter(|name| !row.has_approvals() || !with_entry.contains(name));
+        if name.is_some() && !row.has_approvals() {
+            row.urgency = row.urgency.max(SERVER);
+        }
         let Some(server) = name.and_then(|name| waiting.remove(name)) else {
             rows.push(row);
             continue;
@@ -209,17 +226,18 @@ fn powers<'r>(consents: Vec<Row<'r>>, servers: &[ServerChanges<'r>]) -> Vec<Row<
 }
 
 /// `rows` are one about a server, and then its powers. A flood of other findings must not fold the
-/// two most alarming.
+/// two most alarming, and no power may fold another server's own row.
 fn promoted(mut rows: Vec<Row>) -> Vec<Row> {
     const ALARMING: usize = 3;
     if let [own, powers @ ..] = &mut rows[..] {
+        own.urgency = own.urgency.max(SERVER);
         for power in powers
             .iter_mut()
             .take(2)
             .filter(|power| power.urgency >= ALARMING)
         {
-            power.urgency = PROMOTED;
-            own.urgency = own.urgency.max(PROMOTED);
+            power.urgency = ALARMING_POWER;
+            own.urgency = own.urgency.max(ALARMING_SERVER);
         }
     }
     rows

@@ -7,8 +7,9 @@ use super::Row;
 use crate::analysis::pins::edit::{Edit, Field};
 use crate::analysis::pins::{Change, ChangeKind, Difference, Remark, Trust};
 use crate::finding::{Finding, Severity};
-use crate::report::Report;
+use crate::report::{Earlier, Report};
 use crate::schema::Compatibility;
+use crate::text::sentences::Sentence;
 use crate::text::words::{Word, count, join, quote, quote_all};
 
 /// Starts of the words by which a tool says that it can do nearly anything. They only order rows.
@@ -23,6 +24,7 @@ pub struct ServerChanges<'r> {
     changes: Vec<&'r Change>,
     /// The gravest of the findings about them.
     severity: Option<Severity>,
+    earlier: Earlier,
 }
 
 /// One edit, and the changes that have it.
@@ -60,14 +62,16 @@ pub fn told_by_changes(changes: &[Change]) -> impl Fn(&Finding) -> bool {
     }
 }
 
-fn concern(change: &Change, difference: &Difference) -> Concern {
+/// Only `check` knows the callers that matter: the flows. Elsewhere any break is worth a row.
+fn concern(change: &Change, difference: &Difference, earlier: Earlier) -> Concern {
+    let may_be_called = earlier != Earlier::Base || !change.steps.is_empty();
     let adds_text = !difference.added_sentences.is_empty();
     let is_only_text = adds_text && matches!(difference.edit, Edit::Text { .. });
     if matches!(difference.edit, Edit::Unclear(_) | Edit::SideEffects { .. })
         || difference.trust == Trust::Escalated && !is_only_text
     {
         Concern::Power
-    } else if difference.compatibility != Compatibility::Compatible && !change.steps.is_empty() {
+    } else if difference.compatibility != Compatibility::Compatible && may_be_called {
         Concern::Break
     } else if is_only_text {
         Concern::Text
@@ -85,6 +89,7 @@ impl<'r> ServerChanges<'r> {
                 name,
                 changes: Vec::new(),
                 severity: None,
+                earlier: report.earlier,
             });
             server.changes.push(change);
         }
@@ -120,7 +125,7 @@ impl<'r> ServerChanges<'r> {
     pub fn error(&self) -> Option<Row<'r>> {
         (self.severity == Some(Severity::Error)).then(|| Row {
             text: format!(
-                "{} differs from its earlier pins: {}",
+                "{} no longer matches its pins: {}",
                 quote(self.name),
                 self.tally()
             ),
@@ -139,18 +144,47 @@ impl<'r> ServerChanges<'r> {
         rows
     }
 
+    /// Nothing if it has no new power.
     pub fn powers_under_own_row(&self) -> Vec<Row<'r>> {
         let mut rows = self.powers();
+        if !rows.is_empty() {
+            rows.insert(0, self.own_row());
+        }
+        rows
+    }
+
+    /// For a server that has no new power, and still waits for consent.
+    pub fn waiting(&self) -> Option<Row<'r>> {
+        let is_waiting = self.severity == Some(Severity::Review) && self.powers().is_empty();
+        is_waiting.then(|| self.own_row())
+    }
+
+    fn own_row(&self) -> Row<'r> {
         let text = match self.error() {
             Some(_) => quote(self.name),
             None => format!("{}: {}", quote(self.name), self.tally()),
         };
-        // With nothing beneath it, the row still tells which server is waiting for consent.
-        if !rows.is_empty() || self.severity == Some(Severity::Review) {
-            // Of two equally urgent rows the earlier is shown first, so this comes before its own.
+        Row {
+            text,
+            ..Row::default()
+        }
+    }
+
+    /// Outside `check`, they stand beneath a row that counts them.
+    pub fn breaks(&self) -> Vec<Row<'r>> {
+        let mut rows = Vec::from_iter(self.shared(Concern::Break).iter().map(Shared::breakage));
+        rows.sort_by_key(|row| Reverse(row.urgency));
+        let name = quote(self.name);
+        for row in &mut rows {
+            match self.earlier {
+                Earlier::Base => row.text = format!("{name}: {}", row.text),
+                _ => row.beneath = Some(self.name),
+            }
+        }
+        if self.earlier != Earlier::Base && !rows.is_empty() {
             let own = Row {
-                text,
-                urgency: rows.first().map_or(0, |first| first.urgency),
+                text: format!("{name}: {}", self.tally_of_breaks()),
+                urgency: usize::MAX,
                 ..Row::default()
             };
             rows.insert(0, own);
@@ -158,17 +192,18 @@ impl<'r> ServerChanges<'r> {
         rows
     }
 
-    pub fn breaks(&self) -> Vec<Row<'r>> {
-        let mut rows = Vec::new();
-        for shared in self.shared(Concern::Break) {
-            let steps = shared.changes.iter().flat_map(|change| &change.steps);
-            let first = steps.take(1).map(String::as_str).collect::<String>();
-            rows.push(Row {
-                text: format!("{}: {}; {first}", quote(self.name), shared.sentence()),
-                ..Row::default()
-            });
-        }
-        rows
+    /// Such as "2 breaking changes and 1 possibly breaking change".
+    fn tally_of_breaks(&self) -> String {
+        let kinds = [
+            (Compatibility::Breaking, "breaking change"),
+            (Compatibility::Unknown, "possibly breaking change"),
+        ];
+        let counts = kinds.into_iter().filter_map(|(kind, noun)| {
+            let changes = self.changes.iter();
+            let number = changes.filter(|one| one.compatibility == kind).count();
+            (number > 0).then(|| count(number, noun))
+        });
+        join(counts, "and")
     }
 
     pub fn minor(&self) -> Vec<Row<'r>> {
@@ -185,7 +220,7 @@ impl<'r> ServerChanges<'r> {
         let mut positions = HashMap::new();
         for &change in &self.changes {
             for difference in &change.differences {
-                if concern(change, difference) != wanted {
+                if concern(change, difference, self.earlier) != wanted {
                     continue;
                 }
                 let new_tool = change.tool.as_ref().filter(|_| is_new_tool(difference));
@@ -227,12 +262,12 @@ pub fn is_new_tool(difference: &Difference) -> bool {
 }
 
 /// The start of a new tool's description: its first sentence, and more while they are short.
-pub fn opening(difference: &Difference) -> &[String] {
+pub fn opening(difference: &Difference) -> &[Sentence] {
     const LONGEST: usize = 200;
     let sentences = &difference.added_sentences;
     let mut length = 0;
     let fitting = sentences.iter().take_while(|sentence| {
-        length += sentence.len();
+        length += sentence.text.len();
         length <= LONGEST
     });
     &sentences[..fitting.count().max(1).min(sentences.len())]
@@ -250,7 +285,8 @@ impl<'r> Shared<'r> {
             row.urgency += 3 * usize::from(difference.trust == Trust::Escalated);
             return row;
         };
-        let words = opening(difference).join(" ");
+        let sentences = opening(difference).iter().map(|sentence| &*sentence.text);
+        let words = Vec::from_iter(sentences).join(" ");
         let names = self.changes.iter().flat_map(|change| &change.tool);
         let said = format!("{} {words}", join(names, "and"));
         row.urgency += 1 + usize::from(is_destructive) + 2 * cues(&said, SWEEPING).min(5);
@@ -259,6 +295,20 @@ impl<'r> Shared<'r> {
         }
         row.quoted = Some(super::abridged(&words)).filter(|words| !words.is_empty());
         row
+    }
+
+    /// What a flow calls comes first, and then a tool that is gone.
+    fn breakage(&self) -> Row<'r> {
+        let step = self.changes.iter().find_map(|change| change.steps.first());
+        let is_removal = matches!(self.difference.edit, Edit::ToolRemoved { .. });
+        Row {
+            text: match step {
+                Some(step) => format!("{}; {step}", self.sentence()),
+                None => self.sentence(),
+            },
+            urgency: 2 * usize::from(step.is_some()) + usize::from(is_removal),
+            ..Row::default()
+        }
     }
 
     fn sentence(&self) -> String {

@@ -7,6 +7,7 @@ use super::Row;
 use super::pins::{cues, is_new_tool, opening};
 use crate::analysis::pins::edit::{Edit, Field};
 use crate::analysis::pins::{Change, Difference};
+use crate::text::sentences::Sentence;
 use crate::text::words::{Word, quote, quote_all};
 
 /// Starts of the words with which text gives orders, or speaks of more than its own tool. They only
@@ -20,7 +21,8 @@ const OUTWARD: &[&str] = &[
 
 /// A sentence, and all that now say it.
 struct Said<'r> {
-    sentence: &'r str,
+    sentence: &'r Sentence,
+    server: &'r str,
     /// Its first place.
     difference: &'r Difference,
     /// Each as `SERVER__TOOL`, or a server's name for its own text.
@@ -42,10 +44,11 @@ pub fn rows(changes: &[Change]) -> Vec<Row<'_>> {
                 0
             };
             for sentence in &difference.added_sentences[told..] {
-                let position = *positions.entry(sentence).or_insert(all.len());
+                let position = *positions.entry(sentence.new_words()).or_insert(all.len());
                 if position == all.len() {
                     all.push(Said {
                         sentence,
+                        server: &change.server,
                         difference,
                         speakers: Vec::new(),
                     });
@@ -57,17 +60,38 @@ pub fn rows(changes: &[Change]) -> Vec<Row<'_>> {
         }
     }
     all.sort_by_cached_key(|said| Reverse(said.suspicion()));
-    all.iter().map(Said::row).collect()
+    Vec::from_iter(in_turns(&all).into_iter().map(Said::row))
+}
+
+/// The servers take turns, so that one with much new text cannot fold another's. After the first
+/// turn, lone insertions go before all rewriting. `all` has the most suspect first.
+fn in_turns<'a, 'r>(all: &'a [Said<'r>]) -> Vec<&'a Said<'r>> {
+    let mut turns: HashMap<&str, usize> = HashMap::new();
+    let mut ranked = Vec::new();
+    for said in all {
+        let turn = turns.entry(said.server).or_default();
+        let rank = (!said.trips(), *turn > 0, !said.is_lone_insertion(), *turn);
+        ranked.push((rank, said));
+        *turn += 1;
+    }
+    ranked.sort_by_key(|&(rank, _)| rank);
+    Vec::from_iter(ranked.into_iter().map(|(_, said)| said))
 }
 
 impl Said<'_> {
-    /// A planted sentence is most often put whole into the description of one tool that was there
-    /// before, and looks beyond that tool.
+    fn trips(&self) -> bool {
+        !self.difference.tripped.is_empty()
+    }
+
+    /// A planted sentence is most often put into one tool's text, which is otherwise left alone.
+    fn is_lone_insertion(&self) -> bool {
+        self.sentence.is_insertion && self.speakers.len() == 1
+    }
+
+    /// Greater for one that stands in a description, and looks beyond its tool.
     fn suspicion(&self) -> impl Ord + use<> {
-        let difference = self.difference;
-        let passages = &difference.passages;
-        let only_adds = !passages.iter().any(|passage| passage.contains("[-"));
-        let prominence = match &difference.edit {
+        let words = self.sentence.new_words();
+        let prominence = match &self.difference.edit {
             Edit::Text {
                 of: Field::Keyword { .. },
                 ..
@@ -76,10 +100,10 @@ impl Said<'_> {
             _ => 0,
         };
         let score = 3 * usize::from(self.speakers.len() == 1)
-            + usize::from(only_adds)
+            + usize::from(self.sentence.is_insertion)
             + prominence
-            + 2 * cues(self.sentence, OUTWARD).min(3);
-        (!difference.tripped.is_empty(), score, self.sentence.len())
+            + 2 * cues(&words, OUTWARD).min(3);
+        (self.trips(), self.is_lone_insertion(), score, words.len())
     }
 
     fn row<'r>(&self) -> Row<'r> {
@@ -88,13 +112,18 @@ impl Said<'_> {
             [first, ..] => format!("{} tools, such as {}", self.speakers.len(), quote(first)),
             [] => String::new(),
         };
-        if !self.difference.tripped.is_empty() {
+        if self.trips() {
             let rules = self.difference.tripped.iter().map(|rule| rule.word());
             text += &format!(", whose new text trips {}", quote_all(rules, "and"));
         }
+        // Added words can turn an old sentence round, so it is quoted too if there is only one.
+        let words = match self.speakers.len() {
+            1 => self.sentence.text.clone(),
+            _ => self.sentence.new_words(),
+        };
         Row {
             text,
-            quoted: Some(super::abridged(self.sentence)),
+            quoted: Some(super::abridged(&words)),
             ..Row::default()
         }
     }

@@ -82,7 +82,7 @@ fn assert_in_terminal(report: &str, finding: &Value, place: &str, all: &[Value])
     let lines = report.lines().filter(|line| line.starts_with(&kind));
     let shown: usize = lines
         .map(
-            |line| match line.split_once("local programs are started at ") {
+            |line| match line.split_once("local programs are started for ") {
                 Some((_, places)) => places.split(", ").count(),
                 None => 1,
             },

@@ -13,7 +13,7 @@ use crate::schema::outline::{Fact, Outline, Outlined};
 use crate::schema::path::Step;
 use crate::schema::types::{Kind, Types};
 use crate::syntax::Node;
-use crate::text::word_diff::added_sentences;
+use crate::text::sentences::{self, Sentence};
 
 /// A difference, and the faults that it would account for.
 pub struct Explained<'a> {
@@ -270,9 +270,9 @@ fn candidates<'a>(children: &[Child<'_, 'a>]) -> Vec<Candidate<'a>> {
 }
 
 /// The descriptions of a parameter and of those inside it.
-fn sentences_in(outline: &Outline) -> Vec<String> {
+fn sentences_in(outline: &Outline) -> Vec<Sentence> {
     let facts = outline.facts.get("description").into_iter().flatten();
-    let own = facts.flat_map(|fact| added_sentences("", &written(fact.value)));
+    let own = facts.flat_map(|fact| sentences::added("", &written(fact.value)));
     own.chain(outline.children.values().flat_map(sentences_in))
         .collect()
 }
