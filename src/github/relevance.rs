@@ -19,7 +19,7 @@ use crate::policy::{DEFAULT_PATH, Policy};
 use crate::revision::attributes::is_attributes_file;
 use crate::revision::{Contents, Entry, FileType, Revision, Target};
 use crate::text::paths::is_within;
-use crate::text::source::{Side, Source};
+use crate::text::source::Source;
 
 /// With more, the short cut would save little.
 const MOST_FILES_READ: usize = 100;
@@ -63,11 +63,10 @@ fn runs_any_of(
     policy: &Policy,
 ) -> Result<bool> {
     let mut documents = Vec::new();
-    // No workflow changed, so the base's lead elsewhere only past a file that the head's lead to.
-    for candidate in candidates.iter().filter(|candidate| {
-        candidate.kind == Kind::Config
-            || candidate.kind == Kind::Workflow && revision.side == Side::Head
-    }) {
+    for candidate in candidates
+        .iter()
+        .filter(|candidate| matches!(candidate.kind, Kind::Config | Kind::Workflow))
+    {
         let Target::File(entry) = &candidate.target else {
             continue;
         };

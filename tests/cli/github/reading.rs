@@ -116,6 +116,21 @@ fn what_a_workflow_calls_or_hands_to_its_agent_is_relevant() {
 }
 
 #[test]
+fn deleting_a_script_that_only_a_workflow_leads_to_is_relevant() {
+    let guard = json!({"hooks": [{"type": "command", "command": "sh guard.sh"}]});
+    let settings = json!({"hooks": {"PreToolUse": [guard]}}).to_string();
+    let workflow = "jobs: {a: {steps: [run: claude -p go --settings ci.json]}}";
+    let hosted = Hosted::new(&[
+        (".github/workflows/a.yml", workflow),
+        ("ci.json", &settings),
+        ("guard.sh", "exit 2"),
+    ]);
+    hosted.origin.remove("guard.sh");
+    let job = hosted.target_job(&hosted.propose(&[]));
+    job.run().expect(1, &["error permission-widened ci.json:1"]);
+}
+
+#[test]
 fn link_targets_and_added_modules_are_relevant() {
     let allowed = flow("b", "input_schema_ref: myapp.schemas:Model\n");
     for (path, text, status, expected) in [
