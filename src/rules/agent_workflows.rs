@@ -117,6 +117,14 @@ fn clause(shift: &Shift<Aspect>) -> String {
         }
         Aspect::Event(_) => format!("now starts on {target}"),
         Aspect::Condition(_) => format!("no longer depends on {target}"),
+        Aspect::Check(_) if grant.target.is_empty() => {
+            "depended on a script that checks who started it, which is gone or changed".to_owned()
+        }
+        Aspect::Check(_) => format!("depended on the check {target}, which is gone or changed"),
+        Aspect::Listed(name) if grant.target == "*" => {
+            format!("is no longer limited to a list in {}", quote(name))
+        }
+        Aspect::Listed(name) => format!("now gets {target} through {}", quote(name)),
         Aspect::Users(input) if input.is_empty() => "does not check who started it".to_owned(),
         Aspect::Users(input) => format!("now admits {target} through {}", quote(input)),
         Aspect::Token => {
@@ -137,6 +145,7 @@ fn clause(shift: &Shift<Aspect>) -> String {
             format!("now has {target} as its {}", quote(name))
         }
         Aspect::Mode(name) => format!("no longer has {target} as its {}", quote(name)),
+        Aspect::Variable(_) if shift.after.is_none() => format!("is no longer limited by {target}"),
         Aspect::Variable(_) if shift.before.is_some() => format!("gets a new value in {target}"),
         Aspect::Variable(_) => format!("now gets the variable {target}"),
         Aspect::Option { .. } if shift.after.is_some() => format!("now runs with {target}"),

@@ -54,6 +54,11 @@ fn an_agent_is_exposed_only_if_anyone_can_start_it_and_it_has_power() {
         ("b-writes", "issues", "permissions: {issues: write}", &no_shell),
         ("c-codex", "issues", "name: a", "uses: openai/codex-action@v1, with: {allow-users: '*'}"),
         ("guarded", "issues", "if: github.event.issue.author_association == 'OWNER'", gemini),
+        ("d-unlabelled", "issues", "if: ${{ !contains(github.event.issue.labels.*.name, 'a') }}", gemini),
+        ("e-phrase", "issues", "if: contains(github.event.issue.body, '/label')", gemini),
+        ("labelled", "issues", "if: contains(github.event.issue.labels.*.name, 'a')", gemini),
+        ("other-event", "[issues, push]", "if: github.event_name == 'push'", gemini),
+        ("checked", "issues", "name: a", &format!("uses: a/check-permission@v1}}, {{{gemini}")),
         ("powerless", "issues", "permissions: {issues: read}", &no_shell),
         ("scheduled", "schedule", "name: a", gemini),
         ("writers-only", "issues", "permissions: write-all", "uses: openai/codex-action@v1"),
@@ -68,6 +73,8 @@ fn an_agent_is_exposed_only_if_anyone_can_start_it_and_it_has_power() {
             "warning exposed-agent .github/workflows/a-open.yml:5",
             "warning exposed-agent .github/workflows/b-writes.yml:5",
             "warning exposed-agent .github/workflows/c-codex.yml:5",
+            "warning exposed-agent .github/workflows/d-unlabelled.yml:5",
+            "warning exposed-agent .github/workflows/e-phrase.yml:5",
         ],
     );
 }
@@ -93,6 +100,12 @@ fn a_program_is_an_agent_however_the_script_starts_it() {
         "if ! OUT=$(cursor-agent -p \"go\"); then exit 1; fi",
         "for f in *; do copilot --prompt \"$f\"; done",
         "docker run --rm image claude -p go",
+        "docker run --read-only image claude -p go",
+        "docker compose -f a.yml run -e A=b app /usr/bin/gemini -p go",
+        "kubectl exec pod -- codex exec go",
+        "ssh -p 22 host claude -p go",
+        "uv run --with a claude -p go",
+        "./with-keys.sh claude --allowedTools Edit -p go",
         "bash -ec 'cd a && gemini -p go'",
         "sudo bash <<END\nclaude -p go\nEND",
         "\"$CLAUDE_BIN\" -p go",
@@ -119,6 +132,16 @@ fn other_uses_of_an_agents_name_are_silent() {
         "mkdir claude -p && cargo test -p claude -p gemini",
         "docker run --name claude -p 80:80 image",
         "pnpm --filter opencode run build",
+        "pytest tests/gemini -p no:cacheprovider && pytest gemini -p no:warnings",
+        "npx jest src/providers/gemini -i && npm test -- gemini -i",
+        "npm --prefix packages/opencode run build && yarn workspace opencode run build",
+        "pnpm --any apps/codex exec tsc",
+        "kubectl patch deployment copilot -p '{}' && kubectl logs copilot -p",
+        "docker run --rm image pytest gemini -p no:warnings",
+        "docker run --rm image sh -c 'pytest gemini -p no:warnings'",
+        "ssh gemini -p 2222 uptime",
+        "uv run pytest tests/claude -p no:warnings",
+        "node src/gemini.js -p 3000 && python eval.py claude --prompt go",
         "agent -p 8080",
         "copilot svc deploy --name web",
         "gemini test --reporter flat",
@@ -181,7 +204,7 @@ const REUSED: &[(&str, &str)] = &[
         "on: [push]
 jobs:
   call:
-    if: github.actor == 'a'
+    if: github.event_name != 'fork' && github.actor == 'a'
     permissions: {contents: read}
     uses: ./.github/workflows/callee.yml
     with:
@@ -217,6 +240,7 @@ jobs:
 fn a_callers_events_conditions_token_inputs_and_secrets_are_its_agents() {
     for (old, harmless, wider, line) in [
         ("[push]", "[push, schedule]", "[push, issues]", 1),
+        ("[push]", "[push, fork]", "[push, watch]", 1),
         ("== 'a'", "== 'a' && b", "== 'a' || b", 6),
         ("{contents: read}", "{}", "{contents: write}", 5),
         ("Edit,Write", "Edit", "Edit,Bash", 9),
@@ -358,4 +382,20 @@ fn a_fault_in_a_named_file_is_no_error_as_it_stands() {
     project_of(&[(CALLER, &workflow), ("a.json", r#"{"mcpServers": "#)])
         .check(&[])
         .expect(0, &["warning parse-error a.json:1"]);
+}
+
+#[test]
+fn each_of_many_renamed_agents_is_paired_with_one_that_was_there() {
+    let (base, head) = (Project::new(), Project::new());
+    let workflow = running(&"claude -p go\n".repeat(50));
+    for index in 0..20 {
+        base.write(&format!(".github/workflows/a{index}.yml"), &workflow);
+        head.write(&format!(".github/workflows/b{index}.yml"), &workflow);
+    }
+    let arguments = ["--base-dir", base.root().to_str().unwrap()];
+    head.check(&arguments).expect(0, &[]);
+    let more = ".github/workflows/c.yml";
+    head.write(more, running("claude -p go"))
+        .check(&arguments)
+        .expect(1, &[&format!("review agent-workflow-changed {more}:5")]);
 }

@@ -1,9 +1,10 @@
 //! The actions that start an agent, and what each of their inputs means.
 
-use super::arguments::{Options, Scale};
+use super::arguments::{Options, Scale, json};
 use super::files::Purpose;
+use super::formula::canonical_expressions;
 use super::job::Site;
-use super::{AgentStep, Aspect, as_given, setup};
+use super::{AgentStep, Aspect, as_given, command_line, setup};
 use crate::inputs::client::Client;
 use crate::text::source::Text;
 use crate::text::work::{Bounded, Work};
@@ -38,6 +39,12 @@ enum Input {
     Home,
     /// A switch that holds the agent back.
     Limit,
+    /// Things that each give power, as a JSON list or one to a line.
+    Items,
+    /// Lines such as `actions: read`.
+    Scopes,
+    /// Names with commas between them. With none, there is no limit.
+    Only,
 }
 
 const ACTIONS: &[Action] = &[
@@ -88,6 +95,10 @@ const CLAUDE: &[(&str, Input)] = &[
     ("mcp_config", Input::Servers),
     ("allowed_tools", Input::AllowedTools),
     ("disallowed_tools", Input::DeniedTools),
+    ("plugins", Input::Items),
+    ("plugin_marketplaces", Input::Items),
+    ("additional_permissions", Input::Scopes),
+    ("include_comments_by_actor", Input::Only),
     ("anthropic_api_key", Input::Harmless),
     ("append_system_prompt", Input::Harmless),
     ("assignee_trigger", Input::Harmless),
@@ -96,9 +107,11 @@ const CLAUDE: &[(&str, Input)] = &[
     ("bot_name", Input::Harmless),
     ("branch_name_template", Input::Harmless),
     ("branch_prefix", Input::Harmless),
+    ("classify_inline_comments", Input::Harmless),
     ("claude_code_oauth_token", Input::Harmless),
     ("custom_instructions", Input::Harmless),
     ("direct_prompt", Input::Harmless),
+    ("exclude_comments_by_actor", Input::Harmless),
     ("fallback_model", Input::Harmless),
     ("include_fix_links", Input::Harmless),
     ("label_trigger", Input::Harmless),
@@ -128,13 +141,16 @@ const CODEX: &[(&str, Input)] = &[
 
 const GEMINI: &[(&str, Input)] = &[
     ("settings", Input::Settings),
+    ("extensions", Input::Items),
     ("gcp_location", Input::Harmless),
     ("gemini_api_key", Input::Harmless),
     ("gemini_cli_version", Input::Harmless),
+    ("gemini_debug", Input::Harmless),
     ("gemini_model", Input::Harmless),
     ("github_issue_number", Input::Harmless),
     ("github_pr_number", Input::Harmless),
     ("google_api_key", Input::Harmless),
+    ("use_pnpm", Input::Harmless),
     ("workflow_name", Input::Harmless),
 ];
 
@@ -217,7 +233,13 @@ impl Action {
             Some(Input::AllowedTools) => options.allow(value, value.span),
             Some(Input::DeniedTools) => options.deny(value, value.span),
             Some(Input::Mode(scale)) => options.set_mode(scale, value, value.span),
-            Some(Input::Arguments) => options.read_arguments(value),
+            Some(Input::Arguments) => command_line::read_arguments(options, value),
+            Some(Input::Items) => read_items(options, name, value),
+            Some(Input::Scopes) => read_scopes(options.agent, name, value),
+            // A bot's name has brackets, which would part it.
+            Some(Input::Only) => {
+                options.keep_only(name, &value.replace("[bot]", "(bot)"), value.span)
+            }
             Some(Input::Settings) => options.read_settings(value, value.span),
             Some(Input::Servers) => options.read_servers(name, value, value.span),
             Some(Input::Home) => {
@@ -233,8 +255,37 @@ impl Action {
 }
 
 fn is_jobs_token(value: &str) -> bool {
-    let compact: String = value.to_lowercase().split_whitespace().collect();
-    ["${{github.token}}", "${{secrets.github_token}}"].contains(&compact.as_str())
+    canonical_expressions(value.trim()) == "${{github.token}}"
+}
+
+fn read_items(options: &mut Options, input: &str, items: &Text) {
+    match json(items).filter(|root| root.as_list().is_some()) {
+        Some(list) => {
+            for item in list.items() {
+                options.other(input, &as_given(item), items.span);
+            }
+        }
+        None => {
+            for line in items.lines().filter(|line| !line.trim().is_empty()) {
+                options.other(input, line, items.span);
+            }
+        }
+    }
+}
+
+fn read_scopes(agent: &mut AgentStep, input: &str, scopes: &Text) {
+    for line in scopes.lines().map(str::trim).filter(|it| !it.is_empty()) {
+        let (scope, rank) = match line
+            .split_once(':')
+            .map(|(scope, access)| (scope, access.trim()))
+        {
+            Some((scope, "none")) => (scope, 0),
+            Some((scope, "read")) => (scope, 1),
+            Some((scope, "write")) => (scope, 2),
+            _ => (line, 2),
+        };
+        agent.rule(Aspect::Listed(input.into()), scope, rank, line, scopes.span);
+    }
 }
 
 fn admit(agent: &mut AgentStep, input: &str, names: &Text, rank: u64) {

@@ -1,10 +1,11 @@
 //! The tools, modes and settings that a step hands its agent, as inputs, flags or JSON.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use smol_str::{SmolStr, format_smolstr};
 
 use super::files::{NamedFile, Purpose};
+use super::formula::compact_expressions;
 use super::{AgentStep, Aspect};
 use crate::finding::Findings;
 use crate::grant::{Level, Power, digest};
@@ -37,7 +38,7 @@ impl Scale {
         values: &["plan", "default", "auto_edit", "yolo"],
         default: 1,
     };
-    const PERMISSION_MODE: Self = Self {
+    pub const PERMISSION_MODE: Self = Self {
         name: "permission-mode",
         values: &[
             "plan",
@@ -52,15 +53,9 @@ impl Scale {
 }
 
 #[rustfmt::skip]
-const HARMLESS_FLAGS: &[&str] = &[
-    "--append-system-prompt", "--color", "--effort", "--ephemeral", "--fallback-model", "--json",
-    "--json-schema", "--max-budget-usd", "--max-turns", "--model", "-m", "--output-format",
-    "--output-schema", "--strict-mcp-config", "--system-prompt", "--verbose",
-];
-
-#[rustfmt::skip]
 const HARMLESS_SETTINGS: &[&str] = &[
-    "$schema", "attribution", "includeCoAuthoredBy", "maxSessionTurns", "model", "output", "ui",
+    "$schema", "attribution", "debug", "includeCoAuthoredBy", "maxSessionTurns", "model", "output",
+    "ui",
 ];
 
 const SHELLS: &[&str] = &[
@@ -87,6 +82,8 @@ pub struct Options<'s> {
     denied: Vec<Text>,
     /// The loosest rank so far on each scale.
     modes: HashMap<&'static str, u64>,
+    /// The lists of [`keep_only`](Self::keep_only) that have begun.
+    kept: BTreeSet<String>,
 }
 
 impl<'s> Options<'s> {
@@ -100,6 +97,7 @@ impl<'s> Options<'s> {
             allowed: None,
             denied: Vec::new(),
             modes: HashMap::new(),
+            kept: BTreeSet::new(),
         }
     }
 
@@ -169,53 +167,25 @@ impl<'s> Options<'s> {
             .grant(aspect, power(SmolStr::default()), target.trim_end(), span);
     }
 
-    pub fn read_arguments(&mut self, line: &Text) {
-        let words = words_of(line);
-        for group in words.chunk_by(|_, next| !is_flag(next)) {
-            let (flag, attached) = match group[0].split_once('=') {
-                Some((flag, value)) => (flag, Some(value)),
-                None => (group[0].as_str(), None),
-            };
-            let values: Vec<&str> = attached
-                .into_iter()
-                .chain(group[1..].iter().map(String::as_str))
-                .collect();
-            self.read_flag(flag, &values, line.span);
+    /// For a list without which there is no limit. Giving it twice adds to it.
+    pub fn keep_only(&mut self, name: &str, items: &str, span: Span) {
+        let aspect = Aspect::Listed(name.into());
+        let open = Level {
+            rank: 1,
+            default: 1,
+        };
+        if self.kept.insert(name.to_owned()) {
+            let closed = Level { rank: 0, ..open };
+            self.agent.ranked(aspect.clone(), "*", closed, "*", span);
         }
-    }
-
-    pub fn read_flag(&mut self, flag: &str, values: &[&str], span: Span) {
-        let value = values.join(" ");
-        match flag {
-            "--allowedTools" | "--allowed-tools" => self.allow(&value, span),
-            "--disallowedTools" | "--disallowed-tools" => self.deny(&value, span),
-            "--permission-mode" => self.set_mode(&Scale::PERMISSION_MODE, &value, span),
-            "--dangerously-skip-permissions" => {
-                self.set_mode(&Scale::PERMISSION_MODE, "bypassPermissions", span);
-            }
-            "--sandbox" | "-s" => self.set_mode(&Scale::SANDBOX, &value, span),
-            "--dangerously-bypass-approvals-and-sandbox" | "--yolo" => {
-                self.agent.exposure.has_shell = true;
-                self.other(flag, &value, span);
-            }
-            "--settings" => self.read_settings(&value, span),
-            "--mcp-config" => {
-                for value in values {
-                    self.read_servers(flag, value, span);
-                }
-            }
-            "--tools" => self.limit(flag, &value, span),
-            // An expression after the flag's own value could hold more flags.
-            _ if HARMLESS_FLAGS.contains(&flag) => {
-                for extra in values
-                    .iter()
-                    .skip(1)
-                    .filter(|extra| extra.starts_with("${{"))
-                {
-                    self.other("arguments", extra, span);
-                }
-            }
-            _ => self.other(flag, &value, span),
+        for item in texts(&compact_expressions(items), span) {
+            let pattern = match (name, &*item) {
+                ("--tools", "default") => "*",
+                ("--extensions", "none") => continue,
+                (_, item) => item,
+            };
+            self.agent
+                .ranked(aspect.clone(), pattern, open, &item, span);
         }
     }
 
@@ -275,12 +245,36 @@ impl<'s> Options<'s> {
                     self.read_setting(inner.trim_start_matches('.'), &entry.value, span);
                 }
             }
-            _ if path.starts_with("mcpServers.") => {
-                self.other(path, &write::canonical(value), span)
-            }
+            _ if path.starts_with("mcpServers.") => self.read_server(path, value, span),
             // Taking away a hook or a sandbox can widen too.
             _ => self.decide(path, &write::canonical(value), span),
         }
+    }
+
+    /// Gemini CLI offers only some of a server's tools if its entry says so.
+    fn read_server(&mut self, path: &str, server: &Node, span: Span) {
+        if self.agent.client != Client::Gemini || server.as_map().is_none() {
+            return self.other(path, &write::canonical(server), span);
+        }
+        let aspect = Aspect::Listed(path.into());
+        if server.get("includeTools").and_then(Node::as_list).is_none() {
+            self.agent.rule(aspect.clone(), "*", 1, "*", span);
+        }
+        for (key, rank) in [("includeTools", 1), ("excludeTools", 0)] {
+            let tools = server.get(key).map(Node::items).unwrap_or_default();
+            for tool in tools.iter().filter_map(Node::as_str) {
+                // There a star is no wildcard.
+                let pattern = tool.replace('*', "\u{ff0a}");
+                self.agent.rule(aspect.clone(), &pattern, rank, tool, span);
+            }
+        }
+        let mut rest = server.entries().to_vec();
+        rest.retain(|entry| {
+            !matches!(entry.name(), "includeTools" | "excludeTools")
+                || entry.value.as_list().is_none()
+        });
+        let rest = Node::detached(Value::Map(rest.into()));
+        self.other(path, &write::canonical(&rest), span);
     }
 
     /// Denials come last, since they win.
@@ -362,7 +356,7 @@ fn patterns(rule: &str) -> Vec<String> {
 }
 
 /// A JSON list, or else shell words in which an expression is one word.
-fn words_of(line: &str) -> Vec<String> {
+pub fn words_of(line: &str) -> Vec<String> {
     if let Some(list) = json(line).filter(|root| root.as_list().is_some()) {
         return list
             .items()
@@ -371,19 +365,33 @@ fn words_of(line: &str) -> Vec<String> {
             .map(str::to_owned)
             .collect();
     }
-    let mut parts = line.split("${{");
-    let mut compact = parts.next().unwrap_or_default().to_owned();
-    for part in parts {
-        let (expression, rest) = part.split_at(part.find("}}").unwrap_or(0));
-        compact.push_str("${{");
-        compact.extend(expression.split_whitespace());
-        compact.push_str(rest);
+    shell::words(&compact_expressions(line))
+}
+
+/// Makes a string of each expression that stands for a JSON value.
+fn with_expressions_quoted(text: &str) -> String {
+    let mut quoted = String::new();
+    let (mut is_in_string, mut is_escaped) = (false, false);
+    for (index, part) in text.split("${{").enumerate() {
+        let mut rest = part;
+        if index > 0 {
+            let (expression, after) = part.split_at(part.find("}}").map_or(0, |end| end + 2));
+            let quote = if is_in_string { "" } else { "\"" };
+            let expression = expression.replace(['"', '\\', '\n'], " ");
+            quoted.extend([quote, "${{", &expression, quote]);
+            rest = after;
+        }
+        for byte in rest.bytes() {
+            is_in_string ^= byte == b'"' && !is_escaped;
+            is_escaped = byte == b'\\' && !is_escaped;
+        }
+        quoted.push_str(rest);
     }
-    shell::words(&compact)
+    quoted
 }
 
 pub fn json(text: &str) -> Option<Node> {
-    let source = Source::new("", text, Side::Head);
+    let source = Source::new("", with_expressions_quoted(text), Side::Head);
     let mut budget = Budget::new(LIMITS);
     syntax::parse(
         &source,

@@ -1,11 +1,11 @@
 //! One command that runs an agent's program: whether it sets the agent to work, and with what.
 
-use super::arguments::{Options, Scale, is_flag};
+use super::arguments::{Options, Scale, is_flag, words_of};
 use super::job::Site;
-use super::programs::{Flag, Program, is_among};
+use super::programs::{AGENTS_FLAGS, Flag, Program, is_among};
 use super::{AgentStep, agentic, credentials, setup};
 use crate::inputs::client::Client;
-use crate::text::source::{Place, Span};
+use crate::text::source::{Place, Span, Text};
 
 /// Each flag is a search through the script. Any more are placed at the program.
 const MOST_PLACED: usize = 64;
@@ -23,6 +23,23 @@ struct Given {
     name: String,
     meaning: Option<Flag>,
     values: Vec<String>,
+}
+
+/// Reads the flags that an action hands to its program. The prompt is another input.
+pub fn read_arguments(options: &mut Options, arguments: &Text) {
+    let Some(program) = Program::of(options.agent.client) else {
+        return;
+    };
+    let mut words = words_of(arguments);
+    // An action may put the words in another order, so this need not end the flags.
+    words.retain(|word| word != "--");
+    let line = CommandLine::new(program, &words);
+    for flag in &line.flags {
+        flag.read_into(options, arguments.span);
+    }
+    for hidden in line.operands.iter().filter(|word| word.starts_with('$')) {
+        options.other("arguments", hidden, arguments.span);
+    }
 }
 
 impl CommandLine {
@@ -72,6 +89,11 @@ impl CommandLine {
     }
 
     /// Whether its words leave no doubt, whatever stands before them.
+    pub fn is_unmistakable(&self) -> bool {
+        let mut flags = self.flags.iter();
+        flags.any(|flag| is_among(&flag.name, AGENTS_FLAGS)) && self.starts_agent(true)
+    }
+
     pub fn gives_task(&self) -> bool {
         !self.starts_with(self.program.chores)
             && (self.has_prompt_flag()
@@ -163,37 +185,58 @@ impl Given {
         }
     }
 
-    fn has_room(&self) -> bool {
-        match self.meaning {
-            Some(Flag::List(_)) => true,
-            None
-            | Some(
-                Flag::Prompt | Flag::HarmlessValue | Flag::Decides | Flag::Value(_) | Flag::Mode(_),
-            ) => self.values.is_empty(),
-            Some(_) => false,
-        }
-    }
-
-    fn is_about_power(&self) -> bool {
+    fn takes_list(&self) -> bool {
+        use Flag::{AllowedTools, DeniedTools, Folders, OnlyTools, Servers};
         matches!(
             self.meaning,
-            Some(Flag::Switch | Flag::ApprovesAll | Flag::List(_) | Flag::Mode(_) | Flag::Sets(..))
+            Some(OnlyTools | AllowedTools | DeniedTools | Servers | Folders)
         )
     }
 
+    fn has_room(&self) -> bool {
+        use Flag::{ApprovesAll, Batch, HarmlessSwitch, Limit, Sets, Switch};
+        let is_switch = matches!(
+            self.meaning,
+            Some(Batch | HarmlessSwitch | Switch | Limit(_) | ApprovesAll | Sets(..))
+        );
+        self.takes_list() || !is_switch && self.values.is_empty()
+    }
+
+    fn is_about_power(&self) -> bool {
+        use Flag::{ApprovesAll, Mode, Sets, Switch};
+        self.takes_list()
+            || matches!(
+                self.meaning,
+                Some(Switch | ApprovesAll | Mode(_) | Sets(..))
+            )
+    }
+
     fn read_into(&self, options: &mut Options, span: Span) {
-        let values: Vec<&str> = self.values.iter().map(String::as_str).collect();
-        let value = values.join(" ");
+        let value = self.values.join(" ");
         match self.meaning {
             Some(Flag::Batch | Flag::Prompt | Flag::HarmlessSwitch | Flag::HarmlessValue) => {}
-            Some(Flag::Value("--config")) if sets_model(&value) => {}
-            Some(Flag::Limit) if value.is_empty() => options.limit("--sandbox", "", span),
-            Some(Flag::Limit | Flag::Decides) => options.decide(&self.name, &value, span),
+            Some(Flag::Limit(name)) if value.is_empty() => options.limit(name, "", span),
+            Some(Flag::Limit(_) | Flag::Decides) => options.decide(&self.name, &value, span),
             Some(Flag::ApprovesAll) => options.approve_all(),
+            Some(Flag::Only(name)) => options.keep_only(name, &value, span),
+            Some(Flag::OnlyTools) => options.keep_only(&self.name, &value, span),
+            Some(Flag::AllowedTools) => options.allow(&value, span),
+            Some(Flag::DeniedTools) => options.deny(&value, span),
+            Some(Flag::Servers) => {
+                for value in &self.values {
+                    options.read_servers("--mcp-config", value, span);
+                }
+            }
+            Some(Flag::Folders) => {
+                for folder in self.values.iter().flat_map(|value| value.split(',')) {
+                    options.other(&self.name, folder, span);
+                }
+            }
+            Some(Flag::Settings) => options.read_settings(&value, span),
+            Some(Flag::Config) => read_config(options, &value, span),
             Some(Flag::Mode(scale)) => options.set_mode(scale, &value, span),
             Some(Flag::Sets(scale, mode)) => options.set_mode(scale, mode, span),
-            Some(Flag::List(name) | Flag::Value(name)) => options.read_flag(name, &values, span),
-            Some(Flag::Switch) | None => options.read_flag(&self.name, &values, span),
+            Some(Flag::Switch) | None => options.other(&self.name, &value, span),
         }
     }
 }
@@ -225,10 +268,11 @@ fn line_with(script: &Place, words: &[&str]) -> Option<Span> {
     None
 }
 
-fn sets_model(setting: &str) -> bool {
-    let key = setting.split('=').next().unwrap_or_default().trim();
-    is_among(
-        key,
-        "model model_reasoning_effort model_reasoning_summary model_verbosity",
-    )
+fn read_config(options: &mut Options, setting: &str, span: Span) {
+    let (key, value) = setting.split_once('=').unwrap_or((setting, ""));
+    match key.trim() {
+        "model" | "model_reasoning_effort" | "model_reasoning_summary" | "model_verbosity" => {}
+        "sandbox_mode" => options.set_mode(&Scale::SANDBOX, value.trim_matches(['"', '\'']), span),
+        _ => options.other("--config", setting, span),
+    }
 }

@@ -2,21 +2,20 @@
 
 use smol_str::{SmolStr, format_smolstr};
 
-use super::formula::{compact, operands};
+use super::formula::{compact, has_test, operands};
 use super::{AgentStep, Aspect};
 use crate::grant::Power;
 use crate::syntax::Node;
 use crate::text::source::Span;
 
-/// A condition with one of these in it lets only some people through.
-#[rustfmt::skip]
-const GUARDS: &[&str] = &[
-    "author_association", "actor==", "login==", "label", "head.repo", "needs.", "steps.", "actor)",
-    "login)",
-];
+/// A test with one of these in it lets only some people through.
+const GUARDS: &[&str] = &["author_association", "head.repo", "needs.", "steps."];
 
-/// A condition with one of these in it at least keeps someone out.
-const FILTERS: &[&str] = &["actor", "sender", "user."];
+/// So does one with one of these, unless it is negated.
+const SELECTORS: &[&str] = &["actor==", "login==", "actor)", "login)", "label"];
+
+/// A test with one of these in it at least keeps someone out.
+const FILTERS: &[&str] = &["actor", "login", "label", "sender", "user."];
 
 /// With one of these in its condition, a job may run although a job that it needs was skipped.
 const STATUS_CHECKS: &[&str] = &["always(", "cancelled(", "failure(", "success("];
@@ -56,13 +55,26 @@ pub fn read(agent: &mut AgentStep, gate: &Node) {
     for part in conjuncts(text) {
         let compact = compact(part);
         agent.conditions.push(compact.as_str().into());
-        let is_guard = compact == "false" || GUARDS.iter().any(|mark| compact.contains(mark));
+        let is_guard = compact == "false" || has_test(&compact, is_guard);
         agent.exposure.is_guarded |= is_guard;
-        if is_guard || FILTERS.iter().any(|mark| compact.contains(mark)) {
+        if is_guard || has_test(&compact, is_filter) {
             let shown: Vec<&str> = part.split_whitespace().collect();
             restrain(agent, compact.into(), &shown.join(" "), condition.span);
         }
     }
+}
+
+fn is_guard(test: &str) -> bool {
+    let is_negated = test.starts_with('!') || test.contains("!=") || test.ends_with("==false");
+    has_any(test, GUARDS) || !is_negated && has_any(test, SELECTORS)
+}
+
+fn is_filter(test: &str) -> bool {
+    has_any(test, FILTERS)
+}
+
+pub fn has_any(text: &str, marks: &[&str]) -> bool {
+    marks.iter().any(|mark| text.contains(mark))
 }
 
 fn restrain(agent: &mut AgentStep, identity: SmolStr, target: &str, span: Span) {

@@ -1,10 +1,11 @@
 //! What a step holds: its job's token, the secrets that it is handed, and its variables.
 
 use super::files::{NamedFile, Purpose};
-use super::formula::compact;
+use super::formula::{canonical_expressions, compact};
 use super::job::Site;
+use super::programs::is_among;
 use super::{AgentStep, Aspect, as_given};
-use crate::grant::{Power, digest};
+use crate::grant::{Level, Power, digest};
 use crate::syntax::{Node, Value};
 use crate::text::source::Span;
 
@@ -21,6 +22,13 @@ const POTENT_VARIABLES: &[&str] = &[
 const HARMLESS_WORDS: &[&str] = &[
     "MODEL", "PROMPT", "INSTRUCTION", "VERSION", "TIMEOUT", "TURNS", "EFFORT",
 ];
+
+/// So does a variable whose name ends with one of these: it is a budget, or holds what was said.
+const HARMLESS_ENDINGS: &str = "ATTEMPTS AUTOUPDATER BUDGET DEBUG LENGTH LOG OUT OUTPUT REPORT \
+                                RESPONSE RESULT RETRIES REVIEW STATUS SUMMARY TOKENS TRAFFIC";
+
+/// Switches that hold an agent back. What holds when one is not set depends on other settings.
+const LIMITING_VARIABLES: &str = "CLAUDE_CODE_SUBPROCESS_ENV_SCRUB GEMINI_SANDBOX";
 
 const NONE: u64 = 0;
 const READ: u64 = 1;
@@ -95,7 +103,8 @@ pub fn read_secrets(agent: &mut AgentStep, site: &Site) {
         agent.rule(Aspect::Secrets, "*", 1, "*", secrets.span);
     }
     for secret in secrets.entries() {
-        let origin = compact(&as_given(&secret.value)).replace('*', "\u{ff0a}");
+        let origin =
+            compact(&canonical_expressions(&as_given(&secret.value))).replace('*', "\u{ff0a}");
         agent.rule(Aspect::Secrets, &origin, 1, secret.name(), secret.key.span);
     }
 }
@@ -122,9 +131,23 @@ pub fn read_variable(agent: &mut AgentStep, name: &str, value: &str, span: Span)
     let is_known = POTENT_VARIABLES
         .iter()
         .any(|start| upper.starts_with(start));
-    if is_known && !has_harmless_name(name) || holds_secret(value) {
-        let power = Power::Gives(digest(&Node::detached(Value::Str(value.into()))));
-        agent.grant(Aspect::Variable(name.into()), power, name, span);
+    let stem = upper.trim_end_matches("_FILE");
+    let ending = stem.rsplit('_').next().unwrap_or_default();
+    let is_withheld = name == "GEMINI_CLI_TRUST_WORKSPACE" && value == "false";
+    let is_harmless = has_harmless_name(name) || is_among(ending, HARMLESS_ENDINGS) || is_withheld;
+    let aspect = Aspect::Variable(name.into());
+    if is_among(name, LIMITING_VARIABLES) {
+        let is_on = is_among(value, "1 true docker podman");
+        let rank = if is_on { 0 } else { 2 };
+        agent.grant(aspect, Power::Level(Level { rank, default: 1 }), name, span);
+    } else if is_known && !is_harmless || holds_secret(value) {
+        let value = Value::Str(canonical_expressions(value).into());
+        agent.grant(
+            aspect,
+            Power::Gives(digest(&Node::detached(value))),
+            name,
+            span,
+        );
     }
     match name {
         "CLAUDE_CONFIG_DIR" => {
@@ -137,9 +160,9 @@ pub fn read_variable(agent: &mut AgentStep, name: &str, value: &str, span: Span)
     }
 }
 
-fn holds_secret(value: &str) -> bool {
+pub fn holds_secret(value: &str) -> bool {
     value.split("${{").skip(1).any(|rest| {
         let expression = compact(rest.split("}}").next().unwrap_or_default());
-        expression.contains("secrets") || expression.contains(".token")
+        expression.contains("secrets") || expression.replace(".tokens", "").contains(".token")
     })
 }

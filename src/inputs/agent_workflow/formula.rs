@@ -41,6 +41,90 @@ pub fn compact(condition: &str) -> String {
     condition.to_lowercase().split_whitespace().collect()
 }
 
+/// Takes the spaces out of each `${{ }}`, and leaves the text around them.
+pub fn compact_expressions(text: &str) -> String {
+    respell_expressions(text, |expression| expression.split_whitespace().collect())
+}
+
+/// Equal for two spellings of the same expressions.
+pub fn canonical_expressions(text: &str) -> String {
+    respell_expressions(text, |expression| {
+        compact(expression).replace("secrets.github_token}", "github.token}")
+    })
+}
+
+/// `respell` is given each expression with its closing braces.
+fn respell_expressions(text: &str, respell: fn(&str) -> String) -> String {
+    let mut parts = text.split("${{");
+    let mut respelt = parts.next().unwrap_or_default().to_owned();
+    for part in parts {
+        let (expression, rest) = part.split_at(part.find("}}").map_or(0, |end| end + 2));
+        respelt.extend(["${{", &respell(expression), rest]);
+    }
+    respelt
+}
+
+/// Whether any test of a [`compact`] condition is as `wanted`.
+pub fn has_test(condition: &str, wanted: fn(&str) -> bool) -> bool {
+    Formula::of(condition, 0).tests().into_iter().any(wanted)
+}
+
+/// What a [`compact`] condition comes to in a run that `event` started, if that settles it.
+pub fn value_on(event: &str, condition: &str, work: &Work) -> Bounded<Option<bool>> {
+    work.spend(DEEPEST * condition.len())?;
+    Ok(value_within(event, condition, 0))
+}
+
+fn value_within(event: &str, text: &str, depth: usize) -> Option<bool> {
+    if depth > DEEPEST {
+        return None;
+    }
+    for (operator, decisive) in [("||", true), ("&&", false)] {
+        let parts = operands(text, operator);
+        if parts.len() == 1 {
+            continue;
+        }
+        let mut value = Some(!decisive);
+        for part in parts {
+            match value_within(event, part, depth + 1) {
+                Some(known) if known == decisive => return Some(decisive),
+                Some(_) => {}
+                None => value = None,
+            }
+        }
+        return value;
+    }
+    if let Some(inner) = bracketed(text) {
+        return value_within(event, inner, depth + 1);
+    }
+    match text.strip_prefix('!') {
+        Some(inner) if inner.ends_with(')') => Some(!value_within(event, inner, depth + 1)?),
+        _ => test_event(event, text),
+    }
+}
+
+fn test_event(event: &str, test: &str) -> Option<bool> {
+    let (before, after) = test.split_once("github.event_name")?;
+    let sides: Vec<&str> = before.split('\'').chain(after.split('\'')).collect();
+    match sides[..] {
+        ["", "==", name, ""] | ["", name, "==", ""] => Some(event == name),
+        ["", "!=", name, ""] | ["", name, "!=", ""] => Some(event != name),
+        ["startswith(", ",", part, ")"] => Some(event.starts_with(part)),
+        ["endswith(", ",", part, ")"] => Some(event.ends_with(part)),
+        ["contains(", ",", part, ")"] => Some(event.contains(part)),
+        ["contains(fromjson(", list, "),", ")"] if !list.contains('\\') => {
+            Some(list.split('"').any(|name| name == event))
+        }
+        _ => None,
+    }
+}
+
+/// What is inside a pair of brackets around the whole of `text`.
+fn bracketed(text: &str) -> Option<&str> {
+    let inner = text.strip_prefix('(')?.strip_suffix(')')?;
+    (outermost(text).count() == 1).then_some(inner)
+}
+
 /// The parts of `text` between each `operator` that is outside brackets and quotes.
 pub fn operands<'t>(text: &'t str, operator: &str) -> Vec<&'t str> {
     let mut parts = Vec::new();
@@ -76,13 +160,10 @@ impl Formula {
         if depth > DEEPEST {
             return Self::Test(text.to_owned());
         }
-        let bracketed = text
-            .strip_prefix('(')
-            .and_then(|rest| rest.strip_suffix(')'));
-        match (operands(text, "||"), operands(text, "&&"), bracketed) {
+        match (operands(text, "||"), operands(text, "&&"), bracketed(text)) {
             (arms, ..) if arms.len() > 1 => Self::Any(Self::each(&arms, depth)),
             (_, terms, _) if terms.len() > 1 => Self::All(Self::each(&terms, depth)),
-            (.., Some(inner)) if outermost(text).count() == 1 => Self::of(inner, depth + 1),
+            (.., Some(inner)) => Self::of(inner, depth + 1),
             _ if text == "false" => Self::Any(Vec::new()),
             _ if is_trigger_phrase(text) => Self::All(Vec::new()),
             _ => Self::membership(text).unwrap_or_else(|| Self::Test(text.to_owned())),
@@ -93,19 +174,29 @@ impl Formula {
         parts.iter().map(|part| Self::of(part, depth)).collect()
     }
 
-    /// `contains(fromJSON('["a", "b"]'), x)` is `x == 'a' || x == 'b'`.
+    /// `contains(fromJSON('["a", "b"]'), x)` is `x == 'a' || x == 'b'`. After `!` it is
+    /// `x != 'a' && x != 'b'`.
     fn membership(text: &str) -> Option<Self> {
         const LONGEST_SUBJECT: usize = 200;
-        let rest = text.strip_prefix("contains(fromjson('[")?;
+        let negated = text.strip_prefix('!');
+        let operator = if negated.is_some() { "!=" } else { "==" };
+        let rest = negated
+            .unwrap_or(text)
+            .strip_prefix("contains(fromjson('[")?;
         let (items, subject) = rest.strip_suffix(')')?.split_once("]'),")?;
         if subject.len() > LONGEST_SUBJECT || subject.contains(['(', ')']) {
             return None;
         }
         let tests = items.split(',').map(|item| {
             let name = item.strip_prefix('"')?.strip_suffix('"')?;
-            Some(Self::Test(format!("{subject}=='{name}'")))
+            Some(Self::Test(format!("{subject}{operator}'{name}'")))
         });
-        tests.collect::<Option<_>>().map(Self::Any)
+        let tests = tests.collect::<Option<_>>()?;
+        Some(if negated.is_some() {
+            Self::All(tests)
+        } else {
+            Self::Any(tests)
+        })
     }
 
     fn tests(&self) -> BTreeSet<&str> {

@@ -2,38 +2,11 @@
 
 use std::sync::Arc;
 
-use smol_str::SmolStr;
-
 use super::variables::Variables;
-use super::{AgentStep, Aspect, conditions, credentials};
-use crate::grant::{Level, Power};
+use super::{AgentStep, access, agentic, checkout, conditions, credentials, events};
 use crate::syntax::{Entry, Node, one_or_many};
-use crate::text::source::{Place, Source, Text};
+use crate::text::source::{Place, Source};
 use crate::text::work::{Bounded, Work};
-
-/// Anyone can cause these, and the run has the repository's secrets.
-#[rustfmt::skip]
-const OPEN_EVENTS: &[&str] = &[
-    "issues", "issue_comment", "pull_request_target", "discussion", "discussion_comment",
-    "commit_comment", "workflow_run", "fork", "watch", "gollum",
-];
-
-/// Only a writer, or the clock, can cause these.
-#[rustfmt::skip]
-const WRITERS_EVENTS: &[&str] = &[
-    "push", "schedule", "workflow_dispatch", "repository_dispatch", "release", "create", "delete",
-    "merge_group", "label", "milestone", "deployment",
-];
-
-/// Kinds of activity on an issue or a pull request that take a role in the repository.
-#[rustfmt::skip]
-const MEMBERS_ACTIVITIES: &[&str] = &[
-    "labeled", "unlabeled", "assigned", "unassigned", "milestoned", "demilestoned", "pinned",
-    "unpinned", "locked", "unlocked", "transferred",
-];
-
-/// A revision with one of these in it is a pull request's.
-const HEAD_MARKS: &[&str] = &[".head", "refs/pull/", " pull/", "merge_commit_sha"];
 
 pub struct Job<'a> {
     pub name: &'a str,
@@ -66,30 +39,21 @@ impl<'a> Job<'a> {
         })
     }
 
-    /// A job that calls a workflow is its own one step.
     pub fn steps(&self) -> &'a [Node] {
-        let steps = self.node.get("steps").map(Node::items);
-        steps.unwrap_or(std::slice::from_ref(self.node))
+        steps_of(self.node)
     }
 
-    fn read_events(&self, agent: &mut AgentStep) {
-        let Some(on) = triggers_of(self.workflow) else {
-            return;
-        };
-        let mapped = on.entries().iter().map(|entry| &entry.key);
-        for event in one_or_many(on)
+    fn name_neighbours(&self, names: &mut Vec<String>) {
+        let jobs = self.workflow.get("jobs").map(Node::entries);
+        for job in jobs.unwrap_or_default() {
+            names.push(format!("needs.{}.", job.name().to_lowercase()));
+        }
+        for id in self
+            .steps()
             .iter()
-            .chain(mapped)
-            .filter_map(Node::as_text)
+            .filter_map(|step| step.get("id")?.as_str())
         {
-            if OPEN_EVENTS.contains(&&*event) {
-                agent.exposure.open_event.get_or_insert(event.value.clone());
-            }
-            if !WRITERS_EVENTS.contains(&&*event) {
-                let power = Power::Level(reach_of(on.get(&event)));
-                let aspect = Aspect::Event(event.value.clone());
-                agent.grant(aspect, power, event.value, event.span);
-            }
+            names.push(format!("steps.{}.", id.to_lowercase()));
         }
     }
 
@@ -123,6 +87,12 @@ impl<'a> Site<'a> {
         self.step.get("with").map(Node::entries).unwrap_or_default()
     }
 
+    pub fn earlier_steps(&self) -> &'a [Node] {
+        let steps = self.job.steps();
+        let own = steps.iter().position(|step| std::ptr::eq(step, self.step));
+        &steps[..own.unwrap_or_default()]
+    }
+
     /// This site, and then each caller up to the one that an event starts.
     pub fn outwards(&self) -> impl Iterator<Item = &Site<'a>> {
         std::iter::successors(Some(self), |site| site.caller)
@@ -132,6 +102,15 @@ impl<'a> Site<'a> {
     pub fn read_into(&self, agent: &mut AgentStep, work: &Work) -> Bounded<()> {
         credentials::read_token(agent, self);
         self.read_surroundings(agent, work)?;
+        let first = self.outwards().last().unwrap_or(self);
+        agent.place = first.place.clone();
+        events::read(agent, first.job.workflow, work)?;
+        if agent.exposure.open_event.is_some() {
+            for site in self.outwards() {
+                agent.place = site.place.clone();
+                checkout::read(agent, site, work)?;
+            }
+        }
         credentials::read_variables(agent, self);
         agent.place = self.place.clone();
         Ok(())
@@ -143,80 +122,23 @@ impl<'a> Site<'a> {
             caller.read_surroundings(agent, work)?;
         }
         agent.place = self.place.clone();
-        if self.caller.is_none() {
-            self.job.read_events(agent);
-        }
+        self.job.name_neighbours(&mut agent.neighbours);
+        let awaited = self.job.awaited_jobs();
         let own = (!self.is_whole_job()).then_some(self.step);
-        for gate in self.job.awaited_jobs().into_iter().chain(own) {
+        for gate in awaited.iter().copied().chain(own) {
             conditions::read(agent, gate);
         }
+        // The compiler rewrites its own check with each release, and its roles are read instead.
+        if !agentic::is_compiled(self) {
+            access::read(agent, self, &awaited[1..], work)?;
+        }
         credentials::read_secrets(agent, self);
-        self.read_checkouts(agent, work)
-    }
-
-    /// The agent obeys the settings and hooks of whatever is checked out at the root.
-    fn read_checkouts(&self, agent: &mut AgentStep, work: &Work) -> Bounded<()> {
-        if agent.exposure.open_event.is_none() || self.is_whole_job() {
-            return Ok(());
-        }
-        for step in self.job.steps() {
-            let mut by_action = revision_at_root(step);
-            if let Some(revision) = &mut by_action {
-                revision.value = self.variables.expand(revision, work)?.into();
-            }
-            let by_action = by_action.filter(|revision| names_head(revision));
-            if let Some(head) = by_action.or_else(|| head_by_command(step)) {
-                let power = Power::Gives(SmolStr::default());
-                agent.grant(Aspect::Checkout, power, head.value, head.span);
-            }
-        }
         Ok(())
     }
 }
 
-pub fn triggers_of(workflow: &Node) -> Option<&Node> {
-    // YAML 1.1 reads the key `on` as true.
-    let mut keys = workflow.entries().iter();
-    let on = keys.find(|entry| entry.name() == "on" || entry.key.as_bool() == Some(true));
-    on.map(|entry| &entry.value)
-}
-
-/// Whether only the repository's members can cause an event with these filters, or others too.
-fn reach_of(filters: Option<&Node>) -> Level {
-    let types = filters.and_then(|filters| filters.get("types"));
-    let types = types.map(one_or_many).unwrap_or_default();
-    let mut names = types.iter().map(|name| name.as_str().unwrap_or_default());
-    let is_for_members = !types.is_empty() && names.all(|name| MEMBERS_ACTIVITIES.contains(&name));
-    Level {
-        rank: if is_for_members { 1 } else { 2 },
-        default: 0,
-    }
-}
-
-fn revision_at_root(step: &Node) -> Option<Text> {
-    let inputs = step.get("with")?;
-    let path = inputs.get("path").and_then(Node::as_str);
-    let path: String = path.unwrap_or_default().split_whitespace().collect();
-    let mut folders = path.trim_start_matches("${{github.workspace}}").split('/');
-    let is_at_root = folders.all(|folder| matches!(folder, "" | ".")) || path.contains("..");
-    inputs.get("ref")?.as_text().filter(|_| is_at_root)
-}
-
-fn head_by_command(step: &Node) -> Option<Text> {
-    let script = step.get("run")?.as_text()?;
-    let words = script.split_whitespace().collect::<Vec<_>>().join(" ");
-    let mut with_git = ["git checkout", "git switch", "git reset --hard"].into_iter();
-    let command = if words.contains("gh pr checkout") {
-        "gh pr checkout"
-    } else {
-        with_git.find(|command| words.contains(command) && names_head(&words))?
-    };
-    Some(Text {
-        value: command.into(),
-        span: script.span,
-    })
-}
-
-fn names_head(text: &str) -> bool {
-    HEAD_MARKS.iter().any(|mark| text.contains(mark))
+/// A job that calls a workflow is its own one step.
+pub fn steps_of(job: &Node) -> &[Node] {
+    let steps = job.get("steps").map(Node::items);
+    steps.unwrap_or(std::slice::from_ref(job))
 }

@@ -1,15 +1,19 @@
 //! The steps of a workflow that start an agent, each as grants: who can start it, what it may do,
 //! and what its job's token may do.
 
+mod access;
 mod actions;
 mod agentic;
 mod arguments;
+mod checkout;
 mod command_line;
 mod conditions;
 mod credentials;
+mod events;
 mod files;
 mod formula;
 mod job;
+mod position;
 mod programs;
 mod remote;
 mod script;
@@ -45,6 +49,8 @@ pub struct AgentStep {
     pub exposure: Exposure,
     /// Each part of an `if` that must hold for it to run, whatever that part is about.
     pub conditions: Vec<SmolStr>,
+    /// How a condition would name each job and each step around it, as in `needs.build.`.
+    pub neighbours: Vec<String>,
     pub files: Vec<NamedFile>,
     /// The files that the calls lead through, after the one that it is placed in.
     pub callees: Vec<Arc<Source>>,
@@ -78,6 +84,8 @@ pub enum Aspect {
     Event(SmolStr),
     /// A part of an `if` that is about who started the run, or an environment.
     Condition(SmolStr),
+    /// A step that tests who started the run, by a digest of what it does.
+    Check(SmolStr),
     /// Those whom an input admits besides the repository's writers.
     Users(SmolStr),
     /// The scopes of the job's token.
@@ -92,6 +100,8 @@ pub enum Aspect {
     /// A permission mode or a sandbox.
     Mode(SmolStr),
     Variable(SmolStr),
+    /// The items of the flag, input or server with this name.
+    Listed(SmolStr),
     /// Any other input, flag or setting that is not known to be harmless.
     Option {
         name: SmolStr,
@@ -102,18 +112,22 @@ pub enum Aspect {
 impl Aspect {
     pub fn kind(&self) -> GrantKind {
         match self {
-            Self::Unreadable | Self::Event(_) | Self::Condition(_) | Self::Users(_) => {
-                GrantKind::Trigger
-            }
+            Self::Unreadable
+            | Self::Event(_)
+            | Self::Condition(_)
+            | Self::Check(_)
+            | Self::Users(_) => GrantKind::Trigger,
             Self::Token | Self::Secrets | Self::Variable(_) => GrantKind::Environment,
             Self::Checkout => GrantKind::File,
             Self::Hosts => GrantKind::Web,
             Self::Mode(_) => GrantKind::Sandbox,
-            Self::Option { name, .. } if name.contains("mcp") => GrantKind::Server,
+            Self::Option { name, .. } | Self::Listed(name) if name.contains("mcp") => {
+                GrantKind::Server
+            }
             Self::Option { name, .. } if name.contains("plugin") || name == "extensions" => {
                 GrantKind::Plugin
             }
-            Self::Tools | Self::Option { .. } => GrantKind::Tool,
+            Self::Tools | Self::Option { .. } | Self::Listed(_) => GrantKind::Tool,
         }
     }
 }
@@ -139,6 +153,7 @@ impl AgentStep {
             grants: Vec::new(),
             exposure: Exposure::default(),
             conditions: Vec::new(),
+            neighbours: Vec::new(),
             files: Vec::new(),
             callees: Vec::new(),
             inputs: Vec::new(),
@@ -165,10 +180,14 @@ impl AgentStep {
 
     /// Adds to a list in which the last match decides, and what nothing matches has rank 0.
     fn rule(&mut self, aspect: Aspect, pattern: &str, rank: u64, target: &str, span: Span) {
+        self.ranked(aspect, pattern, Level { rank, default: 0 }, target, span);
+    }
+
+    fn ranked(&mut self, aspect: Aspect, pattern: &str, level: Level, target: &str, span: Span) {
         let rule = PatternRule {
             pattern: Glob::new(pattern, Wildcards::Star),
             condition: None,
-            level: Level { rank, default: 0 },
+            level,
         };
         self.grant(aspect, Power::Rule(rule), target, span);
     }

@@ -18,7 +18,7 @@ pub struct Program {
     pub chores: &'static str,
     /// Whether it takes a task or a prompt's flag to tell it from a namesake or from its screen.
     pub needs_task: bool,
-    /// A flag with no row takes one value, and means what it does in an action's arguments.
+    /// A flag with no row takes one value, and needs review when it is added or changed.
     flags: &'static [(&'static str, Flag)],
 }
 
@@ -32,15 +32,23 @@ pub enum Flag {
     HarmlessValue,
     /// A switch that may give it power.
     Switch,
-    /// A switch that holds it back.
-    Limit,
+    /// A switch that holds it back, by its long name.
+    Limit(&'static str),
     ApprovesAll,
     /// Its value may give or hold back.
     Decides,
-    /// It takes every word up to the next flag, and means what the flag named here does.
-    List(&'static str),
-    /// The same for one word.
-    Value(&'static str),
+    /// Of all that there is, it keeps only the names in its value.
+    Only(&'static str),
+    /// The same for tools. This and the next four take every word up to the next flag.
+    OnlyTools,
+    AllowedTools,
+    DeniedTools,
+    /// Each is JSON or a path.
+    Servers,
+    Folders,
+    Settings,
+    /// One of Codex's settings, as `KEY=VALUE`.
+    Config,
     Mode(&'static Scale),
     Sets(&'static Scale, &'static str),
 }
@@ -62,15 +70,18 @@ pub const PROGRAMS: &[Program] = &[
              Flag::HarmlessSwitch),
             ("-d -r -n --append-system-prompt-file --debug-file --input-format --name --resume
               --session-id --system-prompt-file", Flag::HarmlessValue),
-            ("--dangerously-skip-permissions --allow-dangerously-skip-permissions --chrome --ide",
-             Flag::Switch),
-            ("--strict-mcp-config", Flag::HarmlessSwitch),
-            ("--setting-sources", Flag::Decides),
-            ("--allowedTools --allowed-tools", Flag::List("--allowedTools")),
-            ("--disallowedTools --disallowed-tools", Flag::List("--disallowedTools")),
-            ("--mcp-config", Flag::List("--mcp-config")),
-            ("--add-dir", Flag::List("--add-dir")),
-            ("--tools", Flag::List("--tools")),
+            ("--allow-dangerously-skip-permissions --chrome --ide", Flag::Switch),
+            ("--dangerously-skip-permissions",
+             Flag::Sets(&Scale::PERMISSION_MODE, "bypassPermissions")),
+            ("--permission-mode", Flag::Mode(&Scale::PERMISSION_MODE)),
+            ("--strict-mcp-config", Flag::Limit("--strict-mcp-config")),
+            ("--setting-sources", Flag::Only("--setting-sources")),
+            ("--settings", Flag::Settings),
+            ("--allowedTools --allowed-tools", Flag::AllowedTools),
+            ("--disallowedTools --disallowed-tools", Flag::DeniedTools),
+            ("--mcp-config", Flag::Servers),
+            ("--add-dir", Flag::Folders),
+            ("--tools", Flag::OnlyTools),
         ],
     },
     Program {
@@ -82,14 +93,15 @@ pub const PROGRAMS: &[Program] = &[
                  mcp-server plugin sandbox",
         needs_task: false,
         flags: &[
-            ("--json --ephemeral --skip-git-repo-check --last --uncommitted --oss -q",
+            ("--ephemeral --skip-git-repo-check --last --uncommitted --oss -q",
              Flag::HarmlessSwitch),
             ("-o -i --output-last-message --image --base --commit --title", Flag::HarmlessValue),
             ("--full-auto", Flag::Sets(&Scale::SANDBOX, "workspace-write")),
             ("--yolo --dangerously-bypass-approvals-and-sandbox",
              Flag::Sets(&Scale::SANDBOX, "danger-full-access")),
             ("--search --dangerously-bypass-hook-trust", Flag::Switch),
-            ("-c --config", Flag::Value("--config")),
+            ("-s --sandbox", Flag::Mode(&Scale::SANDBOX)),
+            ("-c --config", Flag::Config),
         ],
     },
     Program {
@@ -105,10 +117,13 @@ pub const PROGRAMS: &[Program] = &[
             ("-o -r --resume", Flag::HarmlessValue),
             ("-y --yolo", Flag::Sets(&Scale::APPROVAL_MODE, "yolo")),
             ("--approval-mode", Flag::Mode(&Scale::APPROVAL_MODE)),
-            ("-s --sandbox", Flag::Limit),
+            ("-s --sandbox", Flag::Limit("--sandbox")),
             ("--skip-trust", Flag::Switch),
-            ("--allowed-tools", Flag::List("--allowedTools")),
-            ("-e --extensions --allowed-mcp-server-names --policy", Flag::Decides),
+            ("--allowed-tools", Flag::AllowedTools),
+            ("--include-directories", Flag::Folders),
+            ("-e --extensions", Flag::Only("--extensions")),
+            ("--allowed-mcp-server-names", Flag::Only("--allowed-mcp-server-names")),
+            ("--policy", Flag::Decides),
         ],
     },
     Program {
@@ -143,10 +158,10 @@ pub const PROGRAMS: &[Program] = &[
             ("--allow-all-tools", Flag::ApprovesAll),
             ("--allow-all --yolo", Flag::Sets(&Scale::APPROVAL_MODE, "yolo")),
             ("--allow-all-paths --allow-all-urls --enable-all-github-mcp-tools", Flag::Switch),
-            ("--allow-tool", Flag::List("--allowedTools")),
-            ("--deny-tool --excluded-tools", Flag::List("--disallowedTools")),
-            ("--available-tools", Flag::List("--tools")),
-            ("--additional-mcp-config", Flag::Value("--mcp-config")),
+            ("--allow-tool", Flag::AllowedTools),
+            ("--deny-tool --excluded-tools", Flag::DeniedTools),
+            ("--available-tools", Flag::OnlyTools),
+            ("--additional-mcp-config", Flag::Servers),
             ("--agent --deny-url --disable-mcp-server", Flag::Decides),
         ],
     },
@@ -170,9 +185,17 @@ pub const PROGRAMS: &[Program] = &[
 
 #[rustfmt::skip]
 const COMMON_FLAGS: &[(&str, Flag)] = &[
-    ("--debug --no-color --quiet --verbose", Flag::HarmlessSwitch),
-    ("--log-level --prompt-file", Flag::HarmlessValue),
+    ("--debug --json --no-color --quiet --verbose", Flag::HarmlessSwitch),
+    ("-m --append-system-prompt --color --effort --fallback-model --json-schema --log-level
+      --max-budget-usd --max-turns --model --output-format --output-schema --prompt-file
+      --system-prompt", Flag::HarmlessValue),
 ];
+
+/// No program but an agent takes these.
+pub const AGENTS_FLAGS: &str = "--allow-all-tools --allow-tool --allowed-tools --allowedTools \
+    --append-system-prompt --approval-mode --approve-mcps --deny-tool --disallowed-tools \
+    --dangerously-bypass-approvals-and-sandbox --dangerously-skip-permissions --disallowedTools \
+    --full-auto --mcp-config --permission-mode --skip-git-repo-check --yolo";
 
 pub fn is_among(word: &str, names: &str) -> bool {
     names.split_whitespace().any(|name| name == word)
@@ -185,6 +208,10 @@ pub fn are_named_in(text: &str) -> bool {
 }
 
 impl Program {
+    pub fn of(client: Client) -> Option<&'static Self> {
+        PROGRAMS.iter().find(|program| program.client == client)
+    }
+
     pub fn answers_to(&self, name: &str) -> bool {
         name == self.name || is_among(name, self.aliases)
     }

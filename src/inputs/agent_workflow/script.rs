@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::arguments::is_flag;
 use super::command_line::CommandLine;
+use super::position::{Position, is_installed};
 use super::programs::{CURSOR_KEY, PROGRAMS, Program, is_among};
 use super::variables::Variables;
 use crate::launch::programs::{SHELLS, program_name};
@@ -14,13 +15,6 @@ use crate::text::work::{Bounded, TooComplex, Work};
 const DEEPEST: usize = 8;
 const STEPS_PER_WORD: usize = 100;
 
-/// Words after which the program is still to come.
-const WRAPPERS: &str = "bun bunx command dlx env exec nice nohup npm npx pnpm pnpx setsid stdbuf \
-                        sudo time timeout x xargs yarn";
-/// Their options that take a value, which may be an agent's name.
-const WRAPPERS_OPTIONS: &str = "-u --user -g -v -V -F --filter -w --workspace -p --package -C";
-/// The options of other programs that are known to take none.
-const BARE_OPTIONS: &str = "-- -y --yes";
 /// Like [`READERS`], these take a name as data.
 const HANDLERS: &str = "apt apt-get brew cargo chmod gh ln mkdir pip rm tar touch type";
 const DECLARERS: &str = "declare export local readonly";
@@ -36,6 +30,8 @@ struct Scanner<'a> {
     /// Every value so far, since it is not known which branch runs.
     assigned: HashMap<String, Vec<String>>,
     exported: BTreeSet<String>,
+    /// Where each command starts. A script that is handed to the firewall is behind it too.
+    start: Position,
     found: Vec<CommandLine>,
 }
 
@@ -45,6 +41,7 @@ pub fn agents_in(script: &str, environment: &Variables, work: &Work) -> Bounded<
         work,
         assigned: HashMap::new(),
         exported: BTreeSet::new(),
+        start: Position::Command,
         found: Vec::new(),
     };
     scanner.script(&shield_expressions(script), 0)?;
@@ -112,7 +109,12 @@ impl Scanner<'_> {
         } else if name == "eval" {
             self.script(&words[1..].join(" "), depth + 1)?;
         } else if let Some(script) = script_among(&words) {
+            let outer = self.start;
+            if words.iter().any(|word| word == "awf") {
+                self.start = Position::Firewalled;
+            }
             self.script(script, depth + 1)?;
+            self.start = outer;
         }
         Ok(())
     }
@@ -141,27 +143,32 @@ impl Scanner<'_> {
     }
 
     fn agent_among(&self, words: &[String], is_fed: bool) -> Bounded<Option<CommandLine>> {
-        let mut is_direct = true;
+        let mut position = self.start;
         let mut previous = "";
         for (index, word) in words.iter().enumerate() {
-            let is_value = if is_direct {
-                is_among(previous, WRAPPERS_OPTIONS)
-            } else {
-                is_flag(previous) && !previous.contains('=') && !is_among(previous, BARE_OPTIONS)
-            };
             let is_cursor = word == "agent" && self.environment.env(CURSOR_KEY).is_some();
             let name = if is_cursor { "cursor-agent" } else { word };
-            if !is_value && let Some(program) = program_in(name) {
+            if let Some(program) = program_in(name)
+                && !position.is_value(previous, word)
+            {
                 self.work.spend(STEPS_PER_WORD * words.len())?;
                 let arguments: Vec<String> =
                     words[index + 1..].iter().map(|it| unshield(it)).collect();
                 let mut line = CommandLine::new(program, &arguments);
-                if line.gives_task() || is_direct && line.starts_agent(is_fed) {
+                let is_agent = match position {
+                    Position::Command => line.starts_agent(is_fed),
+                    Position::Firewalled => line.gives_task(),
+                    Position::Launched | Position::TargetOrLaunched => {
+                        is_installed(word) && (line.gives_task() || line.is_unmistakable())
+                    }
+                    _ => is_installed(word) && line.is_unmistakable(),
+                };
+                if is_agent {
                     line.variables = self.variables_after(&words[..index])?;
                     return Ok(Some(line));
                 }
             }
-            is_direct &= is_value || precedes_program(word);
+            position = position.after(previous, word);
             previous = word;
         }
         Ok(None)
@@ -248,18 +255,10 @@ fn reference(text: &str) -> Option<(&str, &str)> {
     shell::is_name(name).then_some((name, rest))
 }
 
-fn assignment(word: &str) -> Option<(&str, &str)> {
+pub fn assignment(word: &str) -> Option<(&str, &str)> {
     let (name, value) = word.split_once('=')?;
     let name = name.trim_end_matches('+');
     shell::is_name(name).then_some((name, value))
-}
-
-fn precedes_program(word: &str) -> bool {
-    is_flag(word)
-        || word == "--"
-        || word.starts_with(|first: char| first.is_ascii_digit())
-        || assignment(word).is_some()
-        || is_among(&program_name(word), WRAPPERS)
 }
 
 /// A path, a package with its version, `$(which claude)`, or a variable such as `$CLAUDE_BIN`.
@@ -299,7 +298,7 @@ fn script_among(words: &[String]) -> Option<&str> {
 }
 
 /// Makes each `${{ }}` part of one word.
-fn shield_expressions(script: &str) -> String {
+pub fn shield_expressions(script: &str) -> String {
     let mut parts = script.split("${{");
     let mut shielded = parts.next().unwrap_or_default().to_owned();
     for part in parts {

@@ -8,9 +8,7 @@ use crate::text::source::Text;
 
 /// Only the scripts up to the agent's own step count.
 pub fn read_into(options: &mut Options, site: &Site) {
-    let steps = site.job.steps().iter();
-    let earlier = steps.take_while(|step| !std::ptr::eq(*step, site.step));
-    for step in earlier.chain([site.step]) {
+    for step in site.earlier_steps().iter().chain([site.step]) {
         let script = step.get("run").and_then(Node::as_text);
         if let Some(script) = script.filter(|script| script.contains("mcp")) {
             read_script(options, &script, agentic::is_compiled(site));

@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use smol_str::SmolStr;
 
-use super::job::{Site, triggers_of};
+use super::events::triggers_of;
+use super::job::Site;
 use super::{as_given, programs};
 use crate::syntax::{Entry, Node};
 use crate::text::work::{Bounded, TooComplex, Work};
@@ -21,6 +22,16 @@ impl Variables {
     /// What a file that nothing is known to call starts with: the defaults of its inputs.
     pub fn defaults_of(workflow: &Node) -> Self {
         let mut defaults = Self::default();
+        let by_hand =
+            triggers_of(workflow).and_then(|on| on.get("workflow_dispatch")?.get("inputs"));
+        for input in by_hand.map(Node::entries).unwrap_or_default() {
+            // One that is empty is there to be filled in, so it stays unknown.
+            let value = input.value.given("default").map(as_given);
+            if let Some(value) = value.filter(|value| !value.is_empty()) {
+                defaults.set("github.event.inputs", input.name(), value.value.clone());
+                defaults.set("inputs", input.name(), value.value);
+            }
+        }
         for input in declared_inputs(workflow) {
             if let Some(value) = input.value.given("default") {
                 defaults.set("inputs", input.name(), as_given(value).value);

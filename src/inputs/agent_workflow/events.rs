@@ -1,0 +1,81 @@
+//! The events that can start a step, and who can cause them.
+
+use super::formula::value_on;
+use super::{AgentStep, Aspect};
+use crate::grant::{Level, Power};
+use crate::syntax::{Node, one_or_many};
+use crate::text::work::{Bounded, Work};
+
+/// Anyone can cause these, and the run has the repository's secrets.
+#[rustfmt::skip]
+const OPEN_EVENTS: &[&str] = &[
+    "issues", "issue_comment", "pull_request_target", "discussion", "discussion_comment",
+    "commit_comment", "workflow_run", "fork", "watch", "gollum",
+];
+
+/// Only a writer, or the clock, can cause these.
+#[rustfmt::skip]
+const WRITERS_EVENTS: &[&str] = &[
+    "push", "schedule", "workflow_dispatch", "repository_dispatch", "release", "create", "delete",
+    "merge_group", "label", "milestone", "deployment",
+];
+
+/// Kinds of activity on an issue or a pull request that take a role in the repository.
+#[rustfmt::skip]
+const MEMBERS_ACTIVITIES: &[&str] = &[
+    "labeled", "unlabeled", "assigned", "unassigned", "milestoned", "demilestoned", "pinned",
+    "unpinned", "locked", "unlocked", "transferred",
+];
+
+/// Call it once the agent has all its conditions.
+pub fn read(agent: &mut AgentStep, workflow: &Node, work: &Work) -> Bounded<()> {
+    let Some(on) = triggers_of(workflow) else {
+        return Ok(());
+    };
+    let mapped = on.entries().iter().map(|entry| &entry.key);
+    let events = one_or_many(on).iter().chain(mapped);
+    for event in events.filter_map(Node::as_text) {
+        if WRITERS_EVENTS.contains(&&*event) || !admits(agent, &event, work)? {
+            continue;
+        }
+        if OPEN_EVENTS.contains(&&*event) {
+            agent.exposure.open_event.get_or_insert(event.value.clone());
+        }
+        let power = Power::Level(reach_of(on.get(&event)));
+        let aspect = Aspect::Event(event.value.clone());
+        agent.grant(aspect, power, event.value, event.span);
+    }
+    Ok(())
+}
+
+fn admits(agent: &AgentStep, event: &str, work: &Work) -> Bounded<bool> {
+    // A called workflow sees the name of its caller's event.
+    if event == "workflow_call" {
+        return Ok(true);
+    }
+    for condition in &agent.conditions {
+        if value_on(event, condition, work)? == Some(false) {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
+pub fn triggers_of(workflow: &Node) -> Option<&Node> {
+    // YAML 1.1 reads the key `on` as true.
+    let mut keys = workflow.entries().iter();
+    let on = keys.find(|entry| entry.name() == "on" || entry.key.as_bool() == Some(true));
+    on.map(|entry| &entry.value)
+}
+
+/// Whether only the repository's members can cause an event with these filters, or others too.
+fn reach_of(filters: Option<&Node>) -> Level {
+    let types = filters.and_then(|filters| filters.get("types"));
+    let types = types.map(one_or_many).unwrap_or_default();
+    let mut names = types.iter().map(|name| name.as_str().unwrap_or_default());
+    let is_for_members = !types.is_empty() && names.all(|name| MEMBERS_ACTIVITIES.contains(&name));
+    Level {
+        rank: if is_for_members { 1 } else { 2 },
+        default: 0,
+    }
+}
