@@ -53,7 +53,7 @@ struct Discovery<'a> {
 pub fn candidates(revision: &Revision, view: &View) -> Result<Vec<Candidate>> {
     let notable = revision
         .files
-        .matching(|path, file_type| file_type != FileType::Regular || may_have_kind(path));
+        .matching_in_part(|part, file_type| file_type != FileType::Regular || may_have_kind(part));
     let mut plugins = PluginFolders::among(notable.iter().map(|entry| entry.path.as_str()));
     let by_place = Discovery::new(revision, view, &plugins, &[]).run(&notable)?;
     let mut pointers = pointers_among(&by_place, revision, view)?;

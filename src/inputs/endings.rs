@@ -5,7 +5,10 @@ use std::sync::LazyLock;
 use super::{FLOW_SUFFIXES, PIN_SUFFIX, client, instructions};
 use crate::text::paths::has_suffix;
 
-/// How the checked files outside hidden folders end, by the last byte in lower case.
+/// How far from its end a name is told apart. That is before a suffix such as `.json`.
+const TELLING_BYTE: usize = 6;
+
+/// How the checked files outside hidden folders end, by their telling byte.
 static ENDINGS: LazyLock<[Vec<&str>; 256]> = LazyLock::new(|| {
     let mut endings = [const { Vec::new() }; 256];
     let all = client::plain_endings()
@@ -13,26 +16,27 @@ static ENDINGS: LazyLock<[Vec<&str>; 256]> = LazyLock::new(|| {
         .chain(FLOW_SUFFIXES)
         .chain([&PIN_SUFFIX[1..]]);
     for ending in all {
-        let namesakes = &mut endings[last_byte(ending)];
-        if !namesakes.contains(&ending) {
-            namesakes.push(ending);
+        if ending.len() < TELLING_BYTE {
+            endings.iter_mut().for_each(|alike| alike.push(ending));
+        } else {
+            endings[telling_byte(ending)].push(ending);
         }
     }
     endings
 });
 
-/// If not, the path is no workflow and has no [`Kind`](super::Kind).
+/// If not, the path is no workflow and has no [`Kind`](super::Kind). Cut a path after any `/`, and
+/// this holds for one of its parts if it holds for the whole.
 pub fn may_have_kind(path: &str) -> bool {
-    let mut endings = ENDINGS[last_byte(path)].iter();
-    endings.any(|ending| has_suffix(path, ending)) || has_hidden_part(path)
+    let mut endings = ENDINGS[telling_byte(path)].iter();
+    has_hidden_part(path) || endings.any(|ending| has_suffix(path, ending))
 }
 
-fn last_byte(text: &str) -> usize {
-    let last = text.as_bytes().last();
-    last.map_or(0, |last| last.to_ascii_lowercase().into())
+fn telling_byte(text: &str) -> usize {
+    let position = text.len().checked_sub(TELLING_BYTE);
+    position.map_or(0, |at| text.as_bytes()[at].to_ascii_lowercase().into())
 }
 
 fn has_hidden_part(path: &str) -> bool {
-    let mut dots = memchr::memchr_iter(b'.', path.as_bytes());
-    dots.any(|dot| dot == 0 || path.as_bytes()[dot - 1] == b'/')
+    path.starts_with('.') || path.as_bytes().windows(2).any(|pair| pair == b"/.")
 }

@@ -184,7 +184,9 @@ fn attribute_files(revision: &Revision, paths: &[&str]) -> Vec<Entry> {
     if paths.is_empty() {
         return Vec::new();
     }
-    let mut files = revision.files.matching(|path, _| is_attributes_file(path));
+    let mut files = revision
+        .files
+        .matching_in_part(|part, _| is_attributes_file(part));
     if !files.is_empty() {
         let folders: BTreeSet<&str> = paths.iter().flat_map(|path| folders_above(path)).collect();
         files.retain(|entry| {

@@ -76,7 +76,26 @@ impl Listing {
         found.collect()
     }
 
-    /// The same, but passes over the folders that `other` is known to have just as they are here.
+    /// The same for a test that either part of a path may pass, wherever it is cut after a `/`.
+    /// That asks about a folder once, and spells out no path that is not wanted.
+    pub fn matching_in_part(
+        &self,
+        is_wanted: impl Fn(&str, FileType) -> bool + Sync,
+    ) -> Vec<Entry> {
+        let found = self.runs.par_iter().flat_map_iter(|run| {
+            let wants_all = is_wanted(&run.prefix, FileType::Regular);
+            let mut found = Vec::new();
+            for file in run.files() {
+                if wants_all || is_wanted(&file.path, file.file_type) {
+                    found.push(run.placed(file));
+                }
+            }
+            found
+        });
+        found.collect()
+    }
+
+    /// As `matching`, but passes over the folders that `other` is known to have just as they are here.
     pub fn matching_apart_from(
         &self,
         other: &Listing,
