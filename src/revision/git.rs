@@ -1,10 +1,11 @@
 //! Commits of a git repository, read without running git.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result, anyhow, bail};
 use gix::ObjectId;
+use gix::odb::pack::cache::lru::MemoryCappedHashmap;
 
 use super::commit::ObjectSource;
 use super::trees::Trees;
@@ -13,6 +14,9 @@ use super::{Contents, Entry, Listing};
 /// Trees can share subtrees, so a tiny commit can hold billions of paths.
 pub const MAX_LISTING_BYTES: usize = 512 << 20;
 
+/// For each core. Git stores most objects as changes to another, which is then unpacked only once.
+const PACK_CACHE_BYTES: usize = 8 << 20;
+
 pub const SHA256_IS_UNSUPPORTED: &str =
     "this repository uses SHA-256 object ids, and flowpin can read only SHA-1 commits";
 
@@ -20,6 +24,8 @@ pub const SHA256_IS_UNSUPPORTED: &str =
 pub struct Repository {
     shared: gix::ThreadSafeRepository,
     trees: Arc<Trees>,
+    /// Handles that no thread is using, kept for their caches.
+    idle: Arc<Mutex<Vec<gix::Repository>>>,
     /// The top of the working tree.
     pub top: PathBuf,
 }
@@ -48,12 +54,32 @@ impl Repository {
         Ok(Self {
             shared,
             trees: Arc::default(),
+            idle: Arc::default(),
             top: top.to_owned(),
         })
     }
 
     pub(super) fn local(&self) -> gix::Repository {
         self.shared.to_thread_local()
+    }
+
+    /// For reading many objects, from any thread.
+    pub(super) fn with_cache<T>(&self, read: impl FnOnce(&gix::Repository) -> T) -> T {
+        let idle = self.idle().pop();
+        let local = idle.unwrap_or_else(|| {
+            let mut local = self.local();
+            local
+                .objects
+                .set_pack_cache(|| Box::new(MemoryCappedHashmap::new(PACK_CACHE_BYTES)));
+            local
+        });
+        let outcome = read(&local);
+        self.idle().push(local);
+        outcome
+    }
+
+    fn idle(&self) -> MutexGuard<'_, Vec<gix::Repository>> {
+        self.idle.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// The commit that `revision` names, in git's own notation.
@@ -122,21 +148,21 @@ impl Repository {
         let id = entry
             .blob_id()
             .with_context(|| format!("{} is not in git", entry.path))?;
-        let repository = self.local();
-        let missing = |error: gix::Error| {
+        self.with_cache(|local| blob(local, id, max_bytes)).map_err(|error| {
             anyhow!(
                 "cannot read {} from git ({error}); a partial clone needs its blobs fetched first",
                 entry.path
             )
-        };
-        let size = repository.find_header(id).map_err(missing)?.size();
-        if size > max_bytes as u64 {
-            return Ok(Contents::TooLarge(size));
-        }
-        Ok(Contents::Bytes(
-            repository.find_blob(id).map_err(missing)?.take_data(),
-        ))
+        })
     }
+}
+
+fn blob(local: &gix::Repository, id: ObjectId, max_bytes: usize) -> Result<Contents, gix::Error> {
+    let size = local.find_header(id)?.size();
+    if size > max_bytes as u64 {
+        return Ok(Contents::TooLarge(size));
+    }
+    Ok(Contents::Bytes(local.find_blob(id)?.take_data()))
 }
 
 impl ObjectSource for Repository {

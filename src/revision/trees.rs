@@ -82,10 +82,9 @@ impl Trees {
         let mut trees = HashMap::new();
         let mut level = HashSet::from([top]);
         while !level.is_empty() {
-            let unpacked = level.into_par_iter().map_init(
-                || repository.local(),
-                |local, id| Ok((id, self.get(local, id)?)),
-            );
+            let unpacked = level
+                .into_par_iter()
+                .map(|id| Ok((id, self.get(repository, id)?)));
             let unpacked: Vec<(ObjectId, Arc<Tree>)> = unpacked.collect::<Result<_>>()?;
             let folders = unpacked.iter().flat_map(|(_, tree)| &tree.folders);
             level = folders.map(|folder| folder.id).collect();
@@ -95,11 +94,12 @@ impl Trees {
         Ok(trees)
     }
 
-    fn get(&self, local: &gix::Repository, id: ObjectId) -> Result<Arc<Tree>> {
+    fn get(&self, repository: &Repository, id: ObjectId) -> Result<Arc<Tree>> {
         if let Some(tree) = self.known().get(&id) {
             return Ok(Arc::clone(tree));
         }
-        let tree = Tree::read(local, id)
+        let tree = repository
+            .with_cache(|local| Tree::read(local, id))
             .map_err(|error| anyhow!("cannot read the folder {id}: {error}"))?;
         Ok(Arc::clone(self.known().entry(id).or_insert(Arc::new(tree))))
     }
