@@ -78,6 +78,8 @@ pub fn run(args: Args) -> Result<u8> {
              or the policy excludes them all",
         );
     }
+    // Freeing the list of a large repository takes a while, and nothing needs to wait for it.
+    rayon::spawn(move || drop(request));
     output.deliver(&mut report)
 }
 

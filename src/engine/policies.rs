@@ -14,6 +14,7 @@ use crate::policy::{self, DEFAULT_PATH, Policy};
 use crate::revision::folder::read_file;
 use crate::revision::{Contents, Revision, Target};
 use crate::syntax;
+use crate::text::order::Order;
 use crate::text::source::{Side, Source, Span, Text};
 
 const MAX_BYTES: usize = 1 << 20;
@@ -221,7 +222,7 @@ fn parse(file: &Loaded) -> Result<Policy, Vec<Finding>> {
 
 pub(super) fn require_valid(file: &Loaded) -> Result<Policy> {
     parse(file).map_err(|mut faults| {
-        faults.sort_by_key(|fault| fault.place.span);
+        faults.order_by_key(|fault| fault.place.span);
         let whose = if faults
             .iter()
             .any(|fault| fault.place.source.side == Side::Base)

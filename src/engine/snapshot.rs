@@ -20,6 +20,7 @@ use crate::inputs::{Kind, Project};
 use crate::policy::Policy;
 use crate::revision::{Contents, Entry, Revision, Target};
 use crate::syntax;
+use crate::text::order::Order;
 use crate::text::source::Side;
 use crate::text::work::OverLimit;
 
@@ -80,7 +81,7 @@ impl Snapshot {
         let mut documents: Vec<Arc<Document>> = documents.collect::<Result<_>>()?;
         let aliases = aliases_of(&documents);
         drop_second_names(&mut documents, &aliases);
-        documents.sort_by(|a, b| a.path.cmp(&b.path));
+        documents.order_by(|a, b| a.path.cmp(&b.path));
         let ci_agents = CiAgents::of(&documents, revision, view.policy)?;
         let owned = candidates.into_iter();
         let owners = owned.filter_map(|candidate| Some((candidate.path, candidate.owner?)));

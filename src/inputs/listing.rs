@@ -14,6 +14,7 @@ use crate::revision::Contents;
 use crate::revision::folder::read_file;
 use crate::syntax::reader::Reader;
 use crate::syntax::{self, Budget, Language, Limits, Node};
+use crate::text::order::Order;
 use crate::text::source::{Side, Source, Span, Spanned, Text};
 use crate::text::words::quote;
 
@@ -219,6 +220,6 @@ fn by_name(
         }
     }
     let mut named: Vec<_> = named.into_values().collect();
-    named.sort_by(|(a, _), (b, _)| a.value.cmp(&b.value));
+    named.order_by(|(a, _), (b, _)| a.value.cmp(&b.value));
     named
 }

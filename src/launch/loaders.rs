@@ -47,5 +47,6 @@ pub fn line_loaded_by(name: &str, value: &str) -> Option<String> {
 /// A variable with no path after it stands for the list that was there before.
 fn is_folder(entry: &str) -> bool {
     let is_variable = entry.starts_with(['$', '%']) && !entry.contains('/');
-    !entry.is_empty() && !(is_variable && entry.contains("PATH"))
+    let is_earlier_list = is_variable && entry.contains("PATH");
+    !entry.is_empty() && !is_earlier_list
 }

@@ -14,7 +14,7 @@ use super::{Contents, Entry, Listing};
 /// Trees can share subtrees, so a tiny commit can hold billions of paths.
 pub const MAX_LISTING_BYTES: usize = 512 << 20;
 
-/// For each core. Git stores most objects as changes to another, which is then unpacked only once.
+/// For each core. Git stores most objects as a chain of changes to another.
 const PACK_CACHE_BYTES: usize = 8 << 20;
 
 pub const SHA256_IS_UNSUPPORTED: &str =

@@ -3,6 +3,7 @@
 pub mod hosts;
 pub mod invisible;
 pub mod names;
+pub mod order;
 pub mod paths;
 pub mod secrets;
 pub mod sentences;

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use crate::inputs::flow::{Flow, Step, graph};
+use crate::text::order::Order;
 use crate::text::paths::folders_above;
 
 /// Flows are known by their index in `flows`.
@@ -61,7 +62,7 @@ pub fn newest_by_folder<'a>(
             .as_deref()
             .is_some_and(|name| names.contains(name))
     });
-    namesakes.sort_by_cached_key(|&index| flows[index].parsed_version());
+    namesakes.order_by_key(|&index| flows[index].parsed_version());
     let mut newest = BTreeMap::new();
     for index in namesakes {
         for folder in folders_above(&flows[index].path) {

@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 
 use crate::inputs::catalog::{Catalog, Tool};
 use crate::inputs::safety;
+use crate::text::order::Order;
 use crate::text::paths::folders_above;
 use crate::text::source::Place;
 
@@ -45,7 +46,7 @@ impl<'a> Servers<'a> {
             all: catalogs.to_vec(),
             ..Self::default()
         };
-        servers.all.sort_by_key(|catalog| depth(catalog));
+        servers.all.order_by_key(|catalog| depth(catalog));
         for &catalog in &servers.all {
             let too_deep = depth(catalog).saturating_sub(DEEPEST_SCOPE);
             for folder in folders_above(&catalog.path).skip(too_deep) {
@@ -119,7 +120,7 @@ impl<'a> Index<'a> {
 
 fn keep_strongest(namesakes: &mut Vec<&Catalog>, tool: &str) {
     if namesakes.len() > MOST_NAMESAKES {
-        namesakes.sort_by_cached_key(|catalog| {
+        namesakes.order_by_key(|catalog| {
             let contract = catalog.tool(tool).map(safety::from_annotations);
             Reverse(contract.map(|contract| contract.side_effects))
         });

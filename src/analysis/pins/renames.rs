@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::schema::types::Types;
 use crate::text::names::words_in;
+use crate::text::order::Order;
 use crate::text::words::shorten;
 
 /// Every pair is scored, so beyond this many nothing is suggested.
@@ -51,7 +52,7 @@ pub fn suggest(removed: &[Candidate], added: &[Candidate]) -> Vec<Rename> {
             }
         }
     }
-    scored.sort_by(|(a, _), (b, _)| b.total_cmp(a));
+    scored.order_by(|(a, _), (b, _)| b.total_cmp(a));
     let mut renames: Vec<Rename> = Vec::new();
     for (_, rename) in scored {
         if renames

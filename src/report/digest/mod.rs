@@ -11,6 +11,7 @@ use std::collections::{HashMap, HashSet};
 use self::pins::ServerChanges;
 use super::{Earlier, Report};
 use crate::finding::{Finding, Rule, Severity};
+use crate::text::order::Order;
 use crate::text::words::count;
 
 /// With the verdict and the headings, these fill the first 20 lines.
@@ -74,7 +75,7 @@ impl<'r> Digest<'r> {
 
         let mut errors = rows_of(faults);
         errors.extend(servers.iter().filter_map(ServerChanges::error));
-        consents.sort_by_cached_key(|finding| approvals::rank_of(finding));
+        consents.order_by_key(|finding| approvals::rank_of(finding));
         let consents = rows_of(consents);
         let with_row: HashSet<&str> = consents.iter().filter_map(Row::changed_server).collect();
         let without_row = servers.iter().filter(|one| !with_row.contains(one.name));
@@ -134,7 +135,7 @@ impl<'r> Section<'r> {
     /// The most urgent first.
     pub fn folded(&self) -> Vec<&Row<'r>> {
         let mut rows = Vec::from_iter(self.rows.iter().filter(|row| !row.is_shown));
-        rows.sort_by_key(|row| Reverse(row.urgency));
+        rows.order_by_key(|row| Reverse(row.urgency));
         rows
     }
 

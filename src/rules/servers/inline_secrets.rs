@@ -9,6 +9,7 @@ use crate::finding::{Finding, Findings, Rule};
 use crate::inputs::client::{ClientConfig, Contents};
 use crate::launch::server::Server;
 use crate::syntax::{Node, json};
+use crate::text::order::Order;
 use crate::text::secrets;
 use crate::text::source::{Source, Span};
 use crate::text::words::{quote, shorten};
@@ -56,7 +57,7 @@ pub fn check_config(config: &ClientConfig, findings: &mut Findings) {
         Contents::Prose => {
             let mut found = in_grants(config);
             found.extend(secrets::in_prose(text));
-            found.sort_by_key(|secret| secret.start);
+            found.order_by_key(|secret| secret.start);
             found.dedup();
             found
         }
