@@ -270,6 +270,20 @@ fn attach_definitions(reader: &mut Reader, definitions: &Node, tools: &mut Vec<T
     }
 }
 
+pub fn require_input_schema(reader: &mut Reader, name: &Text, definition: &Node) {
+    if definition
+        .get("inputSchema")
+        .and_then(Node::as_map)
+        .is_none()
+    {
+        let message = format!(
+            "the definition of {} needs an `inputSchema` object",
+            quote(name)
+        );
+        reader.error(name.span, message);
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -293,19 +307,5 @@ mod tests {
                 "{text}"
             );
         }
-    }
-}
-
-pub fn require_input_schema(reader: &mut Reader, name: &Text, definition: &Node) {
-    if definition
-        .get("inputSchema")
-        .and_then(Node::as_map)
-        .is_none()
-    {
-        let message = format!(
-            "the definition of {} needs an `inputSchema` object",
-            quote(name)
-        );
-        reader.error(name.span, message);
     }
 }
