@@ -131,6 +131,7 @@ fn clause(shift: &Shift<Aspect>) -> String {
             let granted = shift.after.as_ref().unwrap_or(grant);
             format!("now has a token with {}", quote(&granted.target))
         }
+        Aspect::AppToken => format!("now holds an app's token with {target}"),
         Aspect::Secrets if grant.target == "*" => "now inherits every secret".to_owned(),
         Aspect::Secrets => format!("is now handed the secret {target}"),
         Aspect::Hosts if grant.target == "*" => "may now reach every host".to_owned(),

@@ -1,12 +1,14 @@
 //! What a step holds: its job's token, the secrets that it is handed, and its variables.
 
+use std::collections::HashSet;
+
 use super::files::{NamedFile, Purpose};
 use super::formula::{canonical_expressions, compact};
 use super::job::Site;
 use super::programs::is_among;
 use super::{AgentStep, Aspect, as_given};
 use crate::grant::{Level, Power, digest};
-use crate::syntax::{Node, Value};
+use crate::syntax::{Node, Value, write};
 use crate::text::source::Span;
 
 /// Variables that the agents' programs act on, by how their names start.
@@ -90,6 +92,63 @@ fn rank_of(permissions: &Node, scope: &str) -> u64 {
         Some("none") => NONE,
         Some("read" | "read-all") => READ,
         _ => WRITE,
+    }
+}
+
+/// Only those whose output the step names.
+pub fn read_app_tokens(agent: &mut AgentStep, site: &Site) {
+    let mut makers = site
+        .earlier_steps()
+        .iter()
+        .filter(|step| makes_app_token(step))
+        .peekable();
+    if makers.peek().is_none() {
+        return;
+    }
+    let handed = write::canonical(site.step).to_lowercase();
+    let outputs: HashSet<&str> = handed
+        .split("steps.")
+        .filter_map(|rest| rest.split('.').next())
+        .collect();
+    for maker in makers {
+        let id = maker.get("id").and_then(Node::as_str).unwrap_or_default();
+        if outputs.contains(&*id.to_lowercase()) {
+            read_app_scopes(agent, maker);
+        }
+    }
+}
+
+fn makes_app_token(step: &Node) -> bool {
+    let action = step.get("uses").and_then(Node::as_str).unwrap_or_default();
+    action
+        .to_lowercase()
+        .starts_with("actions/create-github-app-token@")
+}
+
+fn read_app_scopes(agent: &mut AgentStep, maker: &Node) {
+    let inputs = maker.get("with").map(Node::entries).unwrap_or_default();
+    let mut is_limited = false;
+    for input in inputs {
+        if let Some(scope) = input.name().strip_prefix("permission-") {
+            is_limited = true;
+            let target = format!("{scope}: {}", as_given(&input.value).value);
+            agent.rule(
+                Aspect::AppToken,
+                scope,
+                rank_of(&input.value, scope),
+                &target,
+                input.key.span,
+            );
+        }
+    }
+    if !is_limited {
+        agent.rule(
+            Aspect::AppToken,
+            "*",
+            WRITE,
+            "all of the app's permissions",
+            maker.anchor(),
+        );
     }
 }
 

@@ -90,6 +90,8 @@ pub enum Aspect {
     Users(SmolStr),
     /// The scopes of the job's token.
     Token,
+    /// The scopes of a GitHub App's token that an earlier step makes for it.
+    AppToken,
     /// Those that a job hands to the workflow that it calls.
     Secrets,
     /// A checkout of code that the pull request's author wrote.
@@ -117,7 +119,9 @@ impl Aspect {
             | Self::Condition(_)
             | Self::Check(_)
             | Self::Users(_) => GrantKind::Trigger,
-            Self::Token | Self::Secrets | Self::Variable(_) => GrantKind::Environment,
+            Self::Token | Self::AppToken | Self::Secrets | Self::Variable(_) => {
+                GrantKind::Environment
+            }
             Self::Checkout => GrantKind::File,
             Self::Hosts => GrantKind::Web,
             Self::Mode(_) => GrantKind::Sandbox,
