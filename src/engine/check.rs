@@ -188,7 +188,7 @@ fn judge_change(
     // What the base never reported is not existing at a place where it is reported.
     known.retain(|finding| trial.view.shows(finding.place.path()) && !trial.view.ignores(finding));
     trial.add_faults(faults, known, &pairing.renames);
-    unsafe_files::gate_new_ones(&mut trial.findings);
+    unsafe_files::gate_new_ones(&mut trial.findings, revision, head.revision)?;
     trial.findings.extend(unsafe_files::replaced_folders(
         &snapshot,
         head.revision,

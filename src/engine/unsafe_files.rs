@@ -160,10 +160,27 @@ fn is_loose_skill(path: &str) -> bool {
 }
 
 /// Call it once it is known which findings a change caused.
-pub fn gate_new_ones(findings: &mut [Finding]) {
+pub fn gate_new_ones(findings: &mut [Finding], base: &Revision, head: &Revision) -> Result<()> {
     for finding in findings {
-        if finding.rule == Rule::UnsafeFile && finding.new {
+        if finding.rule == Rule::UnsafeFile
+            && finding.new
+            && !lost_its_target(finding.place.path(), base, head)?
+        {
             finding.severity = Severity::Error;
         }
     }
+    Ok(())
+}
+
+/// Deleting a skill often leaves a link to it behind, which only takes something away.
+fn lost_its_target(link: &str, base: &Revision, head: &Revision) -> Result<bool> {
+    let Target::NotAFile(target) = head.resolve(link)? else {
+        return Ok(false);
+    };
+    let led_there = match base.resolve(link)? {
+        Target::File(entry) => entry.path == target,
+        Target::NotAFile(folder) => folder == target && base.holds(&folder),
+        Target::Submodule(_) | Target::Unsafe(_) => false,
+    };
+    Ok(led_there && target != link && !is_strict_folder(link))
 }

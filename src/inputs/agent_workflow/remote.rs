@@ -1,5 +1,5 @@
-//! A job that calls another repository's workflow, which cannot be read. Only the call shows
-//! whether an agent is behind it.
+//! Another repository's workflow or action, which cannot be read. Only the call shows whether an
+//! agent is behind it.
 
 use super::actions::Action;
 use super::arguments::Options;
@@ -40,15 +40,22 @@ pub fn names_key(text: &str) -> bool {
     key_in(&text.to_ascii_uppercase(), AGENT_KEYS).is_some()
 }
 
-pub fn agent_behind(uses: &str, job: &Node) -> Option<Client> {
-    let handed = ["secrets", "with"]
+/// GitHub's own actions run no agent, though they may check that its key is there.
+const KNOWN_OWNERS: &[&str] = &["actions/", "github/gh-aw", "githubnext/gh-aw"];
+
+/// `call` is the job or the step.
+pub fn agent_behind(uses: &str, call: &Node) -> Option<Client> {
+    let path = called_path(uses);
+    if KNOWN_OWNERS.iter().any(|owner| path.starts_with(owner)) {
+        return None;
+    }
+    let handed = ["secrets", "with", "env"]
         .into_iter()
-        .filter_map(|key| job.get(key));
+        .filter_map(|key| call.get(key));
     let handed: String = handed
         .map(|node| as_given(node).to_ascii_uppercase())
         .collect();
-    let inherits = job.get("secrets").and_then(Node::as_str) == Some("inherit");
-    let path = called_path(uses);
+    let inherits = call.get("secrets").and_then(Node::as_str) == Some("inherit");
     let named = agent_named_in(file_name(&path)).filter(|_| inherits);
     let with_key = key_in(&handed, MODEL_KEYS).and_then(|_| agent_named_in(&path));
     key_in(&handed, AGENT_KEYS).or(with_key).or(named)

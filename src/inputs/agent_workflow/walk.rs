@@ -231,9 +231,7 @@ impl<'w> Walk<'w> {
             self.add(site, action.client, |agent| {
                 action.read_into(agent, site, work)
             })
-        } else if site.is_whole_job()
-            && let Some(client) = remote::agent_behind(command, site.step)
-        {
+        } else if let Some(client) = remote::agent_behind(command, site.step) {
             self.add(site, client, |agent| {
                 remote::read_into(agent, command, site, work)
             })

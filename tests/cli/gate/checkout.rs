@@ -335,3 +335,19 @@ fn a_plugin_is_read_through_a_link_to_its_folder() {
         project.propose(&[]).expect_gated_by("permission-widened");
     }
 }
+
+#[test]
+fn deleting_a_skill_may_leave_its_link_behind() {
+    let project = with_base(&[(".agents/skills/a/SKILL.md", "Prose.")]);
+    project
+        .link(".claude/skills/a", "../../.agents/skills/a")
+        .merge();
+    project.git(&["rm", "-rq", ".agents"]);
+    project
+        .propose(&[])
+        .expect(0, &["warning unsafe-file .claude/skills/a:1"]);
+    project
+        .remove(".claude/skills/a")
+        .link(".claude/skills/a", "../../build/a");
+    project.propose(&[]).expect_gated_by("unsafe-file");
+}

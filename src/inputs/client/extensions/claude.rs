@@ -54,8 +54,8 @@ const SUBAGENT: Table = &[
     ),
     // It matters only beside `tools`, and is read with that.
     ("memory", Harmless),
-    // A skill's key, which does nothing here.
-    ("allowed-tools", Harmless),
+    // A skill's key and the SDK's, which do nothing here.
+    ("allowed-tools allowedTools", Harmless),
     ("*", Read(metadata::other_key)),
 ];
 
