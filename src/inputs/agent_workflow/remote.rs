@@ -1,5 +1,5 @@
-//! Another repository's workflow or action, which cannot be read. Only the call shows whether an
-//! agent is behind it.
+//! What cannot be read: another repository's workflow or action, or an unknown program. Only the
+//! call shows whether an agent is behind it.
 
 use super::actions::Action;
 use super::arguments::Options;
@@ -59,6 +59,14 @@ pub fn agent_behind(uses: &str, call: &Node) -> Option<Client> {
     let named = agent_named_in(file_name(&path)).filter(|_| inherits);
     let with_key = key_in(&handed, MODEL_KEYS).and_then(|_| agent_named_in(&path));
     key_in(&handed, AGENT_KEYS).or(with_key).or(named)
+}
+
+/// A script that is given an agent's key and never names it leaves it to a program that it starts.
+pub fn agent_inheriting_key(step: &Node, script: &str) -> Option<Client> {
+    let variables = step.get("env")?;
+    let mut keys = AGENT_KEYS.iter();
+    let found = keys.find(|(key, _)| variables.get(key).is_some() && !script.contains(key));
+    found.map(|&(_, client)| client)
 }
 
 fn key_in(text: &str, keys: &[(&str, Client)]) -> Option<Client> {

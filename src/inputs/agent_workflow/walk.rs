@@ -249,10 +249,17 @@ impl<'w> Walk<'w> {
         let script = site.variables.expand(script, self.work)?;
         let may_name_agent =
             programs::are_named_in(&script) || site.variables.name_agent(self.work)?;
-        if !may_name_agent || shell.starts_with("python") || shell.starts_with("node") {
-            return Ok(());
+        let is_shell = !shell.starts_with("python") && !shell.starts_with("node");
+        let mut lines = Vec::new();
+        if may_name_agent && is_shell {
+            lines = script::agents_in(&script, &site.variables, self.work)?;
         }
-        for line in script::agents_in(&script, &site.variables, self.work)? {
+        if lines.is_empty()
+            && let Some(client) = remote::agent_inheriting_key(site.step, &script)
+        {
+            return self.add(site, client, |_| Ok(()));
+        }
+        for line in lines {
             self.add(site, line.program.client, |agent| {
                 line.read_into(agent, site);
                 Ok(())
