@@ -62,8 +62,8 @@ pub fn agent_behind(uses: &str, call: &Node) -> Option<Client> {
 }
 
 /// A script that is given an agent's key and never names it leaves it to a program that it starts.
-pub fn agent_inheriting_key(step: &Node, script: &str) -> Option<Client> {
-    let variables = step.get("env")?;
+pub fn agent_inheriting_key(holder: &Node, script: &str) -> Option<Client> {
+    let variables = holder.get("env")?;
     let mut keys = AGENT_KEYS.iter();
     let found = keys.find(|(key, _)| variables.get(key).is_some() && !script.contains(key));
     found.map(|&(_, client)| client)

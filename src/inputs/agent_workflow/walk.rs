@@ -150,6 +150,8 @@ impl<'w> Walk<'w> {
     ) -> Bounded<()> {
         let wants_only_calls = self.callees.is_some() && caller.is_none();
         for job in Job::all_in(root, source) {
+            let found_before = self.found.len();
+            let mut last_site = None;
             for step in job.steps() {
                 self.work.spend(STEPS_PER_SITE)?;
                 let Some(command) = step.get("uses").or_else(|| step.get("run")) else {
@@ -172,9 +174,25 @@ impl<'w> Walk<'w> {
                     Some(path) => self.call(&site, &path)?,
                     None => self.step(&site, command.as_str().unwrap_or_default())?,
                 }
+                last_site = Some(site);
+            }
+            if let Some(site) = last_site.filter(|_| self.found.len() == found_before) {
+                self.job_with_key(&site)?;
             }
         }
         Ok(())
+    }
+
+    /// A job that has an agent's key and shows no agent counts as one, at its last step.
+    fn job_with_key(&mut self, last: &Site) -> Bounded<()> {
+        let mut calls = last.job.steps().iter().filter_map(|step| step.get("uses"));
+        match remote::agent_inheriting_key(last.job.node, "") {
+            // What a call leads to is read, and so needs no guess.
+            Some(client) if calls.all(|uses| local_path(uses).is_none()) => {
+                self.add(last, client, |_| Ok(()))
+            }
+            _ => Ok(()),
+        }
     }
 
     fn call(&mut self, site: &Site, path: &str) -> Bounded<()> {
