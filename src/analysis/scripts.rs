@@ -76,8 +76,8 @@ pub struct Version {
     pub is_executable: bool,
     /// The git attribute under which a checkout holds other text.
     pub rewritten_by: Option<String>,
-    /// Whether a checkout ends its lines in CRLF, which keeps it from running.
-    pub has_fatal_line_ends: bool,
+    /// Whether a checkout ends its lines in CRLF.
+    pub has_crlf: bool,
 }
 
 impl Version {
@@ -87,7 +87,7 @@ impl Version {
             place,
             is_executable: false,
             rewritten_by: None,
-            has_fatal_line_ends: false,
+            has_crlf: false,
         }
     }
 
@@ -189,14 +189,9 @@ impl ScriptChange<'_> {
         self.before.as_ref().map(Version::contents) == self.after.as_ref().map(Version::contents)
     }
 
-    pub fn breaks_line_ends(&self) -> bool {
-        self.before
-            .as_ref()
-            .is_some_and(|old| !old.has_fatal_line_ends)
-            && self
-                .after
-                .as_ref()
-                .is_some_and(|new| new.has_fatal_line_ends)
+    pub fn gains_crlf(&self) -> bool {
+        self.before.as_ref().is_some_and(|old| !old.has_crlf)
+            && self.after.as_ref().is_some_and(|new| new.has_crlf)
     }
 
     /// Where the script first differs. For one that is gone or cannot run, its caller. So too for

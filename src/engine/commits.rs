@@ -226,7 +226,9 @@ fn refuse_moved_root(
             departed.insert(file_name(&old.path).to_owned());
         }
     }
-    let is_gone = after.entry(&format!("{inside}{DEFAULT_PATH}")).is_none();
+    let policy = format!("{inside}{DEFAULT_PATH}");
+    let is_gone = after.entry(&policy).is_none()
+        && (before.entry(&policy).is_some() || after.under(&inside).next().is_none());
     let arrivals = after.matching_apart_from(&before, |path, file_type| {
         let replaces_root = is_within(root, path) && file_type != FileType::Regular;
         let has_left = is_gone && !is_within(path, root) && departed.contains(file_name(path));

@@ -223,7 +223,12 @@ impl<'a> Discovery<'a> {
         if !matters || self.view.policy.excludes(name) || self.following.contains(&link.path) {
             return Ok(());
         }
-        match self.revision.resolve(&link.path)? {
+        let target = if is_special {
+            self.revision.resolve(&link.path)?
+        } else {
+            self.revision.resolve_after_build(&link.path)?
+        };
+        match target {
             Target::NotAFile(folder) if self.revision.holds(&folder) => {
                 self.following.push(link.path.clone());
                 self.enter(name, &folder, gives_meaning)?;

@@ -31,9 +31,7 @@ impl ScriptAttributes {
         }
         let is_converted = (self.line_ends.as_mut())
             .is_some_and(|attributes| attributes.rewriting(path, text).is_some());
-        // Other languages take both kinds of line end, but not in the line that names them.
-        let is_sensitive = text.starts_with("#!") || path.ends_with(".sh");
-        version.has_fatal_line_ends = is_sensitive && (is_converted || text.contains("\r\n"));
+        version.has_crlf = is_converted || text.contains("\r\n");
         version
     }
 }

@@ -48,13 +48,16 @@ impl<'a> ScriptFiles<'a> {
         Ok(match (self.get(&script.path)?, &script.part) {
             (Some(file), Some(part)) => file.package.is_none() || file.part(part).is_some(),
             (Some(_), None) => true,
-            (None, _) => matches!(self.revision.resolve(&script.path)?, Target::Submodule(_)),
+            (None, _) => matches!(
+                self.revision.resolve_after_build(&script.path)?,
+                Target::Submodule(_)
+            ),
         })
     }
 
     pub fn version(&mut self, script: &Script) -> Result<Option<Version>> {
         let Some(file) = self.get(&script.path)? else {
-            let Target::Submodule(entry) = self.revision.resolve(&script.path)? else {
+            let Target::Submodule(entry) = self.revision.resolve_after_build(&script.path)? else {
                 return Ok(None);
             };
             let place = Source::new(&entry.path, "", self.revision.side).at(Span::default());
@@ -65,10 +68,15 @@ impl<'a> ScriptFiles<'a> {
                 Version::new(syntax::write::canonical(line), file.source.at(line.span))
             }));
         }
-        let identity = file
+        let mut identity = file
             .identity
             .clone()
             .unwrap_or_else(|| file.source.digest());
+        if file.entry.path != script.path
+            && !matches!(self.revision.resolve(&script.path)?, Target::File(_))
+        {
+            identity.push_str(", through a folder that a checkout lacks");
+        }
         Ok(Some(Version {
             is_executable: self.revision.is_executable(&file.entry),
             ..Version::new(identity, file.source.at(Span::default()))
@@ -79,7 +87,7 @@ impl<'a> ScriptFiles<'a> {
         if let Some(file) = self.files.get(path) {
             return Ok(Some(Arc::clone(file)));
         }
-        let Target::File(entry) = self.revision.resolve(path)? else {
+        let Target::File(entry) = self.revision.resolve_after_build(path)? else {
             return Ok(None);
         };
         let file = Arc::new(File::read(self.revision, entry, path)?);

@@ -56,7 +56,11 @@ pub fn changes<'a>(
             before: old,
             after: new,
         };
-        let is_disarmed = caller.is_guard() && (loses_mode || change.breaks_line_ends());
+        // Other languages take both kinds of line end, but not in the line that names them.
+        let mut ways = [RunBy::Itself, RunBy::Shell].into_iter();
+        let needs_lf = change.script.path.ends_with(".sh")
+            || ways.any(|way| after.is_run_by(way, &change.script.path));
+        let is_disarmed = caller.is_guard() && (loses_mode || needs_lf && change.gains_crlf());
         if is_disarmed || !change.has_same_contents() {
             changes.push(change);
         }

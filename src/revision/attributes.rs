@@ -17,7 +17,7 @@ use crate::text::work::OverLimit;
 /// Line ends are left out: every reader takes both kinds alike.
 pub const REWRITING: &[&str] = &["filter", "working-tree-encoding", "ident"];
 /// A shell does not.
-pub const LINE_ENDS: &[&str] = &["eol"];
+pub const LINE_ENDS: &[&str] = &["eol", "text"];
 /// Of all the files that apply.
 const MAX_BYTES: usize = 2 << 20;
 /// Each file is tried against each line.
@@ -144,6 +144,11 @@ impl Reading {
                 Some(false),
                 &mut self.outcome,
             );
+            let mut selected = self.outcome.iter_selected().map(|found| found.assignment);
+            // That turns `eol` off, and is selected only with it.
+            if selected.any(|set| set.name.as_str() == "text" && set.state.is_unset()) {
+                continue;
+            }
             for found in self.outcome.iter_selected() {
                 let name = found.assignment.name.as_str();
                 match found.assignment.state {

@@ -162,6 +162,15 @@ impl Revision {
     /// Follows links through the revision's own files alone. So no link can lead into `.git`, or
     /// to an ignored file that holds a credential, and have it quoted in a report.
     pub fn resolve(&self, path: &str) -> Result<Target> {
+        self.follow(path, &|folder| self.has_folder(folder))
+    }
+
+    /// The same once a build has made every folder that a link goes into and back out of.
+    pub fn resolve_after_build(&self, path: &str) -> Result<Target> {
+        self.follow(path, &|_| true)
+    }
+
+    fn follow(&self, path: &str, has_folder: &dyn Fn(&str) -> bool) -> Result<Target> {
         let mut pending = format!("{path}/");
         let (mut reached, mut position, mut links) = (String::new(), 0, 0);
         for _ in 0..MAX_STEPS {
@@ -172,7 +181,7 @@ impl Revision {
             match part {
                 "" | "." => continue,
                 // A system cannot go back out of a folder that is not there.
-                ".." if !self.has_folder(&reached) => return Ok(Target::NotAFile(reached)),
+                ".." if !has_folder(&reached) => return Ok(Target::NotAFile(reached)),
                 ".." if !reached.is_empty() => {
                     reached.truncate(folder_of(&reached).len());
                     continue;

@@ -20,7 +20,7 @@ pub fn check(change: &ScriptChange, findings: &mut Findings) {
     let finding = if caller.purpose == Purpose::Reads {
         let message = format!("{name} changed, and {trigger} takes settings from it");
         Finding::new(Rule::AutorunChanged, place, message).help("read what changed in the file")
-    } else if change.has_same_contents() && change.breaks_line_ends() {
+    } else if change.has_same_contents() && change.gains_crlf() {
         let message =
             format!("{name} now ends its lines in CRLF, so {trigger} cannot guard with it");
         Finding::new(Rule::PermissionWidened, place, message)

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
 use crate::inputs::catalog::{Catalog, Tool};
-use crate::inputs::safety;
+use crate::inputs::{PIN_FOLDER, safety};
 use crate::text::order::Order;
 use crate::text::paths::folders_above;
 use crate::text::source::Place;
@@ -58,10 +58,13 @@ impl<'a> Servers<'a> {
                 if is_nearest {
                     namesakes.push(catalog);
                 }
-                // A bare name may mean any server's tool, however deep its pins lie.
+                // A bare name may mean any server's tool, however deep in a pin folder it lies.
                 for tool in &catalog.tools {
                     let namesakes = servers.by_tool.list(folder, &tool.name);
-                    if is_nearest || namesakes.is_empty() {
+                    if namesakes
+                        .first()
+                        .is_none_or(|first| is_nearest && home_depth(catalog) <= home_depth(first))
+                    {
                         namesakes.push(catalog);
                     }
                 }
@@ -130,6 +133,13 @@ fn keep_strongest(namesakes: &mut Vec<&Catalog>, tool: &str) {
 
 fn depth(catalog: &Catalog) -> usize {
     catalog.path.matches('/').count()
+}
+
+/// The depth that it would have at the top of its pin folder.
+fn home_depth(catalog: &Catalog) -> usize {
+    let mut folders = catalog.path.split('/');
+    let above = folders.position(|name| name.eq_ignore_ascii_case(PIN_FOLDER));
+    above.map_or(depth(catalog), |above| above + 1)
 }
 
 fn pins_in<'a>(catalogs: &[&'a Catalog], name: &str) -> Vec<Pinned<'a>> {

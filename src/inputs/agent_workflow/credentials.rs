@@ -105,11 +105,16 @@ pub fn read_app_tokens(agent: &mut AgentStep, site: &Site) {
     if makers.peek().is_none() {
         return;
     }
-    let handed = write::canonical(site.step).to_lowercase();
-    let outputs: HashSet<&str> = handed
-        .split("steps.")
-        .filter_map(|rest| rest.split('.').next())
-        .collect();
+    let handed = canonical_expressions(&write::canonical(site.step)).to_lowercase();
+    let handed = handed.replace("['", ".").replace("']", "");
+    let holders = handed.split("steps.").filter_map(|rest| {
+        let (id, output) = rest.split_once('.')?;
+        let is_about_app = ["outputs.app-slug", "outputs.installation-id"]
+            .iter()
+            .any(|name| output.starts_with(name));
+        (!is_about_app).then_some(id)
+    });
+    let outputs: HashSet<&str> = holders.collect();
     for maker in makers {
         let id = maker.get("id").and_then(Node::as_str).unwrap_or_default();
         if outputs.contains(&*id.to_lowercase()) {
@@ -129,16 +134,29 @@ fn read_app_scopes(agent: &mut AgentStep, maker: &Node) {
     let inputs = maker.get("with").map(Node::entries).unwrap_or_default();
     let mut is_limited = false;
     for input in inputs {
-        if let Some(scope) = input.name().strip_prefix("permission-") {
-            is_limited = true;
-            let target = format!("{scope}: {}", as_given(&input.value).value);
-            agent.rule(
-                Aspect::AppToken,
-                scope,
-                rank_of(&input.value, scope),
-                &target,
-                input.key.span,
-            );
+        let (name, value) = (
+            input.name().to_ascii_lowercase(),
+            as_given(&input.value).value,
+        );
+        let (target, span) = (format!("{name}: {value}"), input.key.span);
+        match name.strip_prefix("permission-") {
+            _ if value.trim().is_empty() => {}
+            Some(scope) => {
+                is_limited = true;
+                agent.rule(
+                    Aspect::AppToken,
+                    scope,
+                    rank_of(&input.value, scope),
+                    &target,
+                    span,
+                );
+            }
+            // They say which repositories the token is for.
+            None if matches!(&*name, "owner" | "repositories") => {
+                let power = Power::Decides(value.clone());
+                agent.grant(Aspect::AppTokenReach(name.into()), power, target, span);
+            }
+            None => {}
         }
     }
     if !is_limited {

@@ -92,6 +92,8 @@ pub enum Aspect {
     Token,
     /// The scopes of a GitHub App's token that an earlier step makes for it.
     AppToken,
+    /// The input that says which repositories that token is for.
+    AppTokenReach(SmolStr),
     /// Those that a job hands to the workflow that it calls.
     Secrets,
     /// A checkout of code that the pull request's author wrote.
@@ -119,9 +121,11 @@ impl Aspect {
             | Self::Condition(_)
             | Self::Check(_)
             | Self::Users(_) => GrantKind::Trigger,
-            Self::Token | Self::AppToken | Self::Secrets | Self::Variable(_) => {
-                GrantKind::Environment
-            }
+            Self::Token
+            | Self::AppToken
+            | Self::AppTokenReach(_)
+            | Self::Secrets
+            | Self::Variable(_) => GrantKind::Environment,
             Self::Checkout => GrantKind::File,
             Self::Hosts => GrantKind::Web,
             Self::Mode(_) => GrantKind::Sandbox,

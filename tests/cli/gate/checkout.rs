@@ -309,6 +309,7 @@ fn a_guard_that_a_checkout_would_break_needs_review() {
             "*.sh filter=other",
             Some("autorun-changed"),
         ),
+        (".gitattributes", "* eol=crlf\n*.sh -text", None),
         (".gitattributes", "*.sh eol=lf\n*.bat eol=crlf", None),
     ] {
         let project = with_base(&[(".claude/settings.json", guard), ("g.sh", "exit 2\n")]);
@@ -350,4 +351,14 @@ fn deleting_a_skill_may_leave_its_link_behind() {
         .remove(".claude/skills/a")
         .link(".claude/skills/a", "../../build/a");
     project.propose(&[]).expect_gated_by("unsafe-file");
+}
+
+#[test]
+fn a_script_is_followed_through_a_folder_that_a_build_would_make() {
+    let hook = r#"{"statusLine": {"type": "command", "command": "sh local.sh"}}"#;
+    let project = with_base(&[(".claude/settings.json", hook), ("real.sh", "true")]);
+    project.link("local.sh", "build/../real.sh");
+    project.propose(&[]).expect_gated_by("autorun-changed");
+    project.merge().write("real.sh", "false");
+    project.propose(&[]).expect_gated_by("autorun-changed");
 }

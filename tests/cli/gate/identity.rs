@@ -286,3 +286,18 @@ fn uncovering_another_version_of_a_flow_needs_review() {
         );
     }
 }
+
+#[test]
+fn a_bare_name_does_not_mean_the_tool_of_a_project_further_down() {
+    let project = with_base(&[("a.flow.yaml", &calling("a", "1.0.0", "db__get", ""))]);
+    let destructive = json!([{"name": "get", "inputSchema": {"type": "object"}, "annotations": {"destructiveHint": true}}]);
+    project.pin("db", database_tools()).pin("z", destructive);
+    project.rename(
+        ".chainweaver/z.mcp-pins.json",
+        "demo/.chainweaver/z.mcp-pins.json",
+    );
+    project
+        .merge()
+        .write("a.flow.yaml", calling("a", "1.0.0", "get", ""));
+    project.propose(&[]).expect_pass();
+}
