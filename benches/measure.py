@@ -11,6 +11,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import floods
+import largest
 import workloads
 
 
@@ -31,7 +32,7 @@ def seconds(command: list[str], folder: Path, runs: int, status: int = 0) -> flo
 def peak_mebibytes(command: list[str], folder: Path) -> float:
     # A direct child would count this interpreter's memory, which it has until it starts the program.
     timed = subprocess.run(
-        ["time", "-f", "%M", *command], cwd=folder, check=True, capture_output=True, text=True
+        ["time", "-f", "%M", *command], cwd=folder, check=False, capture_output=True, text=True
     )
     return int(timed.stderr.split()[-1]) / 1024
 
@@ -119,6 +120,20 @@ def long_lists(flowpin: str, work: Path) -> None:
         print(f"| {name} | {' | '.join(times)} | {'refused' if status else 'checked'} |", flush=True)
 
 
+def largest_files(flowpin: str, work: Path) -> None:
+    print("\n| Change | Time | Peak memory |\n| --- | ---: | ---: |")
+    check = [flowpin, "check", "--base-dir", "../base"]
+    for name, write, status in [
+        ("A flow gains 99,000 unknown keys", largest.write_unknown_keys, 0),
+        ("A config gains 20,000 servers", largest.write_servers, 1),
+        ("15,000 pinned tools are all replaced", largest.write_replaced_tools, 1),
+        ("4 MB of descriptions are all rewritten", largest.write_rewritten_descriptions, 1),
+    ]:
+        folder = prepared(work / write.__name__, write) / "head"
+        time_taken, memory = seconds(check, folder, 3, status), peak_mebibytes(check, folder)
+        print(f"| {name} | {ms(time_taken)} | {memory:.0f} MiB |", flush=True)
+
+
 def other_workloads(flowpin: str, work: Path) -> None:
     pins = functools.partial(workloads.write_pins, servers=50, tools_each=100)
     few_pins = functools.partial(workloads.write_pins, servers=3, tools_each=20)
@@ -161,6 +176,7 @@ def main() -> None:
     ratios(str(arguments.flowpin.resolve()), arguments.work)
     other_workloads(str(arguments.flowpin.resolve()), arguments.work)
     long_lists(str(arguments.flowpin.resolve()), arguments.work)
+    largest_files(str(arguments.flowpin.resolve()), arguments.work)
 
 
 if __name__ == "__main__":
