@@ -23,13 +23,7 @@ pub fn commit(mut selection: Selection, request: &Request, report: &Report) -> O
     if !agree_on(heads, paths_concerned(report)) {
         return None;
     }
-    if agree_on(
-        heads,
-        changed_paths(committed.base.as_ref()?, &committed.head),
-    ) {
-        return Some(commit);
-    }
-    // A file that the commit changes is otherwise on disk. Only a check can say if that matters.
+    // What the disk lacks is in no report of it, so the commit needs a check of its own.
     let report = check::run(&committed, |_, _| Decision::NotAsked).ok()?;
     agree_on(heads, paths_concerned(&report)).then_some(commit)
 }
@@ -41,18 +35,6 @@ fn paths_concerned(report: &Report) -> BTreeSet<String> {
         let related = finding.related.iter().map(|label| &label.place);
         let places = related.chain([&finding.place]);
         paths.extend(places.map(|place| place.path().to_owned()));
-    }
-    paths
-}
-
-fn changed_paths(base: &Revision, head: &Revision) -> BTreeSet<String> {
-    let mut paths = BTreeSet::new();
-    for (one, other) in [(base, head), (head, base)] {
-        for entry in one.files.matching_apart_from(&other.files, |_, _| true) {
-            if other.entry(&entry.path).and_then(|twin| twin.blob_id()) != entry.blob_id() {
-                paths.insert(entry.path);
-            }
-        }
     }
     paths
 }

@@ -132,9 +132,7 @@ fn clause(shift: &Shift<Aspect>) -> String {
             format!("now has a token with {}", quote(&granted.target))
         }
         Aspect::AppToken => format!("now holds an app's token with {target}"),
-        Aspect::AppTokenReach(_) => {
-            format!("may hold an app's token for other repositories, as {target} changed")
-        }
+        Aspect::AppTokenReach => format!("now holds an app's token for {target}"),
         Aspect::Secrets if grant.target == "*" => "now inherits every secret".to_owned(),
         Aspect::Secrets => format!("is now handed the secret {target}"),
         Aspect::Hosts if grant.target == "*" => "may now reach every host".to_owned(),

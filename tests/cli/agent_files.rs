@@ -52,6 +52,8 @@ fn cases() -> Vec<Case> {
             });
         }
     }
+    let paths: BTreeSet<&str> = cases.iter().map(|case| case.path.as_str()).collect();
+    assert_eq!(paths.len(), cases.len(), "two cases share a path");
     cases
 }
 

@@ -105,7 +105,15 @@ fn a_program_is_an_agent_however_the_script_starts_it() {
         "kubectl exec pod -- codex exec go",
         "ssh -p 22 host claude -p go",
         "uv run --with a claude -p go",
-        "./with-keys.sh claude --allowedTools Edit -p go",
+        "./with-keys claude --allowedTools Edit -p go",
+        "./with-keys.sh claude -p go",
+        "bash -e ci/with-keys.sh claude -p go",
+        "timeout \"$LIMIT\" claude -p go",
+        "timeout -s KILL ${{ vars.limit }} claude -p go",
+        "ls | xargs -I {} claude -p {}",
+        "ls | xargs -I file gemini -p file",
+        "flock /tmp/lock codex exec go",
+        "aws-vault exec ci -- claude -p go",
         "bash -ec 'cd a && gemini -p go'",
         "sudo bash <<END\nclaude -p go\nEND",
         "\"$CLAUDE_BIN\" -p go",
@@ -142,6 +150,8 @@ fn other_uses_of_an_agents_name_are_silent() {
         "ssh gemini -p 2222 uptime",
         "uv run pytest tests/claude -p no:warnings",
         "node src/gemini.js -p 3000 && python eval.py claude --prompt go",
+        "timeout \"$LIMIT\" pytest gemini -p no:warnings",
+        "npm run lint -- gemini -i && cargo test -- claude -p",
         "agent -p 8080",
         "copilot svc deploy --name web",
         "gemini test --reporter flat",
@@ -321,6 +331,7 @@ fn servers_that_a_step_names_get_the_server_rules() {
     let servers = r#"{"mcpServers": {"a": {"command": "a"}, "b": {"command": "./b.sh"}}}"#;
     for step in [
         "run: claude -p go --mcp-config \"$GITHUB_WORKSPACE/ci/tools.json\"",
+        "run: claude -p go --mcp-config ${{ inputs.servers || 'ci/tools.json' }}",
         "{run: copilot -p go --additional-mcp-config @tools.json, working-directory: ci}",
         "{uses: anthropics/claude-code-action@v1, with: {claude_args: --mcp-config ./ci/tools.json}}",
     ] {

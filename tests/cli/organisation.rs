@@ -97,22 +97,6 @@ fn only_a_tool_that_exists_is_suggested() {
 }
 
 #[test]
-fn consent_to_a_committed_change_checks_it_once() {
-    let project = Project::with_git();
-    let base = project.commit();
-    let head = project
-        .write(".mcp.json", SERVER)
-        .write("notes.txt", "a")
-        .commit();
-    let args = ["--base", &base, "--consent-by", "lead", "--verbose"];
-    for (notes, checks) in [("a", 1), ("b", 2)] {
-        let outcome = project.write("notes.txt", notes).check(&args);
-        assert_eq!(outcome.json()["consent"]["commit"], head);
-        assert_eq!(outcome.stderr.matches("read the head's").count(), checks);
-    }
-}
-
-#[test]
 fn the_organisation_may_allow_ignores_for_a_rule() {
     let project = with_pins();
     project.write("a.flow.yaml", WIPING);
@@ -230,6 +214,7 @@ fn consent_names_a_commit_only_if_that_holds_the_change() {
         (".mcp.json", Some(&*other), json!(null)),
         ("app/.mcp.json", Some(SERVER), json!(null)),
         (".cursor/mcp.json", None, json!(null)),
+        (".claude/settings.json", None, json!(null)),
         ("h.sh", Some("echo 3"), json!(null)),
         ("h.sh", Some("echo 1"), json!(null)),
     ] {

@@ -20,9 +20,12 @@ const CHECKERS: &[&str] = &[
 /// A script with one of these in it asks GitHub for someone's role.
 #[rustfmt::skip]
 const QUERIES: &[&str] = &[
-    "/collaborators/", "/members/", "/memberships/", "collaboratorpermission", "checkcollaborator",
-    "checkmembership", "getmembership",
+    "collaboratorpermission", "checkcollaborator", "checkmembership", "getmembership",
 ];
+
+/// So does one with one of these and one of [`API_MARKS`], which tell it from a folder's path.
+const ROUTES: &[&str] = &["/collaborators/", "/members/", "/memberships/"];
+const API_MARKS: &[&str] = &["orgs/", "repos/", "teams/", "gh api", "curl "];
 
 const ASSOCIATION: &str = "author_association";
 
@@ -35,9 +38,11 @@ const ACTORS: &[&str] = &[
 #[rustfmt::skip]
 const COMPARISONS: &[&str] = &["==", "!=", "=~", "[ ", "test ", "case ", "grep ", "includes(", "contains("];
 
-/// A line that starts so only says something.
 #[rustfmt::skip]
-const REMARKS: &[&str] = &["#", "//", "echo ", "console.", "core.info", "core.debug", "core.notice"];
+const LOGGERS: &[&str] = &[
+    "console.debug", "console.error", "console.info", "console.log", "console.warn", "core.debug",
+    "core.info", "core.notice", "core.warning",
+];
 
 /// `awaited` are the other jobs without which the site's does not run.
 pub fn read(agent: &mut AgentStep, site: &Site, awaited: &[&Node], work: &Work) -> Bounded<()> {
@@ -71,7 +76,7 @@ fn read_step(agent: &mut AgentStep, scopes: [&Node; 3], work: &Work) -> Bounded<
         return Ok(());
     };
     agent.exposure.is_guarded |=
-        script.is_none() || has_any(&deeds, QUERIES) || deeds.contains(ASSOCIATION);
+        script.is_none() || asks_for_role(&deeds) || deeds.contains(ASSOCIATION);
     for key in ["if", "continue-on-error"] {
         let value = step.get(key).map(as_given).unwrap_or_default();
         deeds.extend(["\n", &value]);
@@ -101,10 +106,15 @@ fn deeds_of_action(action: &str, step: &Node) -> String {
 /// Its code and the variables that it names. `None` if it is no check.
 fn deeds_of_script(script: &str, scopes: [&Node; 3], work: &Work) -> Bounded<Option<String>> {
     let script = script.to_lowercase();
-    let lines = script.lines().map(str::trim).filter(|line| is_code(line));
-    let lines: Vec<&str> = lines.collect();
+    let [.., step] = scopes;
+    let is_remark = match step.get("run") {
+        Some(_) => is_shell_remark,
+        None => is_javascript_remark,
+    };
+    let mut lines: Vec<&str> = script.lines().map(str::trim).collect();
+    lines.retain(|line| !line.is_empty() && !is_remark(line));
     let mut deeds = lines.join("\n");
-    let asks = has_any(&deeds, QUERIES);
+    let asks = asks_for_role(&deeds);
     if !asks && !has_any(&deeds, COMPARISONS) {
         return Ok(None);
     }
@@ -155,10 +165,57 @@ fn compares_actor(lines: &[&str], mut holders: Vec<String>, work: &Work) -> Boun
     Ok(false)
 }
 
-fn is_code(line: &str) -> bool {
-    let is_remark = REMARKS.iter().any(|start| line.starts_with(start));
-    let does_more = line.starts_with("echo ") && line.contains(['>', '|', ';', '&']);
-    !line.is_empty() && (!is_remark || does_more)
+fn asks_for_role(script: &str) -> bool {
+    has_any(script, QUERIES) || has_any(script, ROUTES) && has_any(script, API_MARKS)
+}
+
+/// Whether the line only says something.
+fn is_shell_remark(line: &str) -> bool {
+    if !line.starts_with("echo ") {
+        // The second is for a script that is fed to Node.
+        return line.starts_with('#') || line.starts_with("// ");
+    }
+    // A backslash at the end makes text of the next line.
+    without_prose(line, &['"', '\''])
+        .is_some_and(|code| !code.contains(['>', '<', '|', ';', '&']) && !code.ends_with('\\'))
+}
+
+fn is_javascript_remark(line: &str) -> bool {
+    let code = without_prose(line, &['"', '\'', '`']).unwrap_or_default();
+    let code = code.split("//").next().unwrap_or_default();
+    let call = code.trim_end_matches([';', ' ']).strip_suffix(')');
+    let is_log = call
+        .and_then(|call| call.split_once('('))
+        .is_some_and(|(name, arguments)| {
+            LOGGERS.contains(&name) && !arguments.contains(['(', ')', '=', ';'])
+        });
+    line.starts_with("//") || is_log
+}
+
+/// The line without what stands in `quotes`, but with each `${…}` and `$(…)` there. `None` if a
+/// quote is left open.
+fn without_prose(line: &str, quotes: &[char]) -> Option<String> {
+    let mut code = String::new();
+    let (mut quote, mut brackets, mut previous) = (None, 0, ' ');
+    for character in line.chars() {
+        let is_escaped = previous == '\\';
+        let is_opening = matches!(character, '{' | '(') && (previous == '$' || brackets > 0);
+        match quote {
+            None if quotes.contains(&character) && !is_escaped => quote = Some(character),
+            None => code.push(character),
+            Some(_) if is_opening || brackets > 0 => {
+                brackets += usize::from(is_opening);
+                brackets -= usize::from(matches!(character, '}' | ')'));
+                code.push(character);
+            }
+            // In the shell's single quotes, a backslash escapes nothing.
+            Some('\'') if character == '\'' && is_escaped => return None,
+            Some(open) if open == character && !is_escaped => quote = None,
+            Some(_) => {}
+        }
+        previous = if is_escaped { ' ' } else { character };
+    }
+    quote.is_none().then_some(code)
 }
 
 fn names_in(line: &str) -> impl Iterator<Item = &str> {

@@ -118,8 +118,11 @@ impl<'s> Options<'s> {
     /// Clients differ on which of two settings wins, so the looser counts.
     pub fn set_mode(&mut self, scale: &Scale, value: &str, span: Span) {
         let value = value.trim();
-        // An expression could be any of them.
+        // An expression could be any of them, and an edit to it could choose a looser one.
         let position = scale.values.iter().position(|known| *known == value);
+        if value.contains("${{") {
+            self.other(scale.name, &compact_expressions(value), span);
+        }
         let level = Level {
             rank: position.unwrap_or(scale.values.len() - 1) as u64,
             default: scale.default,

@@ -5,15 +5,17 @@ use std::collections::BTreeSet;
 
 use smol_str::SmolStr;
 
+use super::arguments::is_flag;
 use super::conditions::has_any;
 use super::job::Site;
 use super::programs::{are_named_in, is_among};
-use super::script::{assignment, shield_expressions};
+use super::script::{DEEPEST, assignment, script_among, shield_expressions};
 use super::{AgentStep, Aspect, as_given};
 use crate::grant::Power;
+use crate::launch::programs::program_name;
 use crate::syntax::{Node, shell};
 use crate::text::source::Text;
-use crate::text::work::{Bounded, Work};
+use crate::text::work::{Bounded, TooComplex, Work};
 
 /// A revision with one of these in it is a pull request's.
 #[rustfmt::skip]
@@ -24,12 +26,19 @@ const HEAD_MARKS: &[&str] = &[
 /// The subcommands of `git` that put a revision's files in the working tree.
 const MOVES: &str = "checkout cherry-pick merge pull rebase reset restore switch";
 
+/// Those that give a revision a name.
+const NAMERS: &str = "branch tag update-ref";
+/// The options before a subcommand that take a value.
+const GIT_OPTIONS: &str = "-C -c --git-dir --work-tree";
+
 /// Follows a pull request's head through a job's steps.
 struct Trail<'a> {
     site: &'a Site<'a>,
     work: &'a Work,
     /// The branches that hold it, and the variables, each with its `$`.
     holders: BTreeSet<String>,
+    /// How the branches start that a refspec with a `*` fills.
+    prefixes: Vec<String>,
 }
 
 pub fn read(agent: &mut AgentStep, site: &Site, work: &Work) -> Bounded<()> {
@@ -38,6 +47,7 @@ pub fn read(agent: &mut AgentStep, site: &Site, work: &Work) -> Bounded<()> {
         site,
         work,
         holders,
+        prefixes: Vec::new(),
     };
     for step in site.earlier_steps().iter().chain([site.step]) {
         if let Some(head) = trail.step(step)? {
@@ -55,8 +65,7 @@ impl Trail<'_> {
             let value = variables.expand(&as_given(&variable.value), self.work)?;
             self.assign(variable.name(), &value)?;
         }
-        if let Some(mut revision) = revision_at_root(step) {
-            revision.value = variables.expand(&revision, self.work)?.into();
+        if let Some(revision) = self.revision_at_root(step)? {
             return Ok(self.is_head(&revision)?.then_some(revision));
         }
         let script = step.get("run").and_then(Node::as_text);
@@ -70,7 +79,7 @@ impl Trail<'_> {
             commands.truncate(last.map_or(usize::MAX, |index| index + 1));
         }
         for command in commands {
-            if let Some(value) = self.command(command)? {
+            if let Some(value) = self.command(command, 0)? {
                 let (value, span) = (value.into(), script.span);
                 return Ok(Some(Text { value, span }));
             }
@@ -78,9 +87,24 @@ impl Trail<'_> {
         Ok(None)
     }
 
+    fn revision_at_root(&self, step: &Node) -> Bounded<Option<Text>> {
+        let input = |name| step.get("with")?.get(name)?.as_text();
+        let Some(mut revision) = input("ref") else {
+            return Ok(None);
+        };
+        let variables = &self.site.variables;
+        let path = variables.expand(&input("path").unwrap_or_default(), self.work)?;
+        revision.value = variables.expand(&revision, self.work)?.into();
+        Ok(may_be_root(&path).then_some(revision))
+    }
+
     /// What to call the command, if it checks the head out.
-    fn command(&mut self, words: &[String]) -> Bounded<Option<String>> {
+    fn command(&mut self, words: &[String], depth: usize) -> Bounded<Option<String>> {
         let line = words.join(" ");
+        self.work.spend(line.len())?;
+        if depth > DEEPEST {
+            return Err(TooComplex);
+        }
         let is_message = line.starts_with("echo ") || line.starts_with("printf ");
         if !is_message || line.contains("GITHUB_ENV") {
             for (name, value) in words.iter().filter_map(|word| assignment(word)) {
@@ -93,27 +117,70 @@ impl Trail<'_> {
         if line.contains("gh pr checkout") {
             return Ok(Some("gh pr checkout".to_owned()));
         }
-        // A script for another shell is one word, so the words are parted anew.
-        let mut words = line.split_whitespace().skip_while(|word| *word != "git");
-        let Some(verb) = words.find(|word| is_among(word, MOVES) || *word == "fetch") else {
-            return Ok(None);
+        let Some(script) = inner_script(words) else {
+            let start = words.iter().position(|word| program_name(word) == "git");
+            return start.map_or(Ok(None), |start| self.git(&words[start + 1..]));
+        };
+        for inner in shell::split(&script).pipelines.iter().flatten() {
+            if let Some(name) = self.command(inner, depth + 1)? {
+                return Ok(Some(name));
+            }
+        }
+        Ok(None)
+    }
+
+    fn git(&mut self, mut words: &[String]) -> Bounded<Option<String>> {
+        let mut is_at_root = true;
+        let (verb, arguments) = loop {
+            words = match words {
+                [option, value, rest @ ..] if is_among(option, GIT_OPTIONS) => {
+                    is_at_root &= option != "-C" || may_be_root(value);
+                    rest
+                }
+                [option, rest @ ..] if is_flag(option) => rest,
+                [verb, arguments @ ..] => break (verb.as_str(), arguments),
+                [] => return Ok(None),
+            };
         };
         let (mut previous, mut has_head) = ("", false);
-        for word in words {
+        for word in arguments {
             let is_new_branch = is_among(previous, "-b -B -c -C");
             if !is_new_branch && self.is_head(word)? {
                 has_head = true;
                 if let Some((_, branch)) = word.rsplit_once(':') {
-                    self.holders.insert(branch_name(branch).to_owned());
+                    self.hold(branch);
                 }
             }
             previous = word;
         }
-        if has_head && verb == "fetch" {
-            self.holders.insert("FETCH_HEAD".to_owned());
+        if !has_head {
+            return Ok(None);
         }
-        let keeps_files = verb == "fetch" || verb == "reset" && !line.contains("--hard");
-        Ok((has_head && !keeps_files).then(|| format!("git {verb}")))
+        if verb == "fetch" {
+            self.hold("FETCH_HEAD");
+        } else if is_among(verb, NAMERS)
+            && let Some(name) = arguments.iter().find(|word| !is_flag(word))
+        {
+            self.hold(name);
+        }
+        let is_soft = verb == "reset" && !arguments.iter().any(|word| word == "--hard");
+        Ok((is_at_root && is_among(verb, MOVES) && !is_soft).then(|| format!("git {verb}")))
+    }
+
+    fn hold(&mut self, reference: &str) {
+        let branch = branch_name(reference);
+        // `git checkout` finds a remote's branch without the remote's name.
+        let remote = reference.strip_prefix("refs/remotes/");
+        let short = remote.and_then(|rest| Some(rest.split_once('/')?.1));
+        let short = short.filter(|name| !name.starts_with('*'));
+        for name in short.into_iter().chain([branch]) {
+            match name.split_once('*') {
+                Some((prefix, _)) => self.prefixes.push(prefix.to_owned()),
+                None => {
+                    self.holders.insert(name.to_owned());
+                }
+            }
+        }
     }
 
     fn assign(&mut self, name: &str, value: &str) -> Bounded<()> {
@@ -124,8 +191,15 @@ impl Trail<'_> {
     }
 
     fn is_head(&self, word: &str) -> Bounded<bool> {
-        if names_head(word) || self.holders.contains(branch_name(word)) {
-            return Ok(true);
+        // It may be a command that prints a revision, as in `$(git rev-parse FETCH_HEAD^0)`.
+        for part in word.split([' ', '(', ')', '^', '"', '\'']) {
+            self.work.spend(self.prefixes.len())?;
+            let branch = branch_name(part);
+            let is_held = self.holders.contains(branch)
+                || self.prefixes.iter().any(|start| branch.starts_with(start));
+            if is_held || names_head(part) {
+                return Ok(true);
+            }
         }
         for rest in word.split('$').skip(1) {
             let rest = rest
@@ -156,11 +230,16 @@ fn names_head(text: &str) -> bool {
     has_any(text, HEAD_MARKS) || text.trim_start_matches('+').starts_with("pull/")
 }
 
-fn revision_at_root(step: &Node) -> Option<Text> {
-    let inputs = step.get("with")?;
-    let path = inputs.get("path").and_then(Node::as_str);
-    let path: String = path.unwrap_or_default().split_whitespace().collect();
-    let mut folders = path.trim_start_matches("${{github.workspace}}").split('/');
-    let is_at_root = folders.all(|folder| matches!(folder, "" | ".")) || path.contains("..");
-    inputs.get("ref")?.as_text().filter(|_| is_at_root)
+/// What the command hands to another shell, or to a function that evaluates it.
+fn inner_script(words: &[String]) -> Option<String> {
+    match words {
+        [first, rest @ ..] if is_among(first, "eval retry") => Some(rest.join(" ")),
+        _ => script_among(words).map(str::to_owned),
+    }
+}
+
+fn may_be_root(path: &str) -> bool {
+    let mut folders = path.trim().split('/');
+    let is_unknown = path.starts_with('/') || path.contains("..");
+    is_unknown || folders.all(|name| matches!(name, "" | ".") || name.starts_with('$'))
 }

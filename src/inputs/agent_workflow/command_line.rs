@@ -1,6 +1,7 @@
 //! One command that runs an agent's program: whether it sets the agent to work, and with what.
 
 use super::arguments::{Options, Scale, is_flag, words_of};
+use super::formula::KEPT_SPACE;
 use super::job::Site;
 use super::programs::{AGENTS_FLAGS, Flag, Program, is_among};
 use super::{AgentStep, agentic, credentials, setup};
@@ -166,7 +167,8 @@ impl CommandLine {
         let operands = self.operands.iter().enumerate();
         operands.filter_map(move |(index, word)| {
             let is_unknown = word.starts_with('$') && !credentials::has_harmless_name(word);
-            let chooses_flag = word.starts_with("${{") && word.contains("'-");
+            let chooses_flag =
+                word.starts_with("${{") && word.replace(KEPT_SPACE, "").contains("'-");
             (is_unknown && index >= known || chooses_flag).then_some(word)
         })
     }

@@ -32,6 +32,9 @@ const HARMLESS_ENDINGS: &str = "ATTEMPTS AUTOUPDATER BUDGET DEBUG LENGTH LOG OUT
 /// Switches that hold an agent back. What holds when one is not set depends on other settings.
 const LIMITING_VARIABLES: &str = "CLAUDE_CODE_SUBPROCESS_ENV_SCRUB GEMINI_SANDBOX";
 
+const OWN_OWNER: &str = "${{ github.repository_owner }}";
+const OWN_NAME: &str = "${{ github.event.repository.name }}";
+
 const NONE: u64 = 0;
 const READ: u64 = 1;
 const WRITE: u64 = 2;
@@ -119,6 +122,7 @@ pub fn read_app_tokens(agent: &mut AgentStep, site: &Site) {
         let id = maker.get("id").and_then(Node::as_str).unwrap_or_default();
         if outputs.contains(&*id.to_lowercase()) {
             read_app_scopes(agent, maker);
+            read_app_repositories(agent, maker);
         }
     }
 }
@@ -151,11 +155,6 @@ fn read_app_scopes(agent: &mut AgentStep, maker: &Node) {
                     span,
                 );
             }
-            // They say which repositories the token is for.
-            None if matches!(&*name, "owner" | "repositories") => {
-                let power = Power::Decides(value.clone());
-                agent.grant(Aspect::AppTokenReach(name.into()), power, target, span);
-            }
             None => {}
         }
     }
@@ -167,6 +166,30 @@ fn read_app_scopes(agent: &mut AgentStep, maker: &Node) {
             "all of the app's permissions",
             maker.anchor(),
         );
+    }
+}
+
+/// With neither input, the token is for the workflow's own repository.
+fn read_app_repositories(agent: &mut AgentStep, maker: &Node) {
+    let inputs = maker.get("with").map(Node::entries).unwrap_or_default();
+    let [owner, listed] = ["owner", "repositories"].map(|name| {
+        let input = inputs
+            .iter()
+            .find(|it| it.name().eq_ignore_ascii_case(name));
+        let text = input.map(|input| as_given(&input.value));
+        text.filter(|text| !text.trim().is_empty())
+    });
+    let Some(given) = listed.as_ref().or(owner.as_ref()) else {
+        return;
+    };
+    let owner = owner.as_deref().unwrap_or(OWN_OWNER).trim();
+    let names = listed.as_deref().unwrap_or("*").split([',', '\n']);
+    for name in names.map(str::trim).filter(|name| !name.is_empty()) {
+        let target = format!("{owner}/{name}");
+        let pattern = compact(&target);
+        if pattern != compact(&format!("{OWN_OWNER}/{OWN_NAME}")) {
+            agent.rule(Aspect::AppTokenReach, &pattern, 1, &target, given.span);
+        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! The repository's files that a step hands to its agent.
 
+use super::formula::fallback_of;
 use super::job::Site;
 use crate::syntax::Node;
 use crate::text::paths::joined;
@@ -47,11 +48,9 @@ impl NamedFile {
         let printed = path
             .strip_prefix("$(cat ")
             .and_then(|rest| rest.strip_suffix(')'));
+        let path = printed.unwrap_or(path).trim_matches([' ', '\n', '"']);
         Self {
-            path: printed
-                .unwrap_or(path)
-                .trim_matches([' ', '\n', '"'])
-                .to_owned(),
+            path: fallback_of(path).to_owned(),
             purpose,
         }
     }

@@ -10,6 +10,10 @@ use crate::text::work::{Bounded, TooComplex, Work};
 const DEEPEST: usize = 12;
 const MOST_WAYS: usize = 1024;
 
+/// Unlike a space, it parts no words.
+pub const KEPT_SPACE: char = '\u{2423}';
+const FROM_JSON: &str = "fromjson(";
+
 /// A set of the tests of one condition, with a bit for each.
 type Tests = u128;
 
@@ -38,12 +42,44 @@ pub fn implies(given: &[SmolStr], goal: &str, work: &Work) -> Bounded<bool> {
 }
 
 pub fn compact(condition: &str) -> String {
-    condition.to_lowercase().split_whitespace().collect()
+    without_spaces(&condition.to_lowercase())
 }
 
-/// Takes the spaces out of each `${{ }}`, and leaves the text around them.
+/// Leaves no space in any `${{ }}`, and the text around them as it is.
 pub fn compact_expressions(text: &str) -> String {
-    respell_expressions(text, |expression| expression.split_whitespace().collect())
+    respell_expressions(text, without_spaces)
+}
+
+/// What `${{ inputs.name || 'fallback' }}` comes to when nothing is given. Other text stays.
+pub fn fallback_of(text: &str) -> &str {
+    let expression = text
+        .strip_prefix("${{")
+        .and_then(|it| it.strip_suffix("}}"));
+    let last = expression.and_then(|expression| expression.rsplit_once("||"));
+    last.map_or(text, |(_, last)| last.trim_matches([' ', '\'']))
+}
+
+/// A space in a string is part of its value, so it becomes [`KEPT_SPACE`].
+fn without_spaces(expression: &str) -> String {
+    let mut compacted = String::new();
+    for (index, part) in expression.split('\'').enumerate() {
+        let is_string = index % 2 == 1;
+        let name = compacted.get(compacted.len().saturating_sub(FROM_JSON.len())..);
+        let is_json = is_string && name.is_some_and(|name| name.eq_ignore_ascii_case(FROM_JSON));
+        let mut keeps_spaces = is_string && !is_json;
+        let mut previous = '\'';
+        compacted.extend((index > 0).then_some('\''));
+        for character in part.chars() {
+            keeps_spaces ^= is_json && character == '"' && previous != '\\';
+            if !character.is_whitespace() {
+                compacted.push(character);
+            } else if keeps_spaces {
+                compacted.push(KEPT_SPACE);
+            }
+            previous = character;
+        }
+    }
+    compacted
 }
 
 /// Equal for two spellings of the same expressions.

@@ -6,6 +6,7 @@ mod actions;
 mod agentic;
 mod arguments;
 mod checkout;
+mod chores;
 mod command_line;
 mod conditions;
 mod credentials;
@@ -92,8 +93,8 @@ pub enum Aspect {
     Token,
     /// The scopes of a GitHub App's token that an earlier step makes for it.
     AppToken,
-    /// The input that says which repositories that token is for.
-    AppTokenReach(SmolStr),
+    /// The other repositories that this token is for.
+    AppTokenReach,
     /// Those that a job hands to the workflow that it calls.
     Secrets,
     /// A checkout of code that the pull request's author wrote.
@@ -123,7 +124,7 @@ impl Aspect {
             | Self::Users(_) => GrantKind::Trigger,
             Self::Token
             | Self::AppToken
-            | Self::AppTokenReach(_)
+            | Self::AppTokenReach
             | Self::Secrets
             | Self::Variable(_) => GrantKind::Environment,
             Self::Checkout => GrantKind::File,
@@ -183,6 +184,7 @@ impl AgentStep {
     /// `span` is in the file where the step is placed, which moves while its callers are read.
     fn grant(&mut self, aspect: Aspect, power: Power, target: impl Into<SmolStr>, span: Span) {
         let place = self.place.source.at(span);
+        let target = target.into().replace(formula::KEPT_SPACE, " ");
         self.grants.push(Grant::new(aspect, power, target, place));
     }
 

@@ -5,19 +5,23 @@ use super::programs::is_among;
 use crate::launch::programs::program_name;
 
 /// Words after which the program is still to come.
-const WRAPPERS: &str = "bun bunx command dlx env exec nice nohup npm npx pnpm pnpx setsid stdbuf \
-                        sudo time timeout x xargs yarn";
+const WRAPPERS: &str = "bun bunx caffeinate chrt command dlx env exec ionice nice nohup npm npx \
+                        pnpm pnpx setsid stdbuf sudo taskset time timeout unshare x xargs yarn";
 /// Their options that take a value, which may be an agent's name.
 const WRAPPERS_OPTIONS: &str = "-u --user -g -v -V -F --filter -w --workspace -p --package -C \
-                                --chdir --cwd --dir --prefix";
+                                -I -a --chdir --cwd --dir --prefix";
 /// These run the command that follows their options.
-const LAUNCHERS: &str = "firejail gh node retry srt unbuffer xvfb-run";
+const LAUNCHERS: &str = "bash firejail gh node parallel retry sh srt strace unbuffer xvfb-run";
+/// The same after a host, a user or a path.
+const TARGETED: &str = "chroot flock gosu ssh su-exec";
 /// The same after one of [`VERBS`].
 const RUNNERS: &str =
     "conda devbox devcontainer doppler dotenvx infisical op pipenv pixi poetry uv";
 /// The same after one of [`VERBS`] and what to run it in.
 const CONTAINERS: &str = "direnv docker docker-compose kubectl mise nerdctl nix podman";
 const VERBS: &str = "develop exec run shell";
+/// What follows their `--` is for a script or a test, and is no command.
+const TESTERS: &str = "cargo jest pytest run run-script test vitest";
 /// The options of all those that are known to take no value.
 const BARE_OPTIONS: &str = "-- -a -d -it -t -T -y --init --privileged --rm --yes";
 
@@ -36,7 +40,9 @@ pub enum Position {
     TargetOrLaunched,
     /// Anywhere behind `awf`, a firewall that is made for agents and runs them through scripts.
     Firewalled,
+    /// An argument of a program that may run what follows its `--`.
     Argument,
+    TestersArgument,
 }
 
 impl Position {
@@ -58,6 +64,7 @@ impl Position {
         match self {
             Self::Firewalled => self,
             _ if word == "awf" => Self::Firewalled,
+            Self::Argument if word == "--" => Self::Launched,
             Self::RunnersVerb if is_among(word, VERBS) => Self::Launched,
             Self::ContainersVerb if is_among(word, VERBS) => Self::Target,
             Self::Target | Self::TargetOrLaunched if is_value => Self::TargetOrLaunched,
@@ -70,13 +77,20 @@ impl Position {
 
     fn after_program(self, word: &str) -> Self {
         let name = program_name(word);
-        let is_setting = word.contains('=') || word.starts_with(|it: char| it.is_ascii_digit());
+        // As in `A=b`, `10m`, `KILL` or `{}`.
+        let is_operand = word.contains('=')
+            || word.starts_with(|first: char| first.is_ascii_digit())
+            || !word.contains(char::is_lowercase);
         match name.as_str() {
-            name if is_flag(word) || word == "--" || is_setting || is_among(name, WRAPPERS) => self,
+            // It may be a wrapper, its operand or nothing at all.
+            _ if word.starts_with('$') => Self::Launched,
+            name if is_flag(word) || is_operand || is_among(name, WRAPPERS) => self,
+            name if name.ends_with(".sh") => Self::Launched,
             name if is_among(name, LAUNCHERS) => Self::Launched,
             name if is_among(name, RUNNERS) => Self::RunnersVerb,
             name if is_among(name, CONTAINERS) => Self::ContainersVerb,
-            "ssh" => Self::Target,
+            name if is_among(name, TARGETED) => Self::Target,
+            name if is_among(name, TESTERS) => Self::TestersArgument,
             _ => Self::Argument,
         }
     }

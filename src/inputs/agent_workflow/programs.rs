@@ -75,7 +75,8 @@ pub const PROGRAMS: &[Program] = &[
              Flag::Sets(&Scale::PERMISSION_MODE, "bypassPermissions")),
             ("--permission-mode", Flag::Mode(&Scale::PERMISSION_MODE)),
             ("--strict-mcp-config", Flag::Limit("--strict-mcp-config")),
-            ("--setting-sources", Flag::Only("--setting-sources")),
+            // A source that is left out takes its denials and guards with it.
+            ("--setting-sources", Flag::Decides),
             ("--settings", Flag::Settings),
             ("--allowedTools --allowed-tools", Flag::AllowedTools),
             ("--disallowedTools --disallowed-tools", Flag::DeniedTools),

@@ -6,7 +6,7 @@ use super::arguments::Options;
 use super::credentials::has_harmless_name;
 use super::job::Site;
 use super::programs::PROGRAMS;
-use super::{AgentStep, as_given};
+use super::{AgentStep, as_given, chores};
 use crate::inputs::client::Client;
 use crate::syntax::Node;
 use crate::text::paths::file_name;
@@ -40,13 +40,10 @@ pub fn names_key(text: &str) -> bool {
     key_in(&text.to_ascii_uppercase(), AGENT_KEYS).is_some()
 }
 
-/// GitHub's own actions run no agent, though they may check that its key is there.
-const KNOWN_OWNERS: &[&str] = &["actions/", "github/gh-aw", "githubnext/gh-aw"];
-
 /// `call` is the job or the step.
 pub fn agent_behind(uses: &str, call: &Node) -> Option<Client> {
     let path = called_path(uses);
-    if KNOWN_OWNERS.iter().any(|owner| path.starts_with(owner)) {
+    if chores::is_githubs_own(&path) {
         return None;
     }
     let handed = ["secrets", "with", "env"]
@@ -61,12 +58,15 @@ pub fn agent_behind(uses: &str, call: &Node) -> Option<Client> {
     key_in(&handed, AGENT_KEYS).or(with_key).or(named)
 }
 
-/// A script that is given an agent's key and never names it leaves it to a program that it starts.
-pub fn agent_inheriting_key(holder: &Node, script: &str) -> Option<Client> {
+/// A step that is given an agent's key by `holder`, and never names it, leaves it to a program
+/// that it starts.
+pub fn agent_inheriting_key(holder: &Node, step: &Node) -> Option<Client> {
     let variables = holder.get("env")?;
+    let script = step.get("run").and_then(Node::as_str).unwrap_or_default();
     let mut keys = AGENT_KEYS.iter();
-    let found = keys.find(|(key, _)| variables.get(key).is_some() && !script.contains(key));
-    found.map(|&(_, client)| client)
+    let (_, client) =
+        keys.find(|(key, _)| variables.get(key).is_some() && !script.contains(key))?;
+    (!chores::is_chore(step)).then_some(*client)
 }
 
 fn key_in(text: &str, keys: &[(&str, Client)]) -> Option<Client> {

@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::arguments::is_flag;
 use super::command_line::CommandLine;
+use super::formula::{compact_expressions, fallback_of};
 use super::position::{Position, is_installed};
 use super::programs::{CURSOR_KEY, PROGRAMS, Program, is_among};
 use super::variables::Variables;
@@ -12,7 +13,8 @@ use crate::launch::runners::{READERS, without_redirections};
 use crate::syntax::shell::{self, KEYWORDS};
 use crate::text::work::{Bounded, TooComplex, Work};
 
-const DEEPEST: usize = 8;
+/// How many shells may stand inside each other.
+pub const DEEPEST: usize = 8;
 const STEPS_PER_WORD: usize = 100;
 
 /// Like [`READERS`], these take a name as data.
@@ -147,7 +149,12 @@ impl Scanner<'_> {
         let mut previous = "";
         for (index, word) in words.iter().enumerate() {
             let is_cursor = word == "agent" && self.environment.env(CURSOR_KEY).is_some();
-            let name = if is_cursor { "cursor-agent" } else { word };
+            let plain = unshield(word);
+            let name = if is_cursor {
+                "cursor-agent"
+            } else {
+                fallback_of(&plain)
+            };
             if let Some(program) = program_in(name)
                 && !position.is_value(previous, word)
             {
@@ -290,7 +297,7 @@ fn is_shell(word: &str) -> bool {
 }
 
 /// The script after `-c`, wherever in the command the shell stands.
-fn script_among(words: &[String]) -> Option<&str> {
+pub fn script_among(words: &[String]) -> Option<&str> {
     let mut rest = words.iter();
     rest.find(|word| is_shell(word) || is_among(word, "su runuser script npx"))?;
     rest.find(|word| word.starts_with('-') && !word.starts_with("--") && word.contains('c'))?;
@@ -299,12 +306,13 @@ fn script_among(words: &[String]) -> Option<&str> {
 
 /// Makes each `${{ }}` part of one word.
 pub fn shield_expressions(script: &str) -> String {
+    let script = compact_expressions(script);
     let mut parts = script.split("${{");
     let mut shielded = parts.next().unwrap_or_default().to_owned();
     for part in parts {
         let (expression, rest) = part.split_at(part.find("}}").unwrap_or(0));
         shielded.push_str("${{");
-        for character in expression.chars().filter(|it| !it.is_whitespace()) {
+        for character in expression.chars() {
             let wide = char::from_u32(u32::from(character) + TO_FULL_WIDTH);
             shielded.push(
                 wide.filter(|_| SHELL_SIGNS.contains(character))

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use smol_str::SmolStr;
+use smol_str::{SmolStr, format_smolstr};
 
 use super::events::triggers_of;
 use super::job::Site;
@@ -22,20 +22,18 @@ impl Variables {
     /// What a file that nothing is known to call starts with: the defaults of its inputs.
     pub fn defaults_of(workflow: &Node) -> Self {
         let mut defaults = Self::default();
-        let by_hand =
-            triggers_of(workflow).and_then(|on| on.get("workflow_dispatch")?.get("inputs"));
-        for input in by_hand.map(Node::entries).unwrap_or_default() {
-            // One that is empty is there to be filled in, so it stays unknown.
-            let value = input.value.given("default").map(as_given);
-            if let Some(value) = value.filter(|value| !value.is_empty()) {
-                defaults.set("github.event.inputs", input.name(), value.value.clone());
-                defaults.set("inputs", input.name(), value.value);
-            }
-        }
         for input in declared_inputs(workflow) {
             if let Some(value) = input.value.given("default") {
                 defaults.set("inputs", input.name(), as_given(value).value);
             }
+        }
+        let by_hand =
+            triggers_of(workflow).and_then(|on| on.get("workflow_dispatch")?.get("inputs"));
+        for input in by_hand.map(Node::entries).unwrap_or_default() {
+            let when_called = defaults.0.get(&key("inputs", input.name()));
+            let value = typed_by_hand(input, when_called.cloned());
+            defaults.set("github.event.inputs", input.name(), value.clone());
+            defaults.set("inputs", input.name(), value);
         }
         defaults
     }
@@ -77,13 +75,11 @@ impl Variables {
     }
 
     fn set(&mut self, context: &str, name: &str, value: SmolStr) {
-        self.0
-            .insert(format!("{context}.{}", name.to_lowercase()), value);
+        self.0.insert(key(context, name), value);
     }
 
     pub fn env(&self, name: &str) -> Option<&str> {
-        let value = self.0.get(&format!("env.{}", name.to_lowercase()));
-        value.map(SmolStr::as_str)
+        self.0.get(&key("env", name)).map(SmolStr::as_str)
     }
 
     pub fn name_agent(&self, work: &Work) -> Bounded<bool> {
@@ -111,6 +107,23 @@ impl Variables {
         work.spend(STEPS_PER_VALUE + expanded.len())?;
         Ok(expanded)
     }
+}
+
+fn key(context: &str, name: &str) -> String {
+    format!("{context}.{}", name.to_lowercase())
+}
+
+/// Whoever starts the run can type anything, so it stays an expression. That holds the defaults, so
+/// that an edit to one shows wherever the input matters.
+fn typed_by_hand(input: &Entry, when_called: Option<SmolStr>) -> SmolStr {
+    let own = input.value.given("default").map(|it| as_given(it).value);
+    let mut expression = format!("inputs.{}", input.name());
+    for default in own.into_iter().chain(when_called) {
+        if !default.is_empty() {
+            expression.extend([" || '", &default.replace(['{', '}', '\''], ""), "'"]);
+        }
+    }
+    format_smolstr!("${{{{ {expression} }}}}")
 }
 
 fn declared_inputs(workflow: &Node) -> &[Entry] {

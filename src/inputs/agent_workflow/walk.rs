@@ -151,7 +151,7 @@ impl<'w> Walk<'w> {
         let wants_only_calls = self.callees.is_some() && caller.is_none();
         for job in Job::all_in(root, source) {
             let found_before = self.found.len();
-            let mut last_site = None;
+            let mut key_holders = Vec::new();
             for step in job.steps() {
                 self.work.spend(STEPS_PER_SITE)?;
                 let Some(command) = step.get("uses").or_else(|| step.get("run")) else {
@@ -174,25 +174,29 @@ impl<'w> Walk<'w> {
                     Some(path) => self.call(&site, &path)?,
                     None => self.step(&site, command.as_str().unwrap_or_default())?,
                 }
-                last_site = Some(site);
+                let client = remote::agent_inheriting_key(job.node, step);
+                key_holders.extend(client.map(|client| (site, client)));
             }
-            if let Some(site) = last_site.filter(|_| self.found.len() == found_before) {
-                self.job_with_key(&site)?;
+            if self.found.len() == found_before {
+                self.guess_agents(&key_holders)?;
             }
         }
         Ok(())
     }
 
-    /// A job that has an agent's key and shows no agent counts as one, at its last step.
-    fn job_with_key(&mut self, last: &Site) -> Bounded<()> {
-        let mut calls = last.job.steps().iter().filter_map(|step| step.get("uses"));
-        match remote::agent_inheriting_key(last.job.node, "") {
-            // What a call leads to is read, and so needs no guess.
-            Some(client) if calls.all(|uses| local_path(uses).is_none()) => {
-                self.add(last, client, |_| Ok(()))
-            }
-            _ => Ok(()),
+    /// In a job that has an agent's key and shows no agent, any of these steps may be one.
+    fn guess_agents(&mut self, key_holders: &[(Site, Client)]) -> Bounded<()> {
+        let mut calls = key_holders
+            .iter()
+            .filter_map(|(site, _)| site.step.get("uses"));
+        // What a call leads to is read, and so needs no guess.
+        if calls.any(|uses| local_path(uses).is_some()) {
+            return Ok(());
         }
+        for (site, client) in key_holders {
+            self.add(site, *client, |_| Ok(()))?;
+        }
+        Ok(())
     }
 
     fn call(&mut self, site: &Site, path: &str) -> Bounded<()> {
@@ -273,7 +277,7 @@ impl<'w> Walk<'w> {
             lines = script::agents_in(&script, &site.variables, self.work)?;
         }
         if lines.is_empty()
-            && let Some(client) = remote::agent_inheriting_key(site.step, &script)
+            && let Some(client) = remote::agent_inheriting_key(site.step, site.step)
         {
             return self.add(site, client, |_| Ok(()));
         }

@@ -1,13 +1,13 @@
 //! opencode's permissions, in which the last match wins and most tools are allowed to begin with.
 
-use smol_str::format_smolstr;
+use smol_str::{SmolStr, format_smolstr};
 
 use super::approvals::Matched;
 use super::format::Keys;
 use super::reader::ConfigReader;
 use super::settings::Setting;
 use super::topic::{List, Topic, Verdict};
-use crate::grant::{Glob, GrantKind, Level, Power, Wildcards};
+use crate::grant::{Glob, GrantKind, Level, PatternRule, Power, Wildcards};
 use crate::syntax::Node;
 use crate::text::source::{Span, Text};
 use crate::text::work::Work;
@@ -200,19 +200,24 @@ impl ConfigReader<'_> {
         // The agent may write its plans already.
         let is_plan = rule.input.starts_with(".opencode/plans/") && rule.input.ends_with(".md");
         let agent = owner.trim_end_matches(TOOLS_LIST);
-        if agent.is_empty() && rule.verdict == Verdict::Allow && !is_plan {
+        let is_allowed = rule.verdict == Verdict::Allow;
+        // The older `tools` cannot take back what `permission` allows.
+        if agent.is_empty() && !is_plan && (is_allowed || rule.agent.is_none()) {
             let topic = Topic::Setting {
                 kind: GrantKind::File,
                 holder: self.holder(),
                 key: READERS_EDIT_KEY.into(),
-                item: Some(rule.input.into()),
+                item: Some(SmolStr::default()),
             };
-            self.grant(
-                topic,
-                Power::Gives("".into()),
-                edits.shown.clone(),
-                rule.span,
-            );
+            let power = Power::Rule(PatternRule {
+                pattern: edits.pattern.clone(),
+                condition: None,
+                level: Level {
+                    rank: is_allowed.into(),
+                    default: 0,
+                },
+            });
+            self.grant(topic, power, edits.shown.clone(), rule.span);
         } else if READING_AGENTS.contains(&agent) && !is_plan {
             let level = Level {
                 rank: rule.verdict as u64,
