@@ -331,7 +331,7 @@ fn servers_that_a_step_names_get_the_server_rules() {
     let servers = r#"{"mcpServers": {"a": {"command": "a"}, "b": {"command": "./b.sh"}}}"#;
     for step in [
         "run: claude -p go --mcp-config \"$GITHUB_WORKSPACE/ci/tools.json\"",
-        "run: claude -p go --mcp-config ${{ inputs.servers || 'ci/tools.json' }}",
+        "run: claude -p go --mcp-config ci/${{ inputs.servers || 'tools' }}.json",
         "{run: copilot -p go --additional-mcp-config @tools.json, working-directory: ci}",
         "{uses: anthropics/claude-code-action@v1, with: {claude_args: --mcp-config ./ci/tools.json}}",
     ] {

@@ -5,17 +5,21 @@ use super::programs::is_among;
 use super::script::{assignment, shield_expressions};
 use crate::launch::runners::READERS;
 use crate::syntax::Node;
-use crate::syntax::shell::{self, KEYWORDS};
+use crate::syntax::shell::{self, KEYWORDS, Script};
 
 const GITHUBS_OWN: &[&str] = &["actions/", "github/gh-aw", "githubnext/gh-aw"];
 /// An action with one of these in its name prepares the job.
 const PREPARING_WORDS: &[&str] = &["cache", "install", "setup", "toolchain"];
 
 /// Like [`READERS`], these start nothing.
-const PLAIN_PROGRAMS: &str =
-    "} apt apt-get cd chmod done esac exit export fi ln mkdir rm set sleep tar touch true";
-/// Nor does any program with one of these as its first argument.
-const PLAIN_ARGUMENTS: &str = "--help --version add build ci i install sync";
+const PLAIN_PROGRAMS: &str = "} apt apt-get cd chmod corepack date done esac exit export fi ln \
+                              mkdir pwd rm set sleep tar touch true";
+/// Nor do these, when one of [`TASKS`] follows them.
+const TOOLCHAINS: &str =
+    "bun cargo docker go make node npm pip pip3 pipx pnpm poetry python python3 uv yarn";
+const TASKS: &str = "-v add build ci i install lint sync test";
+/// What may stand between the two.
+const FILLERS: &str = "-m pip run tool";
 
 /// GitHub's own actions run no agent, though they may check that its key is there.
 pub fn is_githubs_own(action: &str) -> bool {
@@ -29,8 +33,15 @@ pub fn is_chore(step: &Node) -> bool {
     }
     let script = step.get("run").and_then(Node::as_str).unwrap_or_default();
     let script = shell::split(&shield_expressions(script));
-    let mut commands = script.pipelines.iter().flatten();
-    script.nested.is_empty() && commands.all(|words| starts_nothing(words))
+    let is_plain = |script: &Script| {
+        script
+            .pipelines
+            .iter()
+            .flatten()
+            .all(|it| starts_nothing(it))
+    };
+    let mut nested = script.nested.iter().map(|inner| shell::split(inner));
+    is_plain(&script) && nested.all(|inner| inner.nested.is_empty() && is_plain(&inner))
 }
 
 fn starts_nothing(words: &[String]) -> bool {
@@ -40,7 +51,11 @@ fn starts_nothing(words: &[String]) -> bool {
     let Some(program) = words.next() else {
         return true;
     };
+    let task = words
+        .find(|word| !is_among(word, FILLERS))
+        .unwrap_or_default();
     READERS.contains(&program)
         || is_among(program, PLAIN_PROGRAMS)
-        || words.next().is_some_and(|it| is_among(it, PLAIN_ARGUMENTS))
+        || is_among(task, "--help --version")
+        || is_among(program, TOOLCHAINS) && is_among(task, TASKS)
 }

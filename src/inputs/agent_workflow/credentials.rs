@@ -2,6 +2,8 @@
 
 use std::collections::HashSet;
 
+use smol_str::SmolStr;
+
 use super::files::{NamedFile, Purpose};
 use super::formula::{canonical_expressions, compact};
 use super::job::Site;
@@ -9,7 +11,8 @@ use super::programs::is_among;
 use super::{AgentStep, Aspect, as_given};
 use crate::grant::{Level, Power, digest};
 use crate::syntax::{Node, Value, write};
-use crate::text::source::Span;
+use crate::text::source::{Span, Text};
+use crate::text::work::{Bounded, Work};
 
 /// Variables that the agents' programs act on, by how their names start.
 #[rustfmt::skip]
@@ -99,14 +102,14 @@ fn rank_of(permissions: &Node, scope: &str) -> u64 {
 }
 
 /// Only those whose output the step names.
-pub fn read_app_tokens(agent: &mut AgentStep, site: &Site) {
+pub fn read_app_tokens(agent: &mut AgentStep, site: &Site, work: &Work) -> Bounded<()> {
     let mut makers = site
         .earlier_steps()
         .iter()
         .filter(|step| makes_app_token(step))
         .peekable();
     if makers.peek().is_none() {
-        return;
+        return Ok(());
     }
     let handed = canonical_expressions(&write::canonical(site.step)).to_lowercase();
     let handed = handed.replace("['", ".").replace("']", "");
@@ -121,10 +124,12 @@ pub fn read_app_tokens(agent: &mut AgentStep, site: &Site) {
     for maker in makers {
         let id = maker.get("id").and_then(Node::as_str).unwrap_or_default();
         if outputs.contains(&*id.to_lowercase()) {
-            read_app_scopes(agent, maker);
-            read_app_repositories(agent, maker);
+            let inputs = app_inputs(site, maker, work)?;
+            read_app_scopes(agent, &inputs, maker.anchor());
+            read_app_repositories(agent, &inputs);
         }
     }
+    Ok(())
 }
 
 fn makes_app_token(step: &Node) -> bool {
@@ -134,56 +139,46 @@ fn makes_app_token(step: &Node) -> bool {
         .starts_with("actions/create-github-app-token@")
 }
 
-fn read_app_scopes(agent: &mut AgentStep, maker: &Node) {
-    let inputs = maker.get("with").map(Node::entries).unwrap_or_default();
+/// Those that have a value, by lower-case name.
+fn app_inputs(site: &Site, maker: &Node, work: &Work) -> Bounded<Vec<(String, Text)>> {
+    let mut inputs = Vec::new();
+    for input in maker.get("with").map(Node::entries).unwrap_or_default() {
+        let value = site.variables.expand(&as_given(&input.value), work)?;
+        let (value, span) = (SmolStr::from(value.trim()), input.key.span);
+        if !value.is_empty() {
+            inputs.push((input.name().to_ascii_lowercase(), Text { value, span }));
+        }
+    }
+    Ok(inputs)
+}
+
+fn read_app_scopes(agent: &mut AgentStep, inputs: &[(String, Text)], maker: Span) {
     let mut is_limited = false;
-    for input in inputs {
-        let (name, value) = (
-            input.name().to_ascii_lowercase(),
-            as_given(&input.value).value,
-        );
-        let (target, span) = (format!("{name}: {value}"), input.key.span);
-        match name.strip_prefix("permission-") {
-            _ if value.trim().is_empty() => {}
-            Some(scope) => {
-                is_limited = true;
-                agent.rule(
-                    Aspect::AppToken,
-                    scope,
-                    rank_of(&input.value, scope),
-                    &target,
-                    span,
-                );
-            }
-            None => {}
+    for (name, access) in inputs {
+        if let Some(scope) = name.strip_prefix("permission-") {
+            is_limited = true;
+            let rank = rank_of(&Node::detached(Value::Str(access.value.clone())), scope);
+            let target = format!("{name}: {}", access.value);
+            agent.rule(Aspect::AppToken, scope, rank, &target, access.span);
         }
     }
     if !is_limited {
-        agent.rule(
-            Aspect::AppToken,
-            "*",
-            WRITE,
-            "all of the app's permissions",
-            maker.anchor(),
-        );
+        let target = "all of the app's permissions";
+        agent.rule(Aspect::AppToken, "*", WRITE, target, maker);
     }
 }
 
 /// With neither input, the token is for the workflow's own repository.
-fn read_app_repositories(agent: &mut AgentStep, maker: &Node) {
-    let inputs = maker.get("with").map(Node::entries).unwrap_or_default();
-    let [owner, listed] = ["owner", "repositories"].map(|name| {
-        let input = inputs
-            .iter()
-            .find(|it| it.name().eq_ignore_ascii_case(name));
-        let text = input.map(|input| as_given(&input.value));
-        text.filter(|text| !text.trim().is_empty())
+fn read_app_repositories(agent: &mut AgentStep, inputs: &[(String, Text)]) {
+    let [owner, listed] = ["owner", "repositories"].map(|wanted| {
+        let input = inputs.iter().find(|(name, _)| name == wanted);
+        input.map(|(_, value)| value)
     });
-    let Some(given) = listed.as_ref().or(owner.as_ref()) else {
+    let Some(given) = listed.or(owner) else {
         return;
     };
-    let owner = owner.as_deref().unwrap_or(OWN_OWNER).trim();
-    let names = listed.as_deref().unwrap_or("*").split([',', '\n']);
+    let owner = owner.map_or(OWN_OWNER, |owner| owner);
+    let names = listed.map_or("*", |listed| listed).split([',', '\n']);
     for name in names.map(str::trim).filter(|name| !name.is_empty()) {
         let target = format!("{owner}/{name}");
         let pattern = compact(&target);

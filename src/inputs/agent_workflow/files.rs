@@ -1,6 +1,6 @@
 //! The repository's files that a step hands to its agent.
 
-use super::formula::fallback_of;
+use super::formula::with_fallbacks;
 use super::job::Site;
 use crate::syntax::Node;
 use crate::text::paths::joined;
@@ -50,7 +50,7 @@ impl NamedFile {
             .and_then(|rest| rest.strip_suffix(')'));
         let path = printed.unwrap_or(path).trim_matches([' ', '\n', '"']);
         Self {
-            path: fallback_of(path).to_owned(),
+            path: with_fallbacks(path),
             purpose,
         }
     }

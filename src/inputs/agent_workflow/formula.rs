@@ -12,6 +12,9 @@ const MOST_WAYS: usize = 1024;
 
 /// Unlike a space, it parts no words.
 pub const KEPT_SPACE: char = '\u{2423}';
+const CONTEXTS: &[&str] = &[
+    "env.", "github.", "inputs.", "matrix.", "needs.", "steps.", "vars.",
+];
 const FROM_JSON: &str = "fromjson(";
 
 /// A set of the tests of one condition, with a bit for each.
@@ -50,13 +53,21 @@ pub fn compact_expressions(text: &str) -> String {
     respell_expressions(text, without_spaces)
 }
 
-/// What `${{ inputs.name || 'fallback' }}` comes to when nothing is given. Other text stays.
-pub fn fallback_of(text: &str) -> &str {
-    let expression = text
-        .strip_prefix("${{")
-        .and_then(|it| it.strip_suffix("}}"));
-    let last = expression.and_then(|expression| expression.rsplit_once("||"));
-    last.map_or(text, |(_, last)| last.trim_matches([' ', '\'']))
+/// Puts in what each `${{ inputs.name || 'fallback' }}` comes to when nothing is given.
+pub fn with_fallbacks(text: &str) -> String {
+    let mut parts = text.split("${{");
+    let mut filled = parts.next().unwrap_or_default().to_owned();
+    for part in parts {
+        let (expression, rest) = part.split_once("}}").unwrap_or_default();
+        match expression.split("||").nth(1).map(str::trim) {
+            // A shell may have taken its quotes, so it is told from a name by the context.
+            Some(fallback) if !CONTEXTS.iter().any(|it| fallback.starts_with(it)) => {
+                filled.extend([fallback.trim_matches('\''), rest]);
+            }
+            _ => filled.extend(["${{", part]),
+        }
+    }
+    filled
 }
 
 /// A space in a string is part of its value, so it becomes [`KEPT_SPACE`].

@@ -133,8 +133,7 @@ impl<'a> Site<'a> {
             access::read(agent, self, &awaited[1..], work)?;
         }
         credentials::read_secrets(agent, self);
-        credentials::read_app_tokens(agent, self);
-        Ok(())
+        credentials::read_app_tokens(agent, self, work)
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::arguments::is_flag;
 use super::command_line::CommandLine;
-use super::formula::{compact_expressions, fallback_of};
+use super::formula::{compact_expressions, with_fallbacks};
 use super::position::{Position, is_installed};
 use super::programs::{CURSOR_KEY, PROGRAMS, Program, is_among};
 use super::variables::Variables;
@@ -149,12 +149,8 @@ impl Scanner<'_> {
         let mut previous = "";
         for (index, word) in words.iter().enumerate() {
             let is_cursor = word == "agent" && self.environment.env(CURSOR_KEY).is_some();
-            let plain = unshield(word);
-            let name = if is_cursor {
-                "cursor-agent"
-            } else {
-                fallback_of(&plain)
-            };
+            let plain = with_fallbacks(&unshield(word));
+            let name = if is_cursor { "cursor-agent" } else { &plain };
             if let Some(program) = program_in(name)
                 && !position.is_value(previous, word)
             {

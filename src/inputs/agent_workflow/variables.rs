@@ -88,16 +88,32 @@ impl Variables {
         Ok(is_named || self.env(programs::CURSOR_KEY).is_some())
     }
 
-    /// An expression that is more than a known name stays as it is.
+    /// `None` unless it is a known name, or starts with one and `||`.
+    fn value_of(&self, expression: &str) -> Option<SmolStr> {
+        let known = |name: &str| self.0.get(&name.trim().to_lowercase());
+        let Some((first, others)) = expression.split_once("||") else {
+            return known(expression).cloned();
+        };
+        let value = known(first).filter(|value| !matches!(value.as_str(), "" | "0" | "false"))?;
+        let inner = value
+            .strip_prefix("${{")
+            .and_then(|it| it.strip_suffix("}}"));
+        Some(match inner.filter(|inner| !inner.contains("}}")) {
+            Some(inner) => format_smolstr!("${{{{{inner}||{others}}}}}"),
+            None => value.clone(),
+        })
+    }
+
+    /// An expression whose value is not known stays as it is.
     pub fn expand(&self, text: &str, work: &Work) -> Bounded<String> {
         let mut parts = text.split("${{");
         let mut expanded = parts.next().unwrap_or_default().to_owned();
         for part in parts {
-            let known = part.split_once("}}").and_then(|(expression, rest)| {
-                Some((self.0.get(&expression.trim().to_lowercase())?, rest))
-            });
+            let known = part
+                .split_once("}}")
+                .and_then(|(expression, rest)| Some((self.value_of(expression)?, rest)));
             match known {
-                Some((value, rest)) => expanded.extend([value, rest]),
+                Some((value, rest)) => expanded.extend([&value, rest]),
                 None => expanded.extend(["${{", part]),
             }
             if expanded.len() > LONGEST + text.len() {
@@ -118,7 +134,8 @@ fn key(context: &str, name: &str) -> String {
 fn typed_by_hand(input: &Entry, when_called: Option<SmolStr>) -> SmolStr {
     let own = input.value.given("default").map(|it| as_given(it).value);
     let mut expression = format!("inputs.{}", input.name());
-    for default in own.into_iter().chain(when_called) {
+    let own = own.filter(|own| Some(own) != when_called.as_ref());
+    for default in when_called.into_iter().chain(own) {
         if !default.is_empty() {
             expression.extend([" || '", &default.replace(['{', '}', '\''], ""), "'"]);
         }

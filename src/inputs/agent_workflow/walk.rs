@@ -170,31 +170,20 @@ impl<'w> Walk<'w> {
                     variables: inherited.within([root, job.node, step], self.work)?,
                     caller,
                 };
-                match local {
-                    Some(path) => self.call(&site, &path)?,
-                    None => self.step(&site, command.as_str().unwrap_or_default())?,
+                if let Some(path) = local {
+                    self.call(&site, &path)?;
+                    continue;
                 }
+                self.step(&site, command.as_str().unwrap_or_default())?;
                 let client = remote::agent_inheriting_key(job.node, step);
                 key_holders.extend(client.map(|client| (site, client)));
             }
+            // In a job that has an agent's key and shows no agent, any of these may be one.
             if self.found.len() == found_before {
-                self.guess_agents(&key_holders)?;
+                for (site, client) in key_holders {
+                    self.add(&site, client, |_| Ok(()))?;
+                }
             }
-        }
-        Ok(())
-    }
-
-    /// In a job that has an agent's key and shows no agent, any of these steps may be one.
-    fn guess_agents(&mut self, key_holders: &[(Site, Client)]) -> Bounded<()> {
-        let mut calls = key_holders
-            .iter()
-            .filter_map(|(site, _)| site.step.get("uses"));
-        // What a call leads to is read, and so needs no guess.
-        if calls.any(|uses| local_path(uses).is_some()) {
-            return Ok(());
-        }
-        for (site, client) in key_holders {
-            self.add(site, *client, |_| Ok(()))?;
         }
         Ok(())
     }
