@@ -332,6 +332,7 @@ fn servers_that_a_step_names_get_the_server_rules() {
     for step in [
         "run: claude -p go --mcp-config \"$GITHUB_WORKSPACE/ci/tools.json\"",
         "run: claude -p go --mcp-config ci/${{ inputs.servers || 'tools' }}.json",
+        "run: claude -p go --mcp-config ${{ inputs.servers || vars.SERVERS || 'ci/tools.json' }}",
         "{run: copilot -p go --additional-mcp-config @tools.json, working-directory: ci}",
         "{uses: anthropics/claude-code-action@v1, with: {claude_args: --mcp-config ./ci/tools.json}}",
     ] {

@@ -17,7 +17,7 @@ const PLAIN_PROGRAMS: &str = "} apt apt-get cd chmod corepack date done esac exi
 /// Nor do these, when one of [`TASKS`] follows them.
 const TOOLCHAINS: &str =
     "bun cargo docker go make node npm pip pip3 pipx pnpm poetry python python3 uv yarn";
-const TASKS: &str = "-v add build ci i install lint sync test";
+const TASKS: &str = "add build ci i install lint sync test";
 /// What may stand between the two.
 const FILLERS: &str = "-m pip run tool";
 
@@ -54,8 +54,9 @@ fn starts_nothing(words: &[String]) -> bool {
     let task = words
         .find(|word| !is_among(word, FILLERS))
         .unwrap_or_default();
+    let asks_version = task == "-v" && words.next().is_none();
     READERS.contains(&program)
         || is_among(program, PLAIN_PROGRAMS)
         || is_among(task, "--help --version")
-        || is_among(program, TOOLCHAINS) && is_among(task, TASKS)
+        || is_among(program, TOOLCHAINS) && (asks_version || is_among(task, TASKS))
 }

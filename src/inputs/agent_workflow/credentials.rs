@@ -141,9 +141,11 @@ fn makes_app_token(step: &Node) -> bool {
 
 /// Those that have a value, by lower-case name.
 fn app_inputs(site: &Site, maker: &Node, work: &Work) -> Bounded<Vec<(String, Text)>> {
+    let scopes = [site.job.workflow, site.job.node, maker];
+    let variables = site.variables.within(scopes, work)?;
     let mut inputs = Vec::new();
     for input in maker.get("with").map(Node::entries).unwrap_or_default() {
-        let value = site.variables.expand(&as_given(&input.value), work)?;
+        let value = variables.expand(&as_given(&input.value), work)?;
         let (value, span) = (SmolStr::from(value.trim()), input.key.span);
         if !value.is_empty() {
             inputs.push((input.name().to_ascii_lowercase(), Text { value, span }));

@@ -13,7 +13,7 @@ const MOST_WAYS: usize = 1024;
 /// Unlike a space, it parts no words.
 pub const KEPT_SPACE: char = '\u{2423}';
 const CONTEXTS: &[&str] = &[
-    "env.", "github.", "inputs.", "matrix.", "needs.", "steps.", "vars.",
+    "env.", "github.", "inputs.", "matrix.", "needs.", "secrets.", "steps.", "vars.",
 ];
 const FROM_JSON: &str = "fromjson(";
 
@@ -59,12 +59,11 @@ pub fn with_fallbacks(text: &str) -> String {
     let mut filled = parts.next().unwrap_or_default().to_owned();
     for part in parts {
         let (expression, rest) = part.split_once("}}").unwrap_or_default();
-        match expression.split("||").nth(1).map(str::trim) {
-            // A shell may have taken its quotes, so it is told from a name by the context.
-            Some(fallback) if !CONTEXTS.iter().any(|it| fallback.starts_with(it)) => {
-                filled.extend([fallback.trim_matches('\''), rest]);
-            }
-            _ => filled.extend(["${{", part]),
+        let mut others = expression.split("||").skip(1).map(str::trim);
+        // A shell may have taken its quotes, so it is told from a name by the context.
+        match others.find(|other| !CONTEXTS.iter().any(|it| other.starts_with(it))) {
+            Some(fallback) => filled.extend([fallback.trim_matches('\''), rest]),
+            None => filled.extend(["${{", part]),
         }
     }
     filled

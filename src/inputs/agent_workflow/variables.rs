@@ -21,17 +21,24 @@ pub struct Variables(HashMap<String, SmolStr>);
 impl Variables {
     /// What a file that nothing is known to call starts with: the defaults of its inputs.
     pub fn defaults_of(workflow: &Node) -> Self {
-        let mut defaults = Self::default();
+        let events = triggers_of(workflow);
+        let has_other_events = events.is_some_and(|on| on.entries().len() > 1);
+        let (mut when_called, mut defaults) = (Self::default(), Self::default());
         for input in declared_inputs(workflow) {
-            if let Some(value) = input.value.given("default") {
-                defaults.set("inputs", input.name(), as_given(value).value);
+            if let Some(mut value) = default_of(input) {
+                when_called.set("inputs", input.name(), value.clone());
+                // Another event leaves the input empty, so what follows it and `||` counts too.
+                if has_other_events {
+                    value = left_open(input, Some(value));
+                }
+                defaults.set("inputs", input.name(), value);
             }
         }
-        let by_hand =
-            triggers_of(workflow).and_then(|on| on.get("workflow_dispatch")?.get("inputs"));
+        // Whoever starts a run by hand can type anything.
+        let by_hand = events.and_then(|on| on.get("workflow_dispatch")?.get("inputs"));
         for input in by_hand.map(Node::entries).unwrap_or_default() {
-            let when_called = defaults.0.get(&key("inputs", input.name()));
-            let value = typed_by_hand(input, when_called.cloned());
+            let when_called = when_called.0.get(&key("inputs", input.name()));
+            let value = left_open(input, when_called.cloned());
             defaults.set("github.event.inputs", input.name(), value.clone());
             defaults.set("inputs", input.name(), value);
         }
@@ -129,12 +136,15 @@ fn key(context: &str, name: &str) -> String {
     format!("{context}.{}", name.to_lowercase())
 }
 
-/// Whoever starts the run can type anything, so it stays an expression. That holds the defaults, so
-/// that an edit to one shows wherever the input matters.
-fn typed_by_hand(input: &Entry, when_called: Option<SmolStr>) -> SmolStr {
-    let own = input.value.given("default").map(|it| as_given(it).value);
+fn default_of(input: &Entry) -> Option<SmolStr> {
+    input.value.given("default").map(|it| as_given(it).value)
+}
+
+/// An input whose value is not known stays an expression. That holds the defaults, so that an edit
+/// to one shows wherever the input matters.
+fn left_open(input: &Entry, when_called: Option<SmolStr>) -> SmolStr {
     let mut expression = format!("inputs.{}", input.name());
-    let own = own.filter(|own| Some(own) != when_called.as_ref());
+    let own = default_of(input).filter(|own| Some(own) != when_called.as_ref());
     for default in when_called.into_iter().chain(own) {
         if !default.is_empty() {
             expression.extend([" || '", &default.replace(['{', '}', '\''], ""), "'"]);
