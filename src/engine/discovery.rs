@@ -78,7 +78,8 @@ pub fn candidates(revision: &Revision, view: &View) -> Result<Vec<Candidate>> {
 fn pointers_among(found: &[Candidate], revision: &Revision, view: &View) -> Result<Vec<Pointer>> {
     let limits = &view.policy.limits;
     let (mut pointers, mut total_bytes) = (Vec::new(), 0);
-    for candidate in found.iter().filter(|found| may_point(&found.path)) {
+    let configs = found.iter().filter(|found| found.kind == Kind::Config);
+    for candidate in configs.filter(|found| may_point(&found.path)) {
         // Past that limit, loading the files fails.
         if let Target::File(entry) = &candidate.target
             && total_bytes <= limits.max_total_bytes

@@ -94,19 +94,17 @@ pub fn rewritten(
         .iter()
         .filter(|document| may_grant(document))
         .map(|document| &document.source);
-    let mut sources: Vec<_> = documents.chain(policy.source()).collect();
-    sources.retain(|source| {
-        revision
-            .entry(&source.path)
-            .is_some_and(|entry| entry.file_type == FileType::Regular)
-    });
+    let sources: Vec<_> = documents.chain(policy.source()).collect();
     let paths: Vec<&str> = sources.iter().map(|source| source.path.as_str()).collect();
     let Some(mut attributes) = Attributes::read(revision, root_prefix, &paths, REWRITING)? else {
         return Ok(Vec::new());
     };
     let mut findings = Vec::new();
     for source in sources {
-        if let Some(attribute) = attributes.rewriting(&source.path, &source.text) {
+        let entry = revision.entry(&source.path);
+        if entry.is_some_and(|entry| entry.file_type == FileType::Regular)
+            && let Some(attribute) = attributes.rewriting(&source.path, &source.text)
+        {
             let message = format!(
                 "`.gitattributes` sets {} on this file, so a checkout may hold other text than the commit",
                 quote(&attribute)

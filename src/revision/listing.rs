@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use super::files::Files;
 use super::{Entry, FileType, Location};
 
 /// Enough that a run is worth handing to another core.
@@ -24,7 +25,7 @@ pub struct Listing {
 pub struct Run {
     /// What each path lacks at its start.
     pub prefix: String,
-    pub files: Arc<Vec<Entry>>,
+    pub files: Arc<Files>,
     pub range: Range<usize>,
 }
 
@@ -42,11 +43,11 @@ impl Listing {
             a.path == b.path
                 && matches!((&a.location, &b.location), (Location::Disk, Location::Disk))
         });
-        let files = Arc::new(entries);
-        let runs = (0..files.len()).step_by(FILES_PER_RUN).map(|start| Run {
+        let files = Arc::new(Files::from_iter(entries));
+        let runs = (0..files.count()).step_by(FILES_PER_RUN).map(|start| Run {
             prefix: String::new(),
             files: Arc::clone(&files),
-            range: start..files.len().min(start + FILES_PER_RUN),
+            range: start..files.count().min(start + FILES_PER_RUN),
         });
         Self::of_runs(runs.collect())
     }
@@ -85,9 +86,9 @@ impl Listing {
         let found = self.runs.par_iter().flat_map_iter(|run| {
             let wants_all = is_wanted(&run.prefix, FileType::Regular);
             let mut found = Vec::new();
-            for file in run.files() {
-                if wants_all || is_wanted(&file.path, file.file_type) {
-                    found.push(run.placed(file));
+            for index in run.range.clone() {
+                if wants_all || is_wanted(run.files.path(index), run.files.file_type(index)) {
+                    found.push(run.entry(index));
                 }
             }
             found
@@ -113,51 +114,44 @@ impl Listing {
     fn starting_at(&self, path: &str) -> impl Iterator<Item = Entry> {
         let first_run = self
             .runs
-            .partition_point(|run| run.is_before(&run.files[run.range.end - 1], path));
+            .partition_point(|run| run.is_before(run.files.path(run.range.end - 1), path));
         self.runs[first_run..].iter().flat_map(move |run| {
-            let files = run.files();
-            let first = files.partition_point(|file| run.is_before(file, path));
-            files[first..].iter().map(|file| run.placed(file))
+            let is_before = |own: &str| run.is_before(own, path);
+            let first = run.files.partition_point(run.range.clone(), is_before);
+            (first..run.range.end).map(|index| run.entry(index))
         })
     }
 }
 
 impl Run {
-    fn files(&self) -> &[Entry] {
-        &self.files[self.range.clone()]
+    fn identity(&self) -> (&str, usize, &Range<usize>) {
+        (&self.prefix, Arc::as_ptr(&self.files).addr(), &self.range)
     }
 
-    fn identity(&self) -> (&str, usize, usize) {
-        (&self.prefix, self.files().as_ptr().addr(), self.range.len())
-    }
-
-    fn is_before(&self, file: &Entry, path: &str) -> bool {
+    /// `own` is the path of one of its files, without the prefix.
+    fn is_before(&self, own: &str, path: &str) -> bool {
         match path.strip_prefix(&self.prefix) {
-            Some(rest) => file.path.as_str() < rest,
+            Some(rest) => own < rest,
             None => self.prefix.as_str() < path,
         }
     }
 
     pub fn entries(&self) -> impl Iterator<Item = Entry> {
-        self.files().iter().map(|file| self.placed(file))
+        self.range.clone().map(|index| self.entry(index))
     }
 
-    fn placed(&self, file: &Entry) -> Entry {
-        Entry {
-            path: [self.prefix.as_str(), &file.path].concat(),
-            location: file.location.clone(),
-            ..*file
-        }
+    fn entry(&self, index: usize) -> Entry {
+        self.files.entry(index, &self.prefix)
     }
 
     fn matching(&self, is_wanted: &impl Fn(&str, FileType) -> bool) -> Vec<Entry> {
         let mut path = self.prefix.clone();
         let mut found = Vec::new();
-        for file in self.files() {
+        for index in self.range.clone() {
             path.truncate(self.prefix.len());
-            path.push_str(&file.path);
-            if is_wanted(&path, file.file_type) {
-                found.push(self.placed(file));
+            path.push_str(self.files.path(index));
+            if is_wanted(&path, self.files.file_type(index)) {
+                found.push(self.entry(index));
             }
         }
         found

@@ -3,6 +3,7 @@
 mod above;
 pub mod attributes;
 pub mod commit;
+mod files;
 pub mod folder;
 pub mod git;
 mod listing;

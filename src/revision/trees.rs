@@ -1,30 +1,30 @@
 //! Lists git trees. Each tree is unpacked once, so a base costs little after its head.
 
+use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Result, anyhow, bail};
 use gix::ObjectId;
-use gix::bstr::ByteSlice;
 use gix::objs::tree::EntryKind;
 use rayon::prelude::*;
 
+use super::files::Files;
 use super::git::{MAX_LISTING_BYTES, Repository};
 use super::listing::{Listing, Run};
-use super::{Entry, FileType, Location};
+use super::{FileType, Location};
 
-/// A mode, a short name and an id.
-const USUAL_CHILD_BYTES: usize = 36;
+/// What a file takes in a tree besides its name: a mode, an id and two separators.
+const CHILD_BYTES: usize = 28;
+const USUAL_NAME_BYTES: usize = 12;
 
 #[derive(Default)]
 pub struct Trees(Mutex<HashMap<ObjectId, Arc<Tree>>>);
 
 struct Tree {
     /// Each by its name alone.
-    files: Arc<Vec<Entry>>,
+    files: Arc<Files>,
     folders: Vec<Subfolder>,
-    /// What the files would take as a list of their own.
-    file_bytes: usize,
     /// Git writes a tree in order of path, but it can be made to push any other.
     is_in_order: bool,
 }
@@ -54,7 +54,7 @@ impl Trees {
         let mut listing_bytes = 0;
         while let Some(folder) = open.last_mut() {
             let Some(inner) = folder.folders_left.next() else {
-                runs.push(folder.files_up_to(folder.tree.files.len()));
+                runs.push(folder.files_up_to(folder.tree.files.count()));
                 open.pop();
                 continue;
             };
@@ -130,47 +130,38 @@ impl<'t> Open<'t> {
     /// What its runs take, and what its files would if each were spelled out.
     fn listing_bytes(&self) -> usize {
         let runs = self.tree.folders.len() + 1;
-        let prefixes = (runs + self.tree.files.len()) * self.prefix.len();
-        runs * size_of::<Run>() + prefixes + self.tree.file_bytes
+        let prefixes = (runs + self.tree.files.count()) * self.prefix.len();
+        runs * size_of::<Run>() + prefixes + self.tree.files.entry_bytes()
     }
 }
 
 impl Tree {
     fn read(local: &gix::Repository, id: ObjectId) -> Result<Self> {
         let object = local.find_tree(id).map_err(|error| anyhow!("{error}"))?;
-        let mut files = Vec::with_capacity(object.data.len() / USUAL_CHILD_BYTES);
+        let count = object.data.len() / (CHILD_BYTES + USUAL_NAME_BYTES);
+        let mut files = Files::with_capacity(count, count * USUAL_NAME_BYTES);
         let mut folders = Vec::new();
-        let mut previous = String::new();
+        let mut previous = Cow::Borrowed("");
         let mut is_in_order = true;
         for child in object.iter() {
-            let child = child.map_err(|error| anyhow!("{error}"))?;
-            let mut name = child.filename().to_str_lossy().into_owned();
-            is_in_order &= !name.contains('/');
-            let file_type = file_type(child.mode().kind());
-            if file_type.is_none() {
-                name.push('/');
+            let child = child.map_err(|error| anyhow!("{error}"))?.inner;
+            let mut name = String::from_utf8_lossy(child.filename);
+            is_in_order &= !name.bytes().any(|byte| byte == b'/');
+            if let Some(file_type) = file_type(child.mode.kind()) {
+                let location = Location::Blob(child.oid.to_owned(), None);
+                files.push(&name, file_type, location, Some(child.mode.is_executable()));
+            } else {
+                name.to_mut().push('/');
+                folders.push(Subfolder {
+                    name: name.to_string(),
+                    id: child.oid.to_owned(),
+                    files_before: files.count(),
+                });
             }
             is_in_order &= previous < name;
-            previous.clone_from(&name);
-            match file_type {
-                Some(file_type) => files.push(Entry {
-                    path: name,
-                    file_type,
-                    location: Location::Blob(child.object_id(), None),
-                    is_executable: Some(child.mode().is_executable()),
-                }),
-                None => folders.push(Subfolder {
-                    name,
-                    id: child.object_id(),
-                    files_before: files.len(),
-                }),
-            }
+            previous = name;
         }
-        let sizes = files
-            .iter()
-            .map(|file| size_of::<Entry>() + file.path.len());
         Ok(Self {
-            file_bytes: sizes.sum(),
             files: Arc::new(files),
             folders,
             is_in_order,

@@ -122,6 +122,13 @@ impl<'a> Reader<'a> {
             .collect()
     }
 
+    /// Reports what [`named`](Self::named) would, and keeps nothing.
+    pub fn check_names(&mut self, node: &Node, field: &str) {
+        for entry in self.map(node, field).unwrap_or_default() {
+            self.key(entry, field);
+        }
+    }
+
     fn key(&mut self, entry: &Entry, field: &str) -> Option<Text> {
         entry.key.as_text().or_else(|| {
             let message = format!(
@@ -147,15 +154,18 @@ impl<'a> Reader<'a> {
 
     /// The pairs of a mapping from string to string.
     pub fn text_pairs(&mut self, node: &Node, field: &str) -> Vec<(Text, Text)> {
-        let pairs = self.named(node, field).into_iter();
+        let entries = self.map(node, field).unwrap_or_default();
+        // Most steps have one pair, and a list that grows would make room for four.
+        let mut pairs = Vec::with_capacity(entries.len());
+        for entry in entries {
+            let Some(key) = self.key(entry, field) else {
+                continue;
+            };
+            let value = entry.value.as_text();
+            let value = value.or_else(|| self.text(&entry.value, &format!("{field}.{key}")));
+            pairs.extend(value.map(|value| (key, value)));
+        }
         pairs
-            .filter_map(|(key, value)| {
-                let value = value
-                    .as_text()
-                    .or_else(|| self.text(value, &format!("{field}.{key}")))?;
-                Some((key, value))
-            })
-            .collect()
     }
 
     pub fn one_of(

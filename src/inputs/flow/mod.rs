@@ -196,7 +196,7 @@ fn check_header(reader: &mut Reader, root: &Node) {
     );
     optional_text(reader, root, "capability_id");
     if let Some(node) = root.given("trigger_conditions") {
-        reader.named(node, "trigger_conditions");
+        reader.check_names(node, "trigger_conditions");
     }
     let Some(governance) = root
         .get("governance")

@@ -72,7 +72,7 @@ pub fn read(reader: &mut Reader, node: &Node, is_dag: bool, refs: &mut Vec<Class
         _ => {}
     }
     if let Some(entry) = node.entry("input_mapping") {
-        reader.named(&entry.value, "input_mapping");
+        reader.check_names(&entry.value, "input_mapping");
         step.input_mapping = Some(entry.clone());
     }
     step.output_mapping = node
