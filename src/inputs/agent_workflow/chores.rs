@@ -54,9 +54,11 @@ fn starts_nothing(words: &[String]) -> bool {
     let task = words
         .find(|word| !is_among(word, FILLERS))
         .unwrap_or_default();
-    let asks_version = task == "-v" && words.next().is_none();
+    // Alone, `-v` asks for the version. Before a task or a program, it only asks for more output.
+    let is_harmless = |next: &str| is_among(next, TASKS) || next.contains('>');
+    let is_plain_v = task == "-v" && words.next().is_none_or(is_harmless);
     READERS.contains(&program)
         || is_among(program, PLAIN_PROGRAMS)
         || is_among(task, "--help --version")
-        || is_among(program, TOOLCHAINS) && (asks_version || is_among(task, TASKS))
+        || is_among(program, TOOLCHAINS) && (is_plain_v || is_among(task, TASKS))
 }

@@ -23,22 +23,23 @@ impl Variables {
     pub fn defaults_of(workflow: &Node) -> Self {
         let events = triggers_of(workflow);
         let has_other_events = events.is_some_and(|on| on.entries().len() > 1);
-        let (mut when_called, mut defaults) = (Self::default(), Self::default());
+        let mut defaults = Self::default();
         for input in declared_inputs(workflow) {
-            if let Some(mut value) = default_of(input) {
-                when_called.set("inputs", input.name(), value.clone());
+            if let Some(value) = default_of(input) {
+                defaults.set("inputs", input.name(), value.clone());
                 // Another event leaves the input empty, so what follows it and `||` counts too.
                 if has_other_events {
-                    value = left_open(input, Some(value));
+                    let name = before_or(input.name());
+                    defaults.set("inputs", &name, left_open(input, Some(value)));
                 }
-                defaults.set("inputs", input.name(), value);
             }
         }
         // Whoever starts a run by hand can type anything.
         let by_hand = events.and_then(|on| on.get("workflow_dispatch")?.get("inputs"));
         for input in by_hand.map(Node::entries).unwrap_or_default() {
-            let when_called = when_called.0.get(&key("inputs", input.name()));
+            let when_called = defaults.0.get(&key("inputs", input.name()));
             let value = left_open(input, when_called.cloned());
+            defaults.set("inputs", &before_or(input.name()), value.clone());
             defaults.set("github.event.inputs", input.name(), value.clone());
             defaults.set("inputs", input.name(), value);
         }
@@ -101,7 +102,8 @@ impl Variables {
         let Some((first, others)) = expression.split_once("||") else {
             return known(expression).cloned();
         };
-        let value = known(first).filter(|value| !matches!(value.as_str(), "" | "0" | "false"))?;
+        let value = known(&before_or(first)).or_else(|| known(first));
+        let value = value.filter(|value| !matches!(value.as_str(), "" | "0" | "false"))?;
         let inner = value
             .strip_prefix("${{")
             .and_then(|it| it.strip_suffix("}}"));
@@ -134,6 +136,11 @@ impl Variables {
 
 fn key(context: &str, name: &str) -> String {
     format!("{context}.{}", name.to_lowercase())
+}
+
+/// Holds what a name comes to before `||`, where that differs from what it is alone.
+fn before_or(name: &str) -> String {
+    format!("{}||", name.trim())
 }
 
 fn default_of(input: &Entry) -> Option<SmolStr> {
