@@ -2,6 +2,7 @@
 
 import argparse
 import functools
+import os
 import shutil
 import statistics
 import subprocess
@@ -45,6 +46,8 @@ def prepared(folder: Path, *writers: Callable[[Path], None]) -> Path:
         for write in writers:
             write(folder)
         done.touch()
+        # Writing the files back to disk would take a core from the next measurement.
+        os.sync()
     return folder
 
 
