@@ -78,7 +78,7 @@ pub fn find(path: &str) -> Option<Found<'_>> {
         _ => return None,
     };
     let hidden = folders_above(path)
-        .take(2)
+        .take(3)
         .find(|it| file_name(it).starts_with('.'));
     let (format, project) = match hidden {
         _ if name == "plugin.json" && is_manifest_folder(file_name(folder)) => {

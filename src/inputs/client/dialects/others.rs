@@ -4,7 +4,7 @@
 use super::Dialect;
 use crate::grant::Power;
 use crate::inputs::client::entry::holds_servers;
-use crate::inputs::client::format::{Format, Keys};
+use crate::inputs::client::format::{Contents, Format, Keys};
 use crate::inputs::client::ignore_files::ignore_file;
 use crate::inputs::client::reader::ConfigReader;
 use crate::inputs::client::settings::Meaning::{Harmless, Read};
@@ -45,9 +45,21 @@ pub static CLINE: Dialect = dialect(
     &[".cline", ".clinerules"],
     &[
         settings(".cline", &["*.json"]),
+        cline_hooks(".cline/hooks"),
+        cline_hooks(".clinerules/hooks"),
         ignore_file(&[".clineignore"]),
     ],
 );
+
+/// Cline runs the program that is named after an event.
+#[rustfmt::skip]
+const fn cline_hooks(folder: &'static str) -> Format {
+    let events = &[
+        "TaskStart", "TaskResume", "TaskCancel", "TaskComplete", "PreToolUse", "PostToolUse",
+        "UserPromptSubmit", "PreCompact", "Notification", "*.ps1",
+    ];
+    Format { contents: Contents::Code, ..settings(folder, events) }
+}
 
 pub static CRUSH: Dialect = dialect(
     &[".crush"],
