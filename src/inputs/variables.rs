@@ -7,7 +7,7 @@ use crate::text::words::is_among;
 /// A name with one of these words in it may send traffic elsewhere, load code or lift a guard.
 const WEIGHTY_WORDS: &str = "URL URI ENDPOINT HOST PROXY REGISTRY INDEX MIRROR HEADERS CERT CERTS CA \
     SSL TLS PATH HOME DIR FILE CONFIG SHELL PRELOAD OPTIONS OPTS COMMAND CMD WRAPPER EDITOR PAGER \
-    SANDBOX TRUST SCRUB PERMISSION PERMISSIONS HOOKS INJECTION SECURITY UNSAFE DANGEROUSLY SKIP";
+    ACCESS ROLE SANDBOX TRUST SCRUB PERMISSION PERMISSIONS HOOKS INJECTION SECURITY UNSAFE DANGEROUSLY SKIP";
 
 /// A name that ends in one of these only tunes or labels, unless it has a weighty word too.
 const TUNING_ENDINGS: &str = "MODEL PROMPT INSTRUCTIONS VERSION EFFORT TURNS THINKING TIMEOUT MS \
@@ -23,7 +23,7 @@ const TUNING_NAMES: &str = "CI NODE_ENV RAILS_ENV APP_ENV ENVIRONMENT LC_ALL TER
     CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC CLAUDE_CODE_DISABLE_TERMINAL_TITLE \
     CLAUDE_CODE_DISABLE_AUTO_MEMORY CLAUDE_CODE_DISABLE_FEEDBACK_SURVEY CLAUDE_CODE_DISABLE_1M_CONTEXT \
     CLAUDE_CODE_NO_FLICKER CLAUDE_CODE_TASK_LIST_ID CLAUDE_CODE_DISABLE_BACKGROUND_TASKS \
-    CLAUDE_CODE_ATTRIBUTION_HEADER";
+    CLAUDE_CODE_ATTRIBUTION_HEADER FORCE_JAVASCRIPT_ACTIONS_TO_NODE24";
 
 /// Switches that hold an agent back, each with the values that do so.
 const RESTRICTIONS: &[(&str, &str)] = &[
@@ -35,10 +35,15 @@ const RESTRICTIONS: &[(&str, &str)] = &[
 /// A name with one of these endings holds a credential, or sends the model's traffic elsewhere.
 const GIVING_ENDINGS: &[&str] = &["_KEY", "_TOKEN", "_SECRET", "_PASSWORD", "_BASE_URL"];
 
+/// These load code too, but that code may stand in for a program in order to hold it back.
+const WRAPPING_NAMES: &str = "PATH SHELL CLAUDE_CODE_SHELL CLAUDE_CODE_SHELL_PREFIX";
+
 /// Whether it only tunes something, as long as no command uses it.
 pub fn is_tuning(name: &str) -> bool {
     let ending = name.rsplit('_').next().unwrap_or_default();
-    is_among(name, TUNING_NAMES) || is_among(ending, TUNING_ENDINGS) && !is_weighty(name)
+    is_among(name, TUNING_NAMES)
+        || name.ends_with("_MAX_OUTPUT_TOKENS")
+        || is_among(ending, TUNING_ENDINGS) && !is_weighty(name)
 }
 
 pub fn is_weighty(name: &str) -> bool {
@@ -50,7 +55,7 @@ pub fn is_weighty(name: &str) -> bool {
 /// Whether taking the variable away only narrows, as long as no command uses it.
 pub fn is_safe_to_drop(name: &str) -> bool {
     GIVING_ENDINGS.iter().any(|ending| name.ends_with(ending))
-        || line_loaded_by(name, "any").is_some() && name != "CLAUDE_CODE_SHELL_PREFIX"
+        || line_loaded_by(name, "any").is_some() && !is_among(name, WRAPPING_NAMES)
 }
 
 /// The power of a known restriction. What holds when one is not set depends on other settings.

@@ -33,6 +33,8 @@ pub struct Invocation {
     pub inner: Option<usize>,
     /// The files that are redirected to its input.
     pub input_files: Vec<Text>,
+    /// The text of a heredoc.
+    pub input_text: Option<Text>,
     pub output_files: Vec<Text>,
     /// Whether a pipe, a file or a heredoc gives it something to read.
     pub is_fed: bool,
@@ -61,6 +63,7 @@ impl Invocation {
             arguments: arguments.to_vec(),
             inner: None,
             input_files: Vec::new(),
+            input_text: None,
             output_files: Vec::new(),
             is_fed: false,
             output_runs: false,

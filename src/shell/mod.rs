@@ -4,6 +4,8 @@
 //! variables, wrappers and inner shells, with the one table of [`programs`], to a list of
 //! [`Invocation`]s. Every question about a command is a query over one of the two.
 
+mod downloads;
+mod function;
 mod invocation;
 pub mod loaders;
 pub mod programs;

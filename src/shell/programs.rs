@@ -62,7 +62,7 @@ const fn interpreter(checks: &'static str) -> Kind {
 const PROGRAMS: &[(&str, Kind)] = &[
     ("sh bash zsh dash ash ksh fish cmd powershell pwsh", Kind::Shell),
     ("eval source . trap iex invoke-expression", Kind::Evaluator),
-    ("python py perl lua rscript java elixir bb osascript tsx ts-node vite-node zx", interpreter("")),
+    ("python py perl lua rscript java elixir bb osascript tsx ts-node vite-node zx coverage", interpreter("")),
     ("node nodejs", interpreter("--check -c --test")),
     ("ruby", interpreter("-c")),
     ("php", interpreter("-l")),
@@ -88,7 +88,7 @@ const PROGRAMS: &[(&str, Kind)] = &[
       gofumpt goimports golangci-lint clang-format swiftformat swiftlint ktlint rubocop pint phpstan
       php-cs-fixer shellcheck shfmt yamllint actionlint hadolint typos codespell cspell taplo
       pytest unittest jest vitest mocha rspec phpunit playwright esbuild tsup tsdown",
-     reader("-c --config --plugin --require --rulesdir")),
+     reader("-c --config -f --format --formatter --parser --plugin --reporter --require --rulesdir")),
     ("echo printf write-host write-output test [ [[ test-path for case select esac done fi } :
       true false exit return break continue shift set unset read local declare readonly export
       sleep date pwd which hash basename dirname realpath readlink mkdir rmdir rm touch chmod mktemp

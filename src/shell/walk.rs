@@ -3,9 +3,10 @@
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
+use super::function::Function;
 use super::invocation::{Invocation, joined};
 use super::loaders::line_loaded_by;
-use super::programs::{Kind, program_name};
+use super::programs::Kind;
 use super::split::{Command, Syntax, split};
 use super::variables::Variables;
 use super::word::{Part, Word, assignment};
@@ -20,6 +21,8 @@ const DEEPEST: usize = 48;
 const STEPS_PER_BYTE: usize = 64;
 const STEPS_PER_WALK: usize = 200_000;
 const STEPS_PER_WORD: usize = 16;
+/// Stands for the value that `read` gives a variable.
+const LINE_READ: &str = "$REPLY";
 
 #[derive(Clone, Debug, Default)]
 pub struct Walk {
@@ -45,6 +48,10 @@ pub struct Walker<'a> {
     outputs: HashMap<String, Range<usize>>,
     /// The arguments that were walked in case they are scripts. Remembered, so that a variable that names itself cannot loop.
     guessed: HashSet<String>,
+    /// The invocations whose output `read` takes in.
+    read_from: Vec<Range<usize>>,
+    /// The script's functions that only show or search what they are given.
+    reading_functions: HashSet<String>,
     statement: usize,
 }
 
@@ -87,35 +94,6 @@ impl Walk {
     pub fn of(script: &Text) -> Self {
         Walker::new(Syntax::Shell, &|_| None).script(script)
     }
-
-    /// The downloader whose output is run, or the program that runs a file which one saved.
-    pub fn download_runner(&self) -> Option<&Invocation> {
-        let mut saved = HashSet::new();
-        let mut certain = self.invocations.iter().filter(|it| it.is_certain);
-        certain.find(|invocation| {
-            if invocation.kind == Kind::Downloader {
-                saved.extend(saved_files(invocation).map(|file| program_name(file)));
-                return invocation.output_runs;
-            }
-            let by_path = Some(&invocation.program).filter(|it| it.contains('/'));
-            invocation.operand().into_iter().chain(by_path).any(|code| {
-                saved.contains(&program_name(code))
-                    || code.to_ascii_lowercase().contains("downloadstring")
-            })
-        })
-    }
-}
-
-fn saved_files(downloader: &Invocation) -> impl Iterator<Item = &Text> {
-    let named = downloader.arguments.windows(2).filter_map(|pair| {
-        let is_short = pair[0].starts_with('-') && !pair[0].starts_with("--");
-        let saves = is_short && pair[0].ends_with(['o', 'O'])
-            || is_among(&pair[0], "--output --output-document -OutFile");
-        (saves && pair[1].value != "-").then_some(&pair[1])
-    });
-    let by_url = downloader.arguments.iter();
-    let by_url = by_url.filter(|word| downloader.name == "wget" && word.contains("://"));
-    named.chain(by_url).chain(&downloader.output_files)
 }
 
 impl<'a> Walker<'a> {
@@ -131,6 +109,8 @@ impl<'a> Walker<'a> {
             walk: Walk::default(),
             outputs: HashMap::new(),
             guessed: HashSet::new(),
+            read_from: Vec::new(),
+            reading_functions: HashSet::new(),
             statement: 0,
         }
     }
@@ -154,6 +134,14 @@ impl<'a> Walker<'a> {
             is_certain: true,
         };
         self.walk.is_cut_short |= read(&mut self, context).is_err();
+        let runs_line = self.walk.invocations.iter().any(|it| {
+            it.program.value == LINE_READ || it.operand().is_some_and(|it| it.value == LINE_READ)
+        });
+        for printers in std::mem::take(&mut self.read_from) {
+            if runs_line {
+                self.mark_as_run(printers);
+            }
+        }
         self.walk
     }
 
@@ -173,10 +161,17 @@ impl<'a> Walker<'a> {
             self.enter(index, context);
             self.note_variables(command, context)?;
         }
-        let mut index = 0;
+        let (mut index, mut function) = (0, None);
         for pipeline in commands.split_inclusive(|command| !command.is_piped_on()) {
+            let start = self.walk.invocations.len();
+            function = function.or_else(|| Function::opened_by(&pipeline[0], start));
             self.pipeline(pipeline, index, context)?;
             index += pipeline.len();
+            if let Some(closed) = function.take_if(|open| open.is_closed_by(pipeline))
+                && closed.only_reads(&self.walk.invocations)
+            {
+                self.reading_functions.insert(closed.name);
+            }
         }
         Ok(())
     }
@@ -195,6 +190,11 @@ impl<'a> Walker<'a> {
             for item in items {
                 let values = self.variables.expand(item, &self.work)?;
                 self.variables.add(&name.text(), values);
+            }
+        }
+        if let Some(read) = words.iter().position(|word| word.bare() == Some("read")) {
+            for name in words[read + 1..].iter().filter_map(Word::bare) {
+                self.variables.add(name, vec![LINE_READ.to_owned()]);
             }
         }
         let declarers = "declare export local readonly typeset";
@@ -234,6 +234,12 @@ impl<'a> Walker<'a> {
             is_fed |= command.words.len() > 1;
         }
         self.mark_as_run(start..runner.map_or(start, |(index, _)| index));
+        let started = start..self.walk.invocations.len();
+        // The input of a loop follows its `done`.
+        let mut names = self.walk.invocations[started.clone()].iter();
+        if names.any(|it| it.name == "read" || it.name == "done" && it.is_fed) {
+            self.read_from.push(started);
+        }
         let redirections = || pipeline.iter().flat_map(|command| &command.redirections);
         let saves_script = redirections().any(|it| !it.is_input() && is_code(&it.target.text()));
         if runner.is_some() || saves_script {
@@ -315,6 +321,9 @@ impl<'a> Walker<'a> {
                 if redirection.is_input() {
                     invocation.is_fed = true;
                     invocation.input_files.extend_from_slice(&files);
+                    if redirection.is_heredoc() && invocation.runs_its_input() {
+                        invocation.input_text = Some(context.text(redirection.target.text()));
+                    }
                 } else {
                     invocation.output_files.extend_from_slice(&files);
                 }
@@ -365,12 +374,23 @@ impl<'a> Walker<'a> {
         if context.depth > DEEPEST {
             return Err(TooComplex);
         }
-        let invocation = Invocation {
+        let mut invocation = Invocation {
             is_certain: context.is_certain,
             statement: self.statement,
             ..Invocation::new(program, arguments)
         };
-        for code in [program].into_iter().chain(invocation.operand()) {
+        if self.reading_functions.contains(&**program) {
+            (invocation.kind, invocation.inner) = (Kind::Reader { code_options: "" }, None);
+        }
+        // In `export $(cat a.env)`, the file can set a variable that loads code.
+        let exported = arguments
+            .iter()
+            .filter(|_| is_among(&invocation.name, "export env"));
+        for code in [program]
+            .into_iter()
+            .chain(invocation.operand())
+            .chain(exported)
+        {
             let printers = self.outputs.get(&**code).cloned().unwrap_or_default();
             self.work.spend(printers.len())?;
             self.mark_as_run(printers);

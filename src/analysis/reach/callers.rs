@@ -11,7 +11,6 @@ use crate::inputs::client::{Client, ClientConfig, Contents, Guard, Topic, Verdic
 use crate::launch::command::walks_of;
 use crate::shell::{Invocation, Syntax, Walk, Walker};
 use crate::syntax::Node;
-use crate::text::file_types::is_code;
 use crate::text::paths::{folder_of, joined};
 use crate::text::source::{Place, Span, Text};
 use crate::text::words::quote;
@@ -192,7 +191,7 @@ impl ConfigCallers<'_> {
             });
         }
         // A client loads such a file as a program of its own.
-        if is_code(&self.config.path) {
+        if self.config.contents == Contents::Code {
             let path = Text::detached(&self.config.path);
             let (walk, trigger) = (
                 Walk::from(vec![Invocation::unknown(&[path])]),

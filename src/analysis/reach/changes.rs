@@ -16,7 +16,7 @@ use super::skill_sources::{self, SourceChange, is_lock_file};
 use crate::revision::{Entry, FileType, Revision};
 use crate::shell::names_in;
 use crate::text::file_types::{is_code, is_data, is_for_people, is_shell_script};
-use crate::text::paths::{as_prefix, file_name};
+use crate::text::paths::{as_prefix, file_name, folder_of, folders_above};
 use crate::text::words::is_among;
 
 /// A skill's files that bring in code, though they hold none.
@@ -104,8 +104,14 @@ impl Comparison<'_> {
         let guards = reached.filter(|(_, (reached, _))| reached.caller.purpose == Purpose::Guards);
         let guards: HashSet<&Item> = guards.map(|(item, _)| item).collect();
         let moved: HashSet<&str> = scripts.iter().map(|(old, _)| old.as_str()).collect();
+        // It may look for those beside itself.
+        let vacated = scripts.iter().filter(|(old, new)| {
+            guards.contains(&Item::file(old)) && folder_of(old) != folder_of(new)
+        });
+        let vacated: HashSet<&str> = vacated.map(|(old, _)| folder_of(old)).collect();
         let is_left_behind = |item: &&Item| {
-            !self.head.reach.items.contains_key(item)
+            let was_beside = folders_above(&item.path).any(|folder| vacated.contains(folder));
+            (was_beside || !self.head.reach.items.contains_key(item))
                 && !moved.contains(&*item.path)
                 && self.change.moves.with_folder(&item.path).is_none()
         };
@@ -114,19 +120,18 @@ impl Comparison<'_> {
         }
     }
 
-    /// Pairs the code that a skill keeps under another name.
-    fn find_moves_inside_skills(&mut self, differing: &BTreeSet<String>) {
+    /// Pairs the code that a skill or a plugin keeps under another name.
+    fn find_moves_inside_units(&mut self, differing: &BTreeSet<String>) {
         let (base, head) = (self.base, self.head);
-        let skill_of = |path| {
-            head.folders
-                .holder_of(path)
-                .filter(|(_, it)| matches!(it, Holder::Skill))
-        };
         let new = differing
             .iter()
             .filter(|path| base.revision.entry(path).is_none());
-        let skills: BTreeSet<&str> = new.filter_map(|path| Some(skill_of(path)?.0)).collect();
-        for prefix in skills.into_iter().map(as_prefix) {
+        let units: BTreeSet<&str> = new
+            .filter_map(|path| head.folders.holder_of(path))
+            .filter(|(_, holder)| matches!(holder, Holder::Skill | Holder::Plugin))
+            .map(|(folder, _)| folder)
+            .collect();
+        for prefix in units.into_iter().map(as_prefix) {
             let code_only_in = |own: &Revision, other: &Revision| {
                 let code = own.files.under(&prefix).filter(|it| is_code(&it.path));
                 let lone = code.filter(|it| other.entry(&it.path).is_none());
@@ -197,7 +202,11 @@ impl Comparison<'_> {
                 || is_shell_script(&item.path) && item.path.ends_with("sh");
             let what = match &before {
                 None => What::New,
-                Some(old) if !old.has_contents_of(&after) => What::Edited,
+                Some(old)
+                    if !old.has_contents_of(&after) && !self.only_follows_moves(old, &after) =>
+                {
+                    What::Edited
+                }
                 Some(old) if is_guard && needs_lf && !old.has_crlf && after.has_crlf => What::Crlf,
                 Some(old)
                     if is_guard
@@ -214,6 +223,15 @@ impl Comparison<'_> {
             self.add(item, what, reached.into(), before, Some(after));
         }
         Ok(())
+    }
+
+    /// Whether a script or a task differs only in the paths of the scripts that moved.
+    fn only_follows_moves(&self, old: &Version, new: &Version) -> bool {
+        let folder = old.place.source.folder();
+        old.text != new.text
+            && old.rewritten_by == new.rewritten_by
+            && !new.text.contains(char::REPLACEMENT_CHARACTER)
+            && self.change.moves.respelled(&old.text, folder) == new.text
     }
 
     /// Deleting a file matters if a guard crashes without it, or if something else may take its place.
@@ -305,7 +323,7 @@ impl Comparison<'_> {
                 && !self.is_same_blob(entry)
         });
         let differing: BTreeSet<String> = differing.map(|entry| entry.path).collect();
-        self.find_moves_inside_skills(&differing);
+        self.find_moves_inside_units(&differing);
         for path in differing {
             let cause = head
                 .cause_by_folder(&path)

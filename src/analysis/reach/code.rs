@@ -35,6 +35,8 @@ pub struct Leads {
     pub imports: Vec<String>,
     /// Python's absolute imports as paths, which start at the script's folder or one above it.
     pub modules: Vec<String>,
+    /// What it adds to `sys.path`, from its own folder or one above it.
+    pub module_folders: Vec<String>,
     /// The strings of each call that starts a program, as a command line.
     pub commands: Vec<String>,
     /// The strings of each line that opens a file.
@@ -72,6 +74,9 @@ impl Leads {
             }
             // As in `require(join(__dirname, 'lib', 'a'))` and `SCRIPT = ROOT / 'tools' / 'a.py'`.
             let path = strings.join("/").trim_start_matches('/').to_owned();
+            if code.contains("sys.path") {
+                leads.module_folders.push(path.clone());
+            }
             let is_path = !strings.is_empty() && !path.contains(' ');
             let is_constant = is_path && code.contains(" = ") && !code.contains(['[', '{', ',']);
             if is_path && is_import && has_mark(&code, &["__dirname", "__DIR__"]) {
@@ -138,6 +143,21 @@ pub fn agent_imported_by(text: &str) -> Option<Client> {
             .iter()
             .find(|(name, _)| line.contains(name))
             .map(|&(_, client)| client)
+    })
+}
+
+/// For a tool's settings, such as pre-commit's: what they say to run, and any shell script that they name.
+pub fn commands_in_settings(text: &str) -> impl Iterator<Item = &str> {
+    let lines = text
+        .lines()
+        .map(|line| line.trim_start_matches([' ', '\t', '-']));
+    lines.filter(|line| !is_comment(line)).flat_map(|line| {
+        let command = line
+            .strip_prefix("entry:")
+            .or_else(|| line.strip_prefix("run:"));
+        let words = line.split(|it: char| it.is_whitespace() || "\"',[]".contains(it));
+        let scripts = words.filter(|word| is_shell_script(word) && !word.contains('*'));
+        scripts.chain(command.map(|command| command.trim_matches([' ', '"', '\''])))
     })
 }
 

@@ -103,9 +103,12 @@ impl Folders {
 
     fn add_unit(&mut self, revision: &Revision, folder: &str, holder: Holder) {
         let is_in_clients = client_folder_of(folder).is_some();
-        let holds = |name: &str| revision.holds(&format!("{folder}/{name}"));
-        let is_application = || holds("src") && MANIFESTS.split(' ').any(holds);
-        if folder.is_empty() || !is_in_clients && is_application() {
+        let holds = |name: &str| revision.holds(&(as_prefix(folder) + name));
+        let is_application = || match (folder, &holder) {
+            ("", Holder::Plugin) => true,
+            _ => (folder.is_empty() || holds("src")) && MANIFESTS.split(' ').any(holds),
+        };
+        if !is_in_clients && is_application() {
             self.shared.insert(folder.to_owned());
         }
         // A plugin that is one skill is judged as a skill.

@@ -58,6 +58,11 @@ impl Moves {
                 relative.filter(|(old, new)| is_plain_path(old) && is_plain_path(new))
             {
                 text = replace_path(&text, old, new);
+                // As Windows spells them, plainly and in JSON.
+                for separator in ["\\", "\\\\"].into_iter().filter(|_| old.contains('/')) {
+                    let [old, new] = [old, new].map(|path| path.replace('/', separator));
+                    text = replace_path(&text, &old, &new);
+                }
             }
         }
         text

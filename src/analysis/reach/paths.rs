@@ -1,5 +1,7 @@
 //! The paths that a word of a command may spell.
 
+use std::path::Path;
+
 use crate::shell::is_in_name;
 use crate::text::file_types::is_code;
 
@@ -11,7 +13,8 @@ const UNKNOWN: char = '\0';
 #[derive(Debug, PartialEq, Eq)]
 pub struct Spelling {
     pub path: String,
-    /// Whether a variable stood before it, which is taken for a folder of the repository.
+    /// Whether a variable or `/` stood before it. Either may lead to a folder of the repository, as
+    /// in a container.
     pub has_unknown_start: bool,
     /// Whether a `*` in it stands for a variable.
     pub has_unknown_part: bool,
@@ -21,7 +24,8 @@ impl Spelling {
     /// `None` for a path outside the repository, or one of which nothing is known.
     pub fn of(word: &str) -> Option<Self> {
         let outside = [
-            "/",
+            "/tmp/",
+            "/dev/",
             "~",
             "$HOME",
             "${HOME",
@@ -39,7 +43,7 @@ impl Spelling {
         let path = marked.trim_start_matches([UNKNOWN, '/']);
         (!path.is_empty()).then(|| Self {
             path: path.replace(UNKNOWN, "*"),
-            has_unknown_start: marked.starts_with(UNKNOWN),
+            has_unknown_start: marked.starts_with([UNKNOWN, '/']),
             has_unknown_part: path.contains(UNKNOWN),
         })
     }
@@ -64,6 +68,12 @@ impl Spelling {
             .filter(|piece| !piece.starts_with('-'))
             .filter_map(Self::of)
             .collect()
+    }
+
+    /// Whether it names the file at `path`, if the right folder stands in for its unknown start.
+    pub fn may_name(&self, path: &str) -> bool {
+        let (own, path) = (Path::new(&self.path), Path::new(path));
+        own.ends_with(path) || path.ends_with(own)
     }
 
     /// A `*` with neither a folder nor a script's ending would take in every file.

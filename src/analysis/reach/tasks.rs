@@ -131,6 +131,9 @@ impl Tasks {
                 tasks.add_node(Part::Task(task.name().to_owned()), &task.value, call);
             }
         }
+        if let Some(checks) = at("lint-staged") {
+            tasks.add_node(Part::Task("lint-staged".to_owned()), checks, call);
+        }
         for shared in file.shared.split_whitespace().filter_map(at) {
             tasks.add_node(Part::Shared, shared, call);
         }

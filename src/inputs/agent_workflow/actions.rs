@@ -4,9 +4,12 @@ use super::arguments::{Options, Scale, json};
 use super::files::Purpose;
 use super::harmless::is_release;
 use super::job::Site;
+use super::remote::is_from_pull_request;
 use super::{AgentStep, Aspect, as_given, command_line, credentials};
+use crate::expression::secrets_in;
 use crate::inputs::client::Client;
 use crate::text::source::Text;
+use crate::text::words::is_among;
 use crate::text::work::{Bounded, Work};
 
 pub struct Action {
@@ -14,15 +17,19 @@ pub struct Action {
     pub client: Client,
     /// Whether it refuses those who cannot write to the repository, unless an input admits them.
     checks_access: bool,
-    /// An input with no row needs review when it is added or changed.
+    /// Spaces separate the names. An input with no row needs review when it is added, changed or dropped.
     inputs: &'static [(&'static str, Input)],
 }
 
 #[derive(Clone, Copy)]
 enum Input {
     Harmless,
-    /// How it logs in to the model.
+    /// Dropping it is harmless.
+    Gives,
+    /// The secret with which it logs in to the model, and which the agent can read.
     Key,
+    /// Whom it logs in as, with no key.
+    Identity,
     /// Harmless if it names a release, and not an alias, a URL or a branch.
     Version,
     /// Lines such as `NAME: value`.
@@ -94,6 +101,7 @@ const ACTIONS: &[Action] = &[
     },
 ];
 
+#[rustfmt::skip]
 const CLAUDE: &[(&str, Input)] = &[
     ("allowed_non_write_users", Input::Users),
     ("allowed_bots", Input::Bots),
@@ -103,38 +111,24 @@ const CLAUDE: &[(&str, Input)] = &[
     ("mcp_config", Input::Servers),
     ("allowed_tools", Input::AllowedTools),
     ("disallowed_tools", Input::DeniedTools),
-    ("plugins", Input::Items),
-    ("plugin_marketplaces", Input::Items),
+    ("plugins plugin_marketplaces", Input::Items),
     ("additional_permissions", Input::Scopes),
     ("include_comments_by_actor", Input::Only),
-    ("anthropic_api_key", Input::Key),
-    ("anthropic_federation_rule_id", Input::Key),
-    ("anthropic_organization_id", Input::Key),
-    ("anthropic_service_account_id", Input::Key),
-    ("anthropic_workspace_id", Input::Key),
-    ("claude_env", Input::Variables),
-    ("append_system_prompt", Input::Harmless),
-    ("assignee_trigger", Input::Harmless),
-    ("bot_id", Input::Harmless),
-    ("bot_name", Input::Harmless),
-    ("branch_name_template", Input::Harmless),
-    ("branch_prefix", Input::Harmless),
-    ("classify_inline_comments", Input::Harmless),
-    ("claude_code_oauth_token", Input::Key),
-    ("custom_instructions", Input::Harmless),
-    ("direct_prompt", Input::Harmless),
     ("exclude_comments_by_actor", Input::Excluded),
-    ("fallback_model", Input::Harmless),
-    ("include_fix_links", Input::Harmless),
-    ("label_trigger", Input::Harmless),
-    ("max_turns", Input::Harmless),
-    ("system_prompt", Input::Harmless),
-    ("timeout_minutes", Input::Harmless),
-    ("trigger_phrase", Input::Harmless),
-    ("use_commit_signing", Input::Harmless),
-    ("use_sticky_comment", Input::Harmless),
+    ("anthropic_api_key claude_code_oauth_token", Input::Key),
+    ("anthropic_federation_rule_id anthropic_organization_id anthropic_service_account_id
+      anthropic_workspace_id", Input::Identity),
+    ("claude_env", Input::Variables),
+    ("anthropic_oidc_audience base_branch display_report path_to_bun_executable
+      path_to_claude_code_executable show_full_output ssh_signing_key track_progress use_bedrock
+      use_foundry use_vertex", Input::Gives),
+    ("append_system_prompt assignee_trigger bot_id bot_name branch_name_template branch_prefix
+      classify_inline_comments custom_instructions direct_prompt fallback_model include_fix_links
+      label_trigger max_turns system_prompt timeout_minutes trigger_phrase use_commit_signing
+      use_sticky_comment", Input::Harmless),
 ];
 
+#[rustfmt::skip]
 const CODEX: &[(&str, Input)] = &[
     ("allow-users", Input::Users),
     ("allow-bot-users", Input::Bots),
@@ -143,31 +137,27 @@ const CODEX: &[(&str, Input)] = &[
     ("safety-strategy", Input::Mode(&Scale::SAFETY_STRATEGY)),
     ("codex-home", Input::Home),
     ("codex-version", Input::Version),
-    ("effort", Input::Harmless),
     ("openai-api-key", Input::Key),
-    ("output-file", Input::Harmless),
-    ("output-schema", Input::Harmless),
-    ("output-schema-file", Input::Harmless),
+    ("allow-bots responses-api-endpoint", Input::Gives),
+    ("effort output-file output-schema output-schema-file", Input::Harmless),
 ];
 
+#[rustfmt::skip]
 const GEMINI: &[(&str, Input)] = &[
     ("settings", Input::Settings),
     ("extensions", Input::Items),
-    ("gcp_location", Input::Harmless),
-    ("gemini_api_key", Input::Key),
+    ("gemini_api_key google_api_key", Input::Key),
     ("gemini_cli_version", Input::Version),
-    ("gemini_model", Input::Harmless),
-    ("github_issue_number", Input::Harmless),
-    ("github_pr_number", Input::Harmless),
-    ("google_api_key", Input::Key),
-    ("use_pnpm", Input::Harmless),
-    ("workflow_name", Input::Harmless),
+    ("gcp_project_id gcp_service_account gcp_token_format gcp_workload_identity_provider
+      gemini_debug upload_artifacts use_gemini_code_assist use_vertex_ai", Input::Gives),
+    ("gcp_location gemini_model github_issue_number github_pr_number use_pnpm workflow_name",
+     Input::Harmless),
 ];
 
 const OPENCODE: &[(&str, Input)] = &[
     ("use_github_token", Input::Limit),
-    ("mentions", Input::Harmless),
-    ("variant", Input::Harmless),
+    ("share", Input::Gives),
+    ("mentions variant", Input::Harmless),
 ];
 
 const HARMLESS_TO_ALL: &[&str] = &["model", "prompt", "prompt-file", "prompt_file"];
@@ -194,7 +184,7 @@ impl Action {
     }
 
     pub fn knows(&self, input: &str) -> bool {
-        self.inputs.iter().any(|(known, _)| *known == input)
+        self.inputs.iter().any(|(known, _)| is_among(input, known))
     }
 
     pub fn read_into(&self, agent: &mut AgentStep, site: &Site, work: &Work) -> Bounded<()> {
@@ -206,6 +196,9 @@ impl Action {
         let inputs = site.given_inputs(work)?;
         let has = |wanted: &str| inputs.iter().any(|(name, _)| name == wanted);
         options.has_token = has("github_token");
+        if let Some(uses) = site.uses().filter(|uses| is_from_pull_request(uses)) {
+            options.other("uses", uses, site.place.span);
+        }
         // With no prompt it answers mentions, for which it may edit, commit and push.
         if self.name == ACTIONS[0].name && !has("prompt") && !has("direct_prompt") {
             options.other("prompt", "left out", site.place.span);
@@ -218,11 +211,12 @@ impl Action {
     }
 
     pub fn read_input(&self, options: &mut Options, name: &str, value: &Text) {
-        let row = self.inputs.iter().find(|(known, _)| *known == name);
+        let row = self.inputs.iter().find(|(known, _)| is_among(name, known));
         match row.map(|&(_, input)| input) {
-            Some(Input::Key) => {}
+            Some(Input::Key) if secrets_in(value).iter().all(|it| is_models_key(it)) => {}
+            Some(Input::Identity) => {}
             Some(Input::Version) if is_release(value) => {}
-            Some(Input::Harmless) => options.note_secrets(value, value.span),
+            Some(Input::Harmless | Input::Key) => options.note_secrets(value, value.span),
             None if HARMLESS_TO_ALL.contains(&name) => options.note_secrets(value, value.span),
             Some(Input::Variables) => {
                 for (name, given) in value.lines().filter_map(|line| line.split_once(':')) {
@@ -269,14 +263,21 @@ impl Action {
                 options.other(name, value, value.span);
             }
             // The actions' switches are all off unless they are set.
-            None | Some(Input::Limit) if value.value == "false" => {}
+            None | Some(Input::Limit | Input::Gives) if value.value == "false" => {}
             Some(Input::Limit) => options.limit(name, value, value.span),
-            None => {
+            None => options.unknown(name, value, value.span),
+            Some(Input::Gives) => {
                 options.name_files(value, value.span);
                 options.other(name, value, value.span);
             }
         }
     }
+}
+
+fn is_models_key(secret: &str) -> bool {
+    let secret = secret.to_ascii_lowercase();
+    let mut marks = "api_key anthropic claude openai codex gemini google llm".split(' ');
+    marks.any(|mark| secret.contains(mark))
 }
 
 fn read_items(options: &mut Options, input: &str, items: &Text) {

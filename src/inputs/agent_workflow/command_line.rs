@@ -23,6 +23,8 @@ pub struct CommandLine {
     pub statement: usize,
     flags: Vec<Given>,
     operands: Vec<String>,
+    /// Whether it has something to read, which may be its whole prompt.
+    is_fed: bool,
 }
 
 struct Given {
@@ -95,6 +97,7 @@ impl CommandLine {
             .collect();
         let line = Self {
             statement: invocation.statement,
+            is_fed: invocation.is_fed,
             ..Self::new(program, &words)
         };
         let is_agent = if invocation.is_certain {
@@ -136,6 +139,7 @@ impl CommandLine {
             statement: 0,
             flags,
             operands,
+            is_fed: false,
         }
     }
 
@@ -229,7 +233,8 @@ impl CommandLine {
     /// The operands besides the prompt whose value only the run knows.
     fn possible_flags(&self) -> impl Iterator<Item = &String> {
         let mut meanings = self.flags.iter().map(|flag| flag.meaning);
-        let has_prompt = meanings.any(|meaning| matches!(meaning, Some(Flag::Prompt)));
+        let has_prompt =
+            self.is_fed || meanings.any(|meaning| matches!(meaning, Some(Flag::Prompt)));
         let known = usize::from(self.starts_with(self.program.tasks)) + usize::from(!has_prompt);
         let operands = self.operands.iter().enumerate();
         operands.filter_map(move |(index, word)| {
@@ -287,7 +292,9 @@ impl Given {
                 options.note_secrets(&value, span);
             }
             Some(Flag::Limit(name)) if value.is_empty() => options.limit(name, "", span),
-            Some(Flag::Limit(_) | Flag::Decides) => options.unknown(&self.name, &value, span),
+            Some(Flag::Limit(_) | Flag::Decides) | None => {
+                options.unknown(&self.name, &value, span)
+            }
             Some(Flag::ApprovesAll) => options.approve_all(),
             Some(Flag::Only(name)) => options.keep_only(name, &value, span),
             Some(Flag::OnlyTools) => options.keep_only(&self.name, &value, span),
@@ -307,7 +314,7 @@ impl Given {
             Some(Flag::Config) => read_config(options, &value, span),
             Some(Flag::Mode(scale)) => options.set_mode(scale, &value, span),
             Some(Flag::Sets(scale, mode)) => options.set_mode(scale, mode, span),
-            Some(Flag::Switch) | None => {
+            Some(Flag::Switch | Flag::Gives) => {
                 options.name_files(&value, span);
                 options.other(&self.name, &value, span);
             }

@@ -7,9 +7,11 @@ use super::command_line::CommandLine;
 use super::job::Site;
 use super::{agentic, as_given, harmless};
 use crate::expression;
+use crate::inputs::client::client_folder_of;
 use crate::inputs::variables::{is_tuning, is_weighty};
 use crate::shell::{self, Command, Invocation, Syntax, Walk, names_in};
 use crate::syntax::Node;
+use crate::text::file_types::is_code;
 use crate::text::words::is_among;
 use crate::text::work::{Bounded, Work};
 
@@ -84,12 +86,7 @@ pub fn of(site: &Site, last: Option<usize>, work: &Work) -> Bounded<Essence> {
 
 /// Whether the job uses the step's outputs only as prompts, so that writing them is writing a prompt.
 fn puts_out_only_prompts(site: &Site, work: &Work) -> Bounded<bool> {
-    let job = site
-        .job
-        .source
-        .text
-        .get(site.job.node.span.range())
-        .unwrap_or_default();
+    let job = site.job.text();
     work.spend(job.len() / 16)?;
     let id = site.step.get("id").map(as_given).unwrap_or_default();
     let step = format!("steps.{}.", id.to_lowercase());
@@ -153,10 +150,6 @@ impl<'s> Statement<'s> {
             .iter()
             .partition(|it| CommandLine::starting_agent(it, &site.variables).is_some());
         let (line, is_harmless) = match agents.first() {
-            None if assigns_gh_list(command, &invocations) => {
-                let name = command.words[0].assigned_name().unwrap_or_default();
-                (format!("{name}=$(gh list)"), false)
-            }
             None => (
                 command.spelling(),
                 harmless::is_harmless_command(command, &invocations),
@@ -194,21 +187,6 @@ impl<'s> Statement<'s> {
     }
 }
 
-/// As in `FOUND=$(gh issue list --search …)`, where the query only picks what the agent is to work on.
-fn assigns_gh_list(command: &Command, invocations: &[&Invocation]) -> bool {
-    let ([assignment], [search]) = (&command.words[..], invocations) else {
-        return false;
-    };
-    assignment
-        .assigned_name()
-        .is_some_and(|name| !is_weighty(name))
-        && command.redirections.is_empty()
-        && expression::all_in(&command.spelling()).all(|it| it.to_string() == "github.repository")
-        && search.name == "gh"
-        && search.has_argument("list")
-        && harmless::is_chore(search)
-}
-
 /// The variables and wrappers of an agent's command, and where its answer goes if it is obeyed there.
 fn words_around(agent: &Invocation, others: &[&Invocation], walk: &Walk) -> String {
     let mut words = Vec::new();
@@ -233,8 +211,13 @@ fn words_around(agent: &Invocation, others: &[&Invocation], walk: &Walk) -> Stri
         words.push("| sh".to_owned());
     }
     let outputs = agent.output_files.iter();
-    let steering =
-        outputs.filter(|file| file.contains("GITHUB_ENV") || file.contains("GITHUB_PATH"));
+    let steering = outputs.filter(|file| {
+        ["GITHUB_ENV", "GITHUB_PATH"]
+            .iter()
+            .any(|name| file.contains(name))
+            || is_code(file)
+            || client_folder_of(file).is_some()
+    });
     words.extend(steering.map(ToString::to_string));
     words.join(" ")
 }

@@ -46,7 +46,8 @@ const BUILD_COMMANDS: &[(&str, &str)] = &[
 ];
 
 /// Showing something, or making room, changes nothing for the agent.
-const VIEWERS: &str = "echo printf cat head tail wc ls pwd date sleep true mkdir apt apt-get";
+const VIEWERS: &str = "echo printf cat head tail wc ls pwd date sleep true mkdir apt apt-get \
+                       df du free nproc uname whoami id which";
 
 /// What a workflow passes on about its event, which grants nothing by itself.
 pub fn is_event_data(value: &str) -> bool {
@@ -147,7 +148,9 @@ pub fn is_harmless_command(command: &Command, invocations: &[&Invocation]) -> bo
 
 pub fn is_harmless_output(target: &str) -> bool {
     let is_text = is_for_people(target) || matches!(&*ending_of(target), "" | "txt");
-    let is_prompt = is_text && file_name(target).to_ascii_lowercase().contains("prompt");
+    let is_prompt = is_text
+        && !target.contains("bin/")
+        && file_name(target).to_ascii_lowercase().contains("prompt");
     is_among(target, "/dev/null 1 2") || target.contains("GITHUB_STEP_SUMMARY") || is_prompt
 }
 

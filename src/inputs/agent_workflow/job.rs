@@ -110,7 +110,19 @@ impl<'a> Job<'a> {
                 }
             }
         }
-        Ok(found.split_off(1))
+        let mut needed = found.split_off(1);
+        // An order that neither the jobs' names nor their places decide.
+        needed.sort_by_cached_key(|job| {
+            let steps = job.steps().iter();
+            let scripts = steps.filter_map(|step| step.get("run")?.as_str());
+            (Vec::from_iter(scripts), job.node.span.start)
+        });
+        Ok(needed)
+    }
+
+    pub fn text(&self) -> &'a str {
+        let text = self.source.text.get(self.node.span.range());
+        text.unwrap_or_default()
     }
 
     /// GitHub's compiler of agentic workflows wrote the file.
@@ -135,8 +147,12 @@ impl Numbering {
         }
         // Each action is counted apart, so that adding a set-up step renumbers no other.
         let mut counts: HashMap<String, usize> = HashMap::new();
+        let text = job.text().to_lowercase();
+        let used = text.split("steps.").skip(1);
+        let used: HashSet<&str> = used.filter_map(|rest| rest.split('.').next()).collect();
         for step in job.steps() {
-            if let Some(id) = step.get("id").map(as_given) {
+            let id = step.get("id").map(as_given);
+            if let Some(id) = id.filter(|id| used.contains(&*id.to_lowercase())) {
                 let action = action_name(&step.get("uses").map(as_given).unwrap_or_default());
                 let count = counts.entry(action.clone()).or_default();
                 *count += 1;

@@ -16,10 +16,10 @@ use super::{
     events, remote,
 };
 use crate::expression::{self, Expression};
-use crate::grant::{Power, digest_of_text};
+use crate::grant::{Grant, Power, digest_of_text};
 use crate::inputs::variables::{is_tuning, is_weighty};
 use crate::shell::names_in;
-use crate::syntax::{Entry, Node, one_or_many, write};
+use crate::syntax::{Entry, Node, Value, one_or_many, write};
 use crate::text::source::{Place, Text};
 use crate::text::words::{is_among, quote};
 use crate::text::work::Bounded;
@@ -28,7 +28,7 @@ use crate::text::work::Bounded;
 const OTHER_JOB_KEYS: &str = "name needs if permissions environment concurrency timeout-minutes \
                               steps env uses with secrets using";
 /// The same for a step.
-const OTHER_STEP_KEYS: &str = "name id timeout-minutes uses with run env";
+const OTHER_STEP_KEYS: &str = "name id timeout-minutes uses with run env shell";
 const DEFAULT_SHELL: &str = r#"{"run":{"shell":"bash"}}"#;
 /// A step with one of these in its text is taken to turn strangers away.
 const ACCESS_CHECKS: &[&str] = &[
@@ -69,13 +69,7 @@ impl Reader<'_, '_> {
         let may_refuse = steps.any(|step| !matches!(step.power, Power::Gives(_)));
         self.agent.has_step_that_may_refuse |= may_refuse;
         if may_refuse && (site.is_whole_job() || conditions::needs_success(site.step)) {
-            let (aspect, power) = (
-                Aspect::Gate("success()".into()),
-                Power::Restrains("".into()),
-            );
-            self.agent.place = site.place.clone();
-            self.agent
-                .grant(aspect, power, "success()", site.place.span);
+            self.add_limit(site, "success()");
         }
         Ok(())
     }
@@ -109,7 +103,7 @@ impl Reader<'_, '_> {
         for entry in entries {
             let (key, span) = (entry.name(), entry.key.span.to(entry.value.span));
             let value = match (key, entry.value.as_map()) {
-                ("strategy", Some(_)) => entry.value.get("matrix").map(as_given),
+                ("strategy", Some(_)) => entry.value.get("matrix").and_then(weighty_axes),
                 ("env", Some(_)) => weighty_variables(&entry.value),
                 _ => Some(as_given(&entry.value)),
             };
@@ -187,7 +181,11 @@ impl Reader<'_, '_> {
     fn action(&mut self, site: &Site, uses: &str) -> Bounded<()> {
         let work = self.context.work;
         let action = remote::action_name(uses);
-        let (usage, mut inputs) = (harmless::use_of(&action), site.given_inputs(work)?);
+        let usage = match remote::is_from_pull_request(uses) {
+            true => Use::Unknown,
+            false => harmless::use_of(&action),
+        };
+        let mut inputs = site.given_inputs(work)?;
         inputs.sort_by(|(a, _), (b, _)| a.cmp(b));
         if usage == Use::SetsUp {
             credentials::read_app_token(self.agent, site, &action, &inputs);
@@ -196,6 +194,10 @@ impl Reader<'_, '_> {
                 .any(|(name, value)| name == "persist-credentials" && value.value == "false")
             {
                 self.add_step(site, "keeps no credentials", Power::Restrains);
+            }
+            // With no checkout, the project's denials and guards are not there.
+            if action == "actions/checkout" && self.stage == Stage::OwnJob {
+                self.add_limit(site, "the project's own settings");
             }
             let has_secrets_for_strangers = self.agent.has_secrets_for_strangers();
             inputs.retain(|(name, value)| {
@@ -268,6 +270,10 @@ impl Reader<'_, '_> {
             self.agent.calls.push(Call::at(site, invocations));
             let settings = self.settings_of(site, &text)?;
             self.add_step(site, &(text + &settings), Power::Decides);
+            // Only under this name does the shell stop when the start of a pipe fails.
+            if site.run_setting("shell") == "bash" && site.place.text().contains(" | ") {
+                self.add_limit(site, "shell: bash");
+            }
         }
         Ok(())
     }
@@ -341,6 +347,12 @@ impl Reader<'_, '_> {
             .collect()
     }
 
+    fn add_limit(&mut self, site: &Site, name: &str) {
+        let (aspect, power) = (Aspect::Gate(name.into()), Power::Restrains("".into()));
+        let limit = Grant::new(aspect, power, name, site.place.clone());
+        self.agent.grants.push(limit);
+    }
+
     fn add_step(&mut self, site: &Site, contents: &str, power: fn(SmolStr) -> Power) {
         let lower = contents.to_lowercase();
         self.agent.exposure.is_guarded |= self.stage != (Stage::NeededJob { is_awaited: false })
@@ -376,6 +388,21 @@ fn weighty_variables(variables: &Node) -> Option<Text> {
         }
     }
     (!lines.is_empty()).then(|| Text::detached(&lines))
+}
+
+/// A matrix without its lists of models, if anything is left.
+fn weighty_axes(matrix: &Node) -> Option<Text> {
+    let is_name = |item: &Node| {
+        !as_given(item).contains(|it: char| it.is_whitespace() || "$;|&`".contains(it))
+    };
+    let mut axes = matrix.entries().to_vec();
+    axes.retain(|axis| {
+        !(axis.name().ends_with("model") && one_or_many(&axis.value).iter().all(is_name))
+    });
+    match matrix.as_map() {
+        Some(_) => (!axes.is_empty()).then(|| as_given(&Node::detached(Value::Map(axes.into())))),
+        None => Some(as_given(matrix)),
+    }
 }
 
 fn is_githubs_runner(label: &Node) -> bool {

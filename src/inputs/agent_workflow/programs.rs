@@ -20,7 +20,7 @@ pub struct Program {
     pub other_subcommands: &'static str,
     /// Whether it takes a task or a prompt's flag to tell it from another program of that name, or from its interactive mode.
     pub needs_task: bool,
-    /// A flag with no row takes one value, and needs review when it is added or changed.
+    /// A flag with no row takes one value, and needs review when it is added, changed or dropped.
     flags: &'static [(&'static str, Flag)],
 }
 
@@ -34,6 +34,8 @@ pub enum Flag {
     HarmlessValue,
     /// A switch that may give it power.
     Switch,
+    /// The same with a value.
+    Gives,
     /// A switch that holds it back, by its long name.
     Limit(&'static str),
     ApprovesAll,
@@ -77,6 +79,7 @@ pub const PROGRAMS: &[Program] = &[
              Flag::Sets(&Scale::PERMISSION_MODE, "bypassPermissions")),
             ("--permission-mode", Flag::Mode(&Scale::PERMISSION_MODE)),
             ("--strict-mcp-config", Flag::Limit("--strict-mcp-config")),
+            ("--agents --plugin-dir", Flag::Gives),
             // A source that is left out takes its denials and guards with it.
             ("--setting-sources", Flag::Decides),
             ("--settings", Flag::Settings),
@@ -105,6 +108,7 @@ pub const PROGRAMS: &[Program] = &[
             ("--search --dangerously-bypass-hook-trust", Flag::Switch),
             ("-s --sandbox", Flag::Mode(&Scale::SANDBOX)),
             ("-c --config", Flag::Config),
+            ("--add-dir", Flag::Gives),
         ],
     },
     Program {
@@ -161,6 +165,7 @@ pub const PROGRAMS: &[Program] = &[
             ("--allow-all-tools", Flag::ApprovesAll),
             ("--allow-all --yolo", Flag::Sets(&Scale::APPROVAL_MODE, "yolo")),
             ("--allow-all-paths --allow-all-urls --enable-all-github-mcp-tools", Flag::Switch),
+            ("--add-dir --allow-url --add-github-mcp-tool --add-github-mcp-toolset", Flag::Gives),
             ("--allow-tool", Flag::AllowedTools),
             ("--deny-tool --excluded-tools", Flag::DeniedTools),
             ("--available-tools", Flag::OnlyTools),

@@ -16,8 +16,10 @@ use crate::expression;
 use crate::inputs::client::Client;
 use crate::inputs::variables::is_tuning;
 use crate::shell::programs::Kind;
+use crate::shell::{Invocation, is_flag};
 use crate::syntax::Node;
 use crate::text::paths::file_name;
+use crate::text::words::is_among;
 use crate::text::work::{Bounded, Work};
 
 /// Tests and builds use these too, so one alone shows nothing.
@@ -42,6 +44,9 @@ const AGENT_KEYS: &[(&str, Client)] = &[
     ("AUGMENT_SESSION_AUTH", Client::Augment),
     ("KIRO_API_KEY", Client::Kiro),
 ];
+
+const OTHER_AGENTS: &str =
+    "aider amp auggie cline cn crush droid goose kilo kiro-cli openhands qwen";
 
 /// An input with one of these in its name holds a prompt.
 const PROMPT_WORDS: &[&str] = &["prompt", "instruction"];
@@ -89,9 +94,23 @@ pub fn may_hide_agent(site: &Site, work: &Work) -> Bounded<bool> {
     }))
 }
 
+/// Whether a command is an agent's of which only the name is known, or is handed a prompt.
+pub fn seems_to_be_agent(invocation: &Invocation) -> bool {
+    let mut flags = invocation.arguments.iter().filter(|word| is_flag(word));
+    invocation.kind == Kind::Unknown
+        && (is_among(&invocation.name, OTHER_AGENTS) && !invocation.has_argument("--version")
+            || flags.any(|flag| is_prompt(flag.split('=').next().unwrap_or_default())))
+}
+
 /// In lower case, and with no version.
 pub fn action_name(uses: &str) -> String {
     uses.split('@').next().unwrap_or_default().to_lowercase()
+}
+
+/// Anyone can put code under such a ref of any public action.
+pub fn is_from_pull_request(uses: &str) -> bool {
+    uses.split_once('@')
+        .is_some_and(|(_, version)| version.contains("pull/"))
 }
 
 pub fn agent_behind(uses: &str, site: &Site) -> Option<Client> {

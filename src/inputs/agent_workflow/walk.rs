@@ -251,6 +251,9 @@ impl Context<'_> {
             return Ok(by_key);
         }
         let invocations = essence::of(site, None, self.work)?.invocations;
+        if invocations.iter().any(remote::seems_to_be_agent) {
+            return Ok(Some(Client::Unknown));
+        }
         Ok(self.repository.agent_behind(&Call::at(site, invocations)))
     }
 

@@ -1,5 +1,6 @@
 //! Follows callers to the files and tasks that they spell, and on from there.
 
+mod implied;
 mod tasks;
 mod words;
 mod workspaces;
@@ -20,7 +21,7 @@ use crate::inputs::client::{Client, ClientConfig, Topic};
 use crate::revision::Revision;
 use crate::shell::programs::{Kind, identify};
 use crate::shell::{Invocation, Syntax, Walk, Walker};
-use crate::text::file_types::{ending_of, is_code, is_shell_script};
+use crate::text::file_types::{ending_of, is_code, is_manifest, is_shell_script};
 use crate::text::paths::{folder_of, folders_above, joined};
 use crate::text::source::{Place, Span, Text};
 use crate::text::work::Work;
@@ -282,10 +283,14 @@ impl Follower<'_, '_> {
                 file.source.at(whole),
                 &mut origin,
             )?;
-        } else if origin.caller.purpose.follows_imports()
-            && (is_code(&item.path) || file.source.text.starts_with("#!"))
-        {
-            self.code(&file.source.path, &file.source.text, &importer, &mut origin)?;
+        } else if origin.caller.purpose.follows_imports() {
+            if is_code(&item.path) || file.source.text.starts_with("#!") {
+                self.code(&file.source.path, &file.source.text, &importer, &mut origin)?;
+            } else if !is_manifest(&item.path) && self.has_budget(file.source.text.len() / 8) {
+                for line in code::commands_in_settings(&file.source.text) {
+                    self.walk(&Walk::of(&Text::detached(line)), line, &mut origin)?;
+                }
+            }
         }
         Ok(())
     }
@@ -356,6 +361,10 @@ impl Follower<'_, '_> {
             let is_own = !path.contains('/') || path.split('/').next() == module.split('/').next();
             let starts = folders_above(path).filter(|folder| is_own || !folder.is_empty());
             imported.extend(starts.filter_map(|folder| joined(folder, module)));
+            for added in leads.module_folders.iter().filter(|_| self.has_budget(1)) {
+                let module = format!("{added}/{module}");
+                imported.extend(folders_above(path).filter_map(|folder| joined(folder, &module)));
+            }
         }
         for path in imported {
             for path in entry_points(&path).into_iter().chain([path]) {

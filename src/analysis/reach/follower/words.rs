@@ -3,39 +3,24 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use globset::GlobBuilder;
+use globset::{GlobBuilder, GlobMatcher};
 
 use super::{Follower, Origin, Reached, Use};
 use crate::analysis::reach::callers::Purpose;
 use crate::analysis::reach::files::Item;
-use crate::analysis::reach::paths::{Spelling, entry_points, module_paths};
+use crate::analysis::reach::paths::{Spelling, entry_points};
 use crate::analysis::reach::tasks::Part;
 use crate::revision::Target;
-use crate::shell::programs::Kind;
+use crate::shell::programs::{Kind, identify};
 use crate::shell::{Invocation, is_flag, names_in};
 use crate::text::file_types::{is_code, is_for_people, is_manifest, is_shell_script};
-use crate::text::paths::{as_prefix, folder_of, folders_above, joined};
+use crate::text::paths::{as_prefix, file_name, folder_of, folders_above, joined};
 use crate::text::source::Text;
 use crate::text::words::is_among;
 
 const STEPS_PER_GLOB: usize = 200;
-
-/// Files that decide what a program runs though no word names them: the programs, a word that they
-/// must be given if any, and the files.
-#[rustfmt::skip]
-const IMPLIED_FILES: &[(&str, &str, &str)] = &[
-    ("npx pnpx bunx", "", ".npmrc"),
-    ("npm pnpm yarn", "exec dlx", ".npmrc"),
-    ("docker podman", "compose", "compose.yaml compose.yml docker-compose.yaml docker-compose.yml"),
-    ("docker-compose", "", "compose.yaml compose.yml docker-compose.yaml docker-compose.yml"),
-    ("cargo", "run", "src/main.rs"),
-    ("direnv", "", ".envrc"),
-    ("pre-commit prek", "", ".pre-commit-config.yaml"),
-    ("lefthook", "", "lefthook.yml .lefthook.yml"),
-    ("rake", "", "Rakefile"),
-    ("nox", "", "noxfile.py"),
-    ("tox", "", "tox.ini"),
-];
+/// Comparing names is far quicker than looking up a path.
+const FILES_PER_STEP: usize = 64;
 
 /// With one of these, a program reads the file that follows, and not its usual one.
 pub(super) const FILE_OPTIONS: &str = "-f --file --makefile --justfile";
@@ -68,17 +53,28 @@ impl Follower<'_, '_> {
         Ok(())
     }
 
-    /// As in `python -c` and `node -e`, whose imports start in the working folder.
-    fn inline_code(&mut self, invocation: &Invocation, origin: &mut Origin) -> Result<()> {
-        let is_inline = matches!(invocation.kind, Kind::Interpreter { .. })
-            && invocation.has_argument("-c -e --eval");
-        if let Some(code) = invocation
-            .operand()
-            .filter(|_| is_inline && origin.caller.purpose.follows_imports())
+    /// As in `python -c`, `node -e` or a heredoc, whose imports start in the working folder.
+    fn inline_code(&mut self, invocation: &Invocation, origin: &Origin) -> Result<()> {
+        if !matches!(invocation.kind, Kind::Interpreter { .. })
+            || !origin.caller.purpose.follows_imports()
         {
-            let (importer, code) = (origin.clone(), code.replace(';', "\n"));
-            for folder in &importer.folders {
-                self.code(&(as_prefix(folder) + "-"), &code, &importer, origin)?;
+            return Ok(());
+        }
+        let is_inline = invocation.has_argument("-c -e -p --eval --print");
+        let argument = invocation.operand().filter(|_| is_inline);
+        for code in argument.into_iter().chain(&invocation.input_text) {
+            for folder in &origin.folders {
+                let path = as_prefix(folder) + "-";
+                let importer = Origin {
+                    script: Some(path.clone()),
+                    ..origin.clone()
+                };
+                self.code(
+                    &path,
+                    &code.replace(';', "\n"),
+                    &importer,
+                    &mut importer.clone(),
+                )?;
             }
         }
         Ok(())
@@ -96,11 +92,7 @@ impl Follower<'_, '_> {
                     .iter()
                     .flat_map(|script| folders_above(script)),
             );
-            if caller.knows_project
-                && names_in(word)
-                    .next()
-                    .is_some_and(|it| it.ends_with("_PROJECT_DIR"))
-            {
+            if caller.knows_project && starts_at_project(word) {
                 starts = vec![&caller.project];
             }
         }
@@ -156,6 +148,7 @@ impl Follower<'_, '_> {
             )?;
         }
         for spelling in Spelling::all_in(word) {
+            let mut is_found = false;
             for path in self.located(word, &spelling, origin) {
                 if spelling.is_glob()
                     && (usage > Use::Named || usage == Use::Named && !spelling.has_unknown_part)
@@ -165,10 +158,50 @@ impl Follower<'_, '_> {
                 if matches!(usage, Use::Interpreted | Use::Executed) {
                     self.entry_point(&path, origin)?;
                 }
+                is_found |= usage <= Use::Named || self.files.get(&path)?.is_some();
                 self.file(path, usage, origin)?;
+            }
+            let may_be_anywhere = spelling.has_unknown_start && !starts_at_project(word);
+            if may_be_anywhere && !is_found && identify(word).1 == Kind::Unknown {
+                self.anywhere(&spelling, usage, origin)?;
             }
         }
         Ok(())
+    }
+
+    /// For a program such as `$TOOLS/a.sh` or `/app/a.sh` that is in none of the likely folders.
+    fn anywhere(&mut self, spelling: &Spelling, usage: Use, origin: &Origin) -> Result<()> {
+        let (name, listing) = (file_name(&spelling.path), &self.files.revision.files);
+        if !self.is_new_search(&format!("/{}", spelling.path), usage, origin)
+            || !self.has_budget(listing.count() / FILES_PER_STEP)
+        {
+            return Ok(());
+        }
+        self.watch(&format!("**/{}", globset::escape(name)), usage, origin);
+        for entry in listing.matching_in_part(|part, _| file_name(part) == name) {
+            if spelling.may_name(&entry.path) {
+                self.file(entry.path, usage, origin)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn is_new_search(&mut self, glob: &str, usage: Use, origin: &Origin) -> bool {
+        let search = (glob.to_owned(), usage, origin.caller.purpose);
+        self.searched.insert(search)
+    }
+
+    /// Notes that the caller would reach whatever fits `glob`, so that deleting such a file shows.
+    fn watch(&mut self, glob: &str, usage: Use, origin: &Origin) -> Option<GlobMatcher> {
+        let pattern = GlobBuilder::new(glob).literal_separator(true).build().ok();
+        let matcher = pattern
+            .filter(|_| self.has_budget(STEPS_PER_GLOB))?
+            .compile_matcher();
+        let caller = Arc::clone(&origin.caller);
+        self.reach
+            .globs
+            .push((matcher.clone(), Reached { caller, usage }));
+        Some(matcher)
     }
 
     pub(super) fn file(&mut self, path: String, usage: Use, origin: &Origin) -> Result<()> {
@@ -199,17 +232,11 @@ impl Follower<'_, '_> {
 
     /// A program that is only given a glob is taken to run no more than the programs among it.
     fn glob(&mut self, glob: &str, usage: Use, origin: &Origin) -> Result<()> {
-        if !self
-            .searched
-            .insert((glob.to_owned(), usage, origin.caller.purpose))
-        {
-            return Ok(());
-        }
-        let pattern = GlobBuilder::new(glob).literal_separator(true).build().ok();
-        let Some(pattern) = pattern.filter(|_| self.has_budget(STEPS_PER_GLOB)) else {
+        let is_new = self.is_new_search(glob, usage, origin);
+        let Some(matcher) = is_new.then(|| self.watch(glob, usage, origin)).flatten() else {
             return Ok(());
         };
-        let (matcher, revision) = (pattern.compile_matcher(), self.files.revision);
+        let revision = self.files.revision;
         let plain_start = glob.split(['*', '?', '[', '{']).next().unwrap_or_default();
         for entry in revision.files.under(plain_start) {
             let is_program = || {
@@ -227,8 +254,6 @@ impl Follower<'_, '_> {
                 break;
             }
         }
-        let caller = Arc::clone(&origin.caller);
-        self.reach.globs.push((matcher, Reached { caller, usage }));
         Ok(())
     }
 
@@ -256,43 +281,11 @@ impl Follower<'_, '_> {
         }
         Ok(())
     }
+}
 
-    fn implied_files(&mut self, invocation: &Invocation, origin: &Origin) -> Result<()> {
-        for (programs, verbs, files) in IMPLIED_FILES {
-            let is_meant = is_among(&invocation.name, programs)
-                && (verbs.is_empty() || invocation.has_argument(verbs));
-            for file in files
-                .split(' ')
-                .filter(|_| is_meant && !invocation.has_argument(FILE_OPTIONS))
-            {
-                self.word(file, Use::Named, origin)?;
-            }
-        }
-        let mut previous = "";
-        for word in invocation.own_arguments() {
-            // As in `python -m a.b`, `uvicorn a.b:app` and `cargo run --bin a`.
-            let module = word.split_once(':').map(|(module, _)| module);
-            let paths = match previous {
-                "--manifest-path" => vec![as_prefix(folder_of(word)) + "src/main.rs"],
-                "--project" if word.ends_with("proj") => {
-                    vec![format!("./{}/*.cs", folder_of(word))]
-                }
-                "--bin" | "-p" | "--package" if invocation.kind == Kind::Toolchain => vec![
-                    format!("bin/{word}.rs"),
-                    format!("crates/{word}"),
-                    word.to_string(),
-                ],
-                "-m" => module_paths(word),
-                _ => Vec::from_iter(module.map(|it| it.replace('.', "/") + ".py")),
-            };
-            for path in paths {
-                self.word(&path, Use::Interpreted, origin)?;
-                self.word(&format!("src/{path}"), Use::Interpreted, origin)?;
-            }
-            previous = word;
-        }
-        Ok(())
-    }
+fn starts_at_project(word: &str) -> bool {
+    let first = names_in(word).next();
+    first.is_some_and(|name| name.ends_with("_PROJECT_DIR"))
 }
 
 /// How the program uses each of its words.
@@ -308,7 +301,7 @@ fn uses_of(invocation: &Invocation) -> Vec<(&Text, Use)> {
     let (mut uses, mut previous) = (Vec::new(), "");
     // The shell looks for a bare name on the path, and not in the folder.
     let program = &invocation.program;
-    if program.contains(['/', '\\']) || is_code(program) {
+    if program.contains(['/', '\\']) && !is_manifest(program) || is_code(program) {
         let is_run = invocation.is_certain || !is_for_people(program);
         uses.push((program, if is_run { Use::Executed } else { Use::Named }));
     }
@@ -322,6 +315,9 @@ fn uses_of(invocation: &Invocation) -> Vec<(&Text, Use)> {
             Kind::Reader { .. } => Some(Use::Data),
             Kind::Inert => None,
             Kind::Shell | Kind::Evaluator if !is_for_people(word) => Some(run),
+            Kind::PackageManager if previous == "--" && invocation.has_argument("test") => {
+                Some(Use::Data)
+            }
             Kind::PackageManager if invocation.name == "bun" && word.contains('/') => Some(run),
             Kind::Interpreter { .. } if is_among(option, "-r --require --import") => Some(run),
             _ => Some(Use::Named),

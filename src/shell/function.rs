@@ -1,0 +1,62 @@
+//! A function that a script defines. Most are like `deny() { echo "$1" >&2; exit 2; }`, and a path in
+//! the message that they are given is not run.
+
+use super::Invocation;
+use super::split::Command;
+use super::word::Word;
+
+pub struct Function {
+    pub name: String,
+    /// The index of the first invocation in its body.
+    start: usize,
+    open_braces: usize,
+    /// Whether it sets a variable that the rest of the script can see, and so could run.
+    sets_variable: bool,
+}
+
+impl Function {
+    pub fn opened_by(command: &Command, start: usize) -> Option<Self> {
+        let mut words = command
+            .words
+            .iter()
+            .filter(|word| word.bare() != Some("function"));
+        let name = words.next().filter(|_| command.defines_function())?.text();
+        Some(Self {
+            name: name.trim_end_matches("()").to_owned(),
+            start,
+            open_braces: 0,
+            sets_variable: false,
+        })
+    }
+
+    /// Takes in the next commands of its body.
+    pub fn is_closed_by(&mut self, commands: &[Command]) -> bool {
+        let mut has_closed = false;
+        for command in commands {
+            let count = |brace| {
+                command
+                    .words
+                    .iter()
+                    .filter(|word| word.bare() == Some(brace))
+                    .count()
+            };
+            self.open_braces = (self.open_braces + count("{")).saturating_sub(count("}"));
+            has_closed |= count("}") > 0;
+            let is_local = command
+                .words
+                .iter()
+                .any(|word| word.bare() == Some("local"));
+            let assigns = |word: &Word| word.assigned_name().is_some();
+            self.sets_variable |= !is_local && command.words.iter().any(assigns);
+        }
+        has_closed && self.open_braces == 0
+    }
+
+    /// `invocations` are those of the script up to the function's end.
+    pub fn only_reads(&self, invocations: &[Invocation]) -> bool {
+        !self.sets_variable
+            && invocations[self.start..].iter().all(|it| {
+                it.kind.takes_only_data() && !it.output_runs && !it.has_argument("-f -c --config")
+            })
+    }
+}
