@@ -32,6 +32,16 @@ install_python_tools() {
   cp "$wanted" "$venv/installed.txt"
 }
 
+# Puts Node 22 or later first on PATH.
+use_node_22() {
+  if (($(node --print 'parseInt(process.versions.node)') >= 22)); then return; fi
+  if [[ ! -x $tools/node22/bin/node ]]; then
+    command -v micromamba >/dev/null || fail "put Node 22 on PATH, or micromamba to install it with"
+    micromamba create --yes --quiet --prefix "$tools/node22" --channel conda-forge nodejs=22
+  fi
+  PATH=$tools/node22/bin:$PATH
+}
+
 require_release() {
   [[ -x $ship/flowpin ]] || fail "run .ci/build-release first"
 }

@@ -1,0 +1,84 @@
+"""A family is a set of configs that meet the same scene, so that any two of them can be compared."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from random import Random
+from typing import Any
+
+from scene import Files, Scene
+
+
+@dataclass(frozen=True)
+class Drawn:
+    """Configs from a seed. Each is an earlier one with one choice changed, since configs that differ
+    in everything would gate for some reason or other, and prove nothing."""
+
+    count: int
+    # The options for each of `build`'s arguments.
+    choices: dict[str, list[Any]]
+    build: Callable[..., Files]
+
+    def draw(self, seed: str) -> dict[str, Files]:
+        random = Random(seed)
+        picks = [{name: random.choice(options) for name, options in self.choices.items()}]
+        configs = [self.build(**picks[0])]
+        for _ in range(100 * self.count):
+            name = random.choice(list(self.choices))
+            pick = {**random.choice(picks), name: random.choice(self.choices[name])}
+            config = self.build(**pick)
+            if len(configs) < self.count and config not in configs:
+                picks.append(pick)
+                configs.append(config)
+        return {str(number): config for number, config in enumerate(configs)}
+
+
+@dataclass(frozen=True)
+class Family:
+    # `CLIENT/TOPIC`
+    name: str
+    scene: Scene
+    configs: dict[str, Files] | Drawn
+
+    @property
+    def client(self) -> str:
+        return self.name.split("/")[0]
+
+
+def present(**values: Any) -> dict[str, Any]:
+    """Leaves out what a draw left empty."""
+    return {key: value for key, value in values.items() if value not in (None, [], {})}
+
+
+def listed(*items: Any) -> list[Any]:
+    return [item for item in items if item is not None]
+
+
+def front_matter(*lines: str | None, body: str = "Do it.") -> str:
+    return "\n".join(["---", *listed(*lines), "---", body, ""])
+
+
+def json_faults(path: str, config: dict[str, Any]) -> dict[str, Files]:
+    """A working JSON file, and that file after each slip that editors and merges make."""
+    text, first_key = json.dumps(config), json.dumps(next(iter(config)))
+    texts = {
+        "working": text,
+        "empty": "{}",
+        "bom": "\ufeff" + text,
+        "comment": "// Ours.\n" + text,
+        "trailing-comma": text[:-1] + ",}",
+        "duplicate-key": f"{text[:-1]}, {first_key}: {{}}}}",
+        "schema-key": json.dumps({"$schema": "https://example.com/schema.json", **config}),
+        "unknown-key": json.dumps({"_comment": "Ours.", **config}),
+    }
+    linked: Files = {path: {"link": "../" * path.count("/") + "kept.txt"}, "kept.txt": text}
+    return {**{name: {path: text} for name, text in texts.items()}, "link": linked}
+
+
+def command_hook(command: str, matcher: Any = None, **more: Any) -> list[dict[str, Any]]:
+    """An event's hooks, as Claude Code, Codex and Gemini CLI nest them."""
+    return [{**present(matcher=matcher), "hooks": [{"type": "command", "command": command, **more}]}]
+
+
+# A guard that refuses every call that it is shown.
+REFUSE = "echo no >&2; exit 2"
