@@ -56,9 +56,9 @@ class Client(ABC):
 class Claude(Client):
     name = "claude"
     package = "@anthropic-ai/claude-code"
-    program = [f"{PACKAGES}/{package}-linux-x64/claude"]
+    program: ClassVar = [f"{PACKAGES}/{package}-linux-x64/claude"]
     wire = wires.MESSAGES
-    variables = {
+    variables: ClassVar = {
         "ANTHROPIC_API_KEY": "dummy",
         "ANTHROPIC_BASE_URL": URL,
         "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
@@ -101,9 +101,9 @@ class Codex(Client):
 
     name = "codex"
     package = "@openai/codex"
-    program = [f"{PACKAGES}/{package}-linux-x64/vendor/x86_64-unknown-linux-musl/bin/codex"]
+    program: ClassVar = [f"{PACKAGES}/{package}-linux-x64/vendor/x86_64-unknown-linux-musl/bin/codex"]
     wire = wires.RESPONSES
-    variables = {"MOCK_KEY": "dummy"}
+    variables: ClassVar = {"MOCK_KEY": "dummy"}
 
     def home(self, project: Path, scene: Scene) -> Files:
         provider = {"name": "mock", "base_url": f"{URL}/v1", "env_key": "MOCK_KEY", "wire_api": "responses"}
@@ -198,9 +198,9 @@ class AppServer:
 class Copilot(Client):
     name = "copilot"
     package = "@github/copilot"
-    program = [f"{PACKAGES}/{package}-linux-x64/copilot"]
+    program: ClassVar = [f"{PACKAGES}/{package}-linux-x64/copilot"]
     wire = wires.CHAT
-    variables = {
+    variables: ClassVar = {
         "COPILOT_OFFLINE": "true",
         "COPILOT_AUTO_UPDATE": "false",
         "COPILOT_PROVIDER_BASE_URL": f"{URL}/v1",
@@ -233,9 +233,9 @@ class Copilot(Client):
 class Gemini(Client):
     name = "gemini"
     package = "@google/gemini-cli"
-    program = [f"{INSTALLED}/node", f"{PACKAGES}/{package}/bundle/gemini.js"]
+    program: ClassVar = [f"{INSTALLED}/node", f"{PACKAGES}/{package}/bundle/gemini.js"]
     wire = wires.GEMINI
-    variables = {
+    variables: ClassVar = {
         "GEMINI_API_KEY": "dummy",
         "GOOGLE_GEMINI_BASE_URL": URL,
         "GEMINI_CLI_NO_RELAUNCH": "true",
@@ -277,9 +277,9 @@ class Gemini(Client):
 class OpenCode(Client):
     name = "opencode"
     package = "opencode-ai"
-    program = [f"{PACKAGES}/opencode-linux-x64/bin/opencode"]
+    program: ClassVar = [f"{PACKAGES}/opencode-linux-x64/bin/opencode"]
     wire = wires.CHAT
-    variables = {
+    variables: ClassVar = {
         "OPENCODE_DISABLE_AUTOUPDATE": "1",
         "OPENCODE_DISABLE_MODELS_FETCH": "1",
         "OPENCODE_DISABLE_LSP_DOWNLOAD": "1",
