@@ -1,17 +1,18 @@
 //! A client that only lists, over raw JSON so that every field stays as the server sent it.
 
+pub mod child;
 mod cookies;
 pub mod endpoint;
-mod fault;
+pub mod fault;
 pub mod oauth;
 mod progress;
-mod rpc;
+pub mod rpc;
 mod session;
 mod sse;
 mod stdio;
-mod streamable;
+pub mod streamable;
 mod transport;
-mod web;
+pub mod web;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -150,7 +151,7 @@ async fn run(jobs: &[Job], bounds: Bounds) -> Vec<Outcome> {
     outcomes.into_values().collect()
 }
 
-async fn interruption() -> std::io::Result<()> {
+pub async fn interruption() -> std::io::Result<()> {
     let mut interrupt = signal(SignalKind::interrupt())?;
     let mut terminate = signal(SignalKind::terminate())?;
     let mut hangup = signal(SignalKind::hangup())?;

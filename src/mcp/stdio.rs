@@ -3,31 +3,24 @@
 use std::collections::VecDeque;
 use std::process::Stdio as Pipe;
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
 
-use rustix::process::{Pid, Signal, kill_process_group};
 use serde_json::Value as Json;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
-use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
+use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
 
+use super::child::{GRACE, Running};
 use super::endpoint::Process;
-use super::fault::{Failure, Fault};
+use super::fault::Fault;
 use super::rpc::{Carrier, Inbox, Outgoing};
 use crate::syntax::Node;
-use crate::text::words::quote;
 
-/// All that a server gets of this process's environment, unless its entry names more.
-const INHERITED: [&str; 7] = ["HOME", "LOGNAME", "PATH", "SHELL", "TERM", "TMPDIR", "USER"];
-/// How long a server gets to act on each request to stop.
-const GRACE: Duration = Duration::from_millis(500);
 const LOG_BYTES: usize = 8192;
 const LOG_LINES: usize = 8;
 
 pub struct Stdio {
-    group: Group,
-    child: Child,
+    server: Running,
     input: ChildStdin,
     output: BufReader<ChildStdout>,
     /// The part of a line read so far, which outlives a request that timed out.
@@ -36,53 +29,14 @@ pub struct Stdio {
     logger: JoinHandle<()>,
 }
 
-/// The server and all that it started. Dropping it kills them.
-struct Group(Pid);
-
-impl Drop for Group {
-    fn drop(&mut self) {
-        let _ = kill_process_group(self.0, Signal::KILL);
-    }
-}
-
 impl Stdio {
     pub fn start(process: &Process) -> Result<Self, Fault> {
-        // Otherwise a server could read the variables that it was denied from /proc.
-        #[cfg(target_os = "linux")]
-        let _ =
-            rustix::process::set_dumpable_behavior(rustix::process::DumpableBehavior::NotDumpable);
-        let inherited = INHERITED
-            .into_iter()
-            .filter_map(|name| Some((name, std::env::var_os(name)?)));
-        let mut child = Command::new(&process.program)
-            .args(&process.args)
-            .env_clear()
-            .envs(inherited)
-            .envs(process.env.iter().cloned())
-            .current_dir(&process.folder)
-            .process_group(0)
-            .stdin(Pipe::piped())
-            .stdout(Pipe::piped())
-            .stderr(Pipe::piped())
-            .spawn()
-            .map_err(|error| cannot_start(process, &error.to_string()))?;
-        let group = child
-            .id()
-            .and_then(|id| Pid::from_raw(id.try_into().ok()?))
-            .map(Group);
-        let (Some(group), Some(input), Some(output), Some(errors)) = (
-            group,
-            child.stdin.take(),
-            child.stdout.take(),
-            child.stderr.take(),
-        ) else {
-            return Err(cannot_start(process, "it has no pipes"));
-        };
+        let (mut server, input, output) = Running::start(process, Pipe::piped())?;
+        let errors = server.child.stderr.take();
         let log = Arc::default();
         let logger = tokio::spawn(keep_tail(errors, Arc::clone(&log)));
         Ok(Self {
-            group,
-            child,
+            server,
             input,
             output: BufReader::new(output),
             line: Vec::new(),
@@ -125,8 +79,7 @@ impl Stdio {
             let available = tokio::select! {
                 biased;
                 read = self.output.fill_buf() => read.unwrap_or_default(),
-                // Something that the server started may hold the pipe open after it crashed.
-                () = crash(&mut self.child) => &[],
+                () = self.server.crash() => &[],
             };
             if available.is_empty() {
                 return if self.line.is_empty() {
@@ -147,7 +100,7 @@ impl Stdio {
     }
 
     async fn exit(&mut self) -> Fault {
-        Fault::Exited(match timeout(GRACE, self.child.wait()).await {
+        Fault::Exited(match timeout(GRACE, self.server.child.wait()).await {
             Ok(Ok(status)) => format!("it exited before answering ({status})"),
             _ => "it closed its stdout before answering".to_owned(),
         })
@@ -156,20 +109,15 @@ impl Stdio {
     /// Ends the whole process group, and returns the last lines of its stderr.
     pub async fn stop(self) -> Vec<String> {
         let Self {
-            group,
-            mut child,
+            server,
             input,
             log,
             mut logger,
             ..
         } = self;
         drop(input);
-        if timeout(GRACE, child.wait()).await.is_err() {
-            let _ = kill_process_group(group.0, Signal::TERM);
-            let _ = timeout(GRACE, child.wait()).await;
-        }
-        drop(group);
-        let _ = timeout(GRACE, async { tokio::join!(child.wait(), &mut logger) }).await;
+        server.stop().await;
+        let _ = timeout(GRACE, &mut logger).await;
         logger.abort();
         log.lock()
             .map(|mut log| last_lines(log.make_contiguous()))
@@ -177,20 +125,8 @@ impl Stdio {
     }
 }
 
-fn cannot_start(process: &Process, cause: &str) -> Fault {
-    Failure::new(format!("cannot start {}: {cause}", quote(&process.program)))
-        .help("install the program, or correct the command")
-        .into()
-}
-
-async fn crash(child: &mut Child) {
-    if child.wait().await.is_ok_and(|status| status.success()) {
-        std::future::pending().await
-    }
-    tokio::time::sleep(GRACE).await;
-}
-
-async fn keep_tail(mut errors: ChildStderr, log: Arc<Mutex<VecDeque<u8>>>) {
+async fn keep_tail(errors: Option<ChildStderr>, log: Arc<Mutex<VecDeque<u8>>>) {
+    let Some(mut errors) = errors else { return };
     let mut chunk = vec![0; LOG_BYTES];
     while let Ok(read @ 1..) = errors.read(&mut chunk).await {
         let Ok(mut log) = log.lock() else { return };

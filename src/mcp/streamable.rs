@@ -12,7 +12,7 @@ use super::web::{self, Events, Web};
 use crate::syntax::Node;
 use crate::text::words::Word;
 
-const SESSION_ID: &str = "mcp-session-id";
+pub const SESSION_ID: &str = "mcp-session-id";
 const FAREWELL: Duration = Duration::from_secs(2);
 /// Before resuming a stream, unless the server says how long.
 const RESUME_DELAY: Duration = Duration::from_millis(250);

@@ -1,6 +1,7 @@
 //! What the two HTTP transports share: requests that stay on one origin, and bounded replies.
 
 use std::error::Error;
+use std::fmt::Display;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -11,7 +12,6 @@ use reqwest::header::{
 };
 use reqwest::{Method, Response, redirect};
 use serde::de::IgnoredAny;
-use serde_json::Value as Json;
 use sse_stream::{Sse as Event, SseByteStream};
 use url::Url;
 
@@ -23,7 +23,7 @@ use super::rpc::{Carrier, Inbox};
 use crate::text::words::quote;
 
 pub const MOST_REDIRECTS: usize = 5;
-const EVENT_STREAM: &str = "text/event-stream";
+pub const EVENT_STREAM: &str = "text/event-stream";
 
 #[derive(Clone)]
 pub struct Web {
@@ -72,7 +72,7 @@ impl Web {
         &self,
         url: &Url,
         mut headers: HeaderMap,
-        message: &Json,
+        message: &dyn Display,
     ) -> Result<Response, Fault> {
         headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
         headers.insert(
@@ -107,7 +107,7 @@ impl Web {
         method: Method,
         url: &Url,
         headers: HeaderMap,
-        body: Option<&Json>,
+        body: Option<&dyn Display>,
     ) -> Result<Response, Fault> {
         let mut url = url.clone();
         for _ in 0..=MOST_REDIRECTS {

@@ -83,6 +83,12 @@ impl<'a> ToolFacts<'a> {
                 .is_some_and(|known| known.value == SideEffect::Destructive)
     }
 
+    /// A tool as its server's clients call it, which the policy may name with or without the server.
+    pub fn of_pinned(pinned: Pinned<'a>, policy: &Policy) -> Self {
+        let full_name = format!("{}__{}", pinned.catalog.server, pinned.tool.name);
+        Self::derive(Some(pinned), &[&full_name, &pinned.tool.name], policy)
+    }
+
     /// `names` are what the policy may call the tool.
     fn derive(pinned: Option<Pinned<'a>>, names: &[&str], policy: &Policy) -> Self {
         let treatment = policy.treatment_under(names);

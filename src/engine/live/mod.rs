@@ -9,4 +9,4 @@ pub mod pin_file;
 pub mod provenance;
 pub mod run;
 mod verdict;
-mod volatile;
+pub mod volatile;

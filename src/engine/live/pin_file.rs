@@ -194,7 +194,7 @@ pub fn saved_form(listing: &Listing, credentials: &[String]) -> String {
     pretty(&object(fields))
 }
 
-fn redact_tool(tool: &Node, credentials: &[&str]) -> Node {
+pub fn redact_tool(tool: &Node, credentials: &[&str]) -> Node {
     let Some(fields) = tool.as_map() else {
         return tool.clone();
     };
@@ -204,7 +204,7 @@ fn redact_tool(tool: &Node, credentials: &[&str]) -> Node {
     }))
 }
 
-fn long_enough(credentials: &[String]) -> impl Iterator<Item = &str> {
+pub fn long_enough(credentials: &[String]) -> impl Iterator<Item = &str> {
     credentials
         .iter()
         .map(String::as_str)
@@ -216,7 +216,7 @@ pub fn holds_credential(text: &str, credentials: &[String]) -> bool {
         .any(|credential| text.contains(pretty(&string(credential)).trim_end().trim_matches('"')))
 }
 
-fn redact(node: &Node, credentials: &[&str]) -> Node {
+pub fn redact(node: &Node, credentials: &[&str]) -> Node {
     match &node.value {
         _ if credentials.is_empty() => node.clone(),
         Value::Str(text) => string(&credentials.iter().fold(text.to_string(), |text, secret| {

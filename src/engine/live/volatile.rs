@@ -47,7 +47,7 @@ fn settle(tool: &Entry, pinned: &Catalog, entries: &[Volatile]) -> Node {
 
 /// `live` with the value at `path` taken from `old`, where `*` is any key or index. A field that
 /// only one of them has is left alone: its coming or going is still a change.
-fn restore(live: &Node, old: &Node, path: &[String]) -> Node {
+pub fn restore(live: &Node, old: &Node, path: &[String]) -> Node {
     let Some((step, rest)) = path.split_first() else {
         return old.clone();
     };

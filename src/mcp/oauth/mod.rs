@@ -87,7 +87,7 @@ pub struct Authority {
     pub scopes: Vec<String>,
 }
 
-pub(super) struct Authoriser<'a> {
+pub struct Authoriser<'a> {
     job: &'a Job,
     bounds: Bounds,
     sign_ins: usize,
