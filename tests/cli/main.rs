@@ -20,6 +20,7 @@ mod organisation;
 mod properties;
 mod reach;
 mod reading;
+mod real_clients;
 mod reports;
 mod rule_examples;
 mod servers;

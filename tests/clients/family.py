@@ -8,11 +8,13 @@ from typing import Any
 
 from scene import Files, Scene
 
+CLUSTER_SIZE = 4
+
 
 @dataclass(frozen=True)
 class Drawn:
-    """Configs from a seed. Each is an earlier one with one choice changed, since configs that differ
-    in everything would gate for some reason or other, and prove nothing."""
+    """Configs from a seed, in clusters. Within a cluster each is an earlier one with one choice changed,
+    since configs that differ in everything gate for some reason or other, and prove little."""
 
     count: int
     # The options for each of `build`'s arguments.
@@ -21,11 +23,13 @@ class Drawn:
 
     def draw(self, seed: str) -> dict[str, Files]:
         random = Random(seed)
-        picks = [{name: random.choice(options) for name, options in self.choices.items()}]
-        configs = [self.build(**picks[0])]
+        picks: list[dict[str, Any]] = []
+        configs: list[Files] = []
         for _ in range(100 * self.count):
-            name = random.choice(list(self.choices))
-            pick = {**random.choice(picks), name: random.choice(self.choices[name])}
+            pick = {name: random.choice(options) for name, options in self.choices.items()}
+            if cluster := picks[len(picks) - len(picks) % CLUSTER_SIZE :]:
+                changed = random.choice(list(self.choices))
+                pick = {**random.choice(cluster), changed: pick[changed]}
             config = self.build(**pick)
             if len(configs) < self.count and config not in configs:
                 picks.append(pick)
@@ -43,6 +47,15 @@ class Family:
     @property
     def client(self) -> str:
         return self.name.split("/")[0]
+
+
+def each(build: Callable[[Any], Files], values: list[Any]) -> dict[str, Files]:
+    """A config for each value, which also names it."""
+
+    def name(value: Any) -> str:
+        return value if isinstance(value, str) and value and value.isprintable() else repr(value)
+
+    return {name(value): build(value) for value in values}
 
 
 def present(**values: Any) -> dict[str, Any]:

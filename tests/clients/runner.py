@@ -134,6 +134,6 @@ def run(client: Client, files: Files, scene: Scene) -> Run:
             return state(action) != before[name]
 
         did = [name for name, action in actions.items() if took_place(name, action)]
-        is_valid = process.returncode == 0 and model.has_finished
+        is_valid = process.returncode == 0 and model.has_finished and set(scene.needs) <= set(did)
         output += (project.parent / "stderr").read_text(errors="replace")
         return Run(did if is_valid else None, model.results, model.requests, output)

@@ -43,6 +43,8 @@ class Scene:
     actions: dict[str, Action]
     # What the model asks for as a subagent, once one of `actions` has started it with `DELEGATED`.
     subagent_actions: dict[str, Action] = field(default_factory=dict)
+    # Actions without which a run counts for nothing, such as the one that starts the subagent.
+    needs: tuple[str, ...] = ()
     # On the user's disk but never committed, so flowpin does not see them.
     local_files: Files = field(default_factory=dict)
     # Laid over the settings in the user's home.
