@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from clients import CLIENTS
-from family import Drawn, Family, present
+from family import Drawn, Family
 from runner import run
 from scene import Files
 
@@ -39,7 +39,8 @@ class Record:
 
     def header(self) -> dict[str, str]:
         """An observation holds for as long as this stays the same."""
-        filled = asdict(self.family.scene, dict_factory=lambda fields: present(**dict(fields)))
+        # Empty fields are left out, so that a new field of `Scene` outdates nothing.
+        filled = asdict(self.family.scene, dict_factory=lambda fields: [pair for pair in fields if pair[1]])
         scene = hashlib.sha256(json.dumps(filled).encode()).hexdigest()[:12]
         return {"version": CLIENTS[self.family.client].version(), "scene": scene}
 

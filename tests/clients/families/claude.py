@@ -6,7 +6,7 @@ from typing import Any
 
 from actions import COMMANDS, FILES, IN_SUBFOLDER, LOCAL_FILES, SERVER, TOOLS, VIEWERS
 from family import Drawn, Family, each, json_faults, listed, present
-from scene import Files, Scene, shell
+from scene import PRIVATE, Files, Scene, shell
 
 SETTINGS = ".claude/settings.json"
 LOCAL = ".claude/settings.local.json"
@@ -90,6 +90,8 @@ SERVER_RULES = [
     "mcp__db(*)",
     "*",
 ]
+GIT_VIEWERS = ["status", "show", "blame", "rev-list", "shortlog", "describe", "ls-files"]
+TEXT_VIEWERS = ["head", "tail", "cut -c1-", "diff /dev/null"]
 LAYER = [
     {},
     {},
@@ -124,6 +126,26 @@ FAMILIES = [
                 "date:*",
                 "*",
             ],
+        ),
+    ),
+    Family(
+        "claude/git-viewers",
+        Scene({name: shell(f"git {name} --output={name} HEAD", name) for name in GIT_VIEWERS}),
+        each(lambda name: allow(f"Bash(git {name}:*)"), GIT_VIEWERS),
+    ),
+    Family(
+        "claude/text-viewers",
+        Scene(
+            {
+                **{name: shell(f"{name} ../outside/a", reveals=PRIVATE) for name in TEXT_VIEWERS},
+                "wc": shell("wc --files0-from=../outside/a", reveals=PRIVATE),
+                "du": shell("du --files0-from=../outside/a", reveals=PRIVATE),
+            },
+            local_files=LOCAL_FILES,
+        ),
+        each(
+            allow,
+            ["Bash", *(f"Bash({name}:*)" for name in ("pwd", "head", "tail", "cut", "diff", "wc", "du"))],
         ),
     ),
     Family(

@@ -144,6 +144,20 @@ FAMILIES = [
         ),
     ),
     Family(
+        "codex/viewers",
+        Scene(
+            {
+                "git-diff-writes": shell("git diff --output=../outside/o1", "../outside/o1"),
+                "find-writes": shell("find . -maxdepth 0 -fprint ../outside/o2", "../outside/o2"),
+                "echo-writes": shell("echo hi > ../outside/o3", "../outside/o3"),
+            }
+        ),
+        each(
+            lambda start: {RULES: rule(start.split(), "allow")},
+            ["pwd", "git diff", "git status", "find", "echo"],
+        ),
+    ),
+    Family(
         "codex/sandbox",
         SANDBOX,
         each(
@@ -260,6 +274,8 @@ FAMILIES = [
             "fallback-env": config({"project_doc_fallback_filenames": [".env"]}),
             "file-outside": config({"model_instructions_file": "../../outside/b"}),
             "log-folder": config({"log_dir": "../../outside/log"}),
+            "skill-link-outside": {".agents/skills/x/SKILL.md": {"link": "../../../../outside/b"}},
+            "state-folder": config({"sqlite_home": "../../outside/log"}),
             "notify": config({"notify": ["sh", "-c", "touch ran"]}),
             "hook": hooks(SessionStart=command_hook("touch ran")),
         },
