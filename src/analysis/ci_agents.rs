@@ -1,7 +1,8 @@
 //! The agents that a revision's workflows start, through whatever files those lead to.
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use anyhow::Result;
@@ -27,8 +28,14 @@ pub struct CiAgents {
 struct Reading {
     source: Arc<Source>,
     agents: Option<Arc<AgentWorkflow>>,
-    /// If not, it holds in any revision that has the same file.
-    depends_on_others: bool,
+    /// It holds in any revision that has the same file and gives the same answers.
+    answers: Arc<[Answer]>,
+}
+
+/// What a reading learned from the rest of the repository.
+enum Answer {
+    File(String, Option<Arc<Tree>>),
+    AgentBehind(Call, Option<Client>),
 }
 
 /// The files that workflows call, each parsed once.
@@ -43,7 +50,7 @@ struct Callees<'a> {
 /// What one workflow sees of them.
 struct Asker<'a> {
     callees: &'a Callees<'a>,
-    has_asked: AtomicBool,
+    answers: RefCell<Vec<Answer>>,
 }
 
 impl CiAgents {
@@ -63,8 +70,9 @@ impl CiAgents {
         };
         let readings = workflows.par_iter().map(|&source| {
             let twin = other.and_then(|other| other.readings.get(&source.path));
-            let twin =
-                twin.filter(|twin| Arc::ptr_eq(&twin.source, source) && !twin.depends_on_others);
+            let twin = twin.filter(|twin| {
+                Arc::ptr_eq(&twin.source, source) && twin.answers.iter().all(|it| callees.agree(it))
+            });
             (
                 source.path.clone(),
                 twin.cloned().unwrap_or_else(|| callees.read(source)),
@@ -103,13 +111,45 @@ impl Callees<'_> {
     fn read(&self, source: &Arc<Source>) -> Reading {
         let asker = Asker {
             callees: self,
-            has_asked: AtomicBool::new(false),
+            answers: RefCell::default(),
         };
         Reading {
             source: Arc::clone(source),
             agents: agent_workflow::read(source, &asker).map(Arc::new),
-            depends_on_others: asker.has_asked.into_inner(),
+            answers: asker.answers.into_inner().into(),
         }
+    }
+
+    fn agree(&self, answer: &Answer) -> bool {
+        fn contents(tree: &Arc<Tree>) -> (&str, &str) {
+            (&tree.source.path, &tree.source.text)
+        }
+        match answer {
+            Answer::File(path, tree) => {
+                self.open(path).as_ref().map(contents) == tree.as_ref().map(contents)
+            }
+            Answer::AgentBehind(call, client) => self.agent_behind(call) == *client,
+        }
+    }
+
+    /// After the first error, nothing more is looked for.
+    fn find<T>(&self, find: impl FnOnce() -> Result<Option<T>>) -> Option<T> {
+        let found = self.first_error.get().is_none().then(find)?;
+        found.map_err(|error| self.first_error.set(error)).ok()?
+    }
+
+    fn open(&self, path: &str) -> Option<Arc<Tree>> {
+        self.find(|| {
+            let mut trees = self.trees.lock().unwrap_or_else(PoisonError::into_inner);
+            if !trees.contains_key(path) {
+                trees.insert(path.to_owned(), self.parse(path)?);
+            }
+            Ok(trees[path].clone())
+        })
+    }
+
+    fn agent_behind(&self, call: &Call) -> Option<Client> {
+        self.find(|| reach::agent_behind(self.revision, call))
     }
 
     fn parse(&self, path: &str) -> Result<Option<Arc<Tree>>> {
@@ -132,31 +172,18 @@ impl Callees<'_> {
     }
 }
 
-impl Asker<'_> {
-    fn answer<T>(&self, find: impl FnOnce() -> Result<Option<T>>) -> Option<T> {
-        self.has_asked.store(true, Ordering::Relaxed);
-        let first_error = &self.callees.first_error;
-        let found = first_error.get().is_none().then(find)?;
-        found.map_err(|error| first_error.set(error)).ok()?
-    }
-}
-
 impl Repository for Asker<'_> {
     fn open(&self, path: &str) -> Option<Arc<Tree>> {
-        self.answer(|| {
-            let mut trees = self
-                .callees
-                .trees
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner);
-            if !trees.contains_key(path) {
-                trees.insert(path.to_owned(), self.callees.parse(path)?);
-            }
-            Ok(trees[path].clone())
-        })
+        let tree = self.callees.open(path);
+        let answer = Answer::File(path.to_owned(), tree.clone());
+        self.answers.borrow_mut().push(answer);
+        tree
     }
 
     fn agent_behind(&self, call: &Call) -> Option<Client> {
-        self.answer(|| reach::agent_behind(self.callees.revision, call))
+        let client = self.callees.agent_behind(call);
+        let answer = Answer::AgentBehind(call.clone(), client);
+        self.answers.borrow_mut().push(answer);
+        client
     }
 }

@@ -58,14 +58,15 @@ impl Listing {
     }
 
     pub fn entry(&self, path: &str) -> Option<Entry> {
-        self.starting_at(path)
-            .next()
-            .filter(|entry| entry.path == path)
+        let run = self.runs_from(path).first()?;
+        let index = run.first_from(path);
+        (path.strip_prefix(&run.prefix) == Some(run.files.path(index))).then(|| run.entry(index))
     }
 
     /// The entries whose path starts with `prefix`.
     pub fn under(&self, prefix: &str) -> impl Iterator<Item = Entry> {
-        self.starting_at(prefix)
+        let runs = self.runs_from(prefix).iter();
+        runs.flat_map(move |run| (run.first_from(prefix)..run.range.end).map(|it| run.entry(it)))
             .take_while(move |entry| entry.path.starts_with(prefix))
     }
 
@@ -111,16 +112,10 @@ impl Listing {
         own.flat_map_iter(|run| run.matching(&is_wanted)).collect()
     }
 
-    /// The entries that do not come before `path`.
-    fn starting_at(&self, path: &str) -> impl Iterator<Item = Entry> {
-        let first_run = self
-            .runs
-            .partition_point(|run| run.is_before(run.files.path(run.range.end - 1), path));
-        self.runs[first_run..].iter().flat_map(move |run| {
-            let is_before = |own: &str| run.is_before(own, path);
-            let first = run.files.partition_point(run.range.clone(), is_before);
-            (first..run.range.end).map(|index| run.entry(index))
-        })
+    /// The runs that have an entry which does not come before `path`.
+    fn runs_from(&self, path: &str) -> &[Run] {
+        let is_before = |run: &Run| run.is_before(run.files.path(run.range.end - 1), path);
+        &self.runs[self.runs.partition_point(is_before)..]
     }
 }
 
@@ -134,6 +129,15 @@ impl Run {
         match path.strip_prefix(&self.prefix) {
             Some(rest) => own < rest,
             None => self.prefix.as_str() < path,
+        }
+    }
+
+    /// The index of its first entry that does not come before `path`.
+    fn first_from(&self, path: &str) -> usize {
+        match path.strip_prefix(&self.prefix) {
+            Some(rest) => self.files.partition_point(self.range.clone(), |it| it < rest),
+            None if self.prefix.as_str() < path => self.range.end,
+            None => self.range.start,
         }
     }
 

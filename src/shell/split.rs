@@ -294,6 +294,7 @@ impl<'a> Splitter<'a> {
 
     /// A quote that is never closed stays a character, so that it hides nothing.
     fn unquoted(&mut self, next: char, word: &mut Word<'a>) {
+        let is_plain = |it: char| is_in_name(it) || matches!(it, '-' | '.' | '/');
         match next {
             '\'' if self.rest[1..].contains('\'') => self.single_quotes(word),
             '"' if self.rest[1..].contains('"') => {
@@ -302,6 +303,7 @@ impl<'a> Splitter<'a> {
             }
             '\\' => self.escape(false, word),
             '$' | '`' => self.expansion(false, word),
+            _ if is_plain(next) => word.push(self.take_while(is_plain), false),
             _ => word.push(self.take(next.len_utf8()), false),
         }
     }

@@ -122,7 +122,8 @@ impl Word<'_> {
 
     /// Equal for two words that differ only in quotes which change nothing.
     pub fn spelling(&self) -> String {
-        let mut spelling = String::new();
+        let length = self.parts.iter().map(|part| part.text().len());
+        let mut spelling = String::with_capacity(length.sum());
         for part in &self.parts {
             match part {
                 Part::Quoted(text) => text.chars().for_each(|it| push_quoted(it, &mut spelling)),

@@ -182,7 +182,7 @@ pub fn read_variables(agent: &mut AgentStep, site: &Site) {
         }
         for variable in variables.entries() {
             let (name, span) = (variable.name(), variable.key.span);
-            let value = site.variables.env(name).unwrap_or_default();
+            let value = site.variables().env(name).unwrap_or_default();
             let is_only_for_step = named.contains(name) && is_only_for_step(name, value);
             if is_only_for_step || is_harmless_variable(name, value) {
                 agent.note_tuning(name, value, site.job.source.at(span));

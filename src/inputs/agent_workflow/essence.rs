@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::actions::Action;
 use super::command_line::CommandLine;
 use super::job::Site;
-use super::{agentic, as_given, harmless};
+use super::{Essence, agentic, as_given, harmless};
 use crate::expression;
 use crate::inputs::client::client_folder_of;
 use crate::inputs::variables::{is_tuning, is_weighty};
@@ -14,13 +14,6 @@ use crate::syntax::Node;
 use crate::text::file_types::is_code;
 use crate::text::words::is_among;
 use crate::text::work::{Bounded, Work};
-
-#[derive(Default)]
-pub struct Essence {
-    /// Equal for two scripts that do the same, and empty for a harmless one.
-    pub text: String,
-    pub invocations: Vec<Invocation>,
-}
 
 /// One of the script's outermost commands.
 struct Statement<'s> {
@@ -33,9 +26,19 @@ struct Statement<'s> {
     is_harmless: bool,
 }
 
+/// The site's whole script.
+pub fn of(site: &Site, work: &Work) -> Bounded<Essence> {
+    work.spend(site.place.text().len())?;
+    if let Some(known) = site.scope.essence.get() {
+        return Ok(known.clone());
+    }
+    let essence = up_to(site, None, work)?;
+    Ok(site.scope.essence.get_or_init(|| essence).clone())
+}
+
 /// The site's script, up to the command with the index `last` if there is one. An agent's arguments
 /// are left out, and so are the variables that only feed them, since those are read as grants.
-pub fn of(site: &Site, last: Option<usize>, work: &Work) -> Bounded<Essence> {
+pub fn up_to(site: &Site, last: Option<usize>, work: &Work) -> Bounded<Essence> {
     let script = site.script(work)?;
     let mut script = agentic::without_hosts(site, script);
     if script.contains("$GITHUB_OUTPUT") && puts_out_only_prompts(site, work)? {
@@ -148,7 +151,7 @@ impl<'s> Statement<'s> {
     fn new(site: &Site, command: &'s Command, started: &[&'s Invocation], walk: &Walk) -> Self {
         let (agents, mut invocations): (Vec<&Invocation>, Vec<_>) = started
             .iter()
-            .partition(|it| CommandLine::starting_agent(it, &site.variables).is_some());
+            .partition(|it| CommandLine::starting_agent(it, site.variables()).is_some());
         let (line, is_harmless) = match agents.first() {
             None => (
                 command.spelling(),

@@ -45,7 +45,7 @@ pub struct Reading {
 }
 
 /// What a step starts or names, through which it may reach the repository's files.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Call {
     pub place: Place,
     /// Where a relative path in it may start, besides the root.

@@ -1,11 +1,13 @@
 //! A step in its job, its workflow, and whatever calls them.
 
+use std::cell::{OnceCell, RefCell};
 use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
 use std::sync::Arc;
 
-use super::as_given;
 use super::remote::action_name;
 use super::variables::Variables;
+use super::{Essence, as_given};
 use crate::expression::{self, Expression};
 use crate::shell::{Syntax, Walk, Walker};
 use crate::syntax::{Entry, Node, one_or_many};
@@ -13,14 +15,27 @@ use crate::text::paths::joined;
 use crate::text::source::{Place, Source, Text};
 use crate::text::work::{Bounded, TooComplex, Work};
 
+/// A workflow or an action, as an event or one caller starts it.
+pub struct Run {
+    /// What the caller passes, or else the defaults of the file's inputs.
+    pub inherited: Variables,
+    /// By job and step. Every agent reads all the steps before it, so each is worked out only once.
+    scopes: RefCell<HashMap<[*const Node; 2], Rc<Scope>>>,
+}
+
+/// What is worked out for a job or a step.
+pub struct Scope {
+    variables: Variables,
+    pub essence: OnceCell<Essence>,
+}
+
 #[derive(Clone, Copy)]
 pub struct Job<'a> {
     pub name: &'a str,
     pub node: &'a Node,
     pub workflow: &'a Node,
     pub source: &'a Arc<Source>,
-    /// What the file's caller passes, or else the defaults of its inputs.
-    pub inherited: &'a Variables,
+    pub run: &'a Run,
     pub caller: Option<&'a Site<'a>>,
 }
 
@@ -30,7 +45,16 @@ pub struct Site<'a> {
     pub step: &'a Node,
     /// Its `uses` or its `run`.
     pub place: Place,
-    pub variables: Variables,
+    pub scope: Rc<Scope>,
+}
+
+impl Run {
+    pub fn new(inherited: Variables) -> Self {
+        Self {
+            inherited,
+            scopes: RefCell::default(),
+        }
+    }
 }
 
 impl<'a> Job<'a> {
@@ -38,7 +62,7 @@ impl<'a> Job<'a> {
     pub fn all_in(
         workflow: &'a Node,
         source: &'a Arc<Source>,
-        inherited: &'a Variables,
+        run: &'a Run,
         caller: Option<&'a Site<'a>>,
     ) -> impl Iterator<Item = Self> {
         let jobs = workflow.get("jobs").map(Node::entries).unwrap_or_default();
@@ -49,7 +73,7 @@ impl<'a> Job<'a> {
             node,
             workflow,
             source,
-            inherited,
+            run,
             caller,
         })
     }
@@ -70,10 +94,28 @@ impl<'a> Job<'a> {
             job: *self,
             step,
             place: self.source.at(command.span),
-            variables: self
-                .inherited
-                .within(&[self.workflow, self.node, step], work)?,
+            scope: self.scope_of(step, work)?,
         }))
+    }
+
+    /// `node` is one of its steps, or the job itself.
+    fn scope_of(&self, node: &Node, work: &Work) -> Bounded<Rc<Scope>> {
+        let key = [self.node, node].map(std::ptr::from_ref);
+        if let Some(known) = self.run.scopes.borrow().get(&key) {
+            return Ok(Rc::clone(known));
+        }
+        let variables = if std::ptr::eq(node, self.node) {
+            self.run.inherited.within(&[self.workflow, node], work)?
+        } else {
+            let of_job = self.scope_of(self.node, work)?;
+            of_job.variables.within(&[node], work)?
+        };
+        let scope = Rc::new(Scope {
+            variables,
+            essence: OnceCell::new(),
+        });
+        self.run.scopes.borrow_mut().insert(key, Rc::clone(&scope));
+        Ok(scope)
     }
 
     /// The jobs that it needs, and those that they need, as far as `is_followed` says. That is given
@@ -180,6 +222,10 @@ impl Numbering {
 }
 
 impl<'a> Site<'a> {
+    pub fn variables(&self) -> &Variables {
+        &self.scope.variables
+    }
+
     pub fn is_whole_job(&self) -> bool {
         std::ptr::eq(self.step, self.job.node)
     }
@@ -211,7 +257,7 @@ impl<'a> Site<'a> {
 
     pub fn value(&self, node: &Node, work: &Work) -> Bounded<Text> {
         let given = as_given(node);
-        Ok(given.with(&self.variables.expand(&given, work)?))
+        Ok(given.with(&self.variables().expand(&given, work)?))
     }
 
     /// Its `run`, with what is known filled in.
@@ -253,7 +299,7 @@ impl<'a> Site<'a> {
 
     pub fn walk(&self, script: &Text, work: &Work) -> Bounded<Walk> {
         work.spend(16 * script.len())?;
-        let environment = |name: &str| self.variables.env(name).map(str::to_owned);
+        let environment = |name: &str| self.variables().env(name).map(str::to_owned);
         let walk = Walker::new(Syntax::Workflow, &environment).script(script);
         if walk.is_cut_short {
             return Err(TooComplex);

@@ -27,6 +27,7 @@ pub use self::files::{Call, NamedFile, Reading};
 pub use self::walk::{Repository, Tree, agent_in, read};
 use super::client::Client;
 use crate::grant::{Glob, Grant, GrantKind, Level, PatternRule, Power, Wildcards, digest_of_text};
+use crate::shell::Invocation;
 use crate::syntax::{Node, write};
 use crate::text::source::{Place, Source, Span, Text};
 
@@ -81,6 +82,14 @@ pub enum Stage {
         is_awaited: bool,
     },
     OwnJob,
+}
+
+/// What a step's script says and starts, apart from its harmless commands.
+#[derive(Clone, Default)]
+struct Essence {
+    /// Equal for two scripts that do the same, and empty for a harmless one.
+    text: String,
+    invocations: Vec<Invocation>,
 }
 
 #[derive(Debug)]

@@ -7,13 +7,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use smol_str::SmolStr;
 
-use super::essence::{self, Essence};
 use super::harmless::{self, Use};
 use super::job::{Job, Numbering, Site};
 use super::walk::{Context, Start};
 use super::{
-    AgentStep, Aspect, Call, Preparation, Stage, agentic, as_given, conditions, credentials,
-    events, remote,
+    AgentStep, Aspect, Call, Essence, Preparation, Stage, agentic, as_given, conditions, credentials,
+    essence, events, remote,
 };
 use crate::expression::{self, Expression};
 use crate::grant::{Grant, Power, digest_of_text};
@@ -108,7 +107,7 @@ impl Reader<'_, '_> {
                 _ => Some(as_given(&entry.value)),
             };
             if let Some(value) = value {
-                let value = job.inherited.expand(&value, self.context.work)?;
+                let value = job.run.inherited.expand(&value, self.context.work)?;
                 let power = if key == "runs-on" {
                     Power::Gives
                 } else {
@@ -246,7 +245,7 @@ impl Reader<'_, '_> {
         let Essence {
             mut text,
             invocations,
-        } = essence::of(site, None, work)?;
+        } = essence::of(site, work)?;
         if self.has_foreign_code {
             text += &essence::builds_of(site, work)?;
         }
@@ -280,7 +279,7 @@ impl Reader<'_, '_> {
 
     /// The script of the agent's own step, whose condition and variables are read as grants.
     pub fn own_script(&mut self, site: &Site, last: Option<usize>) -> Bounded<()> {
-        let Essence { text, invocations } = essence::of(site, last, self.context.work)?;
+        let Essence { text, invocations } = essence::up_to(site, last, self.context.work)?;
         let folder = site
             .step
             .get("working-directory")
@@ -302,7 +301,7 @@ impl Reader<'_, '_> {
                 key if site.is_whole_job() || is_among(key, OTHER_STEP_KEYS) => continue,
                 "if" => {
                     let condition = Expression::of_condition(&as_given(&entry.value));
-                    site.variables
+                    site.variables()
                         .fill_in(&condition, self.context.work)
                         .as_value()
                 }
@@ -325,7 +324,7 @@ impl Reader<'_, '_> {
         for variable in write::sorted(own.entries()) {
             let (name, value) = (
                 variable.name(),
-                site.variables.env(variable.name()).unwrap_or_default(),
+                site.variables().env(variable.name()).unwrap_or_default(),
             );
             if !(is_tuning(name) && expression::secrets_in(value).is_empty()
                 || agentic::reads_variable(site, name))
@@ -339,7 +338,7 @@ impl Reader<'_, '_> {
     fn named_variables(&self, site: &Site, command: &str) -> String {
         let names = names_in(command).filter(|name| !agentic::reads_variable(site, name));
         let values: BTreeMap<&str, &str> = names
-            .filter_map(|name| Some((name, site.variables.env(name)?)))
+            .filter_map(|name| Some((name, site.variables().env(name)?)))
             .collect();
         values
             .into_iter()

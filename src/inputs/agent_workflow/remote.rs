@@ -86,7 +86,7 @@ pub fn may_hide_agent(site: &Site, work: &Work) -> Bounded<bool> {
         let is_known = harmless::use_of(&action) != Use::Unknown;
         return Ok(!is_known && !preparing.any(|word| action.contains(word)));
     }
-    let mut invocations = essence::of(site, None, work)?.invocations.into_iter();
+    let mut invocations = essence::of(site, work)?.invocations.into_iter();
     Ok(invocations.any(|it| {
         let is_plain = matches!(it.kind, Kind::Downloader | Kind::Agent) || it.name == "cd";
         let only_builds = harmless::is_chore(&it) || it.has_argument("install add");
@@ -135,7 +135,7 @@ pub fn agent_behind(uses: &str, site: &Site) -> Option<Client> {
         .iter()
         .any(|input| is_prompt(&input.name().to_lowercase()));
     let has_secret = inherits
-        || self::has_model_key(&site.variables)
+        || self::has_model_key(site.variables())
         || !expression::secrets_in(&handed).is_empty();
     (by_key.map(|&(_, client)| client))
         .or(by_name.filter(|_| inherits || has_model_key))

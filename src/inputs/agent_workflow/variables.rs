@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use smol_str::SmolStr;
+use smol_str::{SmolStr, StrExt};
 
 use super::as_given;
 use super::events::triggers_of;
@@ -15,9 +15,9 @@ const STEPS_PER_VALUE: usize = 50;
 /// By lower-case name, as in `env.tools`: GitHub ignores the letter case of a name in an expression.
 #[derive(Clone, Default)]
 pub struct Variables {
-    values: HashMap<String, SmolStr>,
+    values: HashMap<SmolStr, SmolStr>,
     /// What an input that some events leave empty stands for inside a larger expression.
-    uncertain: HashMap<String, Expression>,
+    uncertain: HashMap<SmolStr, Expression>,
 }
 
 impl Variables {
@@ -114,7 +114,7 @@ impl Variables {
     pub fn expand(&self, text: &str, work: &Work) -> Bounded<String> {
         let expanded = expression::replace(text, |expression| {
             let whole = match &expression {
-                Expression::Name(name) => self.values.get(name),
+                Expression::Name(name) => self.values.get(name.as_str()),
                 _ => None,
             };
             match whole.filter(|value| work.spend(value.len()).is_ok()) {
@@ -127,8 +127,8 @@ impl Variables {
     }
 }
 
-fn key(context: &str, name: &str) -> String {
-    format!("{context}.{}", name.to_lowercase())
+fn key(context: &str, name: &str) -> SmolStr {
+    SmolStr::from_iter([context, ".", &name.to_lowercase_smolstr()])
 }
 
 fn default_of(input: &Entry) -> Option<SmolStr> {
@@ -143,7 +143,7 @@ fn left_open(input: &Entry, when_called: Option<&SmolStr>) -> Expression {
         .into_iter()
         .chain(&own)
         .filter(|it| !it.is_empty());
-    let mut arms = vec![Expression::Name(key("inputs", input.name()))];
+    let mut arms = vec![Expression::Name(key("inputs", input.name()).into())];
     arms.extend(defaults.map(|default| Expression::Text(default.replace("${{", ""))));
     Expression::Any(arms).substitute(&mut |_| None)
 }

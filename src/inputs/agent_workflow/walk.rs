@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::actions::Action;
 use super::command_line::CommandLine;
-use super::job::{Job, Numbering, Site};
+use super::job::{Job, Numbering, Run, Site};
 use super::programs::Program;
 use super::variables::Variables;
 use super::{AgentStep, AgentWorkflow, Aspect, Call, PassedInput, Stage};
@@ -83,8 +83,8 @@ pub fn read(source: &Arc<Source>, repository: &dyn Repository) -> Option<AgentWo
         repository,
         opened: RefCell::default(),
     };
-    let (defaults, mut steps) = (Variables::defaults_of(&root), Vec::new());
-    let mut jobs = Job::all_in(&root, source, &defaults, None);
+    let (run, mut steps) = (Run::new(Variables::defaults_of(&root)), Vec::new());
+    let mut jobs = Job::all_in(&root, source, &run, None);
     // What was left unread may hold an agent, so a file cannot hide one by being costly.
     if jobs
         .try_for_each(|job| context.find_in(&job, &mut steps))
@@ -195,8 +195,8 @@ impl Context<'_> {
             self.work.spend(tree.source.text.len())?;
             return seems_to_start(&tree.source.text).map_or(Ok(false), |_| Err(TooComplex));
         };
-        let passed = site.variables.passed_to(root, site.step, self.work)?;
-        for job in Job::all_in(root, &tree.source, &passed, Some(site)) {
+        let run = Run::new(site.variables().passed_to(root, site.step, self.work)?);
+        for job in Job::all_in(root, &tree.source, &run, Some(site)) {
             read(&job)?;
         }
         Ok(true)
@@ -230,13 +230,13 @@ impl Context<'_> {
         }
         let script = site.script(self.work)?;
         let is_named = Program::is_named_in(&script)
-            || site.variables.any_value(Program::is_named_in, self.work)?;
-        let has_key = remote::has_model_key(&site.variables);
+            || site.variables().any_value(Program::is_named_in, self.work)?;
+        let has_key = remote::has_model_key(site.variables());
         let mut starts = Vec::new();
         if (is_named || has_key) && site.has_shell() {
             let invocations = site.walk(&script, self.work)?.invocations;
             let lines = invocations.iter();
-            let lines = lines.filter_map(|it| CommandLine::starting_agent(it, &site.variables));
+            let lines = lines.filter_map(|it| CommandLine::starting_agent(it, site.variables()));
             starts.extend(lines.map(Start::Command));
         }
         if starts.is_empty() && has_key && !site.job.is_compiled() {
@@ -250,7 +250,7 @@ impl Context<'_> {
         if by_key.is_some() && remote::may_hide_agent(site, self.work)? {
             return Ok(by_key);
         }
-        let invocations = essence::of(site, None, self.work)?.invocations;
+        let invocations = essence::of(site, self.work)?.invocations;
         if invocations.iter().any(remote::seems_to_be_agent) {
             return Ok(Some(Client::Unknown));
         }
@@ -296,10 +296,10 @@ impl Context<'_> {
         let names = Numbering::of(&site.job, &site.job.needed(|_, _| true, self.work)?);
         let awaited = site.job.needed(conditions::waits_for, self.work)?;
         for job in awaited.iter().chain([&site.job]) {
-            conditions::read(agent, job.node, job.inherited, &names, self.work);
+            conditions::read(agent, job.node, &job.run.inherited, &names, self.work);
         }
         if !site.is_whole_job() {
-            conditions::read(agent, site.step, &site.variables, &names, self.work);
+            conditions::read(agent, site.step, site.variables(), &names, self.work);
         }
         Ok(())
     }
