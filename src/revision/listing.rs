@@ -135,7 +135,9 @@ impl Run {
     /// The index of its first entry that does not come before `path`.
     fn first_from(&self, path: &str) -> usize {
         match path.strip_prefix(&self.prefix) {
-            Some(rest) => self.files.partition_point(self.range.clone(), |it| it < rest),
+            Some(rest) => self
+                .files
+                .partition_point(self.range.clone(), |it| it < rest),
             None if self.prefix.as_str() < path => self.range.end,
             None => self.range.start,
         }

@@ -8,6 +8,7 @@ use anyhow::{Context, Result, anyhow};
 use gix::bstr::BStr;
 use gix::glob::pattern::Case;
 use gix::ignore::Search;
+use gix::index::Entry as Tracked;
 use gix::index::entry::{Flags, Mode};
 use rayon::prelude::*;
 use rustix::fs::OFlags;
@@ -79,17 +80,21 @@ impl GitView {
         })
     }
 
-    fn tracks(&self, path: &BStr, is_folder: bool) -> bool {
+    /// Those of `entries` whose paths start with `start`. Narrowing them folder by folder keeps each
+    /// search short.
+    fn starting_with<'a>(&self, entries: &'a [Tracked], start: &[u8]) -> &'a [Tracked] {
         let Some(index) = &self.index else {
-            return false;
+            return &[];
         };
-        if is_folder {
-            index
-                .prefixed_entries(format!("{path}/").as_str().into())
-                .is_some()
-        } else {
-            index.entry_index_by_path(path).is_ok()
-        }
+        let rest = &entries[entries.partition_point(|it| it.path(index) < start)..];
+        &rest[..rest.partition_point(|it| it.path(index).starts_with(start))]
+    }
+
+    fn has_file(&self, entries: &[Tracked], path: &BStr) -> bool {
+        self.index.as_ref().is_some_and(|index| {
+            let found = entries.binary_search_by(|it| it.path(index).cmp(path));
+            found.is_ok()
+        })
     }
 
     /// Submodules, and the tracked files that a sparse checkout leaves out.
@@ -199,7 +204,9 @@ pub fn list(root: &Path, folder: &str, git: Option<&GitView>) -> Result<Vec<Entr
         outer: None,
         all_ignored: false,
     };
-    let mut entries: Vec<Entry> = descend(&root.join(folder), folder, git, &rules)?
+    let index = git.and_then(|git| git.index.as_ref());
+    let tracked = index.map_or(&[][..], |index| index.entries());
+    let mut entries: Vec<Entry> = descend(&root.join(folder), folder, git, tracked, &rules)?
         .into_iter()
         .flatten()
         .collect();
@@ -211,11 +218,12 @@ pub fn list(root: &Path, folder: &str, git: Option<&GitView>) -> Result<Vec<Entr
     Ok(entries)
 }
 
-/// One list for each folder.
+/// One list for each folder. `tracked` holds all that the index has in `folder`.
 fn descend(
     disk: &Path,
     folder: &str,
     git: Option<&GitView>,
+    tracked: &[Tracked],
     outer: &Rules,
 ) -> Result<Vec<Vec<Entry>>> {
     let unreadable = || format!("cannot list the folder {}", disk.display());
@@ -238,13 +246,18 @@ fn descend(
     let (mut files, mut folders) = (Vec::with_capacity(children.len()), Vec::new());
     for (name, file_type) in children.iter().filter(|(name, _)| name != ".git") {
         let path = [folder, &name.to_string_lossy()].concat();
-        let mut is_ignored = false;
+        let (mut is_ignored, mut tracked_below) = (false, tracked);
         if let Some(git) = git {
             let from_top = [git.prefix.as_bytes(), path.as_bytes()].concat();
             let (from_top, is_folder) = (BStr::new(&from_top), file_type.is_none());
+            let is_in_index = if is_folder {
+                tracked_below = git.starting_with(tracked, &[from_top, b"/".as_slice()].concat());
+                !tracked_below.is_empty()
+            } else {
+                git.has_file(tracked, from_top)
+            };
             // A name that is not UTF-8 cannot be looked up here, so it is taken as tracked.
-            let is_tracked =
-                git.tracks(from_top, is_folder) || path.contains(char::REPLACEMENT_CHARACTER);
+            let is_tracked = is_in_index || path.contains(char::REPLACEMENT_CHARACTER);
             is_ignored = (is_folder || !is_tracked) && rules.ignore(from_top, is_folder);
             let is_other_repository = || is_folder && disk.join(name).join(".git").exists();
             if !is_tracked && (is_ignored || is_other_repository()) {
@@ -253,7 +266,7 @@ fn descend(
             }
         }
         match *file_type {
-            None => folders.push((disk.join(name), path + "/", is_ignored)),
+            None => folders.push((disk.join(name), path + "/", tracked_below, is_ignored)),
             Some(file_type) if is_utf8 && name.to_str().is_some() => {
                 files.push(Entry::on_disk(path, file_type));
             }
@@ -265,18 +278,21 @@ fn descend(
             }),
         }
     }
-    let below = folders.into_par_iter().map(|(disk, path, all_ignored)| {
-        descend(
-            &disk,
-            &path,
-            git,
-            &Rules {
-                own: rules.own,
-                outer: rules.outer,
-                all_ignored,
-            },
-        )
-    });
+    let below = folders
+        .into_par_iter()
+        .map(|(disk, path, tracked, all_ignored)| {
+            descend(
+                &disk,
+                &path,
+                git,
+                tracked,
+                &Rules {
+                    own: rules.own,
+                    outer: rules.outer,
+                    all_ignored,
+                },
+            )
+        });
     Ok(below
         .collect::<Result<Vec<_>>>()?
         .into_iter()

@@ -10,6 +10,7 @@ use crate::grant::{GrantKind, Power};
 use crate::inputs::client::{AgentGrant, ClientConfig, Topic, Verdict};
 use crate::shell::Walk;
 use crate::shell::programs::identify;
+use crate::text::file_types::is_for_people;
 use crate::text::hosts::is_loopback;
 use crate::text::source::Place;
 use crate::text::words::quote;
@@ -37,8 +38,14 @@ pub fn check(config: &ClientConfig, findings: &mut Findings) {
             ));
         }
     }
-    if !hazards.is_empty() {
-        findings.mask_secrets_in(&config.source);
+    match hazards.iter().map(|it| it.place.span.range().end).max() {
+        // No report quotes the long text that follows a skill's front matter.
+        Some(end) if is_for_people(&config.source.path) => {
+            let (_, last_line) = config.source.line_at(end);
+            findings.mask_secrets_in_text(&config.source.text[..last_line.end]);
+        }
+        Some(_) => findings.mask_secrets_in(&config.source),
+        None => {}
     }
     findings.extend(hazards);
 }

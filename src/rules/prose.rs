@@ -1,7 +1,9 @@
 //! Instruction files, and the prose of skills and subagents. They are meant to give orders, and
 //! comments and emphasis are ordinary in them, so what they say never fails a check.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
+
+use aho_corasick::AhoCorasick;
 
 use super::servers::inline_secrets;
 use crate::detect::hidden::{self, Hidden};
@@ -17,34 +19,37 @@ pub fn check(source: &Arc<Source>, findings: &mut Findings) {
 
 /// A skill's text tells the agent what to run, so a download that it pipes to a shell is worth a warning.
 pub fn check_downloads(source: &Arc<Source>, findings: &mut Findings) {
+    static DOWNLOADERS: LazyLock<Option<AhoCorasick>> =
+        LazyLock::new(|| AhoCorasick::new(["curl ", "wget ", "irm ", "iwr "]).ok());
     let text = &source.text;
-    let mut done = 0;
-    for pipe in memchr::memchr_iter(b'|', text.as_bytes()) {
-        if pipe < done {
+    let (mut done, mut downloads) = (0, Vec::new());
+    for found in DOWNLOADERS.iter().flat_map(|it| it.find_iter(text)) {
+        let start = found.start();
+        if start < done {
             continue;
         }
-        let (_, line) = source.line_at(pipe);
-        done = line.end;
-        let written = &text[line.clone()];
-        let starts = ["curl ", "wget ", "irm ", "iwr "].map(|program| written.find(program));
-        let Some(start) = starts.into_iter().flatten().min() else {
+        done = source.line_at(start).1.end;
+        if !text[start..done].contains('|') {
             continue;
-        };
-        let command = written[start..].split('`').next().unwrap_or_default();
+        }
+        let command = text[start..done].split('`').next().unwrap_or_default();
         if Walk::of(&Text::detached(command))
             .download_runner()
             .is_some()
         {
-            let span = Span::new(line.start + start, line.start + start + command.len());
+            let span = Span::new(start, start + command.len());
             let message = "this text tells the agent to download a script and run it";
-            findings.mask_secrets_in(source);
-            findings.push(
+            downloads.push(
                 Finding::new(Rule::UnsafeAutorun, source.at(span), message)
                     .identity(command)
                     .help("name a fixed version of a package, or commit the script"),
             );
         }
     }
+    if !downloads.is_empty() {
+        findings.mask_secrets_in(source);
+    }
+    findings.extend(downloads);
 }
 
 pub fn check_characters(source: &Arc<Source>, findings: &mut Findings) {

@@ -11,8 +11,8 @@ use super::harmless::{self, Use};
 use super::job::{Job, Numbering, Site};
 use super::walk::{Context, Start};
 use super::{
-    AgentStep, Aspect, Call, Essence, Preparation, Stage, agentic, as_given, conditions, credentials,
-    essence, events, remote,
+    AgentStep, Aspect, Call, Essence, Preparation, Stage, agentic, as_given, conditions,
+    credentials, essence, events, remote,
 };
 use crate::expression::{self, Expression};
 use crate::grant::{Grant, Power, digest_of_text};

@@ -230,7 +230,9 @@ impl Context<'_> {
         }
         let script = site.script(self.work)?;
         let is_named = Program::is_named_in(&script)
-            || site.variables().any_value(Program::is_named_in, self.work)?;
+            || site
+                .variables()
+                .any_value(Program::is_named_in, self.work)?;
         let has_key = remote::has_model_key(site.variables());
         let mut starts = Vec::new();
         if (is_named || has_key) && site.has_shell() {

@@ -17,43 +17,40 @@ enum Form {
     Login(char),
 }
 
+#[derive(Clone, Copy)]
 struct Program {
-    names: &'static [&'static str],
     options: &'static [&'static str],
     form: Form,
 }
 
-const fn takes(names: &'static [&str], options: &'static [&str], form: Form) -> Program {
-    Program {
-        names,
-        options,
-        form,
-    }
-}
-
+/// Every word of every text is looked up here, which a `match` does fastest.
 #[rustfmt::skip]
-const PROGRAMS: &[Program] = &[
-    // `login` is the subcommand of docker, podman, helm, az, oc, cf and others.
-    takes(&["sshpass", "login", "mongo", "mongosh", "mongodump", "mongorestore", "mongoexport", "mongoimport",
-        "cqlsh", "cypher-shell", "xfreerdp", "rdesktop", "useradd", "usermod", "twine", "unlock-keychain",
-        "create-keychain"], &["-p"], Form::Argument),
-    takes(&["mysql", "mysqldump", "mysqladmin", "mysqlimport", "mysqlsh", "mariadb", "mariadb-dump",
-        "mariadb-admin", "7z", "7za", "rar", "unrar"], &["-p"], Form::Attached),
-    takes(&["sqlcmd", "bcp", "ipmitool", "mosquitto_pub", "mosquitto_sub", "zip", "unzip"], &["-P"], Form::Argument),
-    takes(&["ldapsearch", "ldapadd", "ldapmodify", "ldapdelete", "ldapwhoami", "add-generic-password",
-        "add-internet-password"], &["-w"], Form::Argument),
-    takes(&["redis-cli", "valkey-cli"], &["-a", "--pass"], Form::Argument),
-    takes(&["plink", "pscp", "putty"], &["-pw"], Form::Argument),
-    takes(&["keytool", "jarsigner"], &["-storepass", "-keypass", "-srcstorepass", "-deststorepass"], Form::Argument),
-    takes(&["openssl"], &["-pass", "-passin", "-passout"], Form::Argument),
-    takes(&["curl"], &["-u", "-U", "--user", "--proxy-user"], Form::Login(':')),
-    takes(&["http", "https", "xh"], &["-a", "--auth"], Form::Login(':')),
-    takes(&["skopeo", "podman", "buildah"], &["--creds", "--src-creds", "--dest-creds"], Form::Login(':')),
-    takes(&["smbclient", "rpcclient"], &["-U", "--user"], Form::Login('%')),
-    takes(&["lftp"], &["-u"], Form::Login(',')),
-    // What `sshpass` starts has a `-p` of its own.
-    takes(&["ssh", "scp", "sftp", "rsync"], &[], Form::Argument),
-];
+fn program_named(name: &str) -> Option<Program> {
+    let (options, form): (&[&str], _) = match name {
+        // `login` is the subcommand of docker, podman, helm, az, oc, cf and others.
+        "sshpass" | "login" | "mongo" | "mongosh" | "mongodump" | "mongorestore" | "mongoexport"
+        | "mongoimport" | "cqlsh" | "cypher-shell" | "xfreerdp" | "rdesktop" | "useradd" | "usermod"
+        | "twine" | "unlock-keychain" | "create-keychain" => (&["-p"], Form::Argument),
+        "mysql" | "mysqldump" | "mysqladmin" | "mysqlimport" | "mysqlsh" | "mariadb" | "mariadb-dump"
+        | "mariadb-admin" | "7z" | "7za" | "rar" | "unrar" => (&["-p"], Form::Attached),
+        "sqlcmd" | "bcp" | "ipmitool" | "mosquitto_pub" | "mosquitto_sub" | "zip" | "unzip" => (&["-P"], Form::Argument),
+        "ldapsearch" | "ldapadd" | "ldapmodify" | "ldapdelete" | "ldapwhoami" | "add-generic-password"
+        | "add-internet-password" => (&["-w"], Form::Argument),
+        "redis-cli" | "valkey-cli" => (&["-a", "--pass"], Form::Argument),
+        "plink" | "pscp" | "putty" => (&["-pw"], Form::Argument),
+        "keytool" | "jarsigner" => (&["-storepass", "-keypass", "-srcstorepass", "-deststorepass"], Form::Argument),
+        "openssl" => (&["-pass", "-passin", "-passout"], Form::Argument),
+        "curl" => (&["-u", "-U", "--user", "--proxy-user"], Form::Login(':')),
+        "http" | "https" | "xh" => (&["-a", "--auth"], Form::Login(':')),
+        "skopeo" | "podman" | "buildah" => (&["--creds", "--src-creds", "--dest-creds"], Form::Login(':')),
+        "smbclient" | "rpcclient" => (&["-U", "--user"], Form::Login('%')),
+        "lftp" => (&["-u"], Form::Login(',')),
+        // What `sshpass` starts has a `-p` of its own.
+        "ssh" | "scp" | "sftp" | "rsync" => (&[], Form::Argument),
+        _ => return None,
+    };
+    Some(Program { options, form })
+}
 
 /// These make a program read a password from its input.
 const READS_INPUT: &[&str] = &["--password-stdin", "--with-token", "sudo -S", "chpasswd"];
@@ -62,23 +59,18 @@ const NEARBY: usize = 300;
 
 /// Whatever stands in a password's place, which may be a variable.
 pub fn passwords(text: &str) -> Vec<Range<usize>> {
-    let (mut found, mut program, mut at) = (Vec::new(), None, 0);
+    let (mut found, mut program, mut at) = (Vec::new(), None::<Program>, 0);
     while let Some(word) = next_word(text, at) {
-        if ends_command(&text[at..word.start], &text[word.clone()]) {
-            program = None;
-        }
-        at = word.end;
-        let nearby = &text[word.start..text.floor_char_boundary(word.end + NEARBY)];
         let name = &text[word.clone()];
+        program = program.filter(|_| !ends_command(&text[at..word.start], name));
+        at = word.end;
+        let nearby = || &text[word.start..text.floor_char_boundary(word.end + NEARBY)];
         let password = match name {
-            "echo" | "printf" => piped_password(nearby, name.len()),
-            _ if name.starts_with('-') => {
-                program.and_then(|program: &Program| program.password(nearby, name))
-            }
+            "echo" | "printf" => piped_password(nearby(), name.len()),
+            _ if name.starts_with('-') => program.and_then(|it| it.password(nearby(), name)),
             _ => {
-                let is_scheme = nearby[name.len()..].starts_with(':');
-                let mut known = PROGRAMS.iter().filter(|_| !is_scheme);
-                program = known.find(|known| known.names.contains(&name)).or(program);
+                let is_scheme = text[word.end..].starts_with(':');
+                program = program_named(name).filter(|_| !is_scheme).or(program);
                 None
             }
         };
