@@ -54,6 +54,9 @@ mod http;
 // The list-only MCP client.
 mod mcp;
 
+// What a server's package holds, from the user's own package manager.
+mod registry;
+
 // The commands, as one pipeline.
 mod engine;
 

@@ -75,6 +75,8 @@ pub struct Finding {
     /// For the finding that stands for those past a file's cap, a mark of each.
     pub unlisted: Vec<Mark>,
     pub new: bool,
+    /// Whether it is about another release of a server's package.
+    pub is_upgrade: bool,
     /// For a `review` finding that has consent, where its message starts to say whose.
     pub consent_at: Option<usize>,
 }
@@ -99,6 +101,7 @@ impl Finding {
             identity: None,
             unlisted: Vec::new(),
             new: true,
+            is_upgrade: false,
             consent_at: None,
         }
     }

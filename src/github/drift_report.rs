@@ -44,13 +44,17 @@ impl DriftReport {
     fn with_bodies_up_to(most_bytes: usize, report: &Report, listed: &[String]) -> Self {
         let state = |name: &String| {
             let own = about(report, name);
-            ServerState {
-                name: name.clone(),
-                issue: has_drifted(&own).then(|| markdown::drift_issue(&own, name, most_bytes)),
-            }
+            let issue = has_drifted(&own).then(|| markdown::drift_issue(&own, name, most_bytes));
+            // A package that could not be checked is no reason to close an issue.
+            let is_checked = own
+                .findings
+                .iter()
+                .all(|it| it.rule != Rule::ServerUnreachable);
+            let name = name.clone();
+            (issue.is_some() || is_checked).then_some(ServerState { name, issue })
         };
         Self {
-            servers: listed.iter().map(state).collect(),
+            servers: listed.iter().filter_map(state).collect(),
         }
     }
 

@@ -2,6 +2,7 @@
 
 pub mod address;
 pub mod command;
+pub mod contents;
 pub mod oauth;
 pub mod package;
 pub mod provenance;

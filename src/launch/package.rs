@@ -1,6 +1,8 @@
 //! The programs that fetch a package and run it, and whether the version that they fetch is fixed.
 
+use super::public::{public_url, with_plain_variables};
 use crate::text::source::Text;
+use crate::text::words::is_among;
 
 /// A pin file's digest of a server's arguments starts after one of these, so the list must not change.
 #[rustfmt::skip]
@@ -18,9 +20,11 @@ pub enum Ecosystem {
     Other,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Package {
     pub ecosystem: Ecosystem,
+    /// The program that fetches it, one of [`RUNNERS`].
+    pub runner: String,
     /// As written.
     pub spec: Text,
     /// Without its version. For one fetched from a URL, the host and path.
@@ -147,7 +151,7 @@ pub fn read(program: &str, args: &[Text]) -> Option<Run> {
     specs.extend(rest.first().filter(is_remote).cloned());
     let mut packages: Vec<Package> = specs
         .into_iter()
-        .filter_map(|spec| Package::of(ecosystem, spec))
+        .filter_map(|spec| Package::of(ecosystem, program, spec))
         .collect();
     if program == "dnx"
         && after(&["--version"])
@@ -181,7 +185,7 @@ fn is_commit(text: &str) -> bool {
 
 impl Package {
     /// `None` for a path, which is the project's own code.
-    fn of(ecosystem: Ecosystem, spec: Text) -> Option<Self> {
+    fn of(ecosystem: Ecosystem, runner: &str, spec: Text) -> Option<Self> {
         let text = spec.trim();
         let is_path = ["", ".", "/", "~", "file:", "${workspace", "${CLAUDE_"]
             .iter()
@@ -208,11 +212,42 @@ impl Package {
         };
         Some(Self {
             ecosystem,
+            runner: runner.to_owned(),
             name,
             is_from_url,
             is_pinned,
             spec,
         })
+    }
+
+    /// Whether its runner takes the project's own copy, if there is one.
+    pub fn may_be_installed(&self) -> bool {
+        is_among(&self.runner, "npx npm bunx bun") && self.spec.value == self.name
+    }
+
+    /// The version, range, tag or revision, as written. `None` is whatever is newest.
+    pub fn version(&self) -> Option<String> {
+        let spec = self.spec.trim();
+        if self.is_from_url {
+            return Some(public_url(spec));
+        }
+        // A Python package's name has been respelt, and may be followed by extras.
+        let rest = match self.ecosystem {
+            Ecosystem::Python => match spec.split_once(']') {
+                Some((_, rest)) => rest,
+                None => spec.get(self.name.len()..)?,
+            },
+            Ecosystem::Npm => npm_target(spec).split_once(&self.name)?.1,
+            _ => spec.split_once(&self.name)?.1,
+        };
+        let version = rest.trim_start_matches(['@', ':', '=', '#', ' ']);
+        (!matches!(version, "" | "latest")).then(|| with_plain_variables(version))
+    }
+
+    /// What stands in brackets in `db[admin]==1.0`.
+    pub fn extras(&self) -> Option<&str> {
+        let (_, rest) = self.spec.split_once('[')?;
+        Some(rest.split_once(']')?.0)
     }
 }
 

@@ -6,8 +6,9 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::command::Behaviour;
-use super::package::{Ecosystem, Package, RUNNERS, npm_target};
-use super::public::{HIDDEN, keys_in_url, public_text, public_url, with_plain_variables};
+use super::contents::Contents;
+use super::package::{Ecosystem, Package, RUNNERS};
+use super::public::{HIDDEN, keys_in_url, public_text, public_url};
 use super::server::{Launch, Server};
 use crate::shell::programs::program_name;
 use crate::syntax::Node;
@@ -39,6 +40,9 @@ pub struct Provenance {
     pub settings: BTreeSet<String>,
     pub issuer: Option<String>,
     pub scopes: Vec<String>,
+    /// Read apart from the rest, so that a fault in it cannot switch off the checks of the rest.
+    #[serde(flatten, skip_deserializing)]
+    pub contents: Contents,
 }
 
 /// Which server an entry names, however its client spells that.
@@ -58,10 +62,20 @@ pub struct Identity {
 impl Provenance {
     /// `None` if the pin file has no `source`, or one that says nothing that this release knows.
     pub fn in_pin_file(root: &Node) -> Option<Self> {
-        let mut recorded: Self = serde_json::from_value(root.given(FIELD)?.to_serde()).ok()?;
+        Self::in_source(root.given(FIELD)?)
+    }
+
+    pub fn in_source(source: &Node) -> Option<Self> {
+        let mut recorded: Self = serde_json::from_value(source.to_serde()).ok()?;
+        recorded.contents = Contents::in_source(source).unwrap_or_default();
         // A later release may know more secrets than the one that wrote this.
         recorded.identity.url = recorded.identity.url.as_deref().map(public_url);
         (recorded.identity != Identity::default()).then_some(recorded)
+    }
+
+    /// The release that `record` is of, which is its `contents` or their `earlier`.
+    pub fn release_of<'a>(&'a self, record: &'a Contents) -> Option<&'a str> {
+        (record.resolved.as_deref()).or(self.identity.version.as_deref())
     }
 }
 
@@ -69,13 +83,7 @@ impl Identity {
     pub fn of(server: &Server) -> Self {
         let behaviour = Behaviour::of(server);
         let words = words_of(server);
-        let mut packages: Vec<&Package> = behaviour.packages.iter().collect();
-        if let Some(main) = packages
-            .iter()
-            .position(|package| !is_extra(package, &words))
-        {
-            packages[..=main].rotate_right(1);
-        }
+        let packages = main_first(&behaviour, server);
         let mut identity = Self {
             url: behaviour.urls.first().map(|url| public_url(url)),
             ..Self::default()
@@ -83,7 +91,7 @@ impl Identity {
         if let Some((main, others)) = packages.split_first() {
             identity.ecosystem = ecosystem_name(main.ecosystem).map(str::to_owned);
             identity.package = Some(public_text("", &main.name));
-            identity.version = version_of(main);
+            identity.version = main.version();
             identity.with = others
                 .iter()
                 .map(|package| name_and_version(package))
@@ -98,6 +106,10 @@ impl Identity {
     /// Whether it is more than a local program, whose contents nothing here can know.
     pub fn is_published(&self) -> bool {
         self.package.is_some() || self.url.is_some()
+    }
+
+    pub fn is_same_package(&self, other: &Self) -> bool {
+        self.ecosystem == other.ecosystem && self.package == other.package
     }
 
     pub fn has_variable(&self) -> bool {
@@ -121,15 +133,22 @@ impl Identity {
         if self.url.is_some() && (self.package.is_none() || other.package.is_none()) {
             return true;
         }
-        self.ecosystem == other.ecosystem
-            && self.package == other.package
-            && self.version == other.version
-            && self.with == other.with
+        self.is_same_package(other) && self.version == other.version && self.with == other.with
     }
 
     pub fn comparable_url(&self) -> Option<&str> {
         self.url.as_deref().map(|url| url.trim_end_matches('/'))
     }
+}
+
+/// The packages that `server` fetches, starting with the one that it runs.
+pub fn main_first<'a>(behaviour: &'a Behaviour, server: &Server) -> Vec<&'a Package> {
+    let words = words_of(server);
+    let mut packages = Vec::from_iter(&behaviour.packages);
+    if let Some(main) = packages.iter().position(|it| !is_extra(it, &words)) {
+        packages[..=main].rotate_right(1);
+    }
+    packages
 }
 
 /// As a message names it.
@@ -198,7 +217,11 @@ pub fn settings_digest(server: &Server) -> String {
     }
     let mut arguments = Vec::new();
     for package in &behaviour.packages {
-        arguments.extend(extras_of(package).map(|extras| ["extras".to_owned(), extras.to_owned()]));
+        arguments.extend(
+            package
+                .extras()
+                .map(|extras| ["extras".to_owned(), extras.to_owned()]),
+        );
     }
     for (before, word) in std::iter::once(&"").chain(&words).zip(&words) {
         let rest = named
@@ -254,34 +277,9 @@ fn ecosystem_name(ecosystem: Ecosystem) -> Option<&'static str> {
     }
 }
 
-/// The version, range, tag or revision, as written. `None` is whatever is newest.
-fn version_of(package: &Package) -> Option<String> {
-    let spec = package.spec.trim();
-    if package.is_from_url {
-        return Some(public_url(spec));
-    }
-    // A Python package's name has been respelt, and may be followed by extras.
-    let rest = match package.ecosystem {
-        Ecosystem::Python => match spec.split_once(']') {
-            Some((_, rest)) => rest,
-            None => spec.get(package.name.len()..)?,
-        },
-        Ecosystem::Npm => npm_target(spec).split_once(&package.name)?.1,
-        _ => spec.split_once(&package.name)?.1,
-    };
-    let version = rest.trim_start_matches(['@', ':', '=', '#', ' ']);
-    (!matches!(version, "" | "latest")).then(|| with_plain_variables(version))
-}
-
-/// What stands in brackets in `db[admin]==1.0`.
-fn extras_of(package: &Package) -> Option<&str> {
-    let (_, rest) = package.spec.split_once('[')?;
-    Some(rest.split_once(']')?.0)
-}
-
 fn name_and_version(package: &Package) -> String {
     let name = public_text("", &package.name);
-    match version_of(package) {
+    match package.version() {
         Some(version) => format!("{name} {version}"),
         None => name,
     }

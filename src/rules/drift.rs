@@ -1,5 +1,7 @@
 //! `drift`: a live server no longer matches its pins.
 
+use crate::analysis::pins::edit::Edit;
+use crate::analysis::pins::package::PackageEdit;
 use crate::analysis::pins::{Change, Trust};
 use crate::finding::{Finding, Rule, Severity};
 use crate::schema::Compatibility;
@@ -15,6 +17,11 @@ pub fn from_change(
     finding = finding.help(format!(
         "to accept this, run `{lock_command}` and commit the pin file"
     ));
+    // A release is never replaced in good faith, so `on_drift` does not soften that.
+    let mut edits = change.differences.iter().map(|difference| &difference.edit);
+    if edits.any(|edit| matches!(edit, Edit::Package(PackageEdit::OtherBytes(_)))) {
+        return finding.severity(Severity::Error);
+    }
     if change.compatibility != Compatibility::Compatible || change.trust != Trust::Same {
         return finding.severity(severity);
     }

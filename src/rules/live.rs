@@ -19,6 +19,15 @@ pub fn unreachable(server: &str, place: Place, cause: &str) -> Finding {
     Finding::new(Rule::ServerUnreachable, place, message).server(server)
 }
 
+pub fn package_unchecked(server: &str, place: Place, cause: &str) -> Finding {
+    let message = format!(
+        "the package of {} could not be checked: {cause}",
+        quote(server)
+    );
+    let finding = Finding::new(Rule::ServerUnreachable, place, message).server(server);
+    finding.help("its tools were compared; run again once the package manager can answer")
+}
+
 pub fn credentials_over_http(server: &str, place: Place) -> Finding {
     let name = quote(server);
     let message = format!("{name} is sent credentials over plain HTTP, where others can read them");

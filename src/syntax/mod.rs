@@ -113,6 +113,23 @@ pub fn parse(
         .ok()
 }
 
+/// Lockfiles are written by programs, and are far larger than what people write.
+pub const MOST_LOCKFILE_BYTES: usize = 64 << 20;
+
+pub fn parse_lockfile(source: &Arc<Source>, language: Language) -> Option<Node> {
+    let limits = Limits {
+        max_bytes: MOST_LOCKFILE_BYTES,
+        max_nodes: 4_000_000,
+        ..Limits::default()
+    };
+    parse(
+        source,
+        language,
+        &mut Budget::new(limits),
+        &mut Findings::default(),
+    )
+}
+
 /// Bytes as text, or the finding that says why they are not UTF-8.
 pub fn decode(path: &str, bytes: Vec<u8>, side: Side) -> Result<Arc<Source>, Box<Finding>> {
     let wide = matches!(

@@ -52,12 +52,14 @@ fn required(path: PathBuf) -> PathBuf {
     path
 }
 
-/// The binary, with none of this machine's variables but `PATH`.
+/// The binary, with none of this machine's variables but `PATH`. Tests invent the names of
+/// packages, so npm and uv are kept from any registry.
 pub fn flowpin(folder: &Path) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_flowpin"));
     command
         .current_dir(folder)
         .env_clear()
+        .envs([("npm_config_offline", "true"), ("UV_OFFLINE", "true")])
         .env("PATH", std::env::var_os("PATH").unwrap_or_default());
     command
 }

@@ -3,6 +3,7 @@
 use smol_str::SmolStr;
 
 use super::ChangeKind;
+use super::package::PackageEdit;
 use crate::policy::SideEffect;
 
 /// It names no tool, so that an edit which repeats over many tools can be grouped.
@@ -43,6 +44,7 @@ pub enum Edit {
         at: Location,
         edit: SchemaEdit,
     },
+    Package(PackageEdit),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -2,6 +2,7 @@
 
 mod difference;
 pub mod edit;
+pub mod package;
 mod record;
 mod renames;
 mod schema;
@@ -96,8 +97,8 @@ pub fn compare(pair: &Pair<Catalog>, pair_kind: PairKind) -> Vec<Change> {
     let mut compared = Vec::new();
     for (old, new) in servers {
         compared.extend(server_text::compare(old, new, pair_kind));
-        if let (Some(old), Some(new), PairKind::PinFiles) = (old, new, pair_kind) {
-            compared.extend(record::compare(old, new));
+        if let (Some(old), Some(new)) = (old, new) {
+            compared.extend(record::compare(old, new, pair_kind));
         }
         compared.extend(tools(old, new, pair_kind));
     }

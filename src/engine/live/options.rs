@@ -118,6 +118,11 @@ impl Origin {
 
     /// `None` for a file.
     pub fn identity(&self) -> Option<Identity> {
+        self.server().as_ref().map(Identity::of)
+    }
+
+    /// As an entry would give it, without its headers. `None` for a file.
+    pub fn server(&self) -> Option<Server> {
         let launch = match self {
             Self::File(_) => return None,
             Self::Url { url, .. } => Launch::Remote {
@@ -130,12 +135,12 @@ impl Origin {
             },
         };
         let (nowhere, entry) = (Source::new("", "", Side::Head), Node::detached(Value::Null));
-        Some(Identity::of(&Server::new(
-            &nowhere,
-            typed(""),
-            &entry,
-            launch,
-        )))
+        let mut server = Server::new(&nowhere, typed(""), &entry, launch);
+        if let Self::Command { env, .. } = self {
+            let pairs = env.iter().filter_map(|given| variable(given).ok());
+            server.env = Vec::from_iter(pairs.map(|(name, value)| (typed(&name), typed(&value))));
+        }
+        Some(server)
     }
 
     /// As arguments of `lock`, without the values of headers and variables.

@@ -36,7 +36,7 @@ pub fn of(
 
 /// A saved listing or a local program is taken to stand for the configured server, and so is
 /// anything typed when that server's entry holds a variable.
-fn listed_identity(target: &PinnedServer, origin: Option<&Origin>) -> Option<Identity> {
+pub(super) fn listed_identity(target: &PinnedServer, origin: Option<&Origin>) -> Option<Identity> {
     let configured = target.entries.first().map(|entry| Identity::of(entry));
     let Some(listed) = target
         .server

@@ -8,8 +8,9 @@ use anyhow::Result;
 use super::fleet::{Fleet, PinnedServer, catalog_of};
 use super::listed::{Listed, live_path};
 use super::options::{Options, Origin, Relisting};
+use super::packages::Answers;
 use super::pin_file::{self, PinFile};
-use super::provenance::{self, issuer_drift};
+use super::provenance::issuer_drift;
 use super::volatile;
 use crate::engine::document::Document;
 use crate::engine::trial::Trial;
@@ -35,6 +36,7 @@ pub struct ListingRun<'s> {
     pub listed: Vec<Listed<'s>>,
     /// Only a scan has these.
     pub new_issuers: Vec<NewIssuer>,
+    pub(super) packages: Answers,
     pub(in crate::engine) trial: Trial<'s>,
 }
 
@@ -68,6 +70,7 @@ impl<'s> ListingRun<'s> {
             relisting,
             listed: Vec::new(),
             new_issuers: Vec::new(),
+            packages: Answers::new(),
             trial: Trial::new(&fleet.policy),
         };
         run.hide(fleet.snapshot.secrets());
@@ -80,6 +83,10 @@ impl<'s> ListingRun<'s> {
         Ok(run)
     }
 
+    pub(super) fn is_lock(&self) -> bool {
+        self.relisting.is_some()
+    }
+
     pub(super) fn hide<'a>(&mut self, secrets: impl IntoIterator<Item = &'a String>) {
         let secrets: Vec<String> = secrets.into_iter().cloned().collect();
         console::hide(&secrets);
@@ -87,6 +94,7 @@ impl<'s> ListingRun<'s> {
     }
 
     fn read_saved(&mut self, targets: Vec<PinnedServer<'s>>, file: &Path) -> Result<()> {
+        self.ask_about_packages(targets.iter())?;
         for target in targets {
             let (mut faults, limits) = (Findings::default(), self.fleet.policy.limits.parse);
             let received = Received {
@@ -123,7 +131,13 @@ impl<'s> ListingRun<'s> {
             }
         }
         let bounds = self.options.patience.bounds(self.fleet.policy.limits.parse);
-        for ((target, secrets), outcome) in asked.into_iter().zip(mcp::list_all(&jobs, bounds)?) {
+        let outcomes = mcp::list_all(&jobs, bounds)?;
+        let answered = asked
+            .iter()
+            .zip(&outcomes)
+            .filter(|(_, it)| it.listing.is_ok());
+        self.ask_about_packages(answered.map(|((target, _), _)| target))?;
+        for ((target, secrets), outcome) in asked.into_iter().zip(outcomes) {
             self.receive(target, secrets.credentials, outcome);
         }
         Ok(())
@@ -253,10 +267,7 @@ impl<'s> ListingRun<'s> {
     fn add(&mut self, target: PinnedServer<'s>, received: Received) {
         let (volatile, pinned) = (&self.fleet.policy.volatile, target.pinned());
         let mut file = PinFile::new(&received.catalog, received.client, pinned);
-        let origin = self.options.origin.as_ref();
-        if self.relisting.is_some()
-            && let Some(source) = provenance::of(&target, origin, received.authority)
-        {
+        if let Some(source) = self.source_of(&target, received.authority) {
             file.set_provenance(&source);
         }
         let as_sent = self.document(&target, file.clone());

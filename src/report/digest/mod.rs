@@ -12,6 +12,7 @@ use self::pins::ServerChanges;
 use super::{Earlier, Report};
 use crate::analysis::skills::ListedSkill;
 use crate::finding::{Finding, Rule, Severity};
+use crate::rules::pins::NOT_COMPARED;
 use crate::text::words::count;
 use crate::text::words::quote;
 
@@ -235,6 +236,8 @@ fn powers<'r>(consents: Vec<Row<'r>>, servers: &[ServerChanges<'r>]) -> Vec<Row<
         servers.iter().map(|server| (server.name, server)).collect();
     let entries = consents.iter().filter(|row| !row.has_approvals());
     let with_entry: HashSet<&str> = entries.filter_map(Row::changed_server).collect();
+    let with_code = servers.iter().filter(|server| server.tells_of_code());
+    let with_code: HashSet<&str> = with_code.map(|server| server.name).collect();
     let mut rows = Vec::new();
     for mut row in consents {
         // An upgrade brings new tools, and a mere approval does not.
@@ -243,11 +246,18 @@ fn powers<'r>(consents: Vec<Row<'r>>, servers: &[ServerChanges<'r>]) -> Vec<Row<
         if name.is_some() && !row.has_approvals() {
             row.urgency = row.urgency.max(SERVER);
         }
-        let Some(server) = name.and_then(|name| waiting.remove(name)) else {
+        let server = name.and_then(|name| waiting.remove(name));
+        if let Some(server) = server {
+            row.text = format!("{}: {}", row.text, server.tally());
+        }
+        let is_upgrade = row.findings.iter().any(|finding| finding.is_upgrade);
+        if is_upgrade && !name.is_some_and(|name| with_code.contains(name)) {
+            row.text += &format!("; {NOT_COMPARED}");
+        }
+        let Some(server) = server else {
             rows.push(row);
             continue;
         };
-        row.text = format!("{}: {}", row.text, server.tally());
         rows.extend(promoted([row].into_iter().chain(server.powers()).collect()));
     }
     for server in servers {

@@ -5,8 +5,10 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::Row;
 use crate::analysis::pins::edit::{Edit, Field};
+use crate::analysis::pins::package::{Novelty, PackageEdit};
 use crate::analysis::pins::{Change, ChangeKind, Difference, Remark, Trust};
 use crate::finding::{Finding, Severity};
+use crate::launch::provenance;
 use crate::report::{Earlier, Report};
 use crate::schema::Compatibility;
 use crate::text::sentences::Sentence;
@@ -39,6 +41,8 @@ enum Concern {
     Break,
     Text,
     Minor,
+    /// It ends the server's own row.
+    Tally,
 }
 
 /// A test for the findings that say no more than one of `changes` does.
@@ -64,6 +68,13 @@ pub fn told_by_changes(changes: &[Change]) -> impl Fn(&Finding) -> bool {
 
 /// Only `check` knows the callers that matter: the flows. Elsewhere any break is worth a row.
 fn concern(change: &Change, difference: &Difference, earlier: Earlier) -> Concern {
+    if let Edit::Package(edit) = &difference.edit {
+        return match edit {
+            PackageEdit::Moved(_) => Concern::Minor,
+            _ if is_in_tally(edit) => Concern::Tally,
+            _ => Concern::Power,
+        };
+    }
     let may_be_called = earlier != Earlier::Base || !change.steps.is_empty();
     let adds_text = !difference.added_sentences.is_empty();
     let is_only_text = adds_text && matches!(difference.edit, Edit::Text { .. });
@@ -115,10 +126,30 @@ impl<'r> ServerChanges<'r> {
         let own = differences
             .any(is_of_own_text)
             .then(|| "its own text changed".to_owned());
-        match join(kinds.chain(own), "and") {
-            tally if tally.is_empty() => "no tool changed".to_owned(),
-            tally => tally,
+        let has_news = self.package_edits().any(|edit| urgency_of(edit) > 0);
+        let package = has_news.then(|| "its package changed".to_owned());
+        let mut tally = join(kinds.chain(own).chain(package), "and");
+        if tally.is_empty() {
+            tally += "no tool changed";
         }
+        for edit in self.package_edits().filter(|edit| is_in_tally(edit)) {
+            tally += &format!("; {}", edit.in_words());
+        }
+        tally
+    }
+
+    fn package_edits(&self) -> impl Iterator<Item = &'r PackageEdit> {
+        let differences = self.changes.iter().flat_map(|change| &change.differences);
+        differences.filter_map(|difference| match &difference.edit {
+            Edit::Package(edit) => Some(edit),
+            _ => None,
+        })
+    }
+
+    /// Whether its pins were locked anew, and so say what there is to say of its code.
+    pub fn tells_of_code(&self) -> bool {
+        let mut fields = self.changes.iter().flat_map(|change| &change.fields);
+        fields.any(|field| field == provenance::FIELD)
     }
 
     /// Drift is an error, and a policy can make any change to a pin one.
@@ -240,6 +271,24 @@ impl<'r> ServerChanges<'r> {
     }
 }
 
+fn is_in_tally(edit: &PackageEdit) -> bool {
+    matches!(
+        edit,
+        PackageEdit::NotCompared(_) | PackageEdit::NothingNew | PackageEdit::FirstRecord
+    )
+}
+
+/// What runs without any tool being called stands above the most sweeping new tool.
+fn urgency_of(edit: &PackageEdit) -> usize {
+    match edit {
+        PackageEdit::OtherBytes(_) => 40,
+        PackageEdit::New(Novelty::OwnScript | Novelty::InstallScript, _) => 35,
+        PackageEdit::New(Novelty::Mail | Novelty::Host | Novelty::Ability, _) => 30,
+        PackageEdit::New(Novelty::Package, _) | PackageEdit::Release { .. } => 25,
+        _ => 0,
+    }
+}
+
 /// How many of `starts` begin a word of `text`.
 pub fn cues(text: &str, starts: &[&str]) -> usize {
     let text = text.to_lowercase();
@@ -281,6 +330,10 @@ impl<'r> Shared<'r> {
             urgency: 10 * usize::from(!difference.tripped.is_empty()),
             ..Row::default()
         };
+        if let Edit::Package(edit) = &difference.edit {
+            row.urgency = urgency_of(edit);
+            return row;
+        }
         let Edit::ToolAdded { is_destructive } = difference.edit else {
             row.urgency += 3 * usize::from(difference.trust == Trust::Escalated);
             return row;

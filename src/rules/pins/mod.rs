@@ -1,9 +1,11 @@
 //! `pin-mismatch` and `weak-pin`: whether what a reviewer reads is what the runtime enforces.
 
 mod changes;
+mod package;
 mod wording;
 
 pub use self::changes::{compare, compare_live};
+pub use self::package::NOT_COMPARED;
 use crate::finding::{Finding, Findings, Rule};
 use crate::inputs::catalog::{Catalog, Fingerprint, Tool};
 use crate::text::words::quote;

@@ -20,6 +20,7 @@ impl Difference {
     pub fn continues_name(&self) -> bool {
         match &self.edit {
             Edit::Value { .. } | Edit::Text { .. } | Edit::UnsetOtherwise { .. } => false,
+            Edit::Package(_) => false,
             Edit::Schema { edit, .. } => {
                 matches!(edit, SchemaEdit::Added(_) | SchemaEdit::Removed(_))
             }
@@ -43,6 +44,7 @@ impl Difference {
             (None, Edit::SideEffects { was, now }) => {
                 Some(format!("its side effects went from `{was}` to `{now}`"))
             }
+            (None, Edit::Package(edit)) => return edit.unnamed(),
             (None, _) => None,
         };
         remark
@@ -97,6 +99,7 @@ fn edit_in_words(edit: &Edit) -> String {
         Edit::OutputSchemaAdded => "now has an output schema".to_owned(),
         Edit::OutputSchemaRemoved => "no longer has an output schema".to_owned(),
         Edit::Schema { at, edit } => schema_edit(at, edit),
+        Edit::Package(edit) => edit.in_words(),
     }
 }
 

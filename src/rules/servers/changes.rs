@@ -10,6 +10,7 @@ use crate::analysis::agent::{Agent, AgentChange};
 use crate::finding::{Approvals, Approved, Finding, Findings, Rule};
 use crate::grant::{GrantKind, Shift};
 use crate::inputs::client::{EntryId, Part, Topic, Verdict};
+use crate::launch::provenance::Identity;
 use crate::launch::server::Server;
 use crate::rules::agents::place_of;
 use crate::text::source::Place;
@@ -31,6 +32,7 @@ struct Sentence {
     clauses: Vec<String>,
     /// What the entry ran and what it runs, where the clauses do not quote all of it.
     edit: Option<(String, String)>,
+    is_upgrade: bool,
     approved: BTreeSet<SmolStr>,
     released: BTreeSet<SmolStr>,
 }
@@ -83,6 +85,11 @@ impl<'c> ServerChanges<'c> {
                     .about(server, new.source.at(clause.span))
                     .say(&clause.text);
             }
+            if before.get(entry).is_some_and(|old| is_upgrade(old, new)) {
+                sentences
+                    .about(server, new.source.at(new.name.span))
+                    .is_upgrade = true;
+            }
             if let Some(edit) = entry_words::edit(before.get(entry).copied(), new) {
                 sentences.about(server, new.source.at(new.name.span)).edit = Some(edit);
             }
@@ -99,6 +106,11 @@ impl<'c> ServerChanges<'c> {
                 .map(|((_, server), sentence)| sentence.finding(server)),
         );
     }
+}
+
+fn is_upgrade(old: &Server, new: &Server) -> bool {
+    let (was, now) = (Identity::of(old), Identity::of(new));
+    was.is_same_package(&now) && was.version != now.version
 }
 
 fn servers_of<'a>(agent: &Agent<'a>) -> BTreeMap<EntryId, &'a Server> {
@@ -134,6 +146,7 @@ impl Sentences {
             place,
             clauses: Vec::new(),
             edit: None,
+            is_upgrade: false,
             approved: BTreeSet::new(),
             released: BTreeSet::new(),
         })
@@ -201,7 +214,11 @@ impl Sentence {
                 catch_all: None,
             });
         }
-        Finding { server, ..finding }
+        Finding {
+            server,
+            is_upgrade: self.is_upgrade,
+            ..finding
+        }
     }
 }
 

@@ -1,0 +1,190 @@
+//! Which packages `lock` and `drift` ask about, and what becomes of each answer.
+
+use std::collections::HashMap;
+
+use anyhow::Result;
+
+use super::fleet::PinnedServer;
+use super::options::Origin;
+use super::provenance;
+use super::run::ListingRun;
+use crate::launch::command::Behaviour;
+use crate::launch::contents::Contents;
+use crate::launch::package::{Ecosystem, Package};
+use crate::launch::provenance::{Identity, Provenance, main_first};
+use crate::launch::server::Server;
+use crate::mcp::oauth::Authority;
+use crate::registry::{self, Answer, Question};
+use crate::report::console::log;
+use crate::rules;
+use crate::text::words::quote;
+
+/// By the path of the server's pin file, with the server that was asked about.
+pub type Answers = HashMap<String, (Identity, Answer)>;
+
+impl ListingRun<'_> {
+    pub(super) fn ask_about_packages<'t>(
+        &mut self,
+        targets: impl Iterator<Item = &'t PinnedServer<'t>>,
+    ) -> Result<()> {
+        let asked = targets.filter_map(|target| {
+            let (identity, question) = self.question(target)?;
+            Some(((target.path.clone(), identity), question))
+        });
+        let (servers, questions): (Vec<_>, Vec<_>) = asked.unzip();
+        let patience = self.options.patience.bounds(self.fleet.limits).total;
+        let answers = registry::ask_all(&questions, patience)?;
+        for ((path, identity), answer) in servers.into_iter().zip(answers) {
+            self.packages.insert(path, (identity, answer));
+        }
+        Ok(())
+    }
+
+    /// `None` unless the server runs a package, and this run may start it.
+    fn question(&self, target: &PinnedServer) -> Option<(Identity, Question)> {
+        let pinned = target.provenance().unwrap_or_default().contents;
+        if !self.is_lock() && !pinned.is_recorded() {
+            return None;
+        }
+        let origin = self.options.origin.as_ref();
+        let listed = provenance::listed_identity(target, origin)?;
+        let typed = origin.and_then(Origin::server);
+        let configured = target.server.iter().chain(&target.entries).copied();
+        let mut startable = (typed.iter()).chain(configured.filter(|_| self.options.allow_stdio));
+        let server = startable.find(|server| {
+            let identity = Identity::of(server);
+            identity.is_same_package(&listed) && identity.version == listed.version
+        })?;
+        let behaviour = Behaviour::of(server);
+        let mut packages = main_first(&behaviour, server).into_iter().cloned();
+        let package = packages.next()?;
+        if package.ecosystem == Ecosystem::Other || self.is_installed(&package, server) {
+            return None;
+        }
+        let registries = behaviour.registries.iter().map(|registry| {
+            let expanded = server.expand(registry, |name| std::env::var(name).ok());
+            expanded.unwrap_or_else(|_| registry.to_string())
+        });
+        let is_beside = |it: &Package| it.ecosystem == package.ecosystem;
+        let question = Question {
+            with: packages.filter(is_beside).collect(),
+            registries: registries.collect(),
+            pinned: pinned.integrity,
+            package,
+        };
+        Some((listed, question))
+    }
+
+    /// Given no version, `npx` runs the project's own copy, which its lockfile pins.
+    fn is_installed(&self, package: &Package, server: &Server) -> bool {
+        let folder = self.fleet.folder_of(server);
+        let paths =
+            ["node_modules", "node_modules/.bin"].map(|it| format!("{it}/{}", package.name));
+        let mut folders = folder
+            .ancestors()
+            .take_while(|it| it.starts_with(&self.fleet.root));
+        package.may_be_installed()
+            && folders.any(|folder| paths.iter().any(|path| folder.join(path).exists()))
+    }
+
+    /// The `source` of the pin file that this listing gives. With `None` the pinned one stays.
+    pub(super) fn source_of(
+        &mut self,
+        target: &PinnedServer,
+        authority: Option<Authority>,
+    ) -> Option<Provenance> {
+        let pinned = target.provenance().unwrap_or_default();
+        let answer = self.packages.remove(&target.path);
+        if !self.is_lock() {
+            return self.source_in_scan(target, pinned, answer);
+        }
+        let mut source = provenance::of(target, self.options.origin.as_ref(), authority)?;
+        let name = quote(&target.name);
+        source.contents = match answer {
+            Some((_, Ok(fresh))) => completed(fresh, &source.identity, &pinned.contents),
+            Some((_, Err(cause))) => {
+                let message = format!("the package of {name} could not be recorded: {cause:#}");
+                log("warning", &message);
+                carried_over(&pinned, &source.identity)
+            }
+            None => carried_over(&pinned, &source.identity),
+        };
+        if let Some(why) = &source.contents.unread {
+            log(
+                "warning",
+                &format!("the code of {name} was not read: {why}"),
+            );
+        }
+        Some(source)
+    }
+
+    fn source_in_scan(
+        &mut self,
+        target: &PinnedServer,
+        pinned: Provenance,
+        answer: Option<(Identity, Answer)>,
+    ) -> Option<Provenance> {
+        match answer {
+            Some((identity, Ok(fresh))) => {
+                return Some(Provenance {
+                    contents: completed(fresh, &identity, &pinned.contents),
+                    identity,
+                    ..pinned
+                });
+            }
+            Some((_, Err(cause))) => {
+                let cause = format!("{cause:#}");
+                let finding = rules::live::package_unchecked(&target.name, target.place(), &cause);
+                self.leave_unchecked(finding);
+            }
+            None if pinned.identity.package.is_some() => {
+                let why = if pinned.contents.is_recorded() {
+                    "this run does not start it from its registry"
+                } else {
+                    "its pins have no record of its package"
+                };
+                let name = quote(&target.name);
+                log(
+                    "note",
+                    &format!("{name}: {}, as {why}", rules::pins::NOT_COMPARED),
+                );
+            }
+            None => {}
+        }
+        None
+    }
+}
+
+/// What was read from an archive stays true when a later run cannot download that archive.
+fn completed(mut fresh: Contents, identity: &Identity, pinned: &Contents) -> Contents {
+    fresh
+        .resolved
+        .take_if(|release| Some(&*release) == identity.version.as_ref());
+    if fresh.code.is_none() && pinned.code.is_some() && fresh.integrity == pinned.integrity {
+        (fresh.code, fresh.unread) = (pinned.code.clone(), None);
+        let own = identity.package.iter();
+        let own = own.filter(|&name| pinned.install_scripts.contains(name));
+        fresh.install_scripts.extend(own.cloned());
+    }
+    fresh
+}
+
+/// The pinned record, for a run that has no answer. It must not pass for that of another release.
+fn carried_over(pinned: &Provenance, listed: &Identity) -> Contents {
+    let newest = pinned.contents.newest();
+    let Some(record) = newest.filter(|_| pinned.identity.is_same_package(listed)) else {
+        return Contents::default();
+    };
+    if pinned.identity.version == listed.version && pinned.identity.with == listed.with {
+        return pinned.contents.clone();
+    }
+    let earlier = Contents {
+        resolved: pinned.release_of(record).map(str::to_owned),
+        earlier: None,
+        ..record.clone()
+    };
+    Contents {
+        earlier: Some(Box::new(earlier)),
+        ..Contents::default()
+    }
+}

@@ -1,0 +1,273 @@
+//! A package from PyPI: its tree and its files from uv, which cannot download a file for us.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use pep440_rs::Version;
+use sha2::{Digest, Sha256};
+use url::Url;
+
+use super::archive::{self, Format, MOST_PACKED_BYTES};
+use super::manager::{Manager, Refusal};
+use super::{Answer, Question, checked, is_spelt_with, name_and_range};
+use crate::launch::contents::{Contents, dependency_line};
+use crate::launch::package::{Package, names_registry};
+use crate::syntax::{self, Language, Node};
+use crate::text::source::{Side, Source, hex};
+
+/// For every system, so that a laptop and a CI runner record the same tree.
+const COMPILE: &str = "pip compile wanted.txt --overrides left-out.txt --format pylock.toml \
+    --universal --refresh --no-header --no-python-downloads --quiet --color never";
+/// A tree holds for the first of these that it can, and for all later ones.
+const PYTHONS: [&str; 6] = ["3.10", "3.11", "3.12", "3.13", "3.14", "3.15"];
+/// With this, uv reads only the index, and so has no reason to build anything.
+const ONLY_NAMED: &str = "--no-deps";
+const ONLY_WHEELS: &str = "--no-build";
+/// Each costs another run of uv.
+const MOST_WITHOUT_WHEELS: usize = 16;
+
+struct Release {
+    name: String,
+    version: Version,
+    /// Those that some system would install, the one that stands for them all first.
+    files: Vec<File>,
+    /// Whether installing it on Linux builds it, which runs its code.
+    is_built: bool,
+}
+
+struct File {
+    /// A URL, or a path on this machine.
+    location: String,
+    sha256: Option<String>,
+}
+
+struct Resolver<'a> {
+    manager: &'a Manager,
+    pythons: &'static [&'static str],
+}
+
+pub async fn ask(question: &Question, manager: &Manager) -> Answer {
+    let mut resolver = Resolver {
+        manager,
+        pythons: &PYTHONS,
+    };
+    let package = &question.package;
+    let named = resolver.newest(&[requirement(package, None)?]).await?;
+    let main = named.into_values().next().context("uv found no release")?;
+    let mut contents = Contents {
+        resolved: Some(main.version.to_string()),
+        integrity: Some(
+            main.integrity()
+                .context("the index gives no digest for it")?,
+        ),
+        ..Contents::default()
+    };
+
+    let mut wanted = vec![requirement(package, Some(&main.version))?];
+    for other in &question.with {
+        wanted.push(requirement(other, None)?);
+    }
+    let (mut tree, without_wheels) = resolver.tree(&wanted).await?;
+    // uv passes over a release that has no wheel, where a real install would take it and build it.
+    let names = tree.iter().map(|release| &release.name);
+    let mut names = BTreeSet::from_iter(names.chain(&without_wheels).cloned());
+    names.remove(&main.name);
+    let mut newest = resolver.newest(&Vec::from_iter(names)).await?;
+    let built = newest.values().chain(&tree).chain([&main]);
+    let built = built.filter(|it| it.is_built).map(|it| &it.name);
+    contents.install_scripts = built.chain(&without_wheels).cloned().collect();
+    tree.extend(without_wheels.iter().filter_map(|name| newest.remove(name)));
+    for release in tree.iter().filter(|release| release.name != main.name) {
+        // A release with compiled wheels gains more of them as a matter of course.
+        let integrity = release.integrity().filter(|_| release.files.len() == 1);
+        let version = release.version.to_string();
+        let line = dependency_line(&release.name, &version, integrity.as_deref());
+        contents.dependencies.insert(line);
+    }
+
+    let file = main.files.first().context("its release has no file")?;
+    let Ok(bytes) = download(&file.location, manager).await else {
+        contents.unread = Some("its archive could not be downloaded".to_owned());
+        return Ok(contents);
+    };
+    let digest = bytes.as_ref().map(|bytes| hex(&Sha256::digest(bytes)));
+    ensure!(
+        digest.is_none() || digest == file.sha256,
+        "its archive does not have the index's digest"
+    );
+    let is_tar = file.location.ends_with(".tar.gz");
+    let format = if is_tar { Format::Tar } else { Format::Zip };
+    archive::add_code(&mut contents, &main.name, bytes, format).await?;
+    Ok(contents)
+}
+
+/// `release` takes the place of the version that `package` asks for.
+fn requirement(package: &Package, release: Option<&Version>) -> Result<String> {
+    let (name, range) = name_and_range(package)?;
+    let extras = package.extras().unwrap_or_default();
+    ensure!(
+        extras.is_empty() || is_spelt_with(extras, ".-_, "),
+        "its extras are malformed"
+    );
+    let range = release.map(Version::to_string).or(range);
+    let range = range.unwrap_or_default();
+    let is_bare = range.starts_with(char::is_alphanumeric);
+    let operator = if is_bare { "==" } else { "" };
+    Ok(format!("{name}[{extras}]{operator}{range}"))
+}
+
+impl Resolver<'_> {
+    /// By name, the newest release that each requirement allows.
+    async fn newest(&mut self, wanted: &[String]) -> Result<BTreeMap<String, Release>> {
+        if wanted.is_empty() {
+            return Ok(BTreeMap::new());
+        }
+        let mut releases = self.compile(wanted, &[], ONLY_NAMED).await?;
+        releases.sort_by(|a, b| a.version.cmp(&b.version));
+        let named = releases.into_iter().map(|it| (it.name.clone(), it));
+        Ok(named.collect())
+    }
+
+    /// All that `wanted` installs, and the names of those packages that have no wheel. Only a build
+    /// could tell what those depend on.
+    async fn tree(&mut self, wanted: &[String]) -> Result<(Vec<Release>, Vec<String>)> {
+        let mut without_wheels = Vec::new();
+        while without_wheels.len() <= MOST_WITHOUT_WHEELS {
+            let error = match self.compile(wanted, &without_wheels, ONLY_WHEELS).await {
+                Ok(tree) => return Ok((tree, without_wheels)),
+                Err(error) => error,
+            };
+            let hint = said(&error).split_once("Wheels are required for `");
+            match hint.and_then(|(_, rest)| rest.split_once('`')) {
+                Some((name, _)) if super::is_name(name) => without_wheels.push(name.to_owned()),
+                _ => return Err(error),
+            }
+        }
+        bail!("over {MOST_WITHOUT_WHEELS} of its packages have no wheel")
+    }
+
+    async fn compile(
+        &mut self,
+        wanted: &[String],
+        left_out: &[String],
+        mode: &str,
+    ) -> Result<Vec<Release>> {
+        let never = |name| format!("{name}; sys_platform == 'a' and sys_platform == 'b'\n");
+        let overrides = String::from_iter(left_out.iter().map(never));
+        self.manager.write("wanted.txt", &wanted.join("\n"))?;
+        self.manager.write("left-out.txt", &overrides)?;
+        loop {
+            let options = format!("{COMPILE} {mode} --python-version {}", self.pythons[0]);
+            match self.manager.run("uv", &options, &[]).await {
+                Err(error) if self.pythons.len() > 1 && needs_later_python(&error) => {
+                    self.pythons = &self.pythons[1..];
+                }
+                output => return releases(output?),
+            }
+        }
+    }
+}
+
+fn said(error: &anyhow::Error) -> &str {
+    let refusal = error.downcast_ref::<Refusal>();
+    refusal.map_or("", |refusal| &refusal.stderr)
+}
+
+fn needs_later_python(error: &anyhow::Error) -> bool {
+    said(error).contains("does not satisfy Python")
+}
+
+fn releases(pylock: String) -> Result<Vec<Release>> {
+    let source = Source::new("pylock.toml", pylock, Side::Head);
+    let root = syntax::parse_lockfile(&source, Language::Toml);
+    let root = root.context("uv's answer is malformed")?;
+    let packages = root.get("packages").map(Node::items).unwrap_or_default();
+    packages.iter().map(Release::read).collect()
+}
+
+impl Release {
+    fn read(package: &Node) -> Result<Self> {
+        let text = |key| package.get(key).and_then(Node::as_str).unwrap_or_default();
+        let (name, version) = checked(text("name"), text("version"))?;
+        let wheels = package.get("wheels").map(Node::items).unwrap_or_default();
+        let mut files = Vec::from_iter(wheels.iter().map(File::read));
+        files.sort_by_key(|file| (!file.is_for_any_system(), !file.is_for_linux()));
+        let is_built = !files.first().is_some_and(File::is_for_linux);
+        let source = package.get("sdist").map(File::read);
+        let is_built = is_built && source.is_some();
+        if !files.first().is_some_and(File::is_for_any_system) {
+            let position = if is_built { 0 } else { files.len() };
+            files.splice(position..position, source);
+        }
+        Ok(Self {
+            name: name.to_owned(),
+            version: version.parse().map_err(|_| anyhow!("malformed version"))?,
+            files,
+            is_built,
+        })
+    }
+
+    /// `None` unless the index gives a digest for each file.
+    fn integrity(&self) -> Option<String> {
+        let digests = self.files.iter().map(|file| file.sha256.as_ref());
+        let digests = digests.map(|digest| Some(format!("sha256:{}", digest?)));
+        let digests: BTreeSet<String> = digests.collect::<Option<_>>()?;
+        Some(Vec::from_iter(digests).join(" ")).filter(|all| !all.is_empty())
+    }
+}
+
+impl File {
+    fn read(file: &Node) -> Self {
+        let location = file.get("url").or(file.get("path")).and_then(Node::as_str);
+        let sha256 = file
+            .get("hashes")
+            .and_then(|all| all.get("sha256")?.as_str());
+        let is_digest = |it: &&str| it.len() == 64 && it.bytes().all(|it| it.is_ascii_hexdigit());
+        Self {
+            location: location.unwrap_or_default().to_owned(),
+            sha256: sha256.filter(is_digest).map(str::to_ascii_lowercase),
+        }
+    }
+
+    fn is_for_any_system(&self) -> bool {
+        self.location.ends_with("-none-any.whl")
+    }
+
+    fn is_for_linux(&self) -> bool {
+        let platform = self.location.rsplit('-').next().unwrap_or_default();
+        self.is_for_any_system() || platform.contains("linux") && platform.contains("x86_64")
+    }
+}
+
+/// `None` if it is too large.
+async fn download(location: &str, manager: &Manager) -> Result<Option<Vec<u8>>> {
+    let Ok(url) = Url::parse(location) else {
+        return archive::load(&manager.folder().join(location));
+    };
+    if let Ok(path) = url.to_file_path() {
+        return archive::load(&path);
+    }
+    let client = crate::http::client()?.no_gzip().no_deflate().build()?;
+    let response = client.get(with_users_credentials(url)).send().await?;
+    let mut response = response.error_for_status()?;
+    let mut bytes = Vec::new();
+    while let Some(chunk) = response.chunk().await? {
+        bytes.extend_from_slice(&chunk);
+        if bytes.len() as u64 > MOST_PACKED_BYTES {
+            return Ok(None);
+        }
+    }
+    Ok(Some(bytes))
+}
+
+/// uv leaves out of a file's URL the password that the user's own index variable has for that origin.
+fn with_users_credentials(mut url: Url) -> Url {
+    let indexes = std::env::vars_os().filter(|(name, _)| names_registry(&name.to_string_lossy()));
+    let mut indexes = indexes.filter_map(|(_, index)| Url::parse(index.to_str()?).ok());
+    if let Some(index) = indexes.find(|it| it.origin() == url.origin() && !it.username().is_empty())
+    {
+        let _ = url.set_username(index.username());
+        let _ = url.set_password(index.password());
+    }
+    url
+}
