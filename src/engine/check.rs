@@ -9,7 +9,7 @@ use super::policies::Policies;
 use super::snapshot::{Other, Snapshot};
 use super::trial::Trial;
 use super::view::View;
-use super::{Request, agents, gate_edits, pairing, unsafe_files};
+use super::{Request, agents, gate_edits, lockfiles, pairing, unsafe_files};
 use crate::finding::{Finding, Findings};
 use crate::grant::Shift;
 use crate::inputs::Kind;
@@ -201,6 +201,7 @@ fn judge_change(
         }
     }
     trial.add_caused(caused);
+    lockfiles::judge_change(&change, [revision, head.revision], trial)?;
     agents::judge_change(&base.agents, &head.agents, &request.root_prefix, trial)
 }
 

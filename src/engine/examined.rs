@@ -49,6 +49,7 @@ impl<'a> Examined<'a> {
         let snapshot = self.snapshot;
         trial.report.secrets.extend(snapshot.secrets().cloned());
         let mut found: Vec<Finding> = snapshot.findings().cloned().collect();
+        rules::ties::suggest_locked_releases(self.project, &mut found);
         found.extend(unsafe_files::rewritten(
             self.revision,
             root_prefix,

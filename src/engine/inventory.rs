@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::Selection;
 use super::discovery;
+use super::lockfiles::Lockfiles;
 use super::policies::Policies;
 use super::snapshot::Snapshot;
 use super::view::View;
@@ -34,7 +35,7 @@ pub fn run(selection: &Selection) -> Result<Inventory> {
     let snapshot = Snapshot::load_in(&view, &request.head, None)?;
     view.aliases.extend(&snapshot.aliases);
     let project = snapshot.project();
-    let mut servers = servers(&project, policy);
+    let mut servers = servers(&project, policy, &mut Lockfiles::of(&request.head))?;
     servers.retain(|server| view.shows(server.place.path()));
     let mut secrets = Findings::default();
     let mut grants = standing_grants(&snapshot, &mut secrets);
@@ -85,7 +86,11 @@ fn hides_content(rule: Rule) -> bool {
     )
 }
 
-fn servers(project: &Project, policy: &Policy) -> Vec<ListedServer> {
+fn servers(
+    project: &Project,
+    policy: &Policy,
+    lockfiles: &mut Lockfiles,
+) -> Result<Vec<ListedServer>> {
     let configured = project.configs.iter().flat_map(|config| {
         let servers = config.servers.iter();
         servers.map(|server| (server, Some(config.client)))
@@ -109,7 +114,7 @@ fn servers(project: &Project, policy: &Policy) -> Vec<ListedServer> {
         .chain(in_policy)
         .map(|(server, client)| {
             let packages = Behaviour::of(server).packages;
-            ListedServer {
+            let listed = ListedServer {
                 name: server.name.value.clone(),
                 client,
                 identity: Identity::of(server),
@@ -119,7 +124,8 @@ fn servers(project: &Project, policy: &Policy) -> Vec<ListedServer> {
                     .then(|| packages.iter().all(|package| package.is_pinned)),
                 is_disabled: server.disabled,
                 place: server.source.at(server.name.span),
-            }
+            };
+            Ok(listed.installed_as(lockfiles.only_entry(server)?))
         })
         .collect()
 }

@@ -18,6 +18,7 @@ mod handed_files;
 pub mod inventory;
 pub mod live;
 pub mod lock;
+mod lockfiles;
 pub mod organisation;
 pub mod pairing;
 pub mod policies;

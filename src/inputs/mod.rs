@@ -9,6 +9,7 @@ pub mod flow;
 pub mod gate_workflow;
 pub mod instructions;
 pub mod listing;
+pub mod lockfile;
 pub mod safety;
 pub mod variables;
 

@@ -11,7 +11,7 @@ pub const RUNNERS: &[&str] = &[
     "nerdctl", "go", "dnx",
 ];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Ecosystem {
     Npm,
     Python,
@@ -49,7 +49,7 @@ pub fn names_registry(name: &str) -> bool {
     NAMES.iter().any(|known| name.eq_ignore_ascii_case(known)) || name.ends_with(":registry")
 }
 
-fn takes_value(ecosystem: Ecosystem, option: &str) -> bool {
+pub(super) fn takes_value(ecosystem: Ecosystem, option: &str) -> bool {
     #[rustfmt::skip]
     const IMAGE_SWITCHES: &[&str] = &[
         "--rm", "--init", "--interactive", "--tty", "--detach", "--privileged", "--read-only", "--quiet",

@@ -9,7 +9,9 @@ use crate::analysis::grants::GrantChange;
 use crate::analysis::skills::ListedSkill;
 use crate::finding::Finding;
 use crate::inputs::client::Client;
+use crate::inputs::lockfile::Locked;
 use crate::launch::provenance::Identity;
+use crate::launch::public::public_text;
 use crate::text::source::Place;
 
 pub struct Inventory {
@@ -88,6 +90,22 @@ impl Inventory {
 }
 
 impl ListedServer {
+    /// `locked` is its entry in a lockfile, if it runs from the repository's own dependencies.
+    pub fn installed_as(mut self, locked: Option<Locked>) -> Self {
+        if let Some(locked) = locked {
+            let fetched = self.identity.package.take();
+            let beside = fetched.filter(|fetched| !locked.is_called(fetched));
+            self.identity.with.extend(beside);
+            // A package that is fetched beside it may still float.
+            let is_alone = self.identity.with.is_empty();
+            self.is_version_fixed = Some(is_alone || self.is_version_fixed == Some(true));
+            self.identity.package = Some(public_text("", &locked.package));
+            self.identity.version = Some(public_text("", &locked.version));
+            self.identity.program = None;
+        }
+        self
+    }
+
     fn json(&self, escaper: &Escaper) -> Value {
         let identity = &self.identity;
         json!({

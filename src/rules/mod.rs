@@ -17,7 +17,7 @@ pub mod reach;
 pub mod schema_refs;
 pub mod servers;
 pub mod stale_ignores;
-mod ties;
+pub mod ties;
 pub mod tools;
 mod unexplained;
 pub mod unsafe_files;

@@ -2,11 +2,14 @@
 
 mod drifting;
 mod guards;
+mod lockfiles;
 mod locking;
 mod oauth;
+mod packages;
 mod protocol;
 mod quirks;
 mod real;
+mod records;
 mod released;
 mod relocking;
 mod sources;

@@ -44,7 +44,13 @@ pub(super) fn compare<'a>(
         compared.push(of_server(field, kind, differences));
     }
     let news = package::compare(old, new, pair_kind);
-    compared.push(of_server(provenance::FIELD, ChangeKind::Changed, news));
+    match compared
+        .iter_mut()
+        .find(|it| it.fields == [provenance::FIELD])
+    {
+        Some(of_source) => of_source.differences.extend(news),
+        None => compared.push(of_server(provenance::FIELD, ChangeKind::Changed, news)),
+    }
     compared
 }
 

@@ -5,6 +5,7 @@ mod consent;
 mod departed;
 mod entry_words;
 pub mod inline_secrets;
+pub mod installed;
 mod launch;
 mod transport;
 mod trust;
@@ -69,6 +70,6 @@ fn shown(value: &str) -> String {
 }
 
 /// An identity for a finding about text that may be secret.
-fn fingerprint(text: &str) -> String {
+pub(super) fn fingerprint(text: &str) -> String {
     hex(&Sha256::digest(text))
 }

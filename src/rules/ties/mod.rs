@@ -1,11 +1,13 @@
 //! Rules that hold each pin file to the entries of its server.
 
+mod floating;
 mod missing;
 mod removal;
 mod stale;
 
 use std::collections::{HashMap, HashSet};
 
+pub use self::floating::suggest_locked_releases;
 pub use self::removal::mark_narrowings;
 use super::Change;
 use crate::finding::{Finding, Findings, Rule};

@@ -94,6 +94,16 @@ fn a_script_that_a_hook_runs_is_relevant() {
 }
 
 #[test]
+fn the_lockfile_that_a_server_runs_from_is_relevant() {
+    let config = r#"{"mcpServers": {"db": {"command": "uv", "args": ["run", "db"]}}}"#;
+    let lockfile = |version| format!("[[package]]\nname = 'db'\nversion = '{version}'\n");
+    let hosted = Hosted::new(&[(".mcp.json", config), ("uv.lock", &lockfile("1"))]);
+    let pull = hosted.propose(&[("uv.lock", &lockfile("2"))]);
+    let outcome = hosted.target_job(&pull).run();
+    outcome.expect(1, &["error server-changed uv.lock:3"]);
+}
+
+#[test]
 fn what_a_workflow_calls_or_hands_to_its_agent_is_relevant() {
     let action = "runs: {steps: [run: claude -p go --settings ci.json]}";
     for (path, text, rule) in [

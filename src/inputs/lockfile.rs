@@ -1,0 +1,331 @@
+//! A package manager's lockfile, as far as it says which release of a server is installed.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+
+use crate::launch::installed::{Installed, Named};
+use crate::launch::package::Ecosystem;
+use crate::syntax::{self, Entry, Language, Node};
+use crate::text::paths::{file_name, folder_of, is_within, joined};
+use crate::text::source::{Place, Source, Span};
+
+#[rustfmt::skip]
+pub const LOCKFILES: &[(&str, Ecosystem)] = &[
+    ("npm-shrinkwrap.json", Ecosystem::Npm), ("package-lock.json", Ecosystem::Npm),
+    ("pnpm-lock.yaml", Ecosystem::Npm), ("yarn.lock", Ecosystem::Npm), ("bun.lock", Ecosystem::Npm),
+    ("uv.lock", Ecosystem::Python), ("poetry.lock", Ecosystem::Python), ("pdm.lock", Ecosystem::Python),
+];
+
+#[derive(Clone, Debug)]
+pub struct Locked {
+    /// The name that it is installed under.
+    pub name: String,
+    /// That of the package, which differs for an alias.
+    pub package: String,
+    pub version: String,
+    /// The digests of its files or, with none, where it is fetched from.
+    pub bytes: BTreeSet<String>,
+    pub has_install_script: bool,
+    pub place: Place,
+    programs: Programs,
+    /// The workspace that it is installed for, from the root.
+    folder: String,
+    /// Whether it is a part of the repository.
+    is_own: bool,
+}
+
+#[derive(Clone, Debug)]
+enum Programs {
+    Named(Vec<String>),
+    /// It has some, and the lockfile does not name them.
+    Unnamed,
+    Unknown,
+}
+
+pub fn is_lockfile(path: &str) -> bool {
+    LOCKFILES.iter().any(|(name, _)| *name == file_name(path))
+}
+
+/// `None` if it cannot be read.
+pub fn read(source: &Arc<Source>) -> Option<Vec<Locked>> {
+    let parse = |language| syntax::parse_lockfile(source, language);
+    match file_name(&source.path) {
+        "yarn.lock" => Some(yarn(source)),
+        "pnpm-lock.yaml" => pnpm(&last_document(source)),
+        "bun.lock" => Some(bun(source, &parse(Language::Jsonc)?)),
+        name if name.ends_with(".json") => Some(npm(source, &parse(Language::Jsonc)?)),
+        _ => Some(python(source, &parse(Language::Toml)?)),
+    }
+}
+
+/// The entries that `wanted` may run from. There are several if the lockfile does not say which.
+pub fn find<'a>(entries: &'a [Locked], wanted: &Installed) -> Vec<&'a Locked> {
+    let scored = entries.iter().filter_map(|entry| {
+        let nearness = is_within(&wanted.folder, &entry.folder).then_some(entry.folder.len());
+        Some(((entry.likeness(wanted)?, entry.is_own, nearness), entry))
+    });
+    let scored = Vec::from_iter(scored);
+    let best = scored.iter().map(|(score, _)| *score).max();
+    let found = scored.into_iter().filter(|(score, _)| Some(*score) == best);
+    Vec::from_iter(found.map(|(_, entry)| entry).filter(|entry| !entry.is_own))
+}
+
+impl Locked {
+    fn new(source: &Arc<Source>, name: &str, version: &str, span: Span) -> Self {
+        Self {
+            name: name.to_owned(),
+            package: name.to_owned(),
+            version: version.to_owned(),
+            bytes: BTreeSet::new(),
+            has_install_script: false,
+            place: source.at(span),
+            programs: Programs::Unknown,
+            folder: folder_of(&source.path).to_owned(),
+            is_own: false,
+        }
+    }
+
+    /// For an entry that has its version under `version`.
+    fn of(source: &Arc<Source>, name: &str, entry: &Node) -> Self {
+        let version = entry.get("version").unwrap_or(entry);
+        Self::new(source, name, text(entry, "version"), version.anchor())
+    }
+
+    /// Whether `name` is its own, or that of one of its programs.
+    pub fn is_called(&self, name: &str) -> bool {
+        self.name == name
+            || matches!(&self.programs, Programs::Named(all) if all.iter().any(|it| it == name))
+    }
+
+    fn in_workspace(mut self, workspace: &str) -> Self {
+        self.folder = joined(&self.folder, workspace).unwrap_or_default();
+        self
+    }
+
+    /// Greater for an entry that is likelier to be the one, and `None` for one that is not.
+    fn likeness(&self, wanted: &Installed) -> Option<usize> {
+        let shared_words = || {
+            let own = BTreeSet::from_iter(self.name.split(['@', '/', '-']));
+            own.iter()
+                .filter(|word| wanted.name.split('-').any(|it| it == **word))
+                .count()
+        };
+        match (&self.programs, wanted.named) {
+            (_, Named::Package) => (self.name == wanted.name).then_some(usize::MAX),
+            _ if self.is_called(&wanted.name) => Some(usize::MAX),
+            (Programs::Named(_), _) => None,
+            // As `@playwright/test` gives `playwright`.
+            (Programs::Unnamed, Named::Perhaps) => {
+                let mut parts = self.name.split(['@', '/']);
+                parts.any(|part| part == wanted.name).then_some(1)
+            }
+            (Programs::Unnamed, _) => Some(shared_words()),
+            (Programs::Unknown, Named::Perhaps) => None,
+            // As `mcp_server_git.server` is a module of `mcp-server-git`.
+            (Programs::Unknown, _) => {
+                let rest = wanted.name.strip_prefix(&self.name);
+                let is_start = rest.is_some_and(|rest| rest.starts_with('-')) && self.name != "mcp";
+                Some(shared_words()).filter(|&words| words >= 2 || is_start)
+            }
+        }
+    }
+}
+
+fn text<'a>(node: &'a Node, key: &str) -> &'a str {
+    node.get(key).and_then(Node::as_str).unwrap_or_default()
+}
+
+fn entries<'a>(node: &'a Node, key: &str) -> &'a [Entry] {
+    node.get(key).map(Node::entries).unwrap_or_default()
+}
+
+fn is_set(node: &Node, key: &str) -> bool {
+    node.get(key).and_then(Node::as_bool) == Some(true)
+}
+
+/// The first of `texts` that is not empty.
+fn first_given<'a>(texts: impl IntoIterator<Item = &'a str>) -> BTreeSet<String> {
+    let given = texts.into_iter().find(|text| !text.is_empty());
+    given.map(str::to_owned).into_iter().collect()
+}
+
+/// `@a/b@1.0.0` as `@a/b` and `1.0.0`.
+fn split_spec(spec: &str) -> (&str, &str) {
+    let at = spec.match_indices('@').map(|(at, _)| at).find(|&at| at > 0);
+    at.map_or((spec, ""), |at| (&spec[..at], &spec[at + 1..]))
+}
+
+fn programs_in(entry: &Node) -> Programs {
+    match entry.get("bin").and_then(Node::as_str) {
+        Some(_) => Programs::Unnamed,
+        None => Programs::Named(Vec::from_iter(
+            entries(entry, "bin").iter().map(|it| it.name().to_owned()),
+        )),
+    }
+}
+
+fn npm(source: &Arc<Source>, root: &Node) -> Vec<Locked> {
+    let read = |name: &str, entry: &Node| Locked {
+        package: entry
+            .get("name")
+            .and_then(Node::as_str)
+            .unwrap_or(name)
+            .to_owned(),
+        bytes: first_given([text(entry, "integrity"), text(entry, "resolved")]),
+        has_install_script: is_set(entry, "hasInstallScript"),
+        is_own: is_set(entry, "link"),
+        ..Locked::of(source, name, entry)
+    };
+    // The first version of the format has no `packages`, and does not name programs.
+    if root.get("packages").is_none() {
+        let all = entries(root, "dependencies").iter();
+        return all.map(|entry| read(entry.name(), &entry.value)).collect();
+    }
+    let installed = entries(root, "packages").iter().filter_map(|entry| {
+        let (workspace, name) = entry.name().split_once("node_modules/")?;
+        let locked = Locked {
+            programs: programs_in(&entry.value),
+            ..read(name, &entry.value)
+        };
+        (!name.contains("node_modules/")).then(|| locked.in_workspace(workspace))
+    });
+    installed.collect()
+}
+
+/// pnpm may lock itself in a first YAML document. It is blanked out, so that lines keep their numbers.
+fn last_document(source: &Arc<Source>) -> Arc<Source> {
+    let Some(end) = source.text.rfind("\n---") else {
+        return Arc::clone(source);
+    };
+    let (first, last) = source.text.split_at(end);
+    let blank = "\n".repeat(first.matches('\n').count());
+    Source::new(&source.path, blank + last, source.side)
+}
+
+fn pnpm(source: &Arc<Source>) -> Option<Vec<Locked>> {
+    let root = syntax::parse_lockfile(source, Language::Yaml)?;
+    let packages = entries(&root, "packages").iter();
+    let packages = packages.map(|it| (without_peers(it.name().trim_start_matches('/')), &it.value));
+    let packages = HashMap::<_, _>::from_iter(packages);
+    // Before version 9 of the format, a lone project's dependencies stood at the top.
+    let importers = entries(&root, "importers")
+        .iter()
+        .map(|it| (it.name(), &it.value));
+    let mut all = Vec::new();
+    for (workspace, importer) in importers.chain([(".", &root)]) {
+        let kinds = ["dependencies", "devDependencies", "optionalDependencies"];
+        for entry in kinds.into_iter().flat_map(|kind| entries(importer, kind)) {
+            let mut locked = Locked::of(source, entry.name(), &entry.value).in_workspace(workspace);
+            locked.version = without_peers(locked.version.trim_start_matches('/')).to_owned();
+            locked.is_own = locked.version.starts_with("link:");
+            let spec = format!("{}@{}", locked.name, locked.version);
+            // An alias has its package's name in its version.
+            if let Some(package) = packages.get(&*spec).or(packages.get(&*locked.version)) {
+                let from = package.get("resolution").unwrap_or(package);
+                locked.bytes =
+                    first_given(["integrity", "commit", "tarball"].map(|key| text(from, key)));
+                let has_programs = is_set(package, "hasBin").then_some(Programs::Unnamed);
+                locked.programs = has_programs.unwrap_or(Programs::Named(Vec::new()));
+            }
+            all.push(locked);
+        }
+    }
+    Some(all)
+}
+
+fn without_peers(version: &str) -> &str {
+    version.split('(').next().unwrap_or_default()
+}
+
+fn bun(source: &Arc<Source>, root: &Node) -> Vec<Locked> {
+    let installed = entries(root, "packages").iter().filter_map(|entry| {
+        let (spec, rest) = entry.value.items().split_first()?;
+        let (package, version) = split_spec(spec.as_str()?);
+        let details = rest.iter().find(|it| it.as_map().is_some());
+        Some(Locked {
+            package: package.to_owned(),
+            bytes: first_given(rest.last().and_then(Node::as_str)),
+            programs: details.map_or(Programs::Unknown, programs_in),
+            is_own: version.starts_with("workspace:"),
+            ..Locked::new(source, entry.name(), version, spec.span)
+        })
+    });
+    installed.collect()
+}
+
+/// Yarn 1 has a format of its own, and later releases write YAML of the same layout.
+fn yarn(source: &Arc<Source>) -> Vec<Locked> {
+    let (mut all, mut offset, mut section) = (Vec::<Locked>::new(), 0, "");
+    let is_yaml = source.text.contains("\n__metadata:");
+    for whole in source.text.split_inclusive('\n') {
+        let line = whole.trim();
+        let indent = whole.len() - whole.trim_start().len();
+        let span = Span::new(offset + indent, offset + indent + line.len());
+        offset += whole.len();
+        let (key, value) = line.split_once(' ').unwrap_or((line, ""));
+        let [key, value] = [key, value].map(|it| it.trim_matches(['"', ':', ',', ' ', '\u{feff}']));
+        match (indent, all.last_mut()) {
+            _ if line.is_empty() || line.starts_with('#') => {}
+            (0, _) => {
+                let mut locked = Locked::new(source, split_spec(key).0, "", span);
+                locked.is_own = line.contains("@workspace:");
+                if is_yaml {
+                    locked.programs = Programs::Named(Vec::new());
+                }
+                all.push(locked);
+            }
+            (2, Some(locked)) => {
+                section = key;
+                match key {
+                    "version" => {
+                        (locked.version, locked.place) = (value.to_owned(), source.at(span))
+                    }
+                    "resolution" => locked.package = split_spec(value).0.to_owned(),
+                    // A digest follows the address, and takes its place.
+                    "resolved" | "integrity" | "checksum" => locked.bytes = first_given([value]),
+                    _ => {}
+                }
+            }
+            (
+                _,
+                Some(Locked {
+                    programs: Programs::Named(names),
+                    ..
+                }),
+            ) if section == "bin" => {
+                names.push(key.to_owned());
+            }
+            _ => {}
+        }
+    }
+    all
+}
+
+fn python(source: &Arc<Source>, root: &Node) -> Vec<Locked> {
+    let packages = root.get("package").map(Node::items).unwrap_or_default();
+    let read = |package: &Node| {
+        let name = text(package, "name")
+            .to_ascii_lowercase()
+            .replace(['_', '.'], "-");
+        let files = ["wheels", "files", "sdist"]
+            .into_iter()
+            .filter_map(|key| package.get(key));
+        let digests = files
+            .flat_map(syntax::one_or_many)
+            .map(|file| text(file, "hash"));
+        let mut bytes = BTreeSet::from_iter(digests.filter(|it| !it.is_empty()).map(str::to_owned));
+        let from = package.get("source").unwrap_or(package);
+        if bytes.is_empty() {
+            let keys = ["git", "resolved_reference", "url", "registry"];
+            bytes = first_given(keys.map(|key| text(from, key)));
+        }
+        Locked {
+            bytes,
+            is_own: ["editable", "virtual", "directory"]
+                .iter()
+                .any(|key| from.get(key).is_some()),
+            ..Locked::of(source, &name, package)
+        }
+    };
+    packages.iter().map(read).collect()
+}

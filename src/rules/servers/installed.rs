@@ -1,0 +1,64 @@
+//! `server-changed`, for a server whose release is chosen by a lockfile.
+
+use super::shown;
+use crate::finding::{Finding, Rule};
+use crate::inputs::lockfile::Locked;
+use crate::launch::server::Server;
+use crate::rules::pins::NOT_COMPARED;
+use crate::text::source::Place;
+use crate::text::words::quote;
+
+/// `old` and `new` are the entries that the server may run from.
+pub fn changed(server: &Server, old: &[Locked], new: &[Locked]) -> Option<Finding> {
+    if let (Some(gone), []) = (old.first(), new) {
+        let clause = format!("ran {}, and no lockfile fixes that any more", release(gone));
+        let finding = about(server, server.source.at(server.name.span), &clause);
+        return Some(finding.related(gone.place.clone(), "it was locked here"));
+    }
+    let mut unknown = new
+        .iter()
+        .filter(|now| !old.iter().any(|was| is_same(was, now)));
+    let now = unknown.next()?;
+    let namesakes = old.iter().filter(|was| was.name == now.name);
+    let was = namesakes.max_by_key(|was| was.version == now.version);
+    let is_sure = new.iter().all(|other| other.name == now.name);
+    let runs = if is_sure { "now runs" } else { "may now run" };
+    let mut clause = match was {
+        Some(was) if release(was) == release(now) => {
+            format!(
+                "{runs} other bytes under the same version, {}",
+                release(now)
+            )
+        }
+        Some(was) => format!("{runs} {} in place of {}", release(now), release(was)),
+        None => format!("{runs} {} from the project's dependencies", release(now)),
+    };
+    if now.has_install_script && was.is_none_or(|was| !was.has_install_script) {
+        clause += ", which has a new install script";
+    }
+    let mut finding = about(server, now.place.clone(), &clause);
+    let others = unknown.map(|other| format!("it may also run {}", release(other)));
+    finding.details.extend(others);
+    Some(finding.related(server.source.at(server.name.span), "its entry"))
+}
+
+pub fn unreadable(server: &Server, place: Place) -> Finding {
+    let clause = "may run another release, as this lockfile changed and cannot be read";
+    about(server, place, clause)
+}
+
+fn about(server: &Server, place: Place, clause: &str) -> Finding {
+    let message = format!("{} {clause}; {NOT_COMPARED}", quote(&server.name));
+    Finding::new(Rule::ServerChanged, place, message).server(&server.name)
+}
+
+/// Files may go, as wheels do when a project drops a Python. A digest that goes checks nothing.
+fn is_same(was: &Locked, now: &Locked) -> bool {
+    (&was.package, &was.version) == (&now.package, &now.version)
+        && now.bytes.is_subset(&was.bytes)
+        && now.bytes.is_empty() == was.bytes.is_empty()
+}
+
+fn release(entry: &Locked) -> String {
+    shown(&format!("{}@{}", entry.package, entry.version))
+}

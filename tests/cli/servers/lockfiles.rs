@@ -1,0 +1,166 @@
+//! A server that runs from the repository's own dependencies is tied to its lockfile.
+
+use super::*;
+
+/// In each, `VERSION` and `DIGEST` are the server's, and `OTHER` is another package's version.
+const NPM: (&str, &str) = (
+    "package-lock.json",
+    r#"{"lockfileVersion": 3, "packages": {"": {},
+  "node_modules/@acme/server-db": {"bin": {"mcp-db": "cli.js"}, "integrity": "sha512-DIGEST",
+    "version": "VERSION"},
+  "node_modules/tsx": {"version": "OTHER", "bin": {"tsx": "cli.js"}},
+  "node_modules/tsx/node_modules/@acme/server-db": {"version": "OTHER"}}}"#,
+);
+const PNPM: (&str, &str) = (
+    "pnpm-lock.yaml",
+    "---\nlockfileVersion: '9.0'\n---\nlockfileVersion: '9.0'\nimporters:\n  .:\n    devDependencies:
+      '@acme/server-db':\n        version: VERSION(zod@OTHER)\n      tsx:\n        version: OTHER
+packages:\n  '@acme/server-db@VERSION':\n    resolution: {integrity: sha512-DIGEST}\n    hasBin: true
+  tsx@OTHER:\n    hasBin: true\n",
+);
+const YARN_1: (&str, &str) = (
+    "yarn.lock",
+    "# yarn lockfile v1\n\n\"@acme/server-db@*\", \"@acme/server-db@>=1\":\n  version \"VERSION\"
+  resolved \"https://r.example/OTHER.tgz\"\n  integrity sha512-DIGEST\n\ntsx@*:\n  version \"OTHER\"\n",
+);
+const YARN_4: (&str, &str) = (
+    "yarn.lock",
+    "#\n__metadata:\n  version: 8\n\n\"@acme/server-db@npm:*\":\n  version: VERSION
+  resolution: \"@acme/server-db@npm:VERSION\"\n  bin:\n    mcp-db: cli.js\n  checksum: 10c0/DIGEST\n
+\"tsx@npm:*\":\n  version: OTHER\n",
+);
+const BUN: (&str, &str) = (
+    "bun.lock",
+    r#"{"packages": {
+  "@acme/server-db": ["@acme/server-db@VERSION", "", {"bin": {"mcp-db": "cli.js"}}, "sha512-DIGEST"],
+  "tsx": ["tsx@OTHER", "", {}, "sha512-a"],
+}}"#,
+);
+const UV: (&str, &str) = (
+    "uv.lock",
+    "[[package]]\nname = 'acme-db'\nversion = 'VERSION'\nwheels = [{ hash = 'sha256:DIGEST' }]\n
+[[package]]\nname = 'mcp'\nversion = 'OTHER'\n
+[[package]]\nname = 'mcp-notes'\nversion = 'OTHER'\nsource = { editable = '.' }\n",
+);
+const POETRY: (&str, &str) = (
+    "poetry.lock",
+    "[[package]]\nname = 'Acme_DB'\nversion = 'VERSION'\nfiles = [{ hash = 'sha256:DIGEST' }]\n",
+);
+
+fn install(project: &Project, (path, text): (&str, &str), [version, digest, other]: [&str; 3]) {
+    let text = text.replace("VERSION", version).replace("DIGEST", digest);
+    project.write(path, text.replace("OTHER", other));
+}
+
+fn project_with(config: &str, line: &str, lockfile: (&str, &str)) -> Project {
+    let project = Project::with_git();
+    let words = shlex::split(line).unwrap();
+    let entry = json!({"command": words[0], "args": words[1..]});
+    project.write(config, json!({"mcpServers": {"s": entry}}).to_string());
+    install(&project, lockfile, ["1.0.0", "aa", "5.0.0"]);
+    project.commit();
+    project
+}
+
+fn changes(project: &Project) -> String {
+    project
+        .check(&["--base", "HEAD"])
+        .messages("server-changed")
+}
+
+#[test]
+fn a_bump_or_other_bytes_need_review_and_the_rest_of_the_lockfile_does_not() {
+    for (line, lockfile) in [
+        ("npx --no-install mcp-db", NPM),
+        ("npx -y @acme/server-db", NPM),
+        ("npm exec --no -- mcp-db", NPM),
+        (
+            "node --no-warnings ./node_modules/@acme/server-db/cli.js",
+            NPM,
+        ),
+        ("${CLAUDE_PROJECT_DIR}/node_modules/.bin/mcp-db", NPM),
+        ("cmd /c 'node_modules\\.bin\\mcp-db.cmd'", NPM),
+        ("pnpm --silent exec mcp-db --port 1", PNPM),
+        ("yarn exec server-db", YARN_1),
+        ("yarn mcp-db", YARN_4),
+        ("bunx mcp-db", BUN),
+        ("uv run --frozen acme-db", UV),
+        ("uv run python -m acme_db.server", UV),
+        (".venv/bin/acme-db", UV),
+        ("sh -c 'cd api && uv run acme-db'", ("api/uv.lock", UV.1)),
+        ("uv --directory api run acme-db", ("api/uv.lock", UV.1)),
+        ("poetry run acme-db", POETRY),
+    ] {
+        let project = project_with(".mcp.json", line, lockfile);
+        let listed = project.run(&["list", "--format", "json"]).json()["servers"][0].clone();
+        let package = listed["package"].as_str().unwrap_or_default();
+        assert!(
+            ["@acme/server-db", "acme-db"].contains(&package),
+            "{line}: {listed}"
+        );
+        assert_eq!(listed["version"], "1.0.0", "{line}");
+
+        install(&project, lockfile, ["1.0.0", "aa", "6.0.0"]);
+        assert_eq!(project.check(&["--base", "HEAD"]).status, 0, "{line}");
+        install(&project, lockfile, ["1.0.0", "bb", "5.0.0"]);
+        assert!(
+            changes(&project).contains("other bytes under the same version"),
+            "{line}"
+        );
+
+        install(&project, lockfile, ["2.0.0", "bb", "5.0.0"]);
+        let outcome = project.check(&["--base", "HEAD"]);
+        let [finding] = &outcome.of_rule("server-changed")[..] else {
+            panic!("{line}: {outcome:?}");
+        };
+        let told = format!(
+            "`s` now runs `{package}@2.0.0` in place of `{package}@1.0.0`; its code was not compared"
+        );
+        assert_eq!((outcome.status, &finding["message"]), (1, &json!(told)));
+        let text = project.read(finding["path"].as_str().unwrap());
+        let number = finding["line"].as_u64().unwrap() as usize;
+        assert!(
+            text.lines().nth(number - 1).unwrap().contains("2.0.0"),
+            "{line}"
+        );
+    }
+}
+
+#[test]
+fn a_server_that_is_fetched_or_is_the_projects_own_is_tied_to_nothing() {
+    for (line, lockfile) in [
+        ("npx -y @acme/server-db@1.0.0", NPM),
+        ("npx -y another", NPM),
+        ("npx tsx server.ts", NPM),
+        ("pnpm dlx @acme/server-db", PNPM),
+        ("pnpm exec tsx server.ts", PNPM),
+        ("node /opt/node_modules/@acme/server-db/cli.js", NPM),
+        ("uv run mcp-notes", UV),
+        ("uv run server.py", UV),
+        ("uv tool run acme-db", UV),
+    ] {
+        let project = project_with(".mcp.json", line, lockfile);
+        install(&project, lockfile, ["2.0.0", "bb", "6.0.0"]);
+        assert_eq!(changes(&project), "", "{line}");
+    }
+}
+
+#[test]
+fn a_lockfile_that_goes_breaks_or_shadows_the_registry_needs_review() {
+    let project = project_with("web/.mcp.json", "npx mcp-db", NPM);
+    assert!(changes(project.write(NPM.0, "{mcp-db")).contains("cannot be read"));
+    assert!(changes(project.remove(NPM.0)).contains("no lockfile fixes that any more"));
+    project.commit();
+    install(&project, NPM, ["1.0.0", "aa", "5.0.0"]);
+    assert!(changes(&project).contains("from the project's dependencies"));
+    assert_eq!(project.check(&["--base", "HEAD", "web"]).status, 1);
+}
+
+#[test]
+fn another_manager_with_the_same_bytes_is_no_change_and_an_untouched_lockfile_is_not_read() {
+    let project = project_with(".mcp.json", "npx --no-install mcp-db", NPM);
+    install(project.remove(NPM.0), PNPM, ["1.0.0", "aa", "5.0.0"]);
+    assert_eq!(changes(&project), "");
+    project.write(PNPM.0, "{").commit();
+    assert_eq!(changes(project.write("README.md", "Ours.")), "");
+}
