@@ -197,12 +197,11 @@ impl<'a> Inquiry<'a> {
         let Some(agent) = self.opener.filter(|opener| opener.may_be_coding_agent()) else {
             return false;
         };
-        let mut requesters = self.timeline.requesters(agent);
         // An agent assigns its pull request to whoever asked, but a reviewer may be assigned later.
-        if requesters.is_empty() {
-            requesters.extend(self.assignees);
-        }
-        !user.is_bot() && requesters.iter().any(|requester| requester.is(user))
+        let is_assignee = self.assignees.iter().any(|assignee| assignee.is(user));
+        !user.is_bot()
+            && (self.timeline.set_to_work(agent, user)
+                || is_assignee && !self.timeline.was_brought_in_later(agent, user))
     }
 
     /// Why a review does not show that a maintainer saw this very change.

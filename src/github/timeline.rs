@@ -76,20 +76,40 @@ impl Timeline {
             .any(|(updated, submitted)| updated.0.duration_since(submitted.0) > SUBMISSION_TIME)
     }
 
-    /// For a pull request that `agent` opened: the people who set it to work, or whom it assigned.
+    /// Whether `person` set `agent` to work on the pull request that it opened, or was assigned by it.
     /// Unlike the pull request's list of assignees, this record cannot be edited.
-    pub fn requesters<'a>(&'a self, agent: &'a User) -> Vec<&'a User> {
+    pub fn set_to_work(&self, agent: &User, person: &User) -> bool {
         let start = self.entries("copilot_work_started").next();
-        let assigned = self.entries("assigned").filter_map(move |entry| {
-            match (entry.actor.as_ref()?, entry.assignee.as_ref()?) {
-                (actor, assignee) if actor.is(agent) => Some(assignee),
-                (actor, assignee) if assignee.is(agent) => Some(actor),
-                _ => None,
-            }
-        });
         let starter = start.and_then(|entry| entry.actor.as_ref());
-        let accounts = starter.into_iter().chain(assigned);
-        accounts.filter(|account| !account.is_bot()).collect()
+        let mut requesters = starter.into_iter().chain(self.paired_with(agent));
+        requesters.any(|requester| requester.is(person))
+    }
+
+    /// Whether only people assigned `person`, and the agent works for someone else. Who started
+    /// Copilot does not show the latter, since asking it for a review leaves the same entry.
+    pub fn was_brought_in_later(&self, agent: &User, person: &User) -> bool {
+        let own = self
+            .assignments()
+            .filter(|(_, assignee)| assignee.is(person));
+        let assigners = Vec::from_iter(own.map(|(actor, _)| actor));
+        !assigners.is_empty()
+            && assigners.iter().all(|assigner| !assigner.is_bot())
+            && self.paired_with(agent).any(|other| !other.is_bot())
+    }
+
+    /// Those who assigned `agent`, and those whom it assigned.
+    fn paired_with(&self, agent: &User) -> impl Iterator<Item = &User> {
+        self.assignments().filter_map(move |pair| match pair {
+            (actor, assignee) if actor.is(agent) => Some(assignee),
+            (actor, assignee) if assignee.is(agent) => Some(actor),
+            _ => None,
+        })
+    }
+
+    /// Who assigned whom.
+    fn assignments(&self) -> impl Iterator<Item = (&User, &User)> {
+        let entries = self.entries("assigned");
+        entries.filter_map(|entry| entry.actor.as_ref().zip(entry.assignee.as_ref()))
     }
 
     fn entries(&self, event: &'static str) -> impl Iterator<Item = &Entry> {

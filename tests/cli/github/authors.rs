@@ -30,6 +30,12 @@ fn history(steps: &[(&str, &str)], head: &str) -> Vec<Value> {
     entries
 }
 
+fn assigned(actor: &str, assignee: &str) -> Value {
+    let mut entry = event("assigned", actor, "09:00");
+    entry["assignee"] = user(assignee);
+    entry
+}
+
 fn saying(text: &str, login: &str, commit: &str) -> Value {
     let mut comment = at(review(login, "COMMENTED", commit), "10:00");
     comment["body"] = text.into();
@@ -236,11 +242,6 @@ fn words_need_write_access_and_the_open_channel_but_no_branch_here() {
 fn whoever_asked_a_coding_agent_is_the_author() {
     let (hosted, pull) = opened_by(AGENT, "");
     let job = hosted.pull_job(&pull);
-    let assigned = |actor, assignee| {
-        let mut entry = event("assigned", actor, "09:00");
-        entry["assignee"] = user(assignee);
-        entry
-    };
     let started = |login| event("copilot_work_started", login, "09:00");
     for (timeline, assignees) in [
         (vec![started("maintainer"), started("maintainer-2")], vec![]),
@@ -267,6 +268,38 @@ fn whoever_asked_a_coding_agent_is_the_author() {
         job.run().expect(0, CONSENTED).says("(channel: review)");
         hosted.github.state().reviews = vec![saying("/flowpin consent", "maintainer", &pull.head)];
         job.run().expect(0, CONSENTED).says("(channel: author)");
+    }
+}
+
+#[test]
+fn an_assignee_stays_an_author_when_the_timeline_names_another() {
+    let (hosted, pull) = opened_by(AGENT, "");
+    let job = hosted.pull_job(&pull);
+    let other = || assigned(AGENT, "maintainer-2");
+    let asks_for_review = || event("copilot_work_started", "maintainer-2", "09:00");
+    hosted.github.state().pull["assignees"] = json!([user("maintainer")]);
+    hosted.github.state().reviews = vec![review("maintainer", "APPROVED", &pull.head)];
+    for (timeline, status, expected) in [
+        (vec![other()], 1, WAITING),
+        (vec![asks_for_review()], 1, WAITING),
+        (
+            vec![assigned("maintainer", "maintainer"), asks_for_review()],
+            1,
+            WAITING,
+        ),
+        (
+            vec![assigned("github-actions[bot]", "maintainer"), other()],
+            1,
+            WAITING,
+        ),
+        (
+            vec![other(), assigned("maintainer-2", "maintainer")],
+            0,
+            CONSENTED,
+        ),
+    ] {
+        hosted.github.state().timeline = timeline;
+        job.run().expect(status, expected);
     }
 }
 
