@@ -26,14 +26,38 @@ pub fn run(request: &Request, ask: impl FnOnce(&Policy, &Report) -> Decision) ->
     let mut policies = Policies::load(request)?;
     let mut edits = gate_edits::find(request, &policies)?;
     let mut request = Cow::Borrowed(request);
-    let mut report = match (
-        judge_within_limits(&request, &policies, &mut edits),
-        &request.base,
-    ) {
-        // What is too much to check in the base must not keep out the change that removes it.
+    let mut report = despite_base(&mut request, &mut policies, &mut edits, judge_within_limits)?;
+    report.add_findings(edits.clone());
+    if request.base.is_some() && report.needs_consent() {
+        let decision = match &request.organisation {
+            Some(organisation) => ask(&policies.in_force.over(&organisation.policy), &report),
+            None => ask(&policies.in_force, &report),
+        };
+        if policies.proposed.is_some() && decision.is_favourable() {
+            report = despite_base(
+                &mut request,
+                &mut policies,
+                &mut edits,
+                |request, policies, _| judge_in_layers(policies.of_head(), request, policies),
+            )?;
+            report.add_findings(edits);
+        }
+        report.decide(decision);
+    }
+    Ok(report)
+}
+
+/// What is too much to check in the base must not keep out the change that removes it.
+fn despite_base(
+    request: &mut Cow<Request>,
+    policies: &mut Policies,
+    edits: &mut Vec<Finding>,
+    judge: impl Fn(&Request, &Policies, &mut Vec<Finding>) -> Result<Report>,
+) -> Result<Report> {
+    match (judge(request, policies, edits), &request.base) {
         (Err(error), Some(base)) if error.is::<OverLimit>() => {
             // A policy remembers that its patterns ran out of work, so it is read afresh.
-            policies = Policies::load(&request)?;
+            *policies = Policies::load(request)?;
             let unchanged = base.shared_with(&request.head);
             request.to_mut().base = Some(unchanged);
             edits.push(rules::policy::unchecked_base(
@@ -41,28 +65,10 @@ pub fn run(request: &Request, ask: impl FnOnce(&Policy, &Report) -> Decision) ->
                 policies.of_head(),
                 &error,
             ));
-            judge_within_limits(&request, &policies, &mut edits)?
+            judge(request, policies, edits)
         }
-        (report, _) => report?,
-    };
-    let request = &*request;
-    report.add_findings(edits.clone());
-    if request.base.is_some() && report.needs_consent() {
-        let decision = match &request.organisation {
-            Some(organisation) => ask(&policies.in_force.over(&organisation.policy), &report),
-            None => ask(&policies.in_force, &report),
-        };
-        if let Some(proposed) = policies
-            .proposed
-            .as_ref()
-            .filter(|_| decision.is_favourable())
-        {
-            report = judge_in_layers(proposed, request, &policies)?;
-            report.add_findings(edits);
-        }
-        report.decide(decision);
+        (report, _) => report,
     }
-    Ok(report)
 }
 
 /// The base's limits must not keep out the change that lifts them.

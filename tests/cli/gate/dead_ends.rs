@@ -57,6 +57,24 @@ fn a_base_that_is_over_a_limit_can_be_mended() {
 }
 
 #[test]
+fn consent_holds_where_only_the_base_is_over_the_new_limits() {
+    let padding = format!("# {}\n", "x".repeat(98)).repeat(100);
+    let project = with_base(&[(FLOW, &flow("a", &padding))]);
+    project
+        .write(FLOW, flow("a", ""))
+        .write(POLICY, "limits: {max_total_bytes: 5000}")
+        .write(CLAUDE, r#"{"apiKeyHelper": "helper"}"#);
+    project.propose(&[]).expect_gated_by("autorun-changed");
+    let outcome = project.propose(&["--consent-by", "lead"]);
+    assert_eq!(outcome.status, 0, "{outcome:?}");
+    assert_eq!(outcome.of_rule("autorun-changed").len(), 1);
+
+    project.write(FLOW, flow("a", &padding));
+    let outcome = project.propose(&["--consent-by", "lead"]);
+    outcome.expect_refusal("raise `limits.max_total_bytes`");
+}
+
+#[test]
 fn a_base_whose_policy_cannot_be_used_can_be_mended() {
     let too_large = "#".repeat(2 << 20);
     for text in ["[", "exclud: [a]", "limits: {max_bytes: 0}", &too_large] {
