@@ -32,11 +32,21 @@ fn by_file_and_name(base: &[&Flow], head: &[&Flow], renames: &HashMap<&str, &str
         .map(|flow| flow.source.path.as_str())
         .zip(0..)
         .collect();
+    let head_names: HashSet<&str> = head.iter().map(|flow| flow.display_name()).collect();
+    let mut name_counts: HashMap<&str, usize> = HashMap::new();
+    for flow in base {
+        *name_counts.entry(flow.display_name()).or_default() += 1;
+    }
     let mut lineages = Vec::with_capacity(head.len());
     let mut successors = HashMap::new();
     for (index, flow) in head.iter().enumerate() {
         let path = flow.source.path.as_str();
         let same_file = by_path.get(renames.get(path).unwrap_or(&path)).copied();
+        // The flow that was in this file has moved if another now has its name.
+        let same_file = same_file.filter(|&old| {
+            let name = base[old].display_name();
+            name == flow.display_name() || name_counts[name] > 1 || !head_names.contains(name)
+        });
         successors.extend(same_file.map(|old| (old, index)));
         lineages.push(Lineage {
             predecessors: same_file.into_iter().collect(),

@@ -10,7 +10,6 @@ use crate::analysis::flows::{Analysis, Call, describe_step};
 use crate::finding::{Finding, Findings, Rule, Severity};
 use crate::grant::{Grant, Shift};
 use crate::inputs::flow::Flow;
-use crate::policy::SideEffect;
 use crate::rules::Change;
 use crate::text::words::quote;
 
@@ -38,8 +37,8 @@ pub fn check(
     changes
 }
 
-/// Callers know a flow by its name. Once that is free, the flow could come back as a new one with no
-/// approval, and would pass unless its tools need review.
+/// Callers know a flow by its name. Once that is free, the flow could come back as a new one with
+/// milder tools and no approval, and would pass.
 fn check_freed_names(base: &Analysis, head: &Analysis, findings: &mut Findings) {
     let names: HashSet<&str> = head
         .flows()
@@ -47,10 +46,7 @@ fn check_freed_names(base: &Analysis, head: &Analysis, findings: &mut Findings) 
         .map(|flow| flow.display_name())
         .collect();
     for (index, flow) in base.flows().iter().enumerate() {
-        let posture = Posture::of(base, index);
-        let has_grave_tool =
-            posture.side_effects == Some(SideEffect::Destructive) || base.prompted(index).is_some();
-        if posture.requires_approval && !has_grave_tool && !names.contains(flow.display_name()) {
+        if Posture::of(base, index).requires_approval && !names.contains(flow.display_name()) {
             let message = format!(
                 "{} required approval and is gone, so a new flow could take its name with none",
                 quote(flow.display_name())

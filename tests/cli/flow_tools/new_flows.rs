@@ -132,6 +132,21 @@ fn a_flow_that_goes_covers_for_one_like_it_and_no_other() {
 }
 
 #[test]
+fn a_new_flow_in_the_file_of_one_that_moved_is_new() {
+    let project = shop("");
+    write(&project, "a", COUNT);
+    project.commit();
+    project.write("sub/a.flow.yaml", linear("a", COUNT));
+    project.write("a.flow.yaml", linear("b", ORDER));
+    assert_reviewed(&project.check(&["--base", "HEAD"]), "");
+    project.write("a.flow.yaml", linear("b", WIPE));
+    assert_reviewed(
+        &project.check(&["--base", "HEAD"]),
+        "the new flow `b` is `destructive`, through `shop__wipe`\n",
+    );
+}
+
+#[test]
 fn a_copy_of_a_flow_is_new_even_under_its_name() {
     let project = shop("");
     write(&project, "a", &format!("{WIPE}version: 1.0.0\n"));
@@ -151,8 +166,8 @@ fn a_flow_cannot_shed_its_approval_by_leaving_and_coming_back() {
         ("", None, gone),
         ("", Some("b"), gone),
         ("", Some("a"), ""),
-        // Its return would need review.
-        (ASK_TO_ORDER, None, ""),
+        // It could return with another tool.
+        (ASK_TO_ORDER, None, gone),
     ] {
         let project = shop(policy);
         project.write("a.flow.yaml", guarded("a")).commit();

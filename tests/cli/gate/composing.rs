@@ -109,6 +109,7 @@ enum Step {
     Set { key: &'static str, value: Value },
     Write { path: String, text: String },
     Move { from: Index, folder: &'static str },
+    Rename { which: Index, name: &'static str },
     Delete(Index),
 }
 
@@ -143,37 +144,36 @@ fn settings() -> Vec<(&'static str, Value)> {
     settings
 }
 
+/// They are few, so that flows often take a name or a file that another has had.
+const NAMES: &[&str] = &["a", "b", "c"];
+
 fn step() -> impl Strategy<Value = Step> {
     let extras = &[
         "",
+        "",
         "input_schema_ref: evil.mod:X\n",
         "safety: {side_effects: destructive}\n",
+        "safety: {side_effects: external}\n",
+        "safety: {side_effects: external, requires_approval: true}\n",
+        "safety: {side_effects: destructive, requires_approval: true}\n",
     ][..];
     let flow = (
         select(FOLDERS),
-        select(&["a", "b"][..]),
-        select(&["db__get", "db__drop", "drop"][..]),
+        select(NAMES),
+        select(NAMES),
+        select(&["db__get", "db__get", "db__drop", "drop"][..]),
         select(extras),
     );
-    // The same flow comes and goes, with and without its approval.
-    let guarded = (select(&["db__get", "db__drop", "drop"][..]), any::<bool>());
-    let guarded = guarded.prop_map(|(tool, approval)| {
-        let safety = format!("safety: {{side_effects: external, requires_approval: {approval}}}\n");
-        Step::Write {
-            path: format!("flows/{tool}.flow.yaml"),
-            text: calling(tool, "1.0.0", tool, &safety),
-        }
-    });
     let rules = prop::collection::vec(
         select(&["mcp__db", "mcp__db__get", "mcp__db__drop", "mcp__db__d*"][..]),
         0..3,
     );
     prop_oneof![
         3 => select(settings()).prop_map(|(key, value)| Step::Set { key, value }),
-        3 => flow.prop_map(|(folder, name, tool, extra)| Step::Write { path: format!("{folder}/{name}.flow.yaml"), text: calling(&format!("{folder}-{name}"), "1.0.0", tool, extra) }),
+        5 => flow.prop_map(|(folder, file, name, tool, extra)| Step::Write { path: format!("{folder}/{file}.flow.yaml"), text: calling(name, "1.0.0", tool, extra) }),
         3 => (any::<Index>(), select(FOLDERS)).prop_map(|(from, folder)| Step::Move { from, folder }),
-        2 => guarded,
-        2 => any::<Index>().prop_map(Step::Delete),
+        2 => (any::<Index>(), select(NAMES)).prop_map(|(which, name)| Step::Rename { which, name }),
+        3 => any::<Index>().prop_map(Step::Delete),
         1 => (rules.clone(), rules).prop_map(|(allow, deny)| Step::Write { path: ".claude/settings.json".into(), text: json!({"permissions": {"allow": allow, "deny": deny}}).to_string() }),
     ]
 }
@@ -187,51 +187,72 @@ fn after(files: &Files, steps: &[Step]) -> Files {
                 policy[key] = value.clone();
                 files.insert(POLICY.into(), policy.to_string());
             }
-            Step::Write { path, text } => write(&mut files, path, text),
-            Step::Move { from, folder } => move_flow(&mut files, from, folder),
-            Step::Delete(which) => delete_flow(&mut files, which),
+            Step::Write { path, text } => {
+                files.insert(path.clone(), text.clone());
+            }
+            Step::Move { from, folder } => {
+                if let Some((path, text)) = take_flow(&mut files, from) {
+                    let (_, file) = path.split_once('/').unwrap();
+                    files.insert(format!("{folder}/{file}"), text);
+                }
+            }
+            Step::Rename { which, name } => {
+                if let Some((path, text)) = take_flow(&mut files, which) {
+                    files.insert(
+                        path,
+                        text.replace(name_line(&text), &format!("name: {name}")),
+                    );
+                }
+            }
+            Step::Delete(which) => {
+                take_flow(&mut files, which);
+            }
         }
     }
     files
 }
 
-/// A flow whose file, name and tools all change counts as a new one, and so does one whose old path
-/// another takes. So an edit keeps a flow's name, and no flow is written where one moved from.
-fn write(files: &mut Files, path: &str, text: &str) {
-    let name_in = |text: &str| text.lines().nth(1).map(str::to_owned);
-    let text = match (files.get(path).and_then(|old| name_in(old)), name_in(text)) {
-        (Some(old), Some(new)) => text.replace(&new, &old),
-        _ => text.to_owned(),
-    };
-    if !files.contains_key(&format!("{path}.moved")) {
-        files.insert(path.to_owned(), text);
-    }
+fn flows(files: &Files) -> impl Iterator<Item = (&String, &String)> {
+    files
+        .iter()
+        .filter(|(path, _)| path.ends_with(".flow.yaml"))
 }
 
-fn some_flow(files: &Files, which: &Index) -> Option<String> {
-    let flows = Vec::from_iter(files.keys().filter(|path| path.ends_with(".flow.yaml")));
-    (!flows.is_empty()).then(|| which.get(&flows).to_string())
+fn name_line(flow: &str) -> &str {
+    flow.lines().nth(1).unwrap()
 }
 
-fn delete_flow(files: &mut Files, which: &Index) {
-    if let Some(path) = some_flow(files, which) {
-        files.remove(&path);
-        files.insert(format!("{path}.deleted"), String::new());
-    }
+fn take_flow(files: &mut Files, which: &Index) -> Option<(String, String)> {
+    let paths = Vec::from_iter(flows(files).map(|(path, _)| path.clone()));
+    let path = (!paths.is_empty()).then(|| which.get(&paths))?;
+    files.remove_entry(path)
 }
 
-/// No move takes a path that another flow has or had. Seen in one step, that is an edit to the other flow.
-fn move_flow(files: &mut Files, which: &Index, folder: &str) {
-    let Some(from) = &some_flow(files, which) else {
-        return;
-    };
-    let to = format!("{folder}/{}", from.rsplit('/').next().unwrap());
-    if !files.contains_key(&to) && !files.contains_key(&format!("{to}.deleted")) {
-        let text = files.remove(from).unwrap();
-        files.insert(to, text);
-        files.insert(format!("{from}.deleted"), String::new());
-        files.insert(format!("{from}.moved"), String::new());
-    }
+/// The findings that gate the change from `a` to `c`, but for the two kinds that cannot compose. Both
+/// come of two revisions holding no record of which flow was which.
+fn unexcused([a, b, c]: [&Files; 3]) -> Vec<Value> {
+    let mut findings = judge(a, c).json()["findings"].as_array().unwrap().clone();
+    findings.retain(|finding| {
+        let field = |name: &str| finding[name].as_str().unwrap();
+        if finding["new"] == false || !matches!(field("severity"), "error" | "review") {
+            return false;
+        }
+        let path = field("path");
+        let Some((_, flow)) = flows(c).find(|(other, _)| *other == path) else {
+            return true;
+        };
+        let has_its_name = |other: &String| name_line(other) == name_line(flow);
+        // Deleting a flow is silent, and so is adding or renaming one, but making one stronger is not.
+        let took_a_free_place = !b.contains_key(path) || !flows(b).any(|(_, it)| has_its_name(it));
+        let is_rise = field("message").contains(" rise from ");
+        // A flow that is moved and then renamed is no longer known, so its old errors look new.
+        let is_old_error = || {
+            let old = judge(a, a).messages(field("rule"));
+            !a.get(path).is_some_and(has_its_name) && old.contains(field("message"))
+        };
+        !(took_a_free_place && is_rise || is_old_error())
+    });
+    findings
 }
 
 fn judge(base: &Files, head: &Files) -> Outcome {
@@ -268,11 +289,10 @@ fn silent_changes_compose() {
             let c = after(&b, &second);
             if judge(&a, &b).status == 0 && judge(&b, &c).status == 0 {
                 composed.set(composed.get() + 1);
-                let direct = judge(&a, &c);
-                let found = direct.findings();
-                assert_eq!(
-                    direct.status, 0,
-                    "{found:?} after {first:?} and {second:?} on {a:?}"
+                let gating = unexcused([&a, &b, &c]);
+                assert!(
+                    gating.is_empty(),
+                    "{gating:?} from {a:?} through {b:?} to {c:?}"
                 );
             }
         },
