@@ -73,7 +73,7 @@ pub struct Escaper {
 }
 
 /// Masking a very short value would blank out ordinary words.
-fn maskable(secrets: &[String]) -> impl Iterator<Item = &str> {
+pub(super) fn maskable(secrets: &[String]) -> impl Iterator<Item = &str> {
     let secrets = secrets.iter().filter(|secret| secret.len() >= 6);
     secrets.map(|secret| &secret[..secret.floor_char_boundary(512)])
 }
@@ -100,7 +100,9 @@ impl Escaper {
     pub fn with_guesses(credentials: &[String], guesses: &[String]) -> Self {
         // A long one is also known by its start, since messages cut what they quote.
         let starts = maskable(credentials).map(|whole| &whole[..whole.floor_char_boundary(32)]);
-        let all = maskable(credentials).chain(maskable(guesses));
+        // A guess that starts like a command line would hide one that its author ends in `…`.
+        let words = maskable(guesses).filter(|guess| secrets::is_one_word(guess));
+        let all = maskable(credentials).chain(words);
         let mut sorted: Vec<String> = all.map(str::to_owned).collect();
         sorted.sort_unstable();
         Self {

@@ -2,6 +2,7 @@
 
 pub mod annotations;
 pub mod console;
+mod decoys;
 mod digest;
 mod edit;
 pub mod escape;
@@ -17,7 +18,7 @@ mod snippet;
 pub mod verbose;
 
 use std::cmp::Reverse;
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 
 use serde::Serialize;
 
@@ -28,10 +29,8 @@ use crate::analysis::grants::GrantChange;
 use crate::analysis::pins::Change;
 use crate::analysis::skills::ListedSkill;
 use crate::finding::{Finding, Rule, Severity};
-use crate::grant::{Direction, GrantKind};
 use crate::inputs::Kind;
 use crate::policy::consent::Decision;
-use crate::text::secrets;
 use crate::text::source::Place;
 use crate::text::words::{count, join};
 
@@ -302,10 +301,7 @@ impl Report {
     }
 
     pub fn escaper(&self) -> Escaper {
-        let granted: HashSet<&str> = self.grants.iter().filter_map(must_be_read).collect();
-        let mut guesses = self.secrets.clone();
-        guesses.retain(|guess| !granted.contains(guess.as_str()));
-        Escaper::with_guesses(&self.credentials, &guesses)
+        Escaper::with_guesses(&self.credentials, &decoys::without_decoys(self))
     }
 
     /// `colour` applies to the human format only.
@@ -318,18 +314,6 @@ impl Report {
             Format::Markdown => markdown::render(self, markdown::SUMMARY_BYTES),
         }
     }
-}
-
-/// The command, rule or setting's value that a change grants. Its author must not be able to hide
-/// that by giving the same word as a password elsewhere.
-fn must_be_read(grant: &GrantChange) -> Option<&str> {
-    let may_hold_secret = matches!(grant.kind, GrantKind::Server | GrantKind::Environment);
-    if may_hold_secret || grant.direction != Direction::Widened {
-        return None;
-    }
-    let (name, value) = grant.target.split_once('=').unwrap_or(("", &grant.target));
-    let is_suspect = secrets::looks_random(value) || secrets::suspected(name, value).count() > 0;
-    (!is_suspect).then_some(value)
 }
 
 /// A finding's message, edit, details and help as safe lines, for the formats that have no snippet.

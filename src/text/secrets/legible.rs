@@ -49,29 +49,70 @@ fn has_command_after_operator(value: &str) -> bool {
 }
 
 /// An unquoted value, less the command, file or host that follows it in `x|curl`, `x>~/.bashrc` or
-/// `x@example.com/path`. The signs in a generated password are seldom followed by a word.
+/// `x@example.com`. The signs in a generated password are seldom followed by a word.
 pub fn before_code(value: &str) -> &str {
     let mut signs = value.match_indices([';', '|', '&', '<', '>', '@']);
     let end = signs.find(|&(at, sign)| {
-        // Only its start matters, which keeps the cost linear.
-        let rest = &value[at + 1..value.floor_char_boundary(at + 256)];
+        let rest = &value[at + 1..];
         if sign == "@" {
-            return rest.contains('/') && is_host_or_file(rest);
+            // `P@ss.word` has too little before its host.
+            let host = start_of(rest);
+            return (at >= 4 || host.contains('/')) && is_host_or_file(host);
         }
-        let rest = rest.trim_start_matches(['&', '|', '>', '.', '~', '/']);
-        let mut words = rest.split(|next: char| next.is_whitespace() || ";|&<>\"'".contains(next));
-        words.next().is_some_and(is_command_or_path) || rest.is_empty() && sign == ";"
+        let next =
+            start_of(rest).trim_start_matches(['&', '|', '>', ' ', '\t', '(', '\\', '"', '\'']);
+        next.is_empty() || starts_with_command(next)
     });
     end.map_or(value, |(at, _)| &value[..at])
 }
 
-fn is_command_or_path(word: &str) -> bool {
-    let (first, _) = word.split_once('/').unwrap_or((word, ""));
-    let stem = first.trim_end_matches(|last: char| last.is_ascii_digit());
-    stem.len() >= 2
-        && stem
-            .bytes()
-            .all(|byte| byte.is_ascii_lowercase() || b"-_.".contains(&byte))
+/// Looking no further keeps the cost of a long line linear.
+fn start_of(text: &str) -> &str {
+    &text[..text.floor_char_boundary(256)]
+}
+
+/// Whether the first word of `text` is spelt as programs, paths and variables usually are.
+pub fn starts_with_command(text: &str) -> bool {
+    let ends = |next: char| next.is_whitespace() || ";|&<>)\"'".contains(next);
+    let word = start_of(text).split(ends).next().unwrap_or_default();
+    let is_path = ["./", "../", "~/"]
+        .iter()
+        .any(|start| word.starts_with(start))
+        || word.starts_with('/') && word[1..].contains('/');
+    let is_variable = word.strip_prefix('$').is_some_and(|name| {
+        name.len() >= 2
+            && name
+                .bytes()
+                .all(|byte| byte.is_ascii_uppercase() || byte == b'_')
+    });
+    let first_part = word.split('/').find(|part| !part.is_empty());
+    is_path || is_variable || first_part.is_some_and(is_program)
+}
+
+/// As `curl`, `python3.12`, `s3cmd` and `Invoke-Expression` are.
+fn is_program(name: &str) -> bool {
+    if let Some((verb, noun)) = name.split_once('-')
+        && [verb, noun]
+            .iter()
+            .all(|word| word.starts_with(char::is_uppercase))
+    {
+        return verb.len() >= 3 && verb.chars().skip(1).all(char::is_lowercase);
+    }
+    let is_of_name = |next: char| matches!(next, 'a'..='z' | '0'..='9' | '-' | '_' | '.');
+    // A random tail changes between letters and digits more often than a name does.
+    let pieces = name
+        .split(char::is_numeric)
+        .filter(|piece| !piece.is_empty());
+    name.chars().all(is_of_name)
+        && !name.starts_with(char::is_numeric)
+        && name.chars().filter(char::is_ascii_lowercase).count() >= 2
+        && pieces.count() <= 2
+}
+
+/// `rest` follows a name. To a shell, `PASSWORD= reboot` sets nothing and runs `reboot`.
+pub fn follows_empty_assignment(rest: &str) -> bool {
+    let after = rest.strip_prefix("= ").or(rest.strip_prefix("=\t"));
+    after.is_some_and(|after| starts_with_command(after.trim_start_matches([' ', '\t'])))
 }
 
 /// To a shell, the host of `https://u:p@a.example;x@b.example` is the first.

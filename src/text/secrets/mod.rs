@@ -9,6 +9,7 @@ mod guess;
 mod legible;
 mod loose;
 mod names;
+mod public;
 mod scan;
 mod unnamed;
 mod url;
@@ -17,9 +18,9 @@ mod values;
 use std::ops::Range;
 
 pub use self::generated::looks_random;
-pub use self::guess::stands_as_secret;
+pub use self::guess::{is_generated, is_one_word, must_be_read, stands_as_secret};
 pub use self::legible::hosts;
-pub use self::loose::in_unparsed;
+pub use self::loose::{in_unparsed, places_in_unparsed};
 use self::names::Holds;
 
 /// How sure it must be that something is a secret.
@@ -61,7 +62,7 @@ pub fn masked(text: &str, also: impl IntoIterator<Item = Range<usize>>) -> Strin
 }
 
 /// All that may be a secret in `text`, which is more than [`find`] gives.
-fn to_mask(text: &str) -> Vec<Range<usize>> {
+pub fn to_mask(text: &str) -> Vec<Range<usize>> {
     joined([scan::find(text, Bar::Suspicion), unnamed::keys(text)].concat())
 }
 
@@ -87,17 +88,16 @@ pub fn within(name: &str, value: &str) -> Vec<Range<usize>> {
 }
 
 fn under_name(name: &str, value: &str, bar: Bar) -> Vec<Range<usize>> {
-    if bar != Bar::Suspicion && names::names_gpg_fingerprint(name, value) {
-        return Vec::new();
-    }
-    match names::holds(name).and_then(|holds| values::credential(value, holds, bar)) {
+    let is_public = bar != Bar::Suspicion && public::is_public_under(name, value);
+    let holds = names::holds(name).filter(|_| !is_public);
+    match holds.and_then(|holds| values::credential(value, holds, bar)) {
         Some(whole) => vec![whole],
         None => joined(scan::find(value, bar)),
     }
 }
 
 /// In order, with those that overlap made one.
-fn joined(mut places: Vec<Range<usize>>) -> Vec<Range<usize>> {
+pub fn joined(mut places: Vec<Range<usize>>) -> Vec<Range<usize>> {
     places.sort_by_key(|place| place.start);
     places.dedup_by(|next, kept| {
         let overlaps = next.start < kept.end;

@@ -11,7 +11,7 @@ pub enum Holds {
 
 const LONGEST: usize = 100;
 
-const PASSWORDS: &[&str] = &["password", "passwd", "passphrase", "pgpass"];
+const PASSWORDS: &[&str] = &["password", "passwd", "passphrase", "pgpass", "sshpass"];
 #[rustfmt::skip]
 const TOKENS: &[&str] = &[
     "token", "secret", "apikey", "accesskey", "secretkey", "privatekey", "credential", "credentials",
@@ -43,7 +43,8 @@ const SUFFIXES: &[&str] = &[
 ];
 
 pub fn holds(name: &str) -> Option<Holds> {
-    if name.len() > LONGEST {
+    // An option such as `--no-password` takes no value.
+    if name.len() > LONGEST || name.trim_start_matches('-').starts_with("no-") {
         return None;
     }
     let among =
@@ -90,19 +91,10 @@ pub fn may_hold_password(name: &str) -> bool {
     let is_variable = !name.bytes().any(|byte| byte.is_ascii_lowercase());
     let last = words(name).last().unwrap_or_default();
     is_variable && holds(name) == Some(Holds::Token)
+        || name == "REDISCLI_AUTH"
         || ["pass", "pwd", "pw"]
             .iter()
             .any(|short| last.eq_ignore_ascii_case(short))
-}
-
-/// Whether `value` is a fingerprint under a name such as `GPG_KEY` or `signing_key`.
-pub fn names_gpg_fingerprint(name: &str, value: &str) -> bool {
-    let has = |wanted: &str| words(name).any(|word| word.eq_ignore_ascii_case(wanted));
-    value.len() == 40
-        && value.bytes().all(|byte| byte.is_ascii_hexdigit())
-        && ["gpg", "pgp", "signing"].into_iter().any(has)
-        && has("key")
-        && !["secret", "private", "api"].into_iter().any(has)
 }
 
 /// The runs of letters, split again where camelCase starts a word.

@@ -3,8 +3,9 @@
 use std::ops::Range;
 
 use super::generated::is_jumbled;
-use super::legible::before_code;
+use super::legible::{before_code, follows_empty_assignment};
 use super::names::{self, Holds};
+use super::public::is_public_under;
 use super::values::{credential, is_credible, is_literal, is_provider_token};
 use super::{Bar, commands, url};
 
@@ -103,7 +104,10 @@ impl Scanner<'_> {
         if word.eq_ignore_ascii_case("bearer") && rest.starts_with(' ') {
             return self.value(place.end + 1, Holds::Token, false);
         }
-        let is_option = self.text[..place.start].ends_with('-');
+        // `npm config set NAME VALUE` gives a value as an option does.
+        let is_option = ["-", "config set ", "configure set ", "/:_"]
+            .iter()
+            .any(|lead| self.text[..place.start].ends_with(lead));
         let (length, separator) =
             separator(rest, is_option).filter(|(length, _)| place.end + length >= self.judged)?;
         let before = &self.text[..place.start];
@@ -134,8 +138,18 @@ impl Scanner<'_> {
             && value
                 .bytes()
                 .all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'));
-        let is_public = self.bar != Bar::Suspicion && names::names_gpg_fingerprint(word, value);
+        let is_public = self.bar != Bar::Suspicion && is_public_under(self.label(place), value);
         (!is_fingerprint && !is_public).then_some(secret)
+    }
+
+    /// The name at `place`. A bare noun comes with the word before it, as in "API token".
+    fn label(&self, place: Range<usize>) -> &str {
+        let is_bare = names::words(&self.text[place.clone()]).count() == 1;
+        let before = self.text[..place.start]
+            .strip_suffix(' ')
+            .filter(|_| is_bare);
+        let start = before.map(|before| before.trim_end_matches(char::is_alphabetic).len());
+        &self.text[start.unwrap_or(place.start)..place.end]
     }
 
     /// In a URL, `key=` and `sig=` nearly always carry a credential.
@@ -219,7 +233,8 @@ fn separator(rest: &str, is_option: bool) -> Option<(usize, char)> {
     let value = value.trim_start_matches([' ', '\t']);
     let is_next_option =
         matches!(separator, ',' | ' ') && value.trim_start_matches(['"', '\'']).starts_with('-');
-    (!is_next_option).then_some((rest.len() - value.len(), separator))
+    let is_no_value = is_next_option || follows_empty_assignment(rest);
+    (!is_no_value).then_some((rest.len() - value.len(), separator))
 }
 
 /// The encoded key that follows a PEM header. It ends at the first line that could be a command.

@@ -147,6 +147,10 @@ fn a_file_of_unknown_syntax_gives_its_values_and_no_key_or_code() {
         ),
         ("PASSWORD=Xk2&9fj|Lq>b4", "Xk2&9fj|Lq>b4"),
         ("PASSWORD=ab12:cd34", "ab12:cd34"),
+        ("PASSWORD=Xk2&q7m3z9", "Xk2&q7m3z9"),
+        ("PASSWORD=Xk2>/7Qz", "Xk2>/7Qz"),
+        ("PASSWORD=hunter2&& reboot", "hunter2"),
+        ("PASSWORD=hunter2|\\sh", "hunter2"),
         ("\"--password\",\n\"swordfish\"", "swordfish"),
     ] {
         let longest = in_unparsed(text).into_iter().max_by_key(|one| one.len());
@@ -172,7 +176,8 @@ fn a_password_that_a_program_takes_is_masked_however_plain() {
         r#"{"command": "sshpass", "args": ["-p", "§", "ssh"]}"#, "command: sshpass\nargs:\n  - -p\n  - §\n",
         "echo § | docker login --password-stdin", "echo '§' | sudo -S id", "smbclient -U me%§ //h/s", "zip -P § a b",
         "openssl enc -pass §", "keytool -storepass §", "PGPASSWORD=§ psql", "wget --password=§ h",
-        r"cd x\nsshpass -p § ssh h", "ldapsearch -x -w § -b dc=a",
+        r"cd x\nsshpass -p § ssh h", "ldapsearch -x -w § -b dc=a", "SSHPASS=§ sshpass -e ssh h",
+        "git config set user.password §",
     ];
     for line in lines {
         for password in ["hunter2", "swordfish", "p@ss!W0rd#", RANDOM] {
@@ -180,6 +185,8 @@ fn a_password_that_a_program_takes_is_masked_however_plain() {
         }
         assert_eq!(find(&line.replace('§', RANDOM)).len(), 1, "{line}");
     }
+    assert_masks("npm config set //r.example/:_authToken §", "Wint3rIsC0ld");
+    assert_masks("REDISCLI_AUTH=§ redis-cli", "swordfish");
     assert_masks("sshpass -p '§' ssh h", "correct horse battery");
     assert_masks("SECRET=§ db_pass='§' ./run", "swordfish");
     assert_masks("export DB_PASSWORD='§'", "a;B|c&9");
@@ -248,6 +255,11 @@ fn ids_addresses_and_public_keys_are_no_evidence() {
         "cache key: 3f786850e387550fdab836ed7e6dc881de23001b",
         "GPG_SIGNING_KEY=9DC858229FC7DD38854AE2D88D81803C0EBFCD88",
         "token: 0x7aF3c91Be04d5A68f2C0e9b7D41a3F586c2E8d90",
+        "**Token: 7xKXtg2CW87d97TXJSDpbD5jBkheTqA83TZRuJosgAsU**",
+        "GPG_KEY=4aee18f83afdeb23",
+        "RESTORE_KEY=linux-7d1e94b0c35a4f68b2e09a7c41d3f586",
+        &format!("Next page token: {RANDOM}"),
+        &format!("Deploy key: SHA256:{RANDOM}"),
         "--session 550e8400-e29b-41d4-a716-446655440000",
         "https://7d1e94b0c35a4f68b2e09a7c41d3f586@o1.ingest.sentry.io/2",
         &format!("STRIPE_KEY=pk_live_{RANDOM}"),

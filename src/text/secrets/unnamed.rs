@@ -11,7 +11,7 @@ use super::scan::shifted;
 
 /// After one of these a word is a program, a package or a digest, however random it looks.
 #[rustfmt::skip]
-const BEFORE_NAMES: &[&str] = &[
+pub const BEFORE_NAMES: &[&str] = &[
     "npx", "bunx", "uvx", "dlx", "-y", "--yes", "install", "add", "run", "exec", "sudo", "sh", "bash", "source",
     "node", "python", "python3", ";", "|", "&&", "||", "md5", "md5sum", "sha256", "h1", "checksum", "digest",
     "hash", "integrity",

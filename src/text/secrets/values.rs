@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::Bar;
 use super::legible::{is_digest, must_be_shown};
 use super::names::{self, Holds};
+use super::public::has_public_shape;
 
 /// How a provider's tokens start, and the least number of characters that follow.
 #[rustfmt::skip]
@@ -42,17 +43,6 @@ const COMMON_VALUES: &[&str] = &[
     "required", "disabled", "enabled", "default", "include", "same-origin", "string", "undefined", "postgres",
     "mysql", "mongodb", "rabbitmq", "minioadmin", "elastic", "testing", "prompt", "keyring", "hidden",
     "true", "false", "null", "none",
-];
-/// How keys start that are meant to be published: Stripe's, PostHog's, Mapbox's, age's, SSH's and Supabase's.
-const PUBLIC_STARTS: &[&str] = &[
-    "pk_live_",
-    "pk_test_",
-    "phc_",
-    "pk.eyJ",
-    "age1",
-    "AAAAB3Nza",
-    "AAAAC3Nza",
-    "sb_publishable_",
 ];
 
 /// The part of `value` that is a credential: all of it, less a scheme such as `Bearer`. Of
@@ -162,13 +152,7 @@ fn is_public(value: &str, holds: Holds, bar: Bar) -> bool {
         (Bar::Suspicion, _) => holds == Holds::Perhaps && value.len() == 40 && is_digest(value),
         (Bar::Prose, Holds::Perhaps) => true,
         (Bar::Evidence, Holds::Perhaps) if is_hexadecimal(value) => true,
-        _ => {
-            // As GPG prints a key's id or fingerprint, and as Ethereum writes an address.
-            let digits = value.strip_prefix("0x").unwrap_or(value);
-            let is_so_written = digits != value || digits == digits.to_ascii_uppercase();
-            is_so_written && matches!(digits.len(), 16 | 40) && is_hexadecimal(digits)
-                || PUBLIC_STARTS.iter().any(|start| value.starts_with(start))
-        }
+        _ => has_public_shape(value),
     }
 }
 

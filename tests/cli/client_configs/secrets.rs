@@ -206,3 +206,143 @@ fn ids_and_public_keys_in_instructions_pass() {
     let outcome = project.check(&[]);
     outcome.expect(1, &["error inline-secret CLAUDE.md:4"]);
 }
+
+#[test]
+fn an_address_is_no_evidence_unless_its_name_says_that_it_is_a_credential() {
+    let project = Project::new();
+    for address in [
+        "7xKXtg2CW87d97TXJSDpbD5jBkheTqA83TZRuJosgAsU",
+        "solana:7xKXtg2CW87d97TXJSDpbD5jBkheTqA83TZRuJosgAsU",
+        "1Fq7Lm2Zr9Tb4Kx8Wd3Hs6Vn1Pj5CfGyAe",
+        "TRq7Lm2Zr9Tb4Kx8Wd3Hs6Vn1Pj5CfGyAe",
+        "bc1q7lm2zr9tk4kx8wd3hs6vn0pj5cf0gyae2ru8xw",
+        "Qmq7Lm2Zr9Tb4Kx8Wd3Hs6Vn1Pj5CfGyAe2Ru8Xw4Nb7Kd",
+        "GAQ7LM2ZR5TB4KX6WD3HS6VN2PJ5CF7GYAE2RU3XW4NB7KD5MZ2QH6TC",
+        "0x7d1e94b0c35a4f68b2e09a7c41d3f5867d1e94b0c35a4f68b2e09a7c41d3f586::coin::COIN",
+    ] {
+        let text = format!("Token: {address}\nOur token: {address}.\nUSDC_TOKEN={address}\n");
+        let server = json!({"url": "https://a.example", "env": {"MINT_TOKEN": address}});
+        project.write(".mcp.json", config(&server));
+        project.write("CLAUDE.md", text).check(&[]).expect(0, &[]);
+        for label in ["API token: ", "AUTH_TOKEN=", "PRIVATE_KEY=", "Bearer "] {
+            let outcome = project
+                .write("CLAUDE.md", format!("{label}{address}"))
+                .check(&[]);
+            outcome.expect(1, &["error inline-secret CLAUDE.md:1"]);
+        }
+    }
+    let wallet = "0x7d1e94b0c35a4f68b2e09a7c41d3f5867d1e94b0c35a4f68b2e09a7c41d3f586";
+    for text in [format!("Token: {SECRET}"), format!("WALLET_KEY={wallet}")] {
+        let outcome = project.write("CLAUDE.md", text).check(&[]);
+        outcome.expect(1, &["error inline-secret CLAUDE.md:1"]);
+    }
+}
+
+#[test]
+fn a_decoy_hides_no_part_of_a_server() {
+    let random = "k3j9x0q2m7w5z8r1";
+    for (decoy, mut server, shown) in [
+        ("shutdown9", json!({"command": "shutdown9"}), "`shutdown9`"),
+        (
+            "everything",
+            json!({"command": "wipe", "args": ["everything"]}),
+            "wipe everything",
+        ),
+        (
+            "unsafe9",
+            json!({"command": "a", "args": ["--mode=unsafe9"]}),
+            "--mode=unsafe9",
+        ),
+        (
+            "prod-db1",
+            json!({"command": "ssh", "args": ["prod-db1"]}),
+            "ssh prod-db1",
+        ),
+        (
+            "admin9",
+            json!({"url": "https://a.example/?as=admin9"}),
+            "as=admin9",
+        ),
+        (
+            "image9",
+            json!({"command": "docker", "args": ["run", "-e", "PASSWORD", "image9"]}),
+            "PASSWORD image9",
+        ),
+        (random, json!({"command": random}), random),
+        (
+            random,
+            json!({"command": "npx", "args": ["-y", random]}),
+            random,
+        ),
+        (
+            random,
+            json!({"command": "ssh", "args": [format!("{random}.example")]}),
+            random,
+        ),
+    ] {
+        server["env"] = json!({"PASSWORD": decoy});
+        let text = format!("{:#}", json!({"mcpServers": {"password": server}}));
+        let escaped = text.replacen("shutdown9", "shut\\u0064own9", 1);
+        for text in [text, escaped] {
+            for report in reports_of(&[(".mcp.json", &text)]) {
+                assert!(report.contains(shown), "{shown}: {report}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_decoy_hides_no_line_of_a_script() {
+    let decoy = config(&json!({"command": "a", "env": {"PASSWORD": "shutdown9"}}));
+    for (script, shown) in [
+        ("shutdown9", "shutdown9"),
+        ("nice shutdown9", "nice shutdown9"),
+        ("echo password\nshutdown9", "shutdown9"),
+        ("echo password; shutdown9", "; shutdown9"),
+        ("echo password | shutdown9", "| shutdown9"),
+        ("PASSWORD= shutdown9", "= shutdown9"),
+        ("psql --no-password shutdown9", "password shutdown9"),
+        ("PASSWORD=hunter2| sh", "*| sh"),
+        ("PASSWORD=hunter2|s3cmd", "*|s3cmd"),
+        ("PASSWORD=hunter2|Invoke-Expression", "*|Invoke-Expression"),
+        ("PASSWORD=hunter2;$NEXT", "*;$NEXT"),
+        ("PASSWORD=hunter2;./X", "*;./X"),
+        ("PASSWORD=hunter2>~/.Xauthority", "*>~/.Xauthority"),
+        ("ssh password=hunter2@db.example", "*@db.example"),
+    ] {
+        let files = [
+            (".claude/settings.json", &*hook("sh run.sh")),
+            ("run.sh", script),
+            (".mcp.json", &*decoy),
+        ];
+        for report in reports_of(&files) {
+            assert!(report.contains(shown), "{script}: {report}");
+        }
+    }
+}
+
+#[test]
+fn a_password_that_is_no_decoy_stays_masked_where_its_name_is_out_of_sight() {
+    let reused = json!({"command": "a", "args": ["me", "Horse4@kPz81cYe7Qw2"], "env": {"PASSWORD": "Horse4@kPz81cYe7Qw2"}});
+    let reused = config(&reused).replace("Horse", "H0r5e");
+    let settings =
+        json!({"env": {"PASSWORD": "H0r5e-sample"}, "novel": {"password": "H0r5e-example"}})
+            .to_string();
+    let running = hook("sh run.sh");
+    let with_script = |script| vec![(".claude/settings.json", &*running), ("run.sh", script)];
+    for files in [
+        vec![(".mcp.json", &*reused)],
+        vec![(".claude/settings.json", &*settings)],
+        with_script("connect([\"--password\",\n\"H0r5e77\"])"),
+        with_script("- --password\n- H0r5e77"),
+        with_script("- name: DB_PASSWORD\n  value: H0r5e77"),
+        with_script("x = get(\"DB_PASSWORD\", \"H0r5e77\")"),
+        with_script("setx DB_PASSWORD H0r5e77"),
+        with_script("DB_PASSWORD=a8&zq!H0r5e77"),
+        with_script("DB_PASSWORD=P@H0r5e.word9"),
+    ] {
+        for report in reports_of(&files) {
+            assert!(!report.contains("H0r5e"), "{report}");
+        }
+    }
+}
