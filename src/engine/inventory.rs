@@ -125,7 +125,7 @@ fn servers(
                 is_disabled: server.disabled,
                 place: server.source.at(server.name.span),
             };
-            Ok(listed.installed_as(lockfiles.only_entry(server)?))
+            Ok(listed.installed_as(lockfiles.nearest_entry(server)?))
         })
         .collect()
 }

@@ -8,7 +8,7 @@ use super::live::fleet::{Fleet, PinnedServer, catalog_of};
 use super::live::listed::Listed;
 use super::live::options::{Options, Origin, Relisting};
 use super::live::run::ListingRun;
-use super::live::{destination, pin_file, provenance};
+use super::live::{destination, packages, pin_file, provenance};
 use super::trial::{Trial, judge};
 use crate::finding::{Finding, Rule, Severity};
 use crate::inputs::catalog::Catalog;
@@ -149,7 +149,7 @@ fn write(live: &Listed, fleet: &Fleet) -> Result<&'static str> {
              so there is nothing to pin"
         );
     }
-    if pin_file::holds_credential(text, &live.credentials) {
+    if pin_file::holds_credential(&packages::without_record(live), &live.credentials) {
         bail!(
             "{path} was not written: {name} repeats a credential that it was given \
              in a schema, where it cannot be redacted"

@@ -14,6 +14,7 @@ use crate::inputs::lockfile::{self, LOCKFILES, Locked};
 use crate::launch::installed::{Installed, Named};
 use crate::launch::server::Server;
 use crate::policy::Policy;
+use crate::report::console::log;
 use crate::revision::{Contents, Entry, Revision, Target};
 use crate::rules::Change;
 use crate::rules::servers::installed;
@@ -39,8 +40,8 @@ struct Lockfile {
     entries: OnceCell<Option<Vec<Locked>>>,
 }
 
-pub enum Tie {
-    /// None if no lockfile has it.
+enum Tie {
+    /// The nearest first, and none if no lockfile has it.
     Entries(Vec<Locked>),
     Unreadable(Arc<Source>),
 }
@@ -54,42 +55,38 @@ impl<'a> Lockfiles<'a> {
         }
     }
 
-    /// The one entry that `server` is known to run from.
-    pub fn only_entry(&mut self, server: &Server) -> Result<Option<Locked>> {
+    /// The nearest entry that `server` is known to run from.
+    pub fn nearest_entry(&mut self, server: &Server) -> Result<Option<Locked>> {
         for wanted in Installed::of(server) {
-            if let Tie::Entries(entries) = self.tie(&wanted)?
-                && entries.iter().all(|entry| entry.name == entries[0].name)
-                && !entries.is_empty()
-            {
-                return Ok(entries.into_iter().next());
+            match self.tie(&wanted)? {
+                Tie::Unreadable(file) => log("warning", &format!("cannot read {}", file.path)),
+                Tie::Entries(entries) if lockfile::is_one_package(&entries) => {
+                    return Ok(entries.into_iter().next());
+                }
+                Tie::Entries(_) => {}
             }
         }
         Ok(None)
     }
 
-    /// From the nearest folder whose lockfiles have it.
+    /// Every lockfile above counts, since a nearer one may be a decoy that nothing installs from.
     fn tie(&mut self, wanted: &Installed) -> Result<Tie> {
         let mut found = Vec::new();
-        for paths in paths_for(wanted) {
-            for path in paths {
-                if !self.files.contains_key(&path) {
-                    self.files.insert(path.clone(), load(self.revision, &path)?);
-                }
-                let Some(Some(file)) = self.files.get(&path) else {
-                    continue;
-                };
-                self.bytes_searched += file.source.text.len();
-                ensure!(
-                    self.bytes_searched <= MOST_BYTES_SEARCHED,
-                    OverLimit(format!("too many servers run from {path}; exclude some"))
-                );
-                match file.entries_for(wanted) {
-                    Some(entries) => found.extend(entries.into_iter().cloned()),
-                    None => return Ok(Tie::Unreadable(Arc::clone(&file.source))),
-                }
+        for path in paths_for(wanted) {
+            if !self.files.contains_key(&path) {
+                self.files.insert(path.clone(), load(self.revision, &path)?);
             }
-            if !found.is_empty() {
-                break;
+            let Some(Some(file)) = self.files.get(&path) else {
+                continue;
+            };
+            self.bytes_searched += file.source.text.len();
+            ensure!(
+                self.bytes_searched <= MOST_BYTES_SEARCHED,
+                OverLimit(format!("too many servers run from {path}; exclude some"))
+            );
+            match file.entries_for(wanted) {
+                Some(entries) => found.extend(entries.into_iter().cloned()),
+                None => return Ok(Tie::Unreadable(Arc::clone(&file.source))),
             }
         }
         Ok(Tie::Entries(found))
@@ -109,17 +106,12 @@ impl Lockfile {
     }
 }
 
-/// The lockfiles that each folder could have, the nearest folder first.
-fn paths_for(wanted: &Installed) -> Vec<Vec<String>> {
+/// Where its lockfile could be, the nearest place first.
+fn paths_for(wanted: &Installed) -> Vec<String> {
     let names = LOCKFILES.iter().filter(|(_, of)| *of == wanted.ecosystem);
     let prefix = as_prefix(&wanted.folder);
-    let in_folder = |folder| {
-        names
-            .clone()
-            .map(|(name, _)| as_prefix(folder) + name)
-            .collect()
-    };
-    folders_above(&prefix).map(in_folder).collect()
+    let in_folder = |folder| names.clone().map(move |(name, _)| as_prefix(folder) + name);
+    folders_above(&prefix).flat_map(in_folder).collect()
 }
 
 fn load(revision: &Revision, path: &str) -> Result<Option<Lockfile>> {
@@ -158,10 +150,10 @@ fn is_unchanged(path: &str, base: &Revision, head: &Revision) -> Result<bool> {
     Ok(before.is_some() && before == id(head)?)
 }
 
-fn servers<'a>(project: &Project<'a>, policy: &'a Policy) -> impl Iterator<Item = &'a Server> {
+fn servers<'a>(project: &Project<'a>, policy: &'a Policy) -> Vec<&'a Server> {
     let in_clients = project.configs.iter().flat_map(|config| &config.servers);
     let all = in_clients.chain(policy.servers.iter());
-    Vec::from_iter(all.filter(|server| !server.disabled)).into_iter()
+    Vec::from_iter(all.filter(|server| !server.disabled))
 }
 
 /// A server that is new or newly enabled has a finding of its own, and is left out.
@@ -170,8 +162,8 @@ pub fn judge_change(
     [base, head]: [&Revision; 2],
     trial: &mut Trial,
 ) -> Result<()> {
-    let known = servers(change.base, change.base_policy).map(|server| &*server.name);
-    let known: HashSet<&str> = known.collect();
+    let known = servers(change.base, change.base_policy).into_iter();
+    let known: HashSet<&str> = known.map(|server| &*server.name).collect();
     let (mut before, mut after) = (Lockfiles::of(base), Lockfiles::of(head));
     let (mut unchanged, mut seen) = (HashMap::new(), HashSet::new());
     let mut caused = Findings::default();
@@ -181,7 +173,7 @@ pub fn judge_change(
         }
         for wanted in Installed::of(server) {
             let mut is_touched = false;
-            for path in paths_for(&wanted).into_iter().flatten() {
+            for path in paths_for(&wanted) {
                 if !unchanged.contains_key(&path) {
                     unchanged.insert(path.clone(), is_unchanged(&path, base, head)?);
                 }

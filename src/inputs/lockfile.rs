@@ -70,6 +70,11 @@ pub fn find<'a>(entries: &'a [Locked], wanted: &Installed) -> Vec<&'a Locked> {
     Vec::from_iter(found.map(|(_, entry)| entry).filter(|entry| !entry.is_own))
 }
 
+pub fn is_one_package(entries: &[Locked]) -> bool {
+    let mut pairs = entries.windows(2);
+    !entries.is_empty() && pairs.all(|pair| pair[0].name == pair[1].name)
+}
+
 impl Locked {
     fn new(source: &Arc<Source>, name: &str, version: &str, span: Span) -> Self {
         Self {

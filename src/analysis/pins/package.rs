@@ -23,7 +23,7 @@ pub enum PackageEdit {
     },
     /// With the reason, if the record gives one.
     NotCompared(Option<String>),
-    /// Other code, which names nothing that the old code did not.
+    /// Other code, of which the record has nothing else to tell.
     NothingNew,
     FirstRecord,
     /// Dependencies that are at another version, or gone.
@@ -66,7 +66,7 @@ pub(super) fn compare(old: &Catalog, new: &Catalog, pair_kind: PairKind) -> Vec<
     }
     // A listing is held only to what the pins record.
     if pair_kind == PairKind::PinFiles || !is_same_archive(was, now) && !edits.is_empty() {
-        let has_news = edits.iter().any(PackageEdit::is_in_own_code);
+        let has_news = edits.iter().any(|edit| edit.trust() == Trust::Escalated);
         let verdict = verdict_on_code(was, now);
         edits.extend(verdict.filter(|it| !has_news || *it != PackageEdit::NothingNew));
     }
@@ -197,10 +197,6 @@ fn verdict_on_code(was: &Provenance, now: &Provenance) -> Option<PackageEdit> {
 }
 
 impl PackageEdit {
-    fn is_in_own_code(&self) -> bool {
-        matches!(self, Self::New(novelty, _) if !matches!(novelty, Novelty::InstallScript | Novelty::Package))
-    }
-
     fn trust(&self) -> Trust {
         match self {
             Self::OtherBytes(_) | Self::New(..) => Trust::Escalated,

@@ -5,7 +5,7 @@ pub mod destination;
 pub mod fleet;
 pub mod listed;
 pub mod options;
-mod packages;
+pub mod packages;
 pub mod pin_file;
 pub mod provenance;
 pub mod run;

@@ -5,13 +5,14 @@ use std::collections::HashMap;
 use anyhow::Result;
 
 use super::fleet::PinnedServer;
+use super::listed::Listed;
 use super::options::Origin;
 use super::provenance;
 use super::run::ListingRun;
 use crate::launch::command::Behaviour;
-use crate::launch::contents::Contents;
+use crate::launch::contents::{Contents, KEYS};
 use crate::launch::package::{Ecosystem, Package};
-use crate::launch::provenance::{Identity, Provenance, main_first};
+use crate::launch::provenance::{FIELD, Identity, Provenance, main_first};
 use crate::launch::server::Server;
 use crate::mcp::oauth::Authority;
 use crate::registry::{self, Answer, Question};
@@ -153,6 +154,19 @@ impl ListingRun<'_> {
         }
         None
     }
+}
+
+/// The pin file's text without the record of its package. That record is not the server's echo, and
+/// may well name a host that a variable such as `TOKEN_HOST` holds too.
+pub fn without_record(live: &Listed) -> String {
+    let mut text = live.settled.source.text.clone();
+    let source = live.catalog().and_then(|catalog| catalog.root.get(FIELD));
+    for entry in source.iter().flat_map(|source| source.entries()).rev() {
+        if KEYS.contains(&entry.name()) {
+            text.replace_range(entry.value.span.range(), "");
+        }
+    }
+    text
 }
 
 /// What was read from an archive stays true when a later run cannot download that archive.

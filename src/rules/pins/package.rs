@@ -52,15 +52,18 @@ fn novelty_in_words(novelty: Novelty, items: &[String]) -> String {
         Novelty::InstallScript => format!("an install script is new in {named}"),
         Novelty::Mail => format!("its code names {}", new("mail address", "mail addresses")),
         Novelty::Host => format!("its code names {}", new("host", "hosts")),
-        Novelty::Ability => format!("its code now {}", join(items.iter().map(ability), "and")),
+        Novelty::Ability => format!(
+            "its code now {}",
+            join(items.iter().map(|it| ability(it)), "and")
+        ),
         Novelty::Package => format!("it installs {}", new("package", "packages")),
     }
 }
 
 /// A pin file may hold any text in the place of an ability.
-fn ability(text: &String) -> String {
-    if ABILITIES.contains(&text.as_str()) {
-        text.clone()
+fn ability(text: &str) -> String {
+    if ABILITIES.contains(&text) {
+        text.to_owned()
     } else {
         quote(text)
     }

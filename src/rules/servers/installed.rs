@@ -2,13 +2,13 @@
 
 use super::shown;
 use crate::finding::{Finding, Rule};
-use crate::inputs::lockfile::Locked;
+use crate::inputs::lockfile::{Locked, is_one_package};
 use crate::launch::server::Server;
 use crate::rules::pins::NOT_COMPARED;
 use crate::text::source::Place;
 use crate::text::words::quote;
 
-/// `old` and `new` are the entries that the server may run from.
+/// `old` and `new` are the entries that the server may run from, the nearest first.
 pub fn changed(server: &Server, old: &[Locked], new: &[Locked]) -> Option<Finding> {
     if let (Some(gone), []) = (old.first(), new) {
         let clause = format!("ran {}, and no lockfile fixes that any more", release(gone));
@@ -18,11 +18,16 @@ pub fn changed(server: &Server, old: &[Locked], new: &[Locked]) -> Option<Findin
     let mut unknown = new
         .iter()
         .filter(|now| !old.iter().any(|was| is_same(was, now)));
-    let now = unknown.next()?;
-    let namesakes = old.iter().filter(|was| was.name == now.name);
-    let was = namesakes.max_by_key(|was| was.version == now.version);
-    let is_sure = new.iter().all(|other| other.name == now.name);
-    let runs = if is_sure { "now runs" } else { "may now run" };
+    let nearest = new.first()?;
+    let namesake = |now: &Locked| old.iter().find(|was| was.name == now.name);
+    let has_moved = namesake(nearest).is_some_and(|was| !is_same(was, nearest));
+    let now = unknown.next().or(has_moved.then_some(nearest))?;
+    let was = namesake(now);
+    let runs = if is_one_package(new) {
+        "now runs"
+    } else {
+        "may now run"
+    };
     let mut clause = match was {
         Some(was) if release(was) == release(now) => {
             format!(
@@ -49,7 +54,11 @@ pub fn unreadable(server: &Server, place: Place) -> Finding {
 
 fn about(server: &Server, place: Place, clause: &str) -> Finding {
     let message = format!("{} {clause}; {NOT_COMPARED}", quote(&server.name));
-    Finding::new(Rule::ServerChanged, place, message).server(&server.name)
+    let help =
+        "if it has pins, install this release and lock it again, to see how its tools change";
+    Finding::new(Rule::ServerChanged, place, message)
+        .server(&server.name)
+        .help(help)
 }
 
 /// Files may go, as wheels do when a project drops a Python. A digest that goes checks nothing.

@@ -157,6 +157,16 @@ fn a_lockfile_that_goes_breaks_or_shadows_the_registry_needs_review() {
 }
 
 #[test]
+fn a_second_lockfile_hides_no_bump() {
+    let (nearer, bumped) = (("web/yarn.lock", YARN_4.1), ["2.0.0", "bb", "5.0.0"]);
+    let project = project_with("web/.mcp.json", "npx mcp-db", nearer);
+    install(&project, NPM, bumped);
+    assert!(changes(&project).contains("now runs `@acme/server-db@2.0.0`"));
+    project.commit();
+    assert!(changes(project.remove(nearer.0)).contains("now runs `@acme/server-db@2.0.0`"));
+}
+
+#[test]
 fn another_manager_with_the_same_bytes_is_no_change_and_an_untouched_lockfile_is_not_read() {
     let project = project_with(".mcp.json", "npx --no-install mcp-db", NPM);
     install(project.remove(NPM.0), PNPM, ["1.0.0", "aa", "5.0.0"]);

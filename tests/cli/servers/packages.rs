@@ -72,8 +72,10 @@ impl Setup {
 
     fn configure(&self, version: &str) {
         let args = [vec![format!("mailer@{version}")], self.server.command()].concat();
+        // It is taken for a credential, and the package's code names it too.
+        let env = json!({"AUTH_TOKEN": "api.mail.example"});
         let command = if self.runner == Npx { "npx" } else { "uvx" };
-        let config = json!({"mcpServers": {"s": {"command": command, "args": args}}});
+        let config = json!({"mcpServers": {"s": {"command": command, "args": args, "env": env}}});
         self.project.write(".mcp.json", config.to_string());
     }
 
