@@ -284,7 +284,9 @@ fn urgency_of(edit: &PackageEdit) -> usize {
         PackageEdit::OtherBytes(_) => 40,
         PackageEdit::New(Novelty::OwnScript | Novelty::InstallScript, _) => 35,
         PackageEdit::New(Novelty::Mail | Novelty::Host | Novelty::Ability, _) => 30,
-        PackageEdit::New(Novelty::Package, _) | PackageEdit::Release { .. } => 25,
+        PackageEdit::Release { .. } => 25,
+        // Most upgrades have some, so they rank only as an ordinary new power does.
+        PackageEdit::New(Novelty::Package, _) => 3,
         _ => 0,
     }
 }
