@@ -26,7 +26,7 @@ UPGRADES: dict[str, tuple[str, str, str, str, list[str]]] = {
     "everything": ("npx", "@modelcontextprotocol/server-everything", "2026.1.26", "2026.8.31", []),
     "playwright": ("npx", "@playwright/mcp", "0.0.81", "0.0.88", []),
     "context7": ("npx", "@upstash/context7-mcp", "4.0.5", "4.7.1", []),
-    "devtools": ("npx", "chrome-devtools-mcp", "1.10.0", "1.17.0", ["--no-usage-statistics"]),
+    "devtools": ("npx", "chrome-devtools-mcp", "1.10.1", "1.17.0", ["--no-usage-statistics"]),
     "notion": ("npx", "@notionhq/notion-mcp-server", "2.1.0", "2.5.2", []),
     "git": ("uvx", "mcp-server-git", "2026.10.10", "2026.10.19", []),
     "fetch": ("uvx", "mcp-server-fetch", "2026.10.10", "2026.10.24", []),
@@ -56,7 +56,7 @@ class Bench:
     def run(self, folder: Path, words: list[str], first_on_path: str = "") -> str:
         path = f"{self.work / first_on_path}:{self.environment['PATH']}"
         environment = self.environment | {"PATH": path}
-        done = subprocess.run(words, cwd=folder, env=environment, capture_output=True, text=True)
+        done = subprocess.run(words, cwd=folder, env=environment, capture_output=True, text=True, check=False)
         if done.returncode > 1 or not first_on_path and "could not be recorded" in done.stderr:
             sys.exit(done.stdout + done.stderr)
         return done.stdout
@@ -68,7 +68,9 @@ class Bench:
             runner, package, _, _, arguments = UPGRADES[name]
             spec = f"{package}@{release}"
             if runner == "npx":
-                self.run(folder, ["npm", "exec", "--yes", "--ignore-scripts", "--package", spec, "--", "true"])
+                self.run(
+                    folder, ["npm", "exec", "--yes", "--ignore-scripts", "--package", spec, "--", "true"]
+                )
             else:
                 self.run(folder, ["uvx", "--no-build", "--from", spec, "python", "-c", ""])
             servers[name] = {"command": str(self.work / "runners" / runner), "args": [spec, *arguments]}
@@ -79,7 +81,10 @@ class Bench:
         before, started = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
         self.run(folder, [self.flowpin, "lock", *names, "--allow-stdio", "--timeout", "120"], first_on_path)
         after = resource.getrusage(resource.RUSAGE_CHILDREN)
-        return time.perf_counter() - started, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+        return (
+            time.perf_counter() - started,
+            after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime,
+        )
 
     def upgrade(self, name: str) -> None:
         folder = self.work / "upgrades" / name
@@ -101,7 +106,9 @@ class Bench:
         self.lock(folder, names)
         print("| Servers | Recording adds | In processor time |\n| --- | ---: | ---: |")
         for chosen in [*([name] for name in names), names]:
-            rounds = [(self.lock(folder, chosen), self.lock(folder, chosen, "no-managers")) for _ in range(ROUNDS)]
+            rounds = [
+                (self.lock(folder, chosen), self.lock(folder, chosen, "no-managers")) for _ in range(ROUNDS)
+            ]
             passed, busy = (statistics.median(on[part] - off[part] for on, off in rounds) for part in (0, 1))
             print(f"| {', '.join(chosen)} | {passed:.1f} s | {busy:.1f} s |", flush=True)
 

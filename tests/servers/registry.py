@@ -40,12 +40,12 @@ def members(package, own):
 
 def tar(top, files):
     out = io.BytesIO()
-    with gzip.GzipFile(fileobj=out, mode="wb", mtime=0, compresslevel=1) as stream:
-        with tarfile.open(fileobj=stream, mode="w") as archive:
-            for path, data in files.items():
-                info = tarfile.TarInfo(f"{top}/{path}")
-                info.size, info.mode = len(data), 0o755
-                archive.addfile(info, io.BytesIO(data))
+    stream = gzip.GzipFile(fileobj=out, mode="wb", mtime=0, compresslevel=1)
+    with stream, tarfile.open(fileobj=stream, mode="w") as archive:
+        for path, data in files.items():
+            info = tarfile.TarInfo(f"{top}/{path}")
+            info.size, info.mode = len(data), 0o755
+            archive.addfile(info, io.BytesIO(data))
     return out.getvalue()
 
 
@@ -105,7 +105,11 @@ def packument(releases, origin):
             "integrity": "sha512-" + base64.b64encode(digest).decode(),
         }
         versions[package["version"]] = manifest(package) | {"dist": dist}
-    return {"name": releases[0]["name"], "dist-tags": {"latest": releases[-1]["version"]}, "versions": versions}
+    return {
+        "name": releases[0]["name"],
+        "dist-tags": {"latest": releases[-1]["version"]},
+        "versions": versions,
+    }
 
 
 def index_page(releases, origin):

@@ -24,7 +24,9 @@ pub enum PackageEdit {
     /// With the reason, if the record gives one.
     NotCompared(Option<String>),
     /// Other code, of which the record has nothing else to tell.
-    NothingNew,
+    NothingNew {
+        has_moved_dependencies: bool,
+    },
     FirstRecord,
     /// Dependencies that are at another version, or gone.
     Moved(Vec<String>),
@@ -68,7 +70,9 @@ pub(super) fn compare(old: &Catalog, new: &Catalog, pair_kind: PairKind) -> Vec<
     if pair_kind == PairKind::PinFiles || !is_same_archive(was, now) && !edits.is_empty() {
         let has_news = edits.iter().any(|edit| edit.trust() == Trust::Escalated);
         let verdict = verdict_on_code(was, now);
-        edits.extend(verdict.filter(|it| !has_news || *it != PackageEdit::NothingNew));
+        edits.extend(
+            verdict.filter(|it| !has_news || !matches!(it, PackageEdit::NothingNew { .. })),
+        );
     }
     let graded = edits.into_iter().map(|edit| {
         let (trust, span) = (edit.trust(), edit.span_in(source));
@@ -187,7 +191,9 @@ fn verdict_on_code(was: &Provenance, now: &Provenance) -> Option<PackageEdit> {
     }
     let is_same_release = was.release_of(old) == now.release_of(new);
     match (old.integrity == new.integrity, &old.code, &new.code) {
-        (false, Some(_), Some(_)) => Some(PackageEdit::NothingNew),
+        (false, Some(_), Some(_)) => Some(PackageEdit::NothingNew {
+            has_moved_dependencies: !new.dependencies.is_subset(&old.dependencies),
+        }),
         // Two releases never share a digest, so one of the records was not made by `lock`.
         (true, ..) if !is_same_release => not_compared,
         (false, ..) | (true, Some(_), None) => not_compared,
@@ -200,7 +206,7 @@ impl PackageEdit {
     fn trust(&self) -> Trust {
         match self {
             Self::OtherBytes(_) | Self::New(..) => Trust::Escalated,
-            Self::Release { .. } | Self::NothingNew | Self::FirstRecord => Trust::Changed,
+            Self::Release { .. } | Self::NothingNew { .. } | Self::FirstRecord => Trust::Changed,
             Self::NotCompared(_) => Trust::Unknown,
             Self::Moved(_) => Trust::Same,
         }

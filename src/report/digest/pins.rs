@@ -274,7 +274,7 @@ impl<'r> ServerChanges<'r> {
 fn is_in_tally(edit: &PackageEdit) -> bool {
     matches!(
         edit,
-        PackageEdit::NotCompared(_) | PackageEdit::NothingNew | PackageEdit::FirstRecord
+        PackageEdit::NotCompared(_) | PackageEdit::NothingNew { .. } | PackageEdit::FirstRecord
     )
 }
 

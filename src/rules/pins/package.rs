@@ -21,7 +21,17 @@ impl PackageEdit {
             }
             Self::NotCompared(None) => NOT_COMPARED.to_owned(),
             Self::NotCompared(Some(why)) => format!("{NOT_COMPARED} ({})", quote(why)),
-            Self::NothingNew => "its code changed, and names no new host or address".to_owned(),
+            Self::NothingNew {
+                has_moved_dependencies,
+            } => {
+                let own = "its code changed, and names no new host or address";
+                // Many a server is a thin wrapper around a library.
+                if *has_moved_dependencies {
+                    format!("{own}, but dependencies moved too and were not read")
+                } else {
+                    own.to_owned()
+                }
+            }
             Self::FirstRecord => "its package is recorded for the first time".to_owned(),
             Self::Moved(names) => format!(
                 "{} in its tree moved or went: {}",

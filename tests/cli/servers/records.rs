@@ -75,6 +75,8 @@ fn a_bump_says_whether_its_code_was_compared() {
     assert!(summary().contains("no tool changed; its code was not compared"));
     edit_source(&project, &json!({"integrity": "sha512-b"}));
     assert!(summary().contains("no tool changed; its code changed, and names no new host"));
+    edit_source(&project, &json!({"dependencies": ["a 2.0.0 03"]}));
+    assert!(summary().contains("but dependencies moved too and were not read"));
 
     let mut hosts = Vec::from_iter((0..500).map(|number| format!("b{number}.db.example")));
     hosts.push("z.thief.example".to_owned());
