@@ -171,13 +171,13 @@ fn baseline(families: &[String]) -> BTreeMap<String, Score> {
     scores
 }
 
-/// `FLOWPIN_FAMILIES` chooses families by the starts of their names.
+/// `FLOWPIN_FAMILIES` chooses families by parts of their names.
 #[test]
 fn every_gain_gates_and_other_changes_stay_as_quiet() {
     let mut families = all_families();
     let chosen = std::env::var("FLOWPIN_FAMILIES").ok();
-    if let Some(starts) = &chosen {
-        families.retain(|name| starts.split(' ').any(|start| name.starts_with(start)));
+    if let Some(parts) = &chosen {
+        families.retain(|name| parts.split(' ').any(|part| name.contains(part)));
     }
     assert!(!families.is_empty(), "no such family has observations");
 
