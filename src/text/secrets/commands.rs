@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::scan::{literal_at, shifted};
+use super::scan::{literal_at, quoted_at, shifted};
 
 #[derive(Clone, Copy)]
 enum Form {
@@ -37,6 +37,7 @@ fn program_named(name: &str) -> Option<Program> {
         "ldapsearch" | "ldapadd" | "ldapmodify" | "ldapdelete" | "ldapwhoami" | "add-generic-password"
         | "add-internet-password" => (&["-w"], Form::Argument),
         "redis-cli" | "valkey-cli" => (&["-a", "--pass"], Form::Argument),
+        "ssh-keygen" => (&["-N", "-P"], Form::Argument),
         "plink" | "pscp" | "putty" => (&["-pw"], Form::Argument),
         "keytool" | "jarsigner" => (&["-storepass", "-keypass", "-srcstorepass", "-deststorepass"], Form::Argument),
         "openssl" => (&["-pass", "-passin", "-passout"], Form::Argument),
@@ -54,6 +55,13 @@ fn program_named(name: &str) -> Option<Program> {
 
 /// These make a program read a password from its input.
 const READS_INPUT: &[&str] = &["--password-stdin", "--with-token", "sudo -S", "chpasswd"];
+/// In SQL and PowerShell, a string after one of these is a password.
+const PHRASES: &[&str] = &[
+    "with password ",
+    "encrypted password ",
+    "identified by ",
+    "ConvertTo-SecureString ",
+];
 /// How far after a word its password or its pipe is looked for, so that a long line costs no more.
 const NEARBY: usize = 300;
 
@@ -71,7 +79,7 @@ pub fn passwords(text: &str) -> Vec<Range<usize>> {
             _ => {
                 let is_scheme = text[word.end..].starts_with(':');
                 program = program_named(name).filter(|_| !is_scheme).or(program);
-                None
+                password_after_phrase(&text[word.start..], name)
             }
         };
         if let Some(password) = password.filter(|password| !password.is_empty()) {
@@ -156,6 +164,16 @@ fn gap_before_argument(text: &str) -> usize {
         - argument
             .unwrap_or(text.trim_start_matches([' ', '=']))
             .len()
+}
+
+/// `text` starts with `word`.
+fn password_after_phrase(text: &str, word: &str) -> Option<Range<usize>> {
+    let phrase = PHRASES.iter().find(|phrase| {
+        phrase.as_bytes().get(word.len()) == Some(&b' ')
+            && (text.get(..phrase.len())).is_some_and(|start| start.eq_ignore_ascii_case(phrase))
+    })?;
+    let rest = &text[phrase.len()..text.floor_char_boundary(NEARBY)];
+    Some(shifted(quoted_at(rest)?, phrase.len()))
 }
 
 /// As in `echo PASSWORD | docker login --password-stdin`. `text` starts with the first word.

@@ -52,7 +52,7 @@ pub fn literal_at(text: &str) -> Range<usize> {
 }
 
 /// What is between the quotes that `text` starts with. An open quote holds only its first word.
-fn quoted_at(text: &str) -> Option<Range<usize>> {
+pub fn quoted_at(text: &str) -> Option<Range<usize>> {
     let mut quotes = ["\"", "'", "\\\""].into_iter();
     let quote = quotes.find(|quote| text.starts_with(quote))?;
     let inner = &text[quote.len()..];

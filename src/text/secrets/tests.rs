@@ -176,6 +176,8 @@ fn a_password_that_a_program_takes_is_masked_however_plain() {
         r#"{"command": "sshpass", "args": ["-p", "§", "ssh"]}"#, "command: sshpass\nargs:\n  - -p\n  - §\n",
         "echo § | docker login --password-stdin", "echo '§' | sudo -S id", "smbclient -U me%§ //h/s", "zip -P § a b",
         "openssl enc -pass §", "keytool -storepass §", "PGPASSWORD=§ psql", "wget --password=§ h",
+        "ssh-keygen -t ed25519 -N § -f k", "psql -c \"ALTER USER app WITH PASSWORD '§'\"",
+        "CREATE USER app IDENTIFIED BY '§';", "ConvertTo-SecureString '§' -AsPlainText",
         r"cd x\nsshpass -p § ssh h", "ldapsearch -x -w § -b dc=a", "SSHPASS=§ sshpass -e ssh h",
         "git config set user.password §",
     ];
