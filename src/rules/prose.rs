@@ -25,14 +25,15 @@ pub fn check_downloads(source: &Arc<Source>, findings: &mut Findings) {
     let (mut done, mut downloads) = (0, Vec::new());
     for found in DOWNLOADERS.iter().flat_map(|it| it.find_iter(text)) {
         let start = found.start();
-        if start < done {
+        if start < done || text[..start].ends_with(char::is_alphanumeric) {
             continue;
         }
-        done = source.line_at(start).1.end;
-        if !text[start..done].contains('|') {
+        let command = text[start..].split(['`', '\n']).next().unwrap_or_default();
+        let command = command.trim_end();
+        done = start + command.len();
+        if !command.contains('|') {
             continue;
         }
-        let command = text[start..done].split('`').next().unwrap_or_default();
         if Walk::of(&Text::detached(command))
             .download_runner()
             .is_some()

@@ -2,6 +2,7 @@
 //! the message that they are given is not run.
 
 use super::Invocation;
+use super::programs::Kind;
 use super::split::Command;
 use super::word::Word;
 
@@ -56,7 +57,10 @@ impl Function {
     pub fn only_reads(&self, invocations: &[Invocation]) -> bool {
         !self.sets_variable
             && invocations[self.start..].iter().all(|it| {
-                it.kind.takes_only_data() && !it.output_runs && !it.has_argument("-f -c --config")
+                // A reader runs code if it is handed the right option.
+                let is_reader = matches!(it.kind, Kind::Reader { .. });
+                let may_run = is_reader && it.has_argument("-f -c --config $@ $* ${@}");
+                it.kind.takes_only_data() && !it.output_runs && !may_run
             })
     }
 }

@@ -90,8 +90,6 @@ impl Invocation {
         match self.kind {
             Kind::Shell if first == "-n" => checker,
             Kind::Interpreter { checks } if is_among(first, checks) => checker,
-            // What is built to a named place may be run from there.
-            Kind::Toolchain if self.has_argument("-o") => self.kind,
             Kind::Toolchain if is_among(first, "build check clippy fmt format test vet") => checker,
             Kind::PackageManager if self.name == "bun" && is_among(first, "build test") => checker,
             Kind::Reader { .. } if self.name == "gh" && first == "copilot" => Kind::Unknown,
@@ -202,6 +200,25 @@ impl Invocation {
     pub fn operand(&self) -> Option<&Text> {
         let runs = self.kind.runs_code() || self.kind == Kind::Toolchain;
         Some(&self.arguments[self.operand_index().filter(|_| runs)?])
+    }
+
+    /// Exported words count, since a variable can make a later program load code.
+    pub(super) fn words_run_as_code(&self) -> impl Iterator<Item = &Text> {
+        let exports = is_among(&self.name, "export env");
+        let exported = self.arguments.iter().filter(move |_| exports);
+        [&self.program]
+            .into_iter()
+            .chain(self.operand())
+            .chain(exported)
+    }
+
+    /// The name that a toolchain gives to what it builds, as in `go build -o NAME`.
+    pub(super) fn built_program(&self) -> Option<String> {
+        let output = self
+            .arguments
+            .windows(2)
+            .find(|pair| pair[0].value == "-o")?;
+        (identify(&self.program).1 == Kind::Toolchain).then(|| identify(&output[1]).0)
     }
 
     pub fn runs_its_input(&self) -> bool {

@@ -10,7 +10,7 @@ use super::programs::Kind;
 use super::split::{Command, Syntax, split};
 use super::variables::Variables;
 use super::word::{Part, Word, assignment};
-use crate::text::file_types::is_code;
+use crate::text::file_types::{is_code, is_shell_script};
 use crate::text::source::{Span, Text};
 use crate::text::words::is_among;
 use crate::text::work::{Bounded, TooComplex, Work};
@@ -50,8 +50,8 @@ pub struct Walker<'a> {
     guessed: HashSet<String>,
     /// The invocations whose output `read` takes in.
     read_from: Vec<Range<usize>>,
-    /// The script's functions that only show or search what they are given.
-    reading_functions: HashSet<String>,
+    /// By name, whether every definition of a function only reads its arguments.
+    functions: HashMap<String, bool>,
     statement: usize,
 }
 
@@ -110,7 +110,7 @@ impl<'a> Walker<'a> {
             outputs: HashMap::new(),
             guessed: HashSet::new(),
             read_from: Vec::new(),
-            reading_functions: HashSet::new(),
+            functions: HashMap::new(),
             statement: 0,
         }
     }
@@ -134,15 +134,32 @@ impl<'a> Walker<'a> {
             is_certain: true,
         };
         self.walk.is_cut_short |= read(&mut self, context).is_err();
-        let runs_line = self.walk.invocations.iter().any(|it| {
-            it.program.value == LINE_READ || it.operand().is_some_and(|it| it.value == LINE_READ)
-        });
+        let runs_line = self
+            .walk
+            .invocations
+            .iter()
+            .any(|it| it.words_run_as_code().any(|word| word.value == LINE_READ));
         for printers in std::mem::take(&mut self.read_from) {
             if runs_line {
                 self.mark_as_run(printers);
             }
         }
+        self.note_built_programs();
         self.walk
+    }
+
+    /// A build only reads its sources, unless the script goes on to run what was built.
+    fn note_built_programs(&mut self) {
+        let mut later_programs = HashSet::new();
+        for invocation in self.walk.invocations.iter_mut().rev() {
+            if invocation
+                .built_program()
+                .is_some_and(|it| later_programs.contains(&it))
+            {
+                invocation.kind = Kind::Toolchain;
+            }
+            later_programs.insert(invocation.name.clone());
+        }
     }
 
     fn text(&mut self, text: &str, context: Context) -> Bounded<()> {
@@ -167,10 +184,9 @@ impl<'a> Walker<'a> {
             function = function.or_else(|| Function::opened_by(&pipeline[0], start));
             self.pipeline(pipeline, index, context)?;
             index += pipeline.len();
-            if let Some(closed) = function.take_if(|open| open.is_closed_by(pipeline))
-                && closed.only_reads(&self.walk.invocations)
-            {
-                self.reading_functions.insert(closed.name);
+            if let Some(closed) = function.take_if(|open| open.is_closed_by(pipeline)) {
+                let only_reads = closed.only_reads(&self.walk.invocations);
+                *self.functions.entry(closed.name).or_insert(true) &= only_reads;
             }
         }
         Ok(())
@@ -326,6 +342,9 @@ impl<'a> Walker<'a> {
                     }
                 } else {
                     invocation.output_files.extend_from_slice(&files);
+                    let is_reader = matches!(invocation.kind, Kind::Reader { .. });
+                    invocation.output_runs |=
+                        is_reader && files.iter().any(|it| is_shell_script(it));
                 }
             }
         }
@@ -379,18 +398,10 @@ impl<'a> Walker<'a> {
             statement: self.statement,
             ..Invocation::new(program, arguments)
         };
-        if self.reading_functions.contains(&**program) {
+        if invocation.kind == Kind::Unknown && self.functions.get(&**program) == Some(&true) {
             (invocation.kind, invocation.inner) = (Kind::Reader { code_options: "" }, None);
         }
-        // In `export $(cat a.env)`, the file can set a variable that loads code.
-        let exported = arguments
-            .iter()
-            .filter(|_| is_among(&invocation.name, "export env"));
-        for code in [program]
-            .into_iter()
-            .chain(invocation.operand())
-            .chain(exported)
-        {
+        for code in invocation.words_run_as_code() {
             let printers = self.outputs.get(&**code).cloned().unwrap_or_default();
             self.work.spend(printers.len())?;
             self.mark_as_run(printers);

@@ -104,7 +104,7 @@ impl Comparison<'_> {
         let guards = reached.filter(|(_, (reached, _))| reached.caller.purpose == Purpose::Guards);
         let guards: HashSet<&Item> = guards.map(|(item, _)| item).collect();
         let moved: HashSet<&str> = scripts.iter().map(|(old, _)| old.as_str()).collect();
-        // It may look for those beside itself.
+        // A guard may open the files that lie beside it, so leaving its folder may lose them.
         let vacated = scripts.iter().filter(|(old, new)| {
             guards.contains(&Item::file(old)) && folder_of(old) != folder_of(new)
         });

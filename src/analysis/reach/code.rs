@@ -1,8 +1,13 @@
 //! What a script in another language than the shell's leads to, as far as its lines show.
 
+use std::collections::BTreeSet;
+
 use super::paths::module_paths;
 use crate::inputs::client::Client;
+use crate::shell::is_in_name;
+use crate::shell::programs::identify;
 use crate::text::file_types::{is_code, is_shell_script};
+use crate::text::words::is_among;
 
 /// A line with one of these outside its strings starts a program.
 #[rustfmt::skip]
@@ -39,8 +44,8 @@ pub struct Leads {
     pub module_folders: Vec<String>,
     /// The strings of each call that starts a program, as a command line.
     pub commands: Vec<String>,
-    /// The strings of each line that opens a file.
-    pub opened: Vec<Vec<String>>,
+    /// The paths that it may open.
+    pub opened: BTreeSet<String>,
 }
 
 impl Leads {
@@ -50,13 +55,14 @@ impl Leads {
         let has_mark = |text: &str, marks: &[&str]| marks.iter().any(|mark| text.contains(mark));
         let starts_programs = has_mark(text, STARTING_MARKS);
         let opens_files = has_mark(text, OPENING_MARKS);
+        let extends_search = text.contains("sys.path");
         for (index, line) in lines
             .iter()
             .enumerate()
             .filter(|(_, line)| !is_comment(line))
         {
             leads.python_imports(line, &lines[index..]);
-            // A template may hold a call.
+            // In JavaScript, the `${…}` inside a string is code too.
             let code = if line.contains("${") {
                 (*line).to_owned()
             } else {
@@ -74,11 +80,11 @@ impl Leads {
             }
             // As in `require(join(__dirname, 'lib', 'a'))` and `SCRIPT = ROOT / 'tools' / 'a.py'`.
             let path = strings.join("/").trim_start_matches('/').to_owned();
-            if code.contains("sys.path") {
-                leads.module_folders.push(path.clone());
-            }
             let is_path = !strings.is_empty() && !path.contains(' ');
             let is_constant = is_path && code.contains(" = ") && !code.contains(['[', '{', ',']);
+            if code.contains("sys.path") || extends_search && is_path && code.contains(" = ") {
+                leads.module_folders.push(path.clone());
+            }
             if is_path && is_import && has_mark(&code, &["__dirname", "__DIR__"]) {
                 leads.imports.push(path.clone());
             }
@@ -94,9 +100,12 @@ impl Leads {
                 leads.commands.push(format!("_ {}", words.join(" ")));
             }
             if has_mark(&code, OPENING_MARKS) || is_constant && opens_files {
+                // The first strings may name a variable that holds the folder.
+                let endings = (0..strings.len()).rev().take(MOST_LINES);
                 leads
                     .opened
-                    .push(strings_in(line).map(str::to_owned).collect());
+                    .extend(endings.map(|at| strings[at..].join("/")));
+                leads.opened.extend(strings.iter().map(|&it| it.to_owned()));
             }
         }
         leads
@@ -146,19 +155,36 @@ pub fn agent_imported_by(text: &str) -> Option<Client> {
     })
 }
 
-/// For a tool's settings, such as pre-commit's: what they say to run, and any shell script that they name.
-pub fn commands_in_settings(text: &str) -> impl Iterator<Item = &str> {
+/// For a tool's settings in any format, such as pre-commit's: the commands that they may hold.
+pub fn commands_in_settings(text: &str) -> Vec<String> {
+    let mut commands = Vec::new();
     let lines = text
         .lines()
-        .map(|line| line.trim_start_matches([' ', '\t', '-']));
-    lines.filter(|line| !is_comment(line)).flat_map(|line| {
-        let command = line
-            .strip_prefix("entry:")
-            .or_else(|| line.strip_prefix("run:"));
-        let words = line.split(|it: char| it.is_whitespace() || "\"',[]".contains(it));
-        let scripts = words.filter(|word| is_shell_script(word) && !word.contains('*'));
-        scripts.chain(command.map(|command| command.trim_matches([' ', '"', '\''])))
-    })
+        .map(|it| it.trim_start_matches([' ', '\t', '-']));
+    for line in lines.filter(|line| !is_comment(line)) {
+        let pair = line
+            .split_once([':', '='])
+            .map(|(key, value)| (key.trim_end(), value));
+        let pair = pair.filter(|(key, _)| key.chars().all(is_in_name));
+        let (key, value) = pair.unwrap_or(("", line));
+        let value = value.trim_matches([' ', '"', '\'']);
+        let words = value.split(|it: char| it.is_whitespace() || "\"',[]".contains(it));
+        match key {
+            _ if is_among(key, "exclude files glob name description") => {}
+            "entry" | "run" => commands.push(value.to_owned()),
+            "args" => commands.push(format!("_ {}", Vec::from_iter(words).join(" "))),
+            _ => {
+                let starts_program = |text: &&str| {
+                    let first = text.split_once(' ').map(|(first, _)| identify(first).1);
+                    first.is_some_and(|kind| kind.runs_any_command())
+                };
+                let lines = strings_in(value).chain([value]).filter(starts_program);
+                let scripts = words.filter(|word| is_shell_script(word) && !word.contains('*'));
+                commands.extend(lines.chain(scripts).map(str::to_owned));
+            }
+        }
+    }
+    commands
 }
 
 fn is_comment(line: &str) -> bool {

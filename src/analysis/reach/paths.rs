@@ -26,6 +26,7 @@ impl Spelling {
         let outside = [
             "/tmp/",
             "/dev/",
+            "/etc/",
             "~",
             "$HOME",
             "${HOME",

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use crate::finding::Findings;
 use crate::shell::{assignment, is_in_name};
-use crate::syntax::{self, Budget, Entry, Language, Limits, Node, write};
+use crate::syntax::{self, Budget, Entry, Language, Limits, Node, one_or_many, write};
 use crate::text::paths::{file_name, has_suffix};
 use crate::text::source::{Source, Span};
 use crate::text::words::is_among;
@@ -18,7 +18,7 @@ pub enum Part {
     Shared,
     /// What running a package's folder starts.
     Main,
-    /// The other files of a Taskfile, which matter only to a task that it does not define itself.
+    /// The other files of a Taskfile. They are followed only when all of it is within reach.
     Includes,
 }
 
@@ -121,7 +121,17 @@ impl Tasks {
         };
         // In a Taskfile, a lone word such as `linux` would be taken for an alias of any task.
         let defined = at("tasks").map(Node::entries).unwrap_or_default();
-        let defined: BTreeSet<&str> = defined.iter().map(Entry::name).collect();
+        let aliases = Vec::from_iter(defined.iter().flat_map(|task| {
+            let aliases = task.value.get("aliases").or(task.value.get("alias"));
+            let aliases = aliases.map(one_or_many).unwrap_or_default().iter();
+            aliases.filter_map(move |alias| Some((alias.as_text()?, task.name())))
+        }));
+        let mut defined: BTreeSet<&str> = defined.iter().map(Entry::name).collect();
+        for (alias, task) in &aliases {
+            defined.insert(alias);
+            let call = format!("{runner} {task}");
+            tasks.add(Part::Task(alias.to_string()), &call, alias.span, &call);
+        }
         let call = |word: &str| {
             let may_be_task = runner != "task" || word.contains(':') || defined.contains(word);
             may_be_task.then(|| format!("{runner} {word}\n"))
@@ -139,6 +149,7 @@ impl Tasks {
         }
         if let Some(includes) = at("includes") {
             tasks.add_node(Part::Includes, includes, call);
+            tasks.add(Part::Shared, &write::canonical(includes), includes.span, "");
         }
         for main in ["main", "bin"].into_iter().filter_map(at) {
             tasks.add_node(Part::Main, main, |file| Some(format!("node {file}\n")));
@@ -195,6 +206,15 @@ impl Tasks {
             {
                 continue;
             }
+            if let Some((rule, _)) = line.split_once(" ##").filter(|_| !is_in_recipe)
+                && !rule.contains(['"', '\'', '=', ';'])
+            {
+                line = rule;
+            }
+            if let Some((part, script)) = just_directive(line).filter(|_| runner == "just") {
+                tasks.add(part, line, span, &script);
+                continue;
+            }
             let mut script = as_shell(line.trim_start_matches([' ', '\t', '@', '-', '+']));
             if let Some((name, value)) = definition(&script).filter(|_| !is_in_recipe) {
                 current.clear();
@@ -212,9 +232,6 @@ impl Tasks {
                 if let Some((_, rest)) = script.split_once(':').filter(|_| !current.is_empty()) {
                     // A recipe may follow `;`. Without one, what follows `#` is a comment.
                     let (needed, recipe) = rest.split_once(';').unwrap_or((rest, ""));
-                    if recipe.is_empty() && !line.contains(['"', '\'', '=']) {
-                        line = line.split(" ##").next().unwrap_or(line);
-                    }
                     let needed = needed
                         .split('#')
                         .next()
@@ -252,6 +269,18 @@ impl Tasks {
         known
             .filter(|it| it.len() <= 1024)
             .unwrap_or_else(|| value.to_owned())
+    }
+}
+
+/// What a justfile's `alias` or `mod` stands for, as a script.
+fn just_directive(line: &str) -> Option<(Part, String)> {
+    match line.split(' ').collect::<Vec<_>>()[..] {
+        ["alias", name, ":=", task] => Some((Part::Task(name.to_owned()), format!("just {task}"))),
+        ["mod" | "mod?", name] => Some((
+            Part::Shared,
+            format!("_ {name}.just {name}/mod.just {name}/justfile"),
+        )),
+        _ => None,
     }
 }
 

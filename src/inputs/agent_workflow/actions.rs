@@ -274,10 +274,13 @@ impl Action {
     }
 }
 
+/// `secret` is a name such as `secrets.anthropic_api_key`.
 fn is_models_key(secret: &str) -> bool {
-    let secret = secret.to_ascii_lowercase();
-    let mut marks = "api_key anthropic claude openai codex gemini google llm".split(' ');
-    marks.any(|mark| secret.contains(mark))
+    const VENDORS: &str = "anthropic claude openai codex gemini google openrouter llm ai model";
+    let name = secret.rsplit('.').next().unwrap_or(secret).to_lowercase();
+    let has_word = |words: &str| name.split(['_', '-']).any(|word| is_among(word, words));
+    let is_key = has_word("key apikey token") && !has_word("private app github");
+    is_key && (has_word(VENDORS) || name == "api_key")
 }
 
 fn read_items(options: &mut Options, input: &str, items: &Text) {

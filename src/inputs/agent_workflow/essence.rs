@@ -41,8 +41,9 @@ pub fn of(site: &Site, work: &Work) -> Bounded<Essence> {
 pub fn up_to(site: &Site, last: Option<usize>, work: &Work) -> Bounded<Essence> {
     let script = site.script(work)?;
     let mut script = agentic::without_hosts(site, script);
-    if script.contains("$GITHUB_OUTPUT") && puts_out_only_prompts(site, work)? {
-        script = script.with(&script.replace("$GITHUB_OUTPUT", "prompt.txt"));
+    if script.contains("GITHUB_OUTPUT") && puts_out_only_prompts(site, work)? {
+        let plain = script.replace("${GITHUB_OUTPUT}", "$GITHUB_OUTPUT");
+        script = script.with(&plain.replace("$GITHUB_OUTPUT", "prompt.txt"));
     }
     let walk = site.walk(&script, work)?;
     if !matches!(site.run_setting("shell"), "" | "bash" | "sh") {
@@ -103,7 +104,10 @@ fn puts_out_only_prompts(site: &Site, work: &Work) -> Bounded<bool> {
     });
     let prompts = agents.filter_map(|agent| agent.get("with")?.get("prompt")?.as_str());
     let in_prompts: usize = prompts.map(uses_in).sum();
-    Ok(in_prompts > 0 && in_prompts == uses_in(job) && !job.contains("steps["))
+    let uses_any_step = ["steps[", "steps.*", "(steps)"]
+        .iter()
+        .any(|it| job.contains(it));
+    Ok(in_prompts > 0 && in_prompts == uses_in(job) && !uses_any_step)
 }
 
 /// The commands of the site's script that run a project's own code, harmless as they are otherwise.

@@ -17,7 +17,7 @@ use super::{
 use crate::expression::{self, Expression};
 use crate::grant::{Grant, Power, digest_of_text};
 use crate::inputs::variables::{is_tuning, is_weighty};
-use crate::shell::names_in;
+use crate::shell::{Invocation, names_in};
 use crate::syntax::{Entry, Node, Value, one_or_many, write};
 use crate::text::source::{Place, Text};
 use crate::text::words::{is_among, quote};
@@ -212,7 +212,9 @@ impl Reader<'_, '_> {
             .find(|(name, _)| name == "ref" && usage == Use::SetsUp);
         // Without a fixed branch, a checkout takes the pull request's code.
         let fixes_branch = reference.is_some_and(|(_, value)| !value.contains("${{"));
-        self.has_foreign_code |= reference.is_some() && !fixes_branch;
+        let may_check_out_another = action.contains("checkout")
+            && (usage != Use::SetsUp || inputs.iter().any(|(name, _)| name == "repository"));
+        self.has_foreign_code |= may_check_out_another || reference.is_some() && !fixes_branch;
         let only_lists_paths = action == "dorny/paths-filter";
         let mut contents = if usage == Use::Unknown {
             uses.to_owned()
@@ -266,6 +268,7 @@ impl Reader<'_, '_> {
             || !text.is_empty()
             || has_unknown_variable && !essence::builds_of(site, work)?.is_empty();
         if counts && !agentic::is_compilers_step(site, &text) {
+            self.has_foreign_code |= invocations.iter().any(brings_in_code);
             self.agent.calls.push(Call::at(site, invocations));
             let settings = self.settings_of(site, &text)?;
             self.add_step(site, &(text + &settings), Power::Decides);
@@ -375,6 +378,11 @@ impl Reader<'_, '_> {
             place,
         });
     }
+}
+
+fn brings_in_code(invocation: &Invocation) -> bool {
+    is_among(&invocation.name, "git gh")
+        && invocation.has_argument("checkout switch clone merge pull reset apply worktree")
 }
 
 /// Those of a needed job's variables that count even if no step names them, if there are any.

@@ -96,7 +96,10 @@ pub fn may_hide_agent(site: &Site, work: &Work) -> Bounded<bool> {
 
 /// Whether a command is an agent's of which only the name is known, or is handed a prompt.
 pub fn seems_to_be_agent(invocation: &Invocation) -> bool {
-    let mut flags = invocation.arguments.iter().filter(|word| is_flag(word));
+    let mut flags = invocation
+        .arguments
+        .iter()
+        .filter(|word| is_flag(word) && !word.starts_with("--no-"));
     invocation.kind == Kind::Unknown
         && (is_among(&invocation.name, OTHER_AGENTS) && !invocation.has_argument("--version")
             || flags.any(|flag| is_prompt(flag.split('=').next().unwrap_or_default())))

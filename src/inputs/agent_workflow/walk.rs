@@ -123,7 +123,9 @@ fn seems_to_start(text: &str) -> Option<Client> {
 pub fn agent_in(walk: &Walk) -> Option<Client> {
     let mut invocations = walk.invocations.iter();
     let line = invocations.find_map(|it| CommandLine::starting_agent(it, &Variables::default()));
+    let has_unknown_agent = || walk.invocations.iter().any(remote::seems_to_be_agent);
     line.map(|line| line.program.client)
+        .or_else(|| has_unknown_agent().then_some(Client::Unknown))
 }
 
 /// GitHub may be more forgiving than flowpin, so any edit to these files will need review.
@@ -253,9 +255,6 @@ impl Context<'_> {
             return Ok(by_key);
         }
         let invocations = essence::of(site, self.work)?.invocations;
-        if invocations.iter().any(remote::seems_to_be_agent) {
-            return Ok(Some(Client::Unknown));
-        }
         Ok(self.repository.agent_behind(&Call::at(site, invocations)))
     }
 

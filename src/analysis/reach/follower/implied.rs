@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::words::FILE_OPTIONS;
+use super::words::is_given_its_file;
 use super::{Follower, Origin, Use};
 use crate::analysis::reach::paths::module_paths;
 use crate::shell::Invocation;
@@ -10,7 +10,8 @@ use crate::shell::programs::Kind;
 use crate::text::paths::{as_prefix, folder_of};
 use crate::text::words::is_among;
 
-const COMPOSE_FILES: &str = "compose.yaml compose.yml docker-compose.yaml docker-compose.yml";
+const COMPOSE_FILES: &str = "compose.yaml compose.yml docker-compose.yaml docker-compose.yml \
+    compose.override.yaml compose.override.yml docker-compose.override.yml";
 
 /// The programs, a word that they must be given if they are given any, and the files. `{}` stands
 /// for each of their arguments.
@@ -54,7 +55,7 @@ fn files_read_by(invocation: &Invocation) -> Vec<String> {
             && (verbs.is_empty()
                 || invocation.arguments.is_empty()
                 || invocation.has_argument(verbs))
-            && !invocation.has_argument(FILE_OPTIONS)
+            && !is_given_its_file(invocation)
     });
     let mut files = Vec::new();
     for file in row.iter().flat_map(|(_, _, files)| files.split(' ')) {
@@ -83,6 +84,7 @@ fn programs_named_by(word: &str, option: &str, kind: Kind) -> Vec<String> {
             ]
         }
         "-m" => module_paths(word),
+        _ if matches!(kind, Kind::PackageManager | Kind::TaskRunner) => Vec::new(),
         _ => {
             let module = word.split_once(':').map(|(module, _)| module);
             Vec::from_iter(module.map(|module| module.replace('.', "/") + ".py"))

@@ -288,7 +288,7 @@ impl Follower<'_, '_> {
                 self.code(&file.source.path, &file.source.text, &importer, &mut origin)?;
             } else if !is_manifest(&item.path) && self.has_budget(file.source.text.len() / 8) {
                 for line in code::commands_in_settings(&file.source.text) {
-                    self.walk(&Walk::of(&Text::detached(line)), line, &mut origin)?;
+                    self.walk(&Walk::of(&Text::detached(&line)), &line, &mut origin)?;
                 }
             }
         }
@@ -319,6 +319,10 @@ impl Follower<'_, '_> {
     /// `text` is what was walked.
     fn walk(&mut self, walk: &Walk, text: &str, origin: &mut Origin) -> Result<()> {
         self.reach.agent = self.reach.agent.or_else(|| agent_in(walk));
+        for variable in walk.assignments.iter().filter(|it| it.name == "PYTHONPATH") {
+            let folders = self.folders_named(&variable.value, origin)?;
+            origin.folders.extend(folders);
+        }
         for statement in walk.invocations.chunk_by(|a, b| a.statement == b.statement) {
             let earlier_folders = origin.folders.clone();
             for invocation in statement {
@@ -356,17 +360,26 @@ impl Follower<'_, '_> {
             .iter()
             .filter_map(|it| joined(folder_of(path), it))
             .collect();
-        for module in &leads.modules {
+        let mut search = BTreeSet::new();
+        for added in &leads.module_folders {
+            let folders = folders_above(path).filter_map(|folder| joined(folder, added));
+            search.extend(folders.filter(|it| self.has_budget(1) && self.files.revision.holds(it)));
+        }
+        for module in leads
+            .modules
+            .iter()
+            .filter(|_| self.has_budget(search.len()))
+        {
             // From the root, only the script's own package is meant. Any other is the application.
             let is_own = !path.contains('/') || path.split('/').next() == module.split('/').next();
             let starts = folders_above(path).filter(|folder| is_own || !folder.is_empty());
+            let starts = starts.chain(search.iter().map(String::as_str));
             imported.extend(starts.filter_map(|folder| joined(folder, module)));
-            for added in leads.module_folders.iter().filter(|_| self.has_budget(1)) {
-                let module = format!("{added}/{module}");
-                imported.extend(folders_above(path).filter_map(|folder| joined(folder, &module)));
-            }
         }
         for path in imported {
+            if !self.has_budget(1) {
+                break;
+            }
             for path in entry_points(&path).into_iter().chain([path]) {
                 self.file(path, Use::Named, importer)?;
             }
@@ -374,14 +387,8 @@ impl Follower<'_, '_> {
         for line in &leads.commands {
             self.walk(&Walk::of(&Text::detached(line)), line, origin)?;
         }
-        for strings in leads
-            .opened
-            .iter()
-            .filter(|_| origin.caller.purpose.depends_on_data())
-        {
-            for string in strings.iter().chain([&strings.join("/")]) {
-                self.word(&format!("$FOLDER/{string}"), Use::Data, origin)?;
-            }
+        for path in &leads.opened {
+            self.word(&format!("$FOLDER/{path}"), Use::Data, origin)?;
         }
         Ok(())
     }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::words::FILE_OPTIONS;
+use super::words::is_given_its_file;
 use super::{Follower, Origin, Use};
 use crate::analysis::reach::files::Item;
 use crate::analysis::reach::tasks::{Part, TASK_FILES};
@@ -16,8 +16,7 @@ impl Follower<'_, '_> {
         let names = task_names(invocation);
         self.tasks_of_every_package(invocation, &names, origin)?;
         for file in TASK_FILES {
-            let is_own =
-                is_among(&invocation.name, file.runners) && !invocation.has_argument(FILE_OPTIONS);
+            let is_own = is_among(&invocation.name, file.runners) && !is_given_its_file(invocation);
             if !is_own && (!file.runners.is_empty() || names.is_empty()) {
                 continue;
             }

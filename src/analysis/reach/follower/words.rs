@@ -22,9 +22,6 @@ const STEPS_PER_GLOB: usize = 200;
 /// Comparing names is far quicker than looking up a path.
 const FILES_PER_STEP: usize = 64;
 
-/// With one of these, a program reads the file that follows, and not its usual one.
-pub(super) const FILE_OPTIONS: &str = "-f --file --makefile --justfile";
-
 impl Follower<'_, '_> {
     pub(super) fn invocation(
         &mut self,
@@ -64,6 +61,9 @@ impl Follower<'_, '_> {
         let argument = invocation.operand().filter(|_| is_inline);
         for code in argument.into_iter().chain(&invocation.input_text) {
             for folder in &origin.folders {
+                if !self.has_budget(2 * origin.folders.len()) {
+                    break;
+                }
                 let path = as_prefix(folder) + "-";
                 let importer = Origin {
                     script: Some(path.clone()),
@@ -104,7 +104,7 @@ impl Follower<'_, '_> {
     }
 
     /// The folders that `word` may name, with links followed.
-    fn folders_named(&self, word: &str, origin: &Origin) -> Result<Vec<String>> {
+    pub(super) fn folders_named(&self, word: &str, origin: &Origin) -> Result<Vec<String>> {
         let revision = self.files.revision;
         let mut folders = Vec::new();
         for spelling in Spelling::all_in(word) {
@@ -281,6 +281,16 @@ impl Follower<'_, '_> {
         }
         Ok(())
     }
+}
+
+/// Whether a program is told which file to read, and so leaves its usual one alone.
+pub(super) fn is_given_its_file(invocation: &Invocation) -> bool {
+    let arguments = invocation.arguments.iter();
+    let mut options = arguments.take_while(|word| is_flag(word) || word.value == "compose");
+    is_among(
+        &invocation.name,
+        "make gmake just docker docker-compose podman",
+    ) && options.any(|word| is_among(word, "-f --file --makefile --justfile"))
 }
 
 fn starts_at_project(word: &str) -> bool {

@@ -55,7 +55,7 @@ fn read(reader: &mut ConfigReader, marks: &Marks) {
     let source = Arc::clone(reader.source);
     let text = &source.text;
     let mut from = 0;
-    while let Some(offset) = memmem::find(text[from..].as_bytes(), marks.open.as_bytes()) {
+    while let Some(offset) = memmem::find(&text.as_bytes()[from..], marks.open.as_bytes()) {
         let before = text[..from + offset].chars().next_back();
         from += offset + marks.open.len();
         if marks.follows_space && before.is_some_and(|before| !is_space(before)) {
