@@ -4,18 +4,21 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::grant::{Glob, GrantKind, RuleList, Shift, Wildcards};
-use crate::inputs::client::{AgentGrant, Client, ClientConfig, List, Topic, Verdict};
+use crate::inputs::client::{
+    AgentGrant, Client, ClientConfig, List, Topic, Verdict, layered_grants,
+};
 use crate::text::work::{Bounded, TooComplex, Work};
 
 /// Steps of matching for all the clients of one revision or change: a fraction of a second.
 pub const MOST_STEPS: usize = 30_000_000;
 
+#[derive(Clone)]
 pub struct Agent<'a> {
     pub client: Client,
     /// The one that wins comes last.
     pub configs: Vec<&'a ClientConfig>,
-    /// Rules of the folders above that come before its own. Only a comparison needs them.
-    pub(super) from_above: Vec<&'a AgentGrant>,
+    /// The files of the folders above that the client loads too. Only a comparison needs them.
+    pub(super) above: Vec<&'a ClientConfig>,
 }
 
 pub(super) type AgentId<'a> = (&'a str, Client);
@@ -23,14 +26,14 @@ pub(super) type AgentId<'a> = (&'a str, Client);
 pub fn agents<'a>(configs: &[&'a ClientConfig]) -> BTreeMap<AgentId<'a>, Agent<'a>> {
     let mut agents = BTreeMap::new();
     for &config in configs {
-        let agent = agents.entry((config.project.as_str(), config.client));
+        let agent = agents.entry((config.session_folder(), config.client));
         agent
             .or_insert_with(|| Agent::without_files(config.client))
             .configs
             .push(config);
     }
     for agent in agents.values_mut() {
-        agent.configs.sort_by_key(|config| config.precedence);
+        agent.configs.sort_by_key(|config| config.order());
     }
     agents
 }
@@ -40,87 +43,105 @@ impl<'a> Agent<'a> {
         Self {
             client,
             configs: Vec::new(),
-            from_above: Vec::new(),
+            above: Vec::new(),
         }
     }
 
+    /// Its files' grants, each file taken alone.
     pub fn grants(&self) -> impl Iterator<Item = &'a AgentGrant> {
-        let own = self.configs.iter().flat_map(|config| &config.grants);
-        self.from_above.iter().copied().chain(own)
+        self.configs.iter().flat_map(|config| &config.grants)
     }
 
-    /// Its grants, with the overrides at the end of each list in `topics` that they win over.
-    pub(super) fn effective_grants(
-        &self,
-        topics: &BTreeSet<Topic>,
-        work: &Work,
-    ) -> Bounded<Vec<AgentGrant>> {
-        let mut grants = self.inherited_rules(topics, work)?;
-        let mut overrides: BTreeMap<_, Vec<&AgentGrant>> = BTreeMap::new();
-        for grant in self.grants() {
-            match &grant.topic {
-                Topic::Rules {
-                    kind,
-                    holder,
-                    list: List::Overrides,
-                } => overrides.entry((kind, holder)).or_default().push(grant),
-                _ => grants.push(grant.clone()),
-            }
+    /// Its grants once the client has laid its files over each other.
+    pub fn layered_grants(&self) -> Vec<AgentGrant> {
+        layered_grants(self.client, &self.above, &self.configs)
+    }
+
+    /// Its lists of rules, each with the overrides that apply to it.
+    pub fn rules(&self, work: &Work) -> Bounded<Vec<AgentGrant>> {
+        let layered = self.layered_grants();
+        let lists = approval_lists(layered.iter());
+        let mut grants = effective_grants(layered, &lists, work)?;
+        grants.retain(|grant| grant.rule().is_some());
+        Ok(grants)
+    }
+}
+
+/// `layered`, with the overrides at the end of each list in `topics` that they win over.
+pub(super) fn effective_grants(
+    layered: Vec<AgentGrant>,
+    topics: &BTreeSet<Topic>,
+    work: &Work,
+) -> Bounded<Vec<AgentGrant>> {
+    let mut grants = inherited_rules(&layered, topics, work)?;
+    let mut overrides: BTreeMap<_, Vec<AgentGrant>> = BTreeMap::new();
+    for grant in layered {
+        match &grant.topic {
+            Topic::Rules {
+                kind,
+                holder,
+                list: List::Overrides,
+            } => overrides
+                .entry((*kind, holder.clone()))
+                .or_default()
+                .push(grant),
+            _ => grants.push(grant),
         }
-        for rules in overrides.values_mut() {
-            rules.sort_by_key(|grant| Reverse(grant.rule().map(|rule| rule.level.rank)));
+    }
+    for rules in overrides.values_mut() {
+        rules.sort_by_key(|grant| Reverse(grant.rule().map(|rule| rule.level.rank)));
+    }
+    for topic in topics {
+        let Topic::Rules { kind, holder, .. } = topic else {
+            continue;
+        };
+        for rule in overrides
+            .get(&(*kind, holder.clone()))
+            .into_iter()
+            .flatten()
+        {
+            work.spend(50)?;
+            grants.push(AgentGrant {
+                topic: topic.clone(),
+                ..rule.clone()
+            });
         }
-        for topic in topics {
-            let Topic::Rules { kind, holder, .. } = topic else {
-                continue;
-            };
-            for &rule in overrides.get(&(kind, holder)).into_iter().flatten() {
+    }
+    Ok(grants)
+}
+
+/// The project's rules, at the start of each list in `topics` that is one agent's.
+fn inherited_rules(
+    layered: &[AgentGrant],
+    topics: &BTreeSet<Topic>,
+    work: &Work,
+) -> Bounded<Vec<AgentGrant>> {
+    let mut heeded: BTreeMap<_, Vec<&AgentGrant>> = BTreeMap::new();
+    for grant in layered {
+        if let Topic::Rules { kind, holder, list } = &grant.topic
+            && *list == List::HEEDED
+        {
+            heeded.entry((kind, holder)).or_default().push(grant);
+        }
+    }
+    let mut inherited = Vec::new();
+    for topic in topics {
+        if let Topic::Rules {
+            kind,
+            holder,
+            list: List::OfAgent(_),
+        } = topic
+        {
+            for &rule in heeded.get(&(kind, holder)).into_iter().flatten() {
                 work.spend(50)?;
-                grants.push(AgentGrant {
+                inherited.push(AgentGrant {
                     topic: topic.clone(),
                     ..rule.clone()
                 });
             }
         }
-        Ok(grants)
     }
-
-    /// The project's rules, at the start of each list in `topics` that is one agent's.
-    fn inherited_rules(&self, topics: &BTreeSet<Topic>, work: &Work) -> Bounded<Vec<AgentGrant>> {
-        let mut heeded: BTreeMap<_, Vec<&AgentGrant>> = BTreeMap::new();
-        for grant in self.grants() {
-            if let Topic::Rules { kind, holder, list } = &grant.topic
-                && *list == List::HEEDED
-            {
-                heeded.entry((kind, holder)).or_default().push(grant);
-            }
-        }
-        let mut inherited = Vec::new();
-        for topic in topics {
-            if let Topic::Rules {
-                kind,
-                holder,
-                list: List::OfAgent(_),
-            } = topic
-            {
-                for &rule in heeded.get(&(kind, holder)).into_iter().flatten() {
-                    work.spend(50)?;
-                    inherited.push(AgentGrant {
-                        topic: topic.clone(),
-                        ..rule.clone()
-                    });
-                }
-            }
-        }
-        Ok(inherited)
-    }
-
-    /// Its lists of rules, each with the overrides that apply to it.
-    pub fn rules(&self, work: &Work) -> Bounded<Vec<AgentGrant>> {
-        let mut grants = self.effective_grants(&approval_lists(self.grants()), work)?;
-        grants.retain(|grant| grant.rule().is_some());
-        Ok(grants)
-    }
+    Ok(inherited)
 }
 
 /// Every list of approvals among `grants`. Overrides need one even where nothing is approved.

@@ -2,11 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::agent::{Agent, AgentChange, AgentId, MOST_STEPS, agents, approval_lists};
+use super::agent::{
+    Agent, AgentChange, AgentId, MOST_STEPS, agents, approval_lists, effective_grants,
+};
 use super::custom_agents::CustomAgents;
 use super::{extensions, server_shifts};
-use crate::grant::{self, GrantKind, Shift};
-use crate::inputs::client::{ClientConfig, List, Topic};
+use crate::grant::{self, Shift};
+use crate::inputs::client::{ClientConfig, Topic};
 use crate::text::paths::folders_above;
 use crate::text::work::{Bounded, Work};
 
@@ -19,18 +21,20 @@ pub fn changes<'a>(
 ) -> Vec<AgentChange<'a>> {
     let mut base = base.to_vec();
     base.retain(|config| !unread.contains(config.path.as_str()));
-    let (mut before, mut after) = (agents(&base), agents(head));
+    let (before, after) = (agents(&base), agents(head));
     let ids: BTreeSet<AgentId> = before.keys().chain(after.keys()).copied().collect();
-    // Matching can do without work to spare, so it must not use up that of the other steps.
-    let (work, matching) = (Work::new(MOST_STEPS), Work::new(MOST_STEPS));
-    let remaining = CustomAgents::of(head);
+    let mut comparison = Comparison {
+        remaining: CustomAgents::of(head),
+        work: Work::new(MOST_STEPS),
+        matching: Work::new(MOST_STEPS),
+        seen: BTreeSet::new(),
+    };
     let mut changes = Vec::new();
-    // Inner folders come first, while the folders above them are still there.
-    for id in ids.into_iter().rev() {
-        let before = take_agent(&mut before, id);
-        let after = take_agent(&mut after, id);
-        if !share_files(&before, &after) {
-            let shifts = shifts(&before, &after, &remaining, &work, &matching);
+    for id in ids {
+        let (before, after) = (agent_at(&before, id), agent_at(&after, id));
+        if !are_shared(&before.configs, &after.configs) || !are_shared(&before.above, &after.above)
+        {
+            let shifts = comparison.shifts(&before, &after);
             changes.push(AgentChange {
                 before,
                 after,
@@ -38,50 +42,65 @@ pub fn changes<'a>(
             });
         }
     }
-    changes.reverse();
     changes
 }
 
-fn take_agent<'a>(agents: &mut BTreeMap<AgentId<'a>, Agent<'a>>, id: AgentId<'a>) -> Agent<'a> {
+fn agent_at<'a>(agents: &BTreeMap<AgentId<'a>, Agent<'a>>, id: AgentId<'a>) -> Agent<'a> {
     let (project, client) = id;
-    let mut agent = agents.remove(&id).unwrap_or(Agent::without_files(client));
-    if client.dialect().inherits_rules {
+    let mut agent = agents
+        .get(&id)
+        .cloned()
+        .unwrap_or(Agent::without_files(client));
+    if client.dialect().inherits_rules && !project.is_empty() {
         for outer in folders_above(project).filter_map(|folder| agents.get(&(folder, client))) {
-            let rules = outer.grants().filter(|grant| {
-                matches!(&grant.topic, Topic::Rules { kind, list, .. }
-                    if *kind != GrantKind::Tool && *list == List::HEEDED)
-            });
-            agent.from_above.splice(..0, rules);
+            agent.above.splice(..0, outer.configs.iter().copied());
         }
     }
     agent
 }
 
 /// A file that base and head share is parsed once.
-fn share_files(before: &Agent, after: &Agent) -> bool {
-    let before = before
-        .configs
-        .iter()
-        .map(|&config| std::ptr::from_ref(config));
-    before.eq(after
-        .configs
-        .iter()
-        .map(|&config| std::ptr::from_ref(config)))
+fn are_shared(before: &[&ClientConfig], after: &[&ClientConfig]) -> bool {
+    before.len() == after.len() && before.iter().zip(after).all(|(&a, &b)| std::ptr::eq(a, b))
 }
 
-fn shifts(
-    before: &Agent,
-    after: &Agent,
-    remaining: &CustomAgents,
-    work: &Work,
-    matching: &Work,
-) -> Bounded<Vec<Shift<Topic>>> {
-    let lists = approval_lists(before.grants().chain(after.grants()));
-    let mut shifts = grant::compare(
-        &before.effective_grants(&lists, work)?,
-        &after.effective_grants(&lists, work)?,
-        matching,
-    );
-    server_shifts::settle(&mut shifts, before, after);
-    extensions::drop_idle(shifts, before, after, remaining, work)
+/// A shift's topic, whether it widens, and the file and offset of its grant on each side.
+type ShiftId = (Topic, bool, [Option<(String, u32)>; 2]);
+
+struct Comparison<'a> {
+    remaining: CustomAgents<'a>,
+    work: Work,
+    /// Matching can do without work to spare, so it must not use up that of the other steps.
+    matching: Work,
+    /// The shifts of the folders so far. One shows again in each folder below that inherits it.
+    seen: BTreeSet<ShiftId>,
+}
+
+impl Comparison<'_> {
+    fn shifts(&mut self, before: &Agent, after: &Agent) -> Bounded<Vec<Shift<Topic>>> {
+        for outer in before.above.iter().chain(&after.above) {
+            self.work.spend(20 * (1 + outer.grants.len()))?;
+        }
+        let (earlier, later) = (before.layered_grants(), after.layered_grants());
+        let lists = approval_lists(earlier.iter().chain(&later));
+        let mut shifts = grant::compare(
+            &effective_grants(earlier, &lists, &self.work)?,
+            &effective_grants(later, &lists, &self.work)?,
+            &self.matching,
+        );
+        if after.client.dialect().inherits_rules {
+            shifts.retain(|shift| !self.seen.contains(&id_of(shift)));
+            self.seen.extend(shifts.iter().map(id_of));
+        }
+        server_shifts::settle(&mut shifts, before, after);
+        extensions::drop_idle(shifts, before, after, &self.remaining, &self.work)
+    }
+}
+
+fn id_of(shift: &Shift<Topic>) -> ShiftId {
+    let places = [&shift.before, &shift.after].map(|grant| {
+        let place = &grant.as_ref()?.place;
+        Some((place.path().to_owned(), place.span.start))
+    });
+    (shift.about.topic.clone(), shift.widens(), places)
 }

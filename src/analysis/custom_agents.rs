@@ -21,8 +21,7 @@ pub struct Definition<'a> {
 }
 
 fn scope_of(config: &ClientConfig) -> String {
-    let prefix = as_prefix(&config.project);
-    prefix.strip_suffix(".opencode/").unwrap_or(&prefix).into()
+    as_prefix(config.session_folder())
 }
 
 impl<'a> CustomAgents<'a> {

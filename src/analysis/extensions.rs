@@ -7,7 +7,7 @@ use super::custom_agents::{CustomAgents, Definitions};
 use super::successors;
 use crate::grant::{GrantKind, Power, RuleList, Shift};
 use crate::inputs::client::{
-    AgentGrant, FORK_KEY, HEEDED_ITEM, INVOCATION_KEY, List, Topic, Verdict,
+    AgentGrant, FORK_KEY, HEEDED_ITEM, INVOCATION_KEY, List, Role, Topic, Verdict,
 };
 use crate::text::paths::has_suffix;
 use crate::text::work::{Bounded, Work};
@@ -113,7 +113,7 @@ fn qualifies_nothing(shift: &Shift<Topic>) -> bool {
         Topic::Setting { key, item, .. } => {
             key == INVOCATION_KEY || item.as_deref() == Some(HEEDED_ITEM)
         }
-        Topic::Autorun { role, .. } => role.qualifies_guard(),
+        Topic::Autorun { role, .. } => *role == Role::ShortTimeout,
         _ => false,
     };
     qualifies && (shift.before.is_none() || shift.after.is_none())
@@ -163,7 +163,7 @@ fn is_overridden(
     let Topic::Rules { kind, holder, .. } = &shift.about.topic else {
         return Ok(false);
     };
-    let is_own_approval = !holder.is_empty() && Verdict::Allow.is_that_of(&shift.about);
+    let is_own_approval = has_suffix(holder, ".md") && Verdict::Allow.is_that_of(&shift.about);
     let Some((list, rule)) = overrides
         .get(kind)
         .zip(shift.about.rule())

@@ -100,7 +100,6 @@ fn of_agent(client: Client, shift: &Shift<Topic>) -> Option<GrantChange> {
         Topic::Variable { .. } => GrantKind::Environment,
         Topic::Autorun { .. } => GrantKind::Autorun,
         Topic::Code { .. } => GrantKind::Plugin,
-        Topic::Skipped { .. } => GrantKind::Sandbox,
     };
     let target = match (&grant.topic, &grant.server) {
         (
@@ -109,7 +108,6 @@ fn of_agent(client: Client, shift: &Shift<Topic>) -> Option<GrantChange> {
             },
             _,
         ) => format_smolstr!("{key}={}", grant.target),
-        (Topic::Skipped { file }, _) => file.clone(),
         (_, Some(server)) if kind == GrantKind::Tool => {
             format_smolstr!("{server}__{}", grant.target)
         }

@@ -82,6 +82,12 @@ pub fn judge_change(
     for agent in &agents {
         rules::agents::check(agent, &mut caused);
     }
+    for document in &head.snapshot.documents {
+        if document.kind == Kind::Instructions {
+            let earlier = base.snapshot.get(&document.path).map(|it| &*it.source);
+            rules::permissions::check_imports(earlier, &document.source, &mut caused);
+        }
+    }
     trial.report.grants = grants::list(&agents, &trial.report.flows);
     trial.report.new_skills = skills::added(&before, &after);
 

@@ -4,8 +4,8 @@ use anyhow::Result;
 
 use super::view::View;
 use crate::inputs::client::{
-    Name, Owner, PluginFolders, PointedPaths, Pointee, Pointer, is_shared_dotenv,
-    may_be_unlisted_clients, may_point, pointers_in,
+    Name, Owner, PluginFolders, PointedPaths, Pointee, Pointer, is_more_than_prose,
+    is_shared_dotenv, may_be_unlisted_clients, may_point, pointers_in,
 };
 use crate::inputs::gate_workflow::is_workflow;
 use crate::inputs::instructions::is_instructions_folder;
@@ -212,8 +212,15 @@ impl<'a> Discovery<'a> {
             if is_optional && matches!(target, Target::NotAFile(_) | Target::Unsafe(_)) {
                 return Ok(());
             }
-            // Prose that is not in the repository grants nothing, and GitHub runs no such workflow.
-            let must_be_file = !matches!(role.kind, Kind::Instructions | Kind::Workflow);
+            let must_be_file = match (role.kind, &target) {
+                // A client sends whatever the link leads to, such as an ignored `.env`.
+                (Kind::Instructions, Target::NotAFile(path)) => {
+                    !self.revision.holds(path) && is_more_than_prose(path, "")
+                }
+                (Kind::Instructions, target) => matches!(target, Target::Unsafe(_)),
+                // GitHub runs no such workflow.
+                (kind, _) => kind != Kind::Workflow,
+            };
             if must_be_file || matches!(target, Target::File(_)) {
                 self.add(Candidate::file(name, role, target, Some(link)))?;
             }

@@ -65,6 +65,7 @@ impl Document {
             Some(Content::Config(config)) => {
                 rules::servers::check_config(config, policy, &mut findings);
                 rules::hazards::check(config, &mut findings);
+                rules::ineffective::check(config, &mut findings);
                 if config.contents == Contents::Prose {
                     rules::prose::check_characters(&source, &mut findings);
                     rules::prose::check_downloads(&source, &mut findings);

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::discovery::Candidate;
 use super::document::Document;
-use crate::inputs::is_strict_folder;
+use crate::inputs::{Kind, is_strict_folder};
 use crate::revision::{Contents, FileType, Revision, Target};
 use crate::rules::unsafe_files::Unreadable;
 use crate::text::source::hex;
@@ -19,7 +19,7 @@ pub fn document(candidate: &Candidate, revision: &Revision) -> Result<Document> 
         is_lenient: if candidate.is_folder {
             !is_strict_folder(&candidate.path)
         } else {
-            candidate.name().is_lenient()
+            candidate.kind == Kind::Instructions || candidate.name().is_lenient()
         },
     };
     let destination = destination(revision, link, &candidate.target)?;

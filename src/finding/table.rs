@@ -323,6 +323,12 @@ rules! {
          approving it with any arguments approves everything."
         "Approve the commands that the work needs, such as `npm test *`."
     }
+    Ineffective "ineffective-rule" Warning {
+        "A client does not obey a denial, a limit or a guard as it is written"
+        "Clients drop a misspelt rule, and often a whole file for one small fault, without a word. \
+         The warning names the version that was seen to do so."
+        "Use the spelling that the warning gives."
+    }
     UnsafeAutorun "unsafe-autorun" Warning {
         "A hook or helper runs what it downloads, or model traffic is sent elsewhere"
         "Whoever serves the script can change it with no review. Whoever receives the traffic \

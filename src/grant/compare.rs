@@ -91,22 +91,38 @@ impl<'a, Topic: Clone> Sides<'a, Topic> {
     }
 
     fn are_equal(&self) -> bool {
-        let before = self.before.iter().map(|grant| &grant.power);
-        before.eq(self.after.iter().map(|grant| &grant.power))
+        let meaning = |grant: &&'a Grant<Topic>| (&grant.power, &grant.doubt);
+        let before = self.before.iter().map(meaning);
+        before.eq(self.after.iter().map(meaning))
     }
 
     fn compare_values(&self) -> Option<Shift<Topic>> {
         let (before, after) = (self.before.last().copied(), self.after.last().copied());
-        let direction = direction(
-            before.map(|grant| &grant.power),
-            after.map(|grant| &grant.power),
-        )?;
+        let directions = self.directions();
+        let direction = [Direction::Widened, Direction::Narrowed]
+            .into_iter()
+            .find(|direction| directions.contains(direction))?;
         Some(Shift {
             direction,
             before: before.cloned(),
             after: after.cloned(),
             about: after.or(before)?.clone(),
         })
+    }
+
+    /// How the value may have moved, whichever of the doubted grants take effect.
+    fn directions(&self) -> Vec<Direction> {
+        let doubt = |grants: &[&'a Grant<Topic>]| grants.last()?.doubt.as_ref();
+        let share_fate = doubt(&self.before) == doubt(&self.after);
+        let mut directions = Vec::new();
+        for (reading, before) in readings(&self.before).into_iter().enumerate() {
+            for (other_reading, after) in readings(&self.after).into_iter().enumerate() {
+                if reading == other_reading || !share_fate {
+                    directions.extend(direction(before, after));
+                }
+            }
+        }
+        directions
     }
 
     fn compare_lists(&self, work: &Work) -> Vec<Shift<Topic>> {
@@ -135,6 +151,14 @@ impl<'a, Topic: Clone> Sides<'a, Topic> {
         }
         shifts
     }
+}
+
+/// What holds if the last grant is obeyed, if it is skipped, and if it only resets the value.
+fn readings<'a, Topic>(grants: &[&'a Grant<Topic>]) -> [Option<&'a Power>; 3] {
+    let is_sure = |grant: &&&Grant<Topic>| grant.doubt.is_none();
+    let last = grants.last();
+    [last, grants.iter().rfind(is_sure), last.filter(is_sure)]
+        .map(|grant| grant.map(|grant| &grant.power))
 }
 
 /// Only the ways to narrow are listed. Whatever else differs is taken to widen.

@@ -9,7 +9,7 @@ mod glob;
 mod rule_list;
 
 use sha2::{Digest, Sha256};
-use smol_str::SmolStr;
+use smol_str::{SmolStr, format_smolstr};
 
 pub use self::compare::{Direction, Shift, compare, compare_values};
 pub use self::glob::{Glob, Wildcards};
@@ -45,6 +45,8 @@ pub struct Grant<Topic> {
     pub target: SmolStr,
     /// The MCP server that it concerns, if it is only one.
     pub server: Option<SmolStr>,
+    /// Set if it may have no effect as written. Grants with an equal doubt stand or fall together.
+    pub doubt: Option<SmolStr>,
     pub place: Place,
 }
 
@@ -85,7 +87,23 @@ impl<Topic> Grant<Topic> {
             power,
             target: target.into(),
             server: None,
+            doubt: None,
             place,
+        }
+    }
+
+    /// From now on it still counts against a change that adds or removes it, but it masks nothing
+    /// and stands in for nothing that lacks the same doubt.
+    pub fn cast_doubt(&mut self, doubt: &str) {
+        let with_doubt = |earlier: &Option<SmolStr>| {
+            Some(format_smolstr!(
+                "{}\n{doubt}",
+                earlier.as_deref().unwrap_or_default()
+            ))
+        };
+        self.doubt = with_doubt(&self.doubt);
+        if let Power::Rule(rule) = &mut self.power {
+            rule.condition = with_doubt(&rule.condition);
         }
     }
 

@@ -66,7 +66,6 @@ pub fn check(change: &AgentChange, findings: &mut Findings) {
             ),
             Topic::Variable { key, .. } => findings.push(autoruns::variable(change, shift, key)),
             Topic::Code { .. } => findings.push(autoruns::code(change, shift)),
-            Topic::Skipped { .. } => findings.push(permissions::skipped(change, shift)),
             Topic::Ignored { .. } => findings.push(permissions::ignored(change, shift)),
         }
     }
@@ -118,6 +117,11 @@ pub fn place_of(change: &AgentChange, shift: &Shift<Topic>) -> Place {
 /// For something that was removed from a file that remains, also shows where it was.
 pub fn with_origin(finding: Finding, shift: &Shift<Topic>) -> Finding {
     let origin = &shift.about.place;
+    let is_revived = (shift.before.as_ref().zip(shift.after.as_ref()))
+        .is_some_and(|(before, after)| before.doubt.is_some() && after.doubt.is_none());
+    if is_revived {
+        return finding.detail("the client may have ignored it until now");
+    }
     if shift.after.is_none()
         && finding.place.source.side == Side::Head
         && origin.span != Span::default()

@@ -136,7 +136,6 @@ fn most_alike<'c>(command: &str, candidates: &[&'c AgentGrant]) -> Option<&'c Ag
 fn disarmed(change: &AgentChange, trigger: Trigger, role: Role, shift: &Shift<Topic>) -> Finding {
     let effect = match role {
         Role::ShortTimeout => "has less time, and lets the agent go on when that runs out",
-        Role::Refused => "is in a file without `\"version\": 1`, which the client may not load",
         Role::FailsClosed => "no longer stops the agent when it fails",
         Role::Runs | Role::Guards => "no longer guards all that it did",
     };

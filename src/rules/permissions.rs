@@ -1,15 +1,18 @@
 //! `permission-widened`: shell, file, web or sandbox power grows, or a guard goes.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::sync::Arc;
 
 use smol_str::SmolStr;
 
 use super::agents::{is_quoted_whole, place_of, setting_in_words, with_origin, with_values};
+use super::ineffective;
 use crate::analysis::agent::AgentChange;
-use crate::finding::{Approvals, Approved, Finding, Rule, Severity};
+use crate::finding::{Approvals, Approved, Finding, Findings, Rule, Severity};
 use crate::grant::{GrantKind, Shift};
-use crate::inputs::client::{AgentGrant, Topic, Verdict};
+use crate::inputs::client::{AgentGrant, FALLBACK_KEY, Topic, Verdict, secrets_mentioned_in};
 use crate::text::secrets;
+use crate::text::source::Source;
 use crate::text::words::{quote, quote_all};
 
 /// A message names this many rules, and the details name the rest.
@@ -142,8 +145,9 @@ pub fn readers_may_edit(change: &AgentChange, shift: &Shift<Topic>) -> Finding {
     let rule = quote(&secrets::redact("", &shift.about.target));
     let message = format!("allowing {rule} for every agent also lets `plan` and `explore` edit");
     let finding = widened(change, shift, message).help("allow it under `agent.build` alone");
-    let starts_in_plan = change.before.grants().any(|grant| {
-        matches!(&grant.topic, Topic::Setting { key, .. } if key == "default_agent")
+    let starts_in_plan = change.before.layered_grants().iter().any(|grant| {
+        matches!(&grant.topic, Topic::Setting { key, .. }
+            if key == "default_agent" || key == FALLBACK_KEY)
             && grant.target == "plan"
     });
     if starts_in_plan {
@@ -153,13 +157,18 @@ pub fn readers_may_edit(change: &AgentChange, shift: &Shift<Topic>) -> Finding {
     }
 }
 
-pub fn skipped(change: &AgentChange, shift: &Shift<Topic>) -> Finding {
-    let message = format!(
-        "{}, so Claude Code skips the whole file, with all in it that holds the agent back",
-        shift.about.target
-    );
-    widened(change, shift, message)
-        .help("make the file plain JSON, with values that its schema accepts")
+/// `before` and `after` are one file of instructions.
+pub fn check_imports(before: Option<&Source>, after: &Arc<Source>, findings: &mut Findings) {
+    let earlier = before.map_or("", |source| &source.text);
+    if earlier == after.text {
+        return;
+    }
+    let mut known: HashSet<SmolStr> = secrets_mentioned_in(earlier).map(|it| it.value).collect();
+    for path in secrets_mentioned_in(&after.text).filter(|it| known.insert(it.value.clone())) {
+        let message = format!("the client now sends {} to the model unasked", quote(&path));
+        let finding = Finding::new(Rule::PermissionWidened, after.at(path.span), message);
+        findings.push(finding.help("put the name in backticks, if it is not meant as an import"));
+    }
 }
 
 pub fn ignored(change: &AgentChange, shift: &Shift<Topic>) -> Finding {
@@ -169,6 +178,13 @@ pub fn ignored(change: &AgentChange, shift: &Shift<Topic>) -> Finding {
 }
 
 pub fn widened(change: &AgentChange, shift: &Shift<Topic>, message: String) -> Finding {
-    let finding = Finding::new(Rule::PermissionWidened, place_of(change, shift), message);
-    with_origin(finding, shift).help(HELP)
+    let place = place_of(change, shift);
+    let mut configs = change.after.configs.iter();
+    let config = configs.find(|config| config.source.path == place.path());
+    let skipped = config.and_then(|config| config.ineffective.last());
+    let finding = with_origin(Finding::new(Rule::PermissionWidened, place, message), shift);
+    match skipped.filter(|skipped| skipped.spoils_file) {
+        Some(skipped) => finding.detail(ineffective::in_words(skipped)).help(HELP),
+        None => finding.help(HELP),
+    }
 }

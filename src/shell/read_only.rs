@@ -75,6 +75,8 @@ fn command_only_looks(command: &Command) -> bool {
     let words: Vec<&str> = plain.iter().map(|(text, _)| text.as_str()).collect();
     let is_viewer = match words[..] {
         [] => true,
+        // A search of whole folders prints what `.env` holds.
+        ["grep" | "diff", ref rest @ ..] if rest.iter().any(|word| recurses(word)) => false,
         [program, ..] if VIEWERS.contains(&program) => true,
         // A glob could match a file that is named like an option.
         _ if has_glob || words.iter().any(|word| acts(word)) => false,
@@ -95,6 +97,13 @@ fn git_only_looks(arguments: &[&str]) -> bool {
         ["stash" | "worktree", "list"] => true,
         [command, ..] => GIT_VIEWERS.contains(command),
         [] => false,
+    }
+}
+
+fn recurses(word: &str) -> bool {
+    match word.strip_prefix("--") {
+        Some(option) => ["rec", "der", "di"].iter().any(|it| option.starts_with(it)),
+        None => word.starts_with('-') && word.contains(['r', 'R', 'd']),
     }
 }
 
@@ -162,6 +171,7 @@ mod tests {
             "cat a/../../b",
             "cat .*/b",
             "cat .env",
+            "grep -rn KEY .",
             "cat ${CLAUDE_PROJECT_DIR}-other/a",
             "grep -f/etc/passwd a",
         ] {

@@ -89,6 +89,61 @@ pub fn strictest_reading(text: &str) -> Reading {
     reading.unwrap_or_default()
 }
 
+/// Why opencode finds no front matter in a file that has some.
+pub enum Fault {
+    RepeatedKey(Span),
+    Other,
+}
+
+/// opencode wants YAML, except that an outermost value on one line may have a colon in it.
+pub fn opencode_fault(text: &str) -> Option<Fault> {
+    let Opening { language, start } = opening(text)?;
+    let is_at_top = text[..language.start].trim_start_matches('\u{feff}') == FENCE;
+    let length = text[start - 1..].find("\n---");
+    let Some(length) = length.filter(|_| is_at_top && text[language.start..start].trim() == "")
+    else {
+        return Some(Fault::Other);
+    };
+    let block = &text[start..start + length];
+    let fault_in = |block: &str| {
+        let mut repeat = None;
+        let mut budget = Budget::new(Limits::default());
+        let parsed = yaml::parse(block, Language::Workflow, &mut budget, &mut |note| {
+            if note.message.ends_with("is given twice") {
+                repeat = Some(Fault::RepeatedKey(moved_span(note.span, start)));
+            }
+        });
+        parsed.map_or(Some(Fault::Other), |_| repeat)
+    };
+    let fault = fault_in(block)?;
+    let mended: String = block
+        .split_inclusive('\n')
+        .map(without_loose_value)
+        .collect();
+    // A mended block has the rules that were read only if none of them was on such a line.
+    let loses_rules = mended.contains("permission: x") || mended.contains("tools: x");
+    fault_in(&mended).or(loses_rules.then_some(fault))
+}
+
+/// Blanks out a value that opencode would take as text. The line keeps its length.
+fn without_loose_value(line: &str) -> String {
+    let is_key = |key: &str| {
+        key.bytes()
+            .all(|it| it.is_ascii_alphanumeric() || it == b'_')
+    };
+    match line.trim_end().split_once(':') {
+        Some((key, value))
+            if is_key(key)
+                && value.contains(':')
+                && !value.trim_start().starts_with(['"', '\'']) =>
+        {
+            let end = &line[line.trim_end().len()..];
+            format!("{key}: {}{end}", "x".repeat(value.len() - 1))
+        }
+        _ => line.to_owned(),
+    }
+}
+
 struct Opening {
     /// What follows the fence on its line, up to any comment.
     language: Range<usize>,

@@ -23,7 +23,14 @@ pub fn parse(text: &str, budget: &mut Budget) -> Result<Node, Problem> {
     };
     let mut calls: BTreeMap<String, (Node, Vec<Node>)> = BTreeMap::new();
     while !parser.rest().is_empty() {
+        // Starlark takes one statement on a line, not indented, with its bracket on that line.
+        if parser.at > 0 && !text[..parser.at].ends_with('\n') {
+            return Err(parser.refusal());
+        }
         let function = parser.name()?;
+        if !text[parser.at..].trim_start_matches(' ').starts_with('(') {
+            return Err(parser.refusal());
+        }
         let arguments = parser.arguments()?;
         let name = function.as_str().unwrap_or_default().to_owned();
         calls
@@ -46,12 +53,24 @@ pub fn parse(text: &str, budget: &mut Budget) -> Result<Node, Problem> {
     })
 }
 
+/// Starlark refuses a tab before code, and a carriage return that stands alone.
+fn without_blanks(mut text: &str) -> &str {
+    loop {
+        let rest = text.trim_start_matches([' ', '\t']);
+        match rest.strip_prefix("\r\n").or(rest.strip_prefix('\n')) {
+            Some(next_line) => text = next_line,
+            None if rest.is_empty() || rest.starts_with('#') => return rest,
+            None => return text.trim_start_matches(' '),
+        }
+    }
+}
+
 impl<'a> Parser<'a> {
     /// Moves past spaces and comments.
     fn rest(&mut self) -> &'a str {
-        let mut rest = self.text[self.at..].trim_ascii_start();
+        let mut rest = without_blanks(&self.text[self.at..]);
         while rest.starts_with('#') {
-            rest = rest[rest.find(['\n', '\r']).unwrap_or(rest.len())..].trim_ascii_start();
+            rest = without_blanks(&rest[rest.find(['\n', '\r']).unwrap_or(rest.len())..]);
         }
         self.at = self.text.len() - rest.len();
         rest
@@ -154,6 +173,7 @@ impl<'a> Parser<'a> {
                     plain @ ('\\' | '"' | '\'') => plain,
                     _ => return None,
                 },
+                '\n' if quote.len() == 1 => return None,
                 letter => letter,
             });
         }

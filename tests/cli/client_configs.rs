@@ -3,6 +3,7 @@
 mod changes;
 mod consent;
 mod formats;
+mod ineffective;
 mod named_files;
 mod powers;
 mod scripts;

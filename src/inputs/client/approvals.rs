@@ -8,7 +8,7 @@ use super::format::Keys;
 use super::reader::ConfigReader;
 use super::settings::Setting;
 use super::topic::{List, Topic, Verdict};
-use crate::grant::{Glob, Grant, GrantKind, Level, PatternRule, Power, Wildcards};
+use crate::grant::{Glob, Grant, GrantKind, PatternRule, Power, Wildcards};
 use crate::text::source::{Span, Text};
 
 /// A way to approve is reported in any client's file, since several clients may read one file. A
@@ -69,23 +69,11 @@ impl ConfigReader<'_> {
         verdict: Verdict,
         span: Span,
     ) {
-        self.rule_at(kind, list, matched, verdict.level(), span);
-    }
-
-    /// The same for a list whose default is not left to the user.
-    pub fn rule_at(
-        &mut self,
-        kind: GrantKind,
-        list: List,
-        matched: Matched,
-        level: Level,
-        span: Span,
-    ) {
         let holder = self.holder();
         let rule = PatternRule {
             pattern: matched.pattern,
             condition: matched.condition,
-            level,
+            level: verdict.level(),
         };
         let topic = Topic::Rules { kind, holder, list };
         self.grants.push(Grant {

@@ -5,20 +5,25 @@ use smol_str::format_smolstr;
 use super::approvals::Matched;
 use super::dialects::Client;
 use super::format::Keys;
-use super::patterns::Start;
+use super::heed::Heed;
 use super::reader::ConfigReader;
 use super::topic::{List, Topic, Verdict};
 use crate::grant::{Glob, GrantKind, Power, Wildcards};
-use crate::syntax::{Node, Value};
-use crate::text::paths::file_name;
 use crate::text::source::Span;
+use crate::text::words::quote;
 
-/// The client runs these without asking, so approving them adds nothing.
+/// The client runs these without asking. No rule lets them write, or read outside the project.
 #[rustfmt::skip]
 const READ_ONLY_COMMANDS: Keys = &[
     "ls", "cat", "echo", "pwd", "head", "tail", "grep", "find", "wc", "which", "diff", "stat", "du",
-    "cd", "git status", "git log", "git diff", "git show", "git blame",
+    "cd", "git status",
 ];
+
+/// It runs these without asking too, but a rule with `*` also approves `--output=FILE`.
+const READ_ONLY_AS_WRITTEN: Keys = &["git log", "git diff", "git show", "git blame"];
+
+/// The tools whose names people misspell, by letter case or as another client has them.
+const MISSPELT_TOOLS: Keys = &["Bash", "Read", "Edit", "Write"];
 
 /// The client never asks before it uses these.
 #[rustfmt::skip]
@@ -27,9 +32,6 @@ const FREE_TOOLS: Keys = &[
     "AskUserQuestion", "BashOutput", "KillShell", "KillBash", "TaskCreate", "TaskGet", "TaskList",
     "TaskUpdate", "TaskOutput", "TaskStop", "ToolSearch", "EnterPlanMode",
 ];
-
-/// A path given to one of these is accepted and never consulted.
-const PATHLESS_TOOLS: Keys = &["Write", "MultiEdit", "NotebookEdit", "Glob"];
 
 /// The kinds of list that hold rules for a client's own tools.
 pub const OWN_KINDS: [GrantKind; 4] = [
@@ -40,11 +42,23 @@ pub const OWN_KINDS: [GrantKind; 4] = [
 ];
 
 /// A rule as written, and what is to be done with it.
-struct Written<'a> {
-    text: &'a str,
-    list: &'a List,
-    verdict: Verdict,
-    span: Span,
+pub(super) struct Written<'a> {
+    pub text: &'a str,
+    pub list: &'a List,
+    pub verdict: Verdict,
+    pub span: Span,
+}
+
+impl Written<'_> {
+    pub fn approves(&self) -> bool {
+        self.verdict == Verdict::Allow
+    }
+
+    /// For a rule that was seen to match nothing. `mended` is the spelling that works.
+    pub fn ignored(&self, cause: &str, mended: &str) -> Heed {
+        let effect = format!("does not obey {}: {cause}", quote(self.text));
+        Heed::ignored(self.span, effect, format!("write {}", quote(mended)))
+    }
 }
 
 impl ConfigReader<'_> {
@@ -56,30 +70,50 @@ impl ConfigReader<'_> {
             verdict,
             span,
         };
-        let (tool, argument) = match text.strip_suffix(')').and_then(|rest| rest.split_once('(')) {
-            // Claude may drop such a rule, so it holds nothing back.
-            Some((_, "")) if verdict != Verdict::Allow => return self.unclear(&rule),
-            Some((tool, "" | "*")) => (tool, None),
-            Some((tool, argument)) => (tool, Some(argument)),
-            None => (text, None),
-        };
-        if let Some(name) = text.strip_prefix("mcp__") {
-            self.mcp_rule(&rule, name);
-        } else if tool.contains('*') {
-            self.rule_for_many(&rule, tool);
-        } else if let Some(argument) = argument {
-            self.rule_with_argument(&rule, tool, argument);
-        } else if verdict != Verdict::Allow || !FREE_TOOLS.contains(&tool) {
-            let shown = if tool == "Bash" { "*" } else { tool };
-            self.add(&rule, kind_of(tool), Matched::any_use(tool, shown));
+        match respelt(text) {
+            Some(mended) if !rule.approves() || text.ends_with("()") => {
+                let heed = rule.ignored("it is not of the form `Tool` or `Tool(pattern)`", &mended);
+                self.read_as(heed, |reader| reader.read_rule(&rule, &mended));
+            }
+            _ => self.read_rule(&rule, text),
         }
     }
 
-    fn add(&mut self, rule: &Written, kind: GrantKind, matched: Matched) {
+    fn read_rule(&mut self, rule: &Written, text: &str) {
+        let (tool, argument) = match text.strip_suffix(')').and_then(|rest| rest.split_once('(')) {
+            Some((tool, argument)) => (tool, Some(argument)),
+            None => (text, None),
+        };
+        match (text.strip_prefix("mcp__"), argument) {
+            (Some(name), _) => self.mcp_rule(rule, name),
+            _ if tool.contains('*') => self.rule_for_many(rule, tool),
+            (_, None) => self.rule_for_any_use(rule, tool),
+            // Only a bare `Read` reaches outside the project.
+            (_, Some("*")) => {
+                let heed = Heed::unproven_if(tool == "Read" && rule.approves(), text);
+                self.read_as(heed, |reader| reader.rule_for_any_use(rule, tool));
+            }
+            (_, Some(argument)) => self.rule_with_argument(rule, tool, argument),
+        }
+    }
+
+    fn rule_for_any_use(&mut self, rule: &Written, tool: &str) {
+        let shown = if tool == "Bash" { "*" } else { tool };
+        let tools = match tool {
+            _ if rule.approves() && FREE_TOOLS.contains(&tool) => return,
+            "Read" if rule.verdict == Verdict::Deny => &["Read", "Edit", "Write"],
+            _ => &[tool][..],
+        };
+        for tool in tools {
+            self.add(rule, kind_of(tool), Matched::any_use(tool, shown));
+        }
+    }
+
+    pub(super) fn add(&mut self, rule: &Written, kind: GrantKind, matched: Matched) {
         self.rule(kind, rule.list.clone(), matched, rule.verdict, rule.span);
     }
 
-    fn unclear(&mut self, rule: &Written) {
+    pub(super) fn unclear(&mut self, rule: &Written) {
         let topic = Topic::Unexplained {
             file: self.path.clone(),
             keys: vec!["permissions".into()],
@@ -105,19 +139,14 @@ impl ConfigReader<'_> {
     }
 
     fn rule_with_argument(&mut self, rule: &Written, tool: &str, argument: &str) {
-        let approves = rule.verdict == Verdict::Allow;
         let matched = match (tool, argument.strip_prefix("domain:")) {
-            ("Bash", _) if approves && is_read_only(&spaced(argument)) => return,
-            ("Bash", _) => Matched::command(tool, &spaced(argument), Wildcards::Star),
-            ("PowerShell", _) => {
-                Matched::command(tool, &spaced(argument).to_lowercase(), Wildcards::Star)
-            }
+            ("Bash", _) => return self.command_rule(rule, tool, argument),
+            ("PowerShell", _) => return self.command_rule(rule, tool, &argument.to_lowercase()),
             ("Read" | "Edit", _) => return self.path_rule(rule, tool, argument),
             ("WebFetch", Some(host)) => Matched::host(tool, host, rule.text),
-            _ if approves && FREE_TOOLS.contains(&tool) => return,
-            _ if PATHLESS_TOOLS.contains(&tool) => {
-                let value = Node::detached(Value::Bool(approves));
-                return self.ignored(rule.text, &value, rule.span);
+            _ if rule.approves() && FREE_TOOLS.contains(&tool) => return,
+            ("Write" | "MultiEdit" | "NotebookEdit" | "Glob", _) => {
+                return self.unconsulted_path_rule(rule, tool, argument);
             }
             ("WebFetch", None) => Matched::any_use(tool, rule.text).only_if(argument),
             _ => Matched {
@@ -128,26 +157,25 @@ impl ConfigReader<'_> {
         self.add(rule, kind_of(tool), matched);
     }
 
-    fn path_rule(&mut self, rule: &Written, tool: &str, written: &str) {
-        // As in `.gitignore`, this may make an exception to the other rules.
-        if written.starts_with('!') && rule.verdict != Verdict::Allow {
-            return self.unclear(rule);
-        }
-        let (start, path) = start_of(written, rule.verdict);
-        let path = &match rule.verdict {
-            Verdict::Allow => path.to_owned(),
-            _ => without_the_file_itself(path),
-        };
-        let is_in_project =
-            matches!(start, Start::Project | Start::AnyFolder) && !path.contains("..");
-        if tool == "Read" && rule.verdict == Verdict::Allow && is_in_project {
+    fn command_rule(&mut self, rule: &Written, shell: &str, written: &str) {
+        let pattern = spaced(written);
+        if shell == "Bash" && rule.approves() && is_read_only(&pattern) {
             return;
         }
-        let blocks_edits = tool == "Read" && rule.verdict == Verdict::Deny;
-        for tool in [tool].into_iter().chain(blocks_edits.then_some("Edit")) {
-            let matched = Matched::path(tool, start, path, rule.text);
-            self.add(rule, GrantKind::File, matched);
-        }
+        let heed = match written.strip_suffix(":*") {
+            Some(start) if start.contains('*') => {
+                let mended = format!("{shell}({}*)", start.trim_end_matches('*'));
+                rule.ignored("before a final `:*`, a `*` is no wildcard", &mended)
+            }
+            Some(start) if start.is_empty() || start.ends_with(' ') => {
+                let mended = format!("{shell}({})", format!("{} *", start.trim()).trim_start());
+                rule.ignored("`:*` must follow a word", &mended)
+            }
+            // Only `Bash` and `Bash(*)` also approve redirections.
+            _ => Heed::unproven_if(written.trim_matches(['*', ' ']).is_empty(), written),
+        };
+        let matched = Matched::command(shell, &pattern, Wildcards::Star);
+        self.read_as(heed, |reader| reader.add(rule, GrantKind::Shell, matched));
     }
 
     /// `SERVER`, `SERVER__TOOL` or `SERVER__TOOL(CONDITION)`. Only `*` is wild.
@@ -184,7 +212,7 @@ fn list_if_skipped(rule: &Written) -> List {
     }
 }
 
-fn kind_of(tool: &str) -> GrantKind {
+pub fn kind_of(tool: &str) -> GrantKind {
     match tool {
         "Bash" | "PowerShell" | "Monitor" => GrantKind::Shell,
         "Read" | "Edit" | "Write" | "MultiEdit" | "NotebookEdit" | "Glob" | "Grep" => {
@@ -203,56 +231,39 @@ fn spaced(pattern: &str) -> String {
     }
 }
 
-fn is_read_only(pattern: &str) -> bool {
-    let mut rests = READ_ONLY_COMMANDS
+/// The rule that a misspelt one was meant to be.
+fn respelt(text: &str) -> Option<String> {
+    let (name, argument) = text.split_once('(').unwrap_or((text, ""));
+    let name = name.trim();
+    let known = MISSPELT_TOOLS
         .iter()
-        .filter_map(|command| pattern.strip_prefix(command));
+        .find(|it| it.eq_ignore_ascii_case(name));
+    let tool = match known {
+        _ if name == "Shell" => "Bash",
+        Some(tool) => tool,
+        None if text.ends_with("()") => name,
+        None => return None,
+    };
+    let argument = argument.trim_end();
+    let mended = match argument.strip_suffix(')').unwrap_or(argument) {
+        "" => tool.to_owned(),
+        argument => format!("{tool}({argument})"),
+    };
+    (mended != text).then_some(mended)
+}
+
+fn is_read_only(pattern: &str) -> bool {
+    let as_written = READ_ONLY_AS_WRITTEN
+        .iter()
+        .filter(|_| !pattern.contains('*'));
+    let commands = READ_ONLY_COMMANDS.iter().chain(as_written);
+    let mut rests = commands.filter_map(|command| pattern.strip_prefix(command));
     // An exact rule also approves the options that write or run, and operators.
     let does_more = pattern.contains(['>', '|', '&', ';', '`', '$', '\n'])
         || [
-            "-exec",
-            "-ok",
-            "-delete",
-            "-fprint",
-            "-fls",
-            "--output",
-            "--ext-diff",
+            "-exec", "-ok", "-delete", "-fprint", "-fls", "--ou", "--ext", "--textc",
         ]
         .iter()
         .any(|option| pattern.contains(option));
     !does_more && rests.any(|rest| rest.is_empty() || rest.starts_with(' '))
-}
-
-/// `.env/` and `.env/**` hold back what is in a folder of that name, and not a file `.env`.
-fn without_the_file_itself(path: &str) -> String {
-    match path.strip_suffix("/**").or(path.strip_suffix('/')) {
-        Some(folder) if file_name(folder).contains('.') && !folder.ends_with('.') => {
-            format!("{folder}/*/**")
-        }
-        _ => path.to_owned(),
-    }
-}
-
-fn start_of(written: &str, verdict: Verdict) -> (Start, &str) {
-    let anchors = [
-        ("//", Start::Root),
-        ("~/", Start::Home),
-        ("/", Start::Project),
-    ];
-    for (anchor, start) in anchors {
-        if let Some(path) = written.strip_prefix(anchor) {
-            return (start, path);
-        }
-    }
-    let path = written.strip_prefix("./").unwrap_or(written);
-    // `src/**` holds back a `src` at any depth, but approves only the one at the top.
-    let name = match verdict {
-        Verdict::Allow => path,
-        _ => path.strip_suffix("/**").unwrap_or(path),
-    };
-    if name.trim_end_matches('/').contains('/') {
-        (Start::Project, path)
-    } else {
-        (Start::AnyFolder, path)
-    }
 }

@@ -30,6 +30,9 @@ pub struct Format {
     pub is_lenient: bool,
     /// Whether its rules form lists of their own, even where the client merges its files.
     pub has_own_rules: bool,
+    /// The client and version that was run on such files. No warning speaks of any other.
+    pub tested_with: Option<&'static str>,
+    pub obeyed_elsewhere: ObeyedElsewhere,
     /// Reads what the table cannot, such as the text below the front matter.
     pub then: Option<fn(&mut ConfigReader, &Node)>,
     pub pointers: Option<FindPointers>,
@@ -39,6 +42,15 @@ pub struct Format {
 pub type FindPointers = fn(&Node, &str) -> Vec<Pointer>;
 
 pub const ANY_DEPTH: &str = "**";
+
+/// Of the restrictions that the tested client ignores, those that another client or a recent release
+/// may obey. Taking one of these away still needs review.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum ObeyedElsewhere {
+    Nothing,
+    Guards,
+    Everything,
+}
 
 /// What the project's folder must be for the file to count.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -89,6 +101,8 @@ impl Format {
             contents: Contents::Settings,
             is_lenient: false,
             has_own_rules: false,
+            tested_with: None,
+            obeyed_elsewhere: ObeyedElsewhere::Nothing,
             then: None,
             pointers: None,
         }

@@ -8,7 +8,6 @@ use super::settings::{Meaning, Setting};
 use super::topic::{Topic, Verdict};
 use crate::grant::{Glob, GrantKind, Level, PatternRule, Power, Wildcards, digest};
 use crate::syntax::{Node, one_or_many, write};
-use crate::text::paths::{joined, leaves_project};
 use crate::text::secrets;
 use crate::text::source::Span;
 
@@ -172,25 +171,6 @@ impl ConfigReader<'_> {
             );
             let rule = plain_rule(pattern.followed_by(Glob::everything()), Verdict::Allow);
             self.grade(GrantKind::File, setting, None, rule, &path, item.span);
-        }
-    }
-
-    /// Files that go into the prompt, as seen from `folder` of the project. One of the project's is
-    /// prose. Anything else has had no review, or may be a secret.
-    pub fn read_prompt_files(&mut self, setting: &Setting, folder: &str) {
-        for item in one_or_many(&setting.value) {
-            let source = as_written(item);
-            let climbs_inside =
-                source.starts_with("..") && joined(folder, &source.replace('\\', "/")).is_some();
-            let kind = if source.contains("://") {
-                GrantKind::Web
-            } else if leaves_project(&source) && !climbs_inside {
-                GrantKind::File
-            } else {
-                continue;
-            };
-            let power = Power::Gives(SmolStr::default());
-            self.grade(kind, setting, Some(digest(item)), power, &source, item.span);
         }
     }
 

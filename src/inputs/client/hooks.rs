@@ -1,15 +1,22 @@
 //! Hooks, in Claude's nested form and the flat one, and which of them are guards.
 
+use std::collections::HashSet;
+
 use smol_str::{SmolStr, format_smolstr};
 
 use super::autoruns::{Guard, lines_of, span_of, what_runs};
 use super::format::Keys;
 use super::graded::as_written;
+use super::heed::Heed;
+use super::hook_grammars::HookGrammar;
+use super::matchers::{self, Matcher};
 use super::reader::ConfigReader;
 use super::settings::Setting;
-use super::topic::{Role, Topic, Verdict};
-use crate::grant::{Glob, GrantKind, Level, PatternRule, Power, Wildcards, digest};
+use super::shapes::misfit_in;
+use super::topic::{Role, Verdict};
+use crate::grant::{Glob, GrantKind, Level, PatternRule, Power, digest};
 use crate::syntax::{Node, one_or_many};
+use crate::text::words::quote;
 
 /// The events at which a hook can refuse what the agent is about to do, in lower case.
 #[rustfmt::skip]
@@ -30,9 +37,12 @@ const AMPLE_SECONDS: f64 = 60.0;
 
 /// One of the things that a hook's event starts.
 struct Handler<'a> {
+    event: &'a Setting,
     trigger: &'a str,
+    group: &'a Node,
+    /// The same as `group` in the flat form.
     node: &'a Node,
-    matcher: Option<&'a Node>,
+    matcher: Matcher,
 }
 
 impl ConfigReader<'_> {
@@ -65,39 +75,52 @@ impl ConfigReader<'_> {
     }
 
     fn read_group(&mut self, event: &Setting, group: &Node) {
-        let trigger = format!("the `{}` hook", event.key().replace('`', "'"));
-        let name = event.key().to_lowercase();
+        let grammar = self.client.dialect().hooks;
+        // Two spellings of one event are one trigger.
+        let name = match grammar.before_tool {
+            spellings @ [usual, ..] if spellings.contains(&event.key()) => usual,
+            _ => event.key(),
+        };
+        let trigger = format!("the `{}` hook", name.replace('`', "'"));
         let nested = group.get("hooks");
-        let is_well_nested =
-            event.value.as_list().is_some() && nested.and_then(Node::as_list).is_some();
         let is_flat = nested.is_none() || !lines_of(group).is_empty();
         let handlers = nested.map(one_or_many).unwrap_or_default();
         for node in handlers.iter().chain(is_flat.then_some(group)) {
-            let handler = Handler {
-                trigger: &trigger,
-                node,
-                matcher: group.given("matcher"),
+            let matcher = match group.given("matcher") {
+                Some(text) => (grammar.matcher)(event.key(), &as_written(text)),
+                None => matchers::as_usual(event.key(), ""),
             };
-            let first_command = self.commands.len();
-            self.note_commands(&trigger, node);
-            self.grant_matches(&handler, Role::Runs, Verdict::Allow);
-            // A handler in a form that the client refuses holds nothing back.
-            let is_in_form = !self.client.dialect().nests_hooks
-                || (is_well_nested && !std::ptr::eq(node, group));
-            let is_at_prompt = PROMPT_EVENTS.contains(&name.as_str());
-            let guard =
-                if GUARD_EVENTS.contains(&&*name) || is_at_prompt && handler.is_meant_to_refuse() {
-                    Guard::Yes
-                } else if is_at_prompt && self.commands.len() > first_command {
-                    Guard::IfScriptRefuses(self.autorun_topic(&trigger, node, Role::Guards))
-                } else {
-                    continue;
-                };
-            if is_in_form && handler.is_well_typed() && handler.is_awaited() {
-                self.grant_guard(&handler);
-                for command in &mut self.commands[first_command..] {
-                    command.guard = guard.clone();
-                }
+            let handler = Handler {
+                event,
+                trigger: &trigger,
+                group,
+                node,
+                matcher,
+            };
+            let heed = handler.heed(grammar, &self.disabled_hooks);
+            self.read_as(heed, |reader| reader.read_handler(&handler));
+        }
+    }
+
+    fn read_handler(&mut self, handler: &Handler) {
+        let first_command = self.commands.len();
+        self.note_commands(handler.trigger, handler.node);
+        self.grant_matches(handler, Role::Runs, Verdict::Allow);
+        let event = handler.plain_event();
+        let is_at_prompt = PROMPT_EVENTS.contains(&&*event);
+        let guard = if GUARD_EVENTS.contains(&&*event)
+            || is_at_prompt && handler.is_meant_to_refuse()
+        {
+            Guard::Yes
+        } else if is_at_prompt && self.commands.len() > first_command {
+            Guard::IfScriptRefuses(self.autorun_topic(handler.trigger, handler.node, Role::Guards))
+        } else {
+            return;
+        };
+        if handler.is_awaited() {
+            self.grant_guard(handler);
+            for command in &mut self.commands[first_command..] {
+                command.guard = guard.clone();
             }
         }
     }
@@ -109,7 +132,7 @@ impl ConfigReader<'_> {
             let power = Power::Restrains(SmolStr::default());
             self.grant_autorun(handler.trigger, node, Role::FailsClosed, power);
         }
-        let per_second = self.client.dialect().timeout_units_per_second;
+        let per_second = self.client.dialect().hooks.timeout_units_per_second;
         let timeout = ["timeout", "timeoutSec", "timeout_sec"]
             .iter()
             .filter_map(|key| node.get(key)?.as_f64())
@@ -127,10 +150,13 @@ impl ConfigReader<'_> {
     }
 
     fn grant_matches(&mut self, handler: &Handler, role: Role, verdict: Verdict) {
-        let matcher = handler.matcher.map(as_written).unwrap_or_default();
         let mut condition = handler.node.given("if").map(digest);
-        let patterns = patterns_of(&matcher).unwrap_or_else(|| {
-            condition = Some(format_smolstr!("{matcher} {condition:?}"));
+        let patterns = handler.matcher.patterns.clone().unwrap_or_else(|| {
+            let (event, matcher) = (
+                handler.event.key(),
+                handler.group.get("matcher").map(digest),
+            );
+            condition = Some(format_smolstr!("{event} {matcher:?} {condition:?}"));
             vec![Glob::everything()]
         });
         let (topic, target) = (
@@ -148,28 +174,68 @@ impl ConfigReader<'_> {
     }
 }
 
-/// Cursor and Copilot may load no hooks from a file whose `version` is not 1.
-pub fn note_version(reader: &mut ConfigReader, root: &Node) {
-    let is_refused = root.get("version").and_then(Node::as_f64) != Some(1.0);
-    let mut guards = reader.grants.clone();
-    guards.retain_mut(|grant| match &mut grant.topic {
-        Topic::Autorun {
-            role: role @ Role::Guards,
-            ..
-        } => {
-            *role = Role::Refused;
-            grant.power = Power::Level(Level {
-                rank: u64::from(is_refused),
-                default: 0,
-            });
-            true
-        }
-        _ => false,
-    });
-    reader.grants.extend(guards);
-}
-
 impl Handler<'_> {
+    /// In lower case, and without marks between its words.
+    fn plain_event(&self) -> String {
+        self.event.key().replace(['_', '-'], "").to_lowercase()
+    }
+
+    /// `disabled` has the names and commands of the hooks that the file switches off.
+    fn heed(&self, grammar: &HookGrammar, disabled: &HashSet<SmolStr>) -> Heed {
+        let (event, span) = (self.event, span_of(self.node));
+        if let [right, ..] = grammar.before_tool
+            && matches!(&*self.plain_event(), "pretooluse" | "beforetool")
+            && !grammar.before_tool.contains(&event.key())
+        {
+            let effect = format!(
+                "has no event {}, and never runs this guard",
+                quote(event.key())
+            );
+            return Heed::ignored(event.key_span, effect, format!("write `{right}`"));
+        }
+        let is_flat = std::ptr::eq(self.node, self.group);
+        let is_listed = event.value.as_list().is_some()
+            && (is_flat || self.group.get("hooks").and_then(Node::as_list).is_some());
+        if grammar.nests && (is_flat || !is_listed) {
+            let fix = "write the event as `[{\"matcher\": …, \"hooks\": [GUARD]}]`";
+            return Heed::ignored(span, "runs a guard only from a list of groups", fix);
+        }
+        if let Some(misfit) = misfit_in(&Setting::root(self.node), grammar.handler) {
+            let effect = format!("drops this guard, because {}", misfit.cause());
+            return Heed::ignored(misfit.setting.key_span, effect, misfit.fix());
+        }
+        let matcher = self.group.get("matcher");
+        if let Some((written, mended)) = matcher.zip(self.matcher.mended.as_ref())
+            && !PROMPT_EVENTS.contains(&&*self.plain_event())
+        {
+            let effect = format!(
+                "matches no tool with {}, and never runs this guard",
+                written.brief()
+            );
+            return Heed::ignored(written.span, effect, format!("write {}", quote(mended)));
+        }
+        let name = self.node.get("name").or(self.node.get("command"));
+        let is_odd = !is_listed
+            || matcher.is_some_and(|matcher| matcher.as_str().is_none())
+            || !is_flat && self.node.get("matcher").is_some()
+            || self
+                .node
+                .given("timeout")
+                .is_some_and(|it| it.as_f64().is_none())
+            || name
+                .and_then(Node::as_str)
+                .is_some_and(|name| disabled.contains(name));
+        if is_odd {
+            Heed::Unproven(format_smolstr!(
+                "{} {:?}",
+                digest(self.node),
+                matcher.map(digest)
+            ))
+        } else {
+            Heed::Obeyed
+        }
+    }
+
     fn fails_closed(&self) -> bool {
         self.node.get("onFailure").and_then(Node::as_str) == Some("block")
             || self.node.get("failClosed").and_then(Node::as_bool) == Some(true)
@@ -183,20 +249,6 @@ impl Handler<'_> {
                 .any(|line| line.contains("exit 2"))
     }
 
-    fn is_well_typed(&self) -> bool {
-        let texts = [
-            self.matcher,
-            self.node.get("statusMessage"),
-            self.node.get("if"),
-        ];
-        let timeout = self.node.get("timeout");
-        texts
-            .into_iter()
-            .flatten()
-            .all(|text| text.as_str().is_some())
-            && timeout.is_none_or(|timeout| timeout.as_f64().is_some())
-    }
-
     /// A hook that runs in the background, or only once, cannot hold the agent back.
     fn is_awaited(&self) -> bool {
         ["async", "asyncRewake", "once"]
@@ -204,33 +256,4 @@ impl Handler<'_> {
             .filter_map(|key| self.node.given(key))
             .all(|switch| switch.as_bool() == Some(false))
     }
-}
-
-/// A matcher is a list of exact names, or else a regular expression that may match anywhere.
-/// `None` for one with more in it than `|` and `.*`.
-fn patterns_of(matcher: &str) -> Option<Vec<Glob>> {
-    if matches!(matcher, "" | "*") {
-        return Some(vec![Glob::everything()]);
-    }
-    if has_only_names(matcher, "|, ") {
-        let names = matcher.split(['|', ',']).map(str::trim);
-        return Some(names.map(|name| Glob::new(name, Wildcards::None)).collect());
-    }
-    if !has_only_names(&matcher.replace(".*", ""), "|") {
-        return None;
-    }
-    let names = matcher
-        .split('|')
-        .map(|name| format!("*{}*", name.replace(".*", "*")));
-    Some(
-        names
-            .map(|name| Glob::new(&name, Wildcards::Star))
-            .collect(),
-    )
-}
-
-fn has_only_names(matcher: &str, separators: &str) -> bool {
-    matcher.chars().all(|letter| {
-        letter.is_ascii_alphanumeric() || "_-".contains(letter) || separators.contains(letter)
-    })
 }

@@ -1,7 +1,10 @@
 //! Files such as `.cursorignore`, which hide paths from an agent in the manner of `.gitignore`.
 
+use smol_str::SmolStr;
+
 use super::approvals::Matched;
 use super::format::{Format, Keys};
+use super::heed::Heed;
 use super::patterns::Start;
 use super::reader::ConfigReader;
 use super::topic::{List, Verdict};
@@ -19,6 +22,7 @@ pub const fn ignore_file(names: Keys) -> Format {
 }
 
 fn read(reader: &mut ConfigReader, lines: &Node) {
+    let mut last_denial = SmolStr::default();
     for line in lines.items().iter().filter_map(Node::as_text) {
         let (pattern, verdict) = match line.strip_prefix('!') {
             Some(exception) => (exception, Verdict::Unset),
@@ -30,7 +34,18 @@ fn read(reader: &mut ConfigReader, lines: &Node) {
         } else {
             Start::AnyFolder
         };
-        let matched = Matched::path("Read", start, pattern, pattern);
-        reader.rule(GrantKind::File, List::HEEDED, matched, verdict, line.span);
+        let matched = Matched::ignore_pattern("Read", start, pattern, pattern);
+        let heed = if verdict == Verdict::Deny {
+            last_denial = line.value.clone();
+            // To git, `./a` and `a//b` match nothing.
+            let is_odd = pattern.split('/').any(|part| part == ".") || pattern.contains("//");
+            Heed::unproven_if(is_odd, pattern)
+        } else {
+            // An exception to `a/*` works, and one to `a` does not.
+            Heed::unproven_if(pattern.contains('/'), &last_denial)
+        };
+        reader.read_as(heed, |reader| {
+            reader.rule(GrantKind::File, List::HEEDED, matched, verdict, line.span);
+        });
     }
 }

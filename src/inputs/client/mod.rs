@@ -6,6 +6,7 @@
 
 mod approvals;
 mod autoruns;
+mod claude_paths;
 mod claude_rules;
 mod dialects;
 mod entry;
@@ -14,12 +15,19 @@ mod environment;
 mod extensions;
 mod format;
 mod graded;
+mod heed;
+mod hook_grammars;
 mod hooks;
 mod ignore_files;
+mod layers;
+mod matchers;
+mod opencode_layers;
+mod opencode_permissions;
 mod opencode_rules;
 mod patterns;
 mod places;
 mod pointers;
+mod prompt_files;
 mod reader;
 mod settings;
 mod shapes;
@@ -38,12 +46,17 @@ pub use self::extensions::{
 };
 pub use self::format::Contents;
 use self::format::Format;
+pub use self::heed::{Ineffective, holds_back};
+use self::layers::Layer;
+pub use self::layers::layered_grants;
+pub use self::opencode_layers::FALLBACK_KEY;
 pub use self::opencode_rules::READERS_EDIT_KEY;
 use self::places::Found;
 pub use self::places::{
     client_folder_of, is_config_folder, is_shared_client_folder, is_strict_folder, plain_endings,
 };
 pub use self::pointers::{PointedPaths, Pointee, Pointer, may_point, pointers_in};
+pub use self::prompt_files::{is_more_than_prose, secrets_mentioned_in};
 use self::reader::ConfigReader;
 pub use self::topic::{AgentGrant, EntryId, List, Part, Role, Topic, Verdict};
 use crate::finding::{Findings, Rule};
@@ -59,12 +72,13 @@ pub struct ClientConfig {
     pub client: Client,
     /// The folder of the project that it configures; empty at the root.
     pub project: String,
-    /// Among the client's files, the higher wins.
-    pub precedence: usize,
+    precedence: usize,
     pub servers: Vec<Server>,
     /// Every entry, including those that gave no server.
     pub entries: Vec<Declared>,
     pub grants: Vec<AgentGrant>,
+    pub ineffective: Vec<Ineffective>,
+    layer: Box<Layer>,
     /// What it runs unasked, besides its servers.
     pub commands: Vec<Command>,
     pub includes: Vec<Include>,
@@ -158,6 +172,22 @@ impl<'a> Name<'a> {
 }
 
 impl ClientConfig {
+    /// The folder in which a session loads it. opencode has the same files in `.opencode`.
+    pub fn session_folder(&self) -> &str {
+        let outer = format::without_tail(&self.project, ".opencode");
+        outer
+            .filter(|_| self.client == Client::OpenCode)
+            .unwrap_or(&self.project)
+    }
+
+    /// Among the files of that folder, the higher wins.
+    pub fn order(&self) -> (bool, usize) {
+        let inside = self.path.strip_prefix(self.session_folder());
+        let is_inner =
+            inside.is_some_and(|it| it.trim_start_matches('/').starts_with(".opencode/"));
+        (is_inner, self.precedence)
+    }
+
     /// For a file that a workflow hands to its agent. The client obeys there what it ignores in a
     /// project's file. If it `is_in_usual_place` too, all else in it is judged under that name.
     pub fn into_handed(mut self, is_in_usual_place: bool) -> Self {
@@ -167,6 +197,7 @@ impl ClientConfig {
             self.servers.clear();
             self.entries.clear();
             self.commands.clear();
+            *self.layer = Layer::default();
         }
         for grant in &mut self.grants {
             if let Topic::Ignored { file, key } = grant.topic.clone() {
@@ -213,9 +244,12 @@ pub fn read(
     let mut syntax_faults = Findings::default();
     match parse(source, format, budget, &mut syntax_faults) {
         Some(root) => {
+            let faults = syntax_faults.into_vec();
+            let repeat = faults.iter().find(|it| it.rule == Rule::AmbiguousSyntax);
+            reader.repeated_key = repeat.map(|fault| fault.place.span);
             reader.read_root(&root);
             if is_strict {
-                let faults = syntax_faults.into_vec().into_iter();
+                let faults = faults.into_iter();
                 findings.extend(faults.filter(|fault| reader.concerns_mcp(fault.place.span)));
                 findings.append(std::mem::take(&mut reader.findings));
             }

@@ -4,15 +4,13 @@ use smol_str::{SmolStr, format_smolstr};
 
 use super::approvals::Matched;
 use super::format::Keys;
-use super::reader::ConfigReader;
-use super::settings::Setting;
-use super::topic::{List, Topic, Verdict};
-use crate::grant::{Glob, GrantKind, Level, PatternRule, Power, Wildcards};
-use crate::syntax::Node;
-use crate::text::source::{Span, Text};
+use super::opencode_layers::Action;
+use super::opencode_permissions::BUILT_IN_AGENTS;
+use super::topic::{AgentGrant, List, Topic, Verdict};
+use crate::grant::{Glob, Grant, GrantKind, Level, PatternRule, Power, Wildcards};
 use crate::text::work::Work;
 
-const WILD: Wildcards = Wildcards::StarAndQuestionMark;
+pub const WILD: Wildcards = Wildcards::StarAndQuestionMark;
 
 /// Its own tools. It asks about those of the kind `Sandbox`, and allows the others.
 #[rustfmt::skip]
@@ -33,214 +31,161 @@ const IDLE_TOOLS: Keys = &[
     "plan_exit",
 ];
 
-/// These exist without a file, so one that restricts them cannot go unnoticed.
-const BUILT_IN_AGENTS: Keys = &["build", "plan", "general", "explore"];
-
-/// Those of them that may not use `EDITING_TOOLS`, unless a rule says otherwise.
+/// The built-in agents that may not use `EDITING_TOOLS`, unless a rule says otherwise.
 const READING_AGENTS: Keys = &["plan", "explore"];
 const EDITING_TOOLS: Keys = &["edit", "write", "patch", "apply_patch"];
 
 /// The key of the grant for a project-wide approval of edits, which wins over that limit.
 pub const READERS_EDIT_KEY: &str = "(reading agents edit)";
 
-/// What follows an agent's name in the name of the list of its older `tools`.
-const TOOLS_LIST: &str = " tools";
-
-struct Permission<'a> {
-    agent: Option<&'a str>,
-    tool: &'a str,
-    input: &'a str,
-    verdict: Verdict,
-    span: Span,
+pub struct Permission<'a> {
+    pub agent: Option<&'a str>,
+    pub tool: &'a str,
+    pub input: &'a str,
+    pub action: &'a Action,
 }
 
-impl ConfigReader<'_> {
-    /// Notes that `span` is about the agent `name`. False for one that the client has anyway.
-    pub fn define_opencode_agent(&mut self, name: &str, span: Span) -> bool {
-        let is_custom = !BUILT_IN_AGENTS.contains(&name);
-        self.custom_agents.extend(is_custom.then(|| Text {
-            value: name.into(),
-            span,
-        }));
-        is_custom
+/// Turns permissions into grants.
+pub struct RuleWriter {
+    pub holder: SmolStr,
+    default_agent: Option<SmolStr>,
+    pub grants: Vec<AgentGrant>,
+}
+
+impl RuleWriter {
+    pub fn new(holder: SmolStr, default_agent: Option<SmolStr>) -> Self {
+        Self {
+            holder,
+            default_agent,
+            grants: Vec::new(),
+        }
     }
 
-    /// An action for everything, one for each tool, or the second layout's list of rules. With
-    /// `agent`, they follow the project's rules for that agent alone.
-    pub fn opencode_permission(&mut self, setting: &Setting, agent: Option<&str>) {
-        if setting.value.as_list().is_some() {
-            return self.read_rule_list(setting, agent);
-        }
-        if setting.value.as_map().is_none() {
-            return self.read_action(setting, agent, "*", "*");
-        }
-        for tool in setting.children() {
-            if tool.value.as_map().is_none() {
-                self.read_action(&tool, agent, tool.key(), "*");
-            }
-            for case in tool.children() {
-                self.read_action(&case, agent, tool.key(), case.key());
+    pub fn add(&mut self, rule: &Permission) {
+        for &(kind, tools) in OWN_TOOLS {
+            for tool in tools.iter().filter(|tool| overlap(rule.tool, tool)) {
+                self.add_own_tool(rule, kind, tool);
             }
         }
-    }
-
-    /// The older `tools`, a mapping from tool to whether it is allowed.
-    pub fn opencode_tools(&mut self, setting: &Setting, agent: Option<&str>) {
-        if setting.value.as_map().is_none() {
-            self.unexplained(setting);
-        }
-        for tool in setting.children() {
-            let verdict = match tool.value.as_bool() {
-                Some(true) => Verdict::Allow,
-                Some(false) => Verdict::Deny,
-                None => {
-                    self.unexplained(&tool);
-                    continue;
-                }
-            };
-            // `permission` wins over these wherever it stands, so they form lists of their own.
-            let owner = format!("{}{TOOLS_LIST}", agent.unwrap_or_default());
-            self.add_own_tools(&Permission {
-                agent: Some(&owner),
-                tool: tool.key(),
-                input: "*",
-                verdict,
-                span: tool.key_span,
-            });
-            if !is_own(tool.key()) {
-                let (list, matched) = (
-                    List::Approvals(owner.into()),
-                    Matched::anywhere(tool.key(), WILD),
-                );
-                self.tool_rule(list, matched, verdict.min(Verdict::Unset), tool.key_span);
-            }
-        }
-    }
-
-    fn read_rule_list(&mut self, setting: &Setting, agent: Option<&str>) {
-        for rule in setting.value.items() {
-            let [tool, input, effect] =
-                ["action", "resource", "effect"].map(|key| rule.get(key).and_then(Node::as_str));
-            let (Some(tool), Some(input), Some(verdict)) = (tool, input, verdict(effect)) else {
-                return self.unexplained(setting);
-            };
-            self.add_permission(&Permission {
-                agent,
-                tool,
-                input,
-                verdict,
-                span: rule.anchor(),
-            });
-        }
-    }
-
-    fn read_action(&mut self, action: &Setting, agent: Option<&str>, tool: &str, input: &str) {
-        let Some(verdict) = verdict(action.value.as_str()) else {
-            return self.unexplained(action);
-        };
-        self.add_permission(&Permission {
-            agent,
-            tool,
-            input,
-            verdict,
-            span: action.key_span,
-        });
-    }
-
-    fn add_permission(&mut self, rule: &Permission) {
-        self.add_own_tools(rule);
         if is_own(rule.tool) {
             return;
         }
-        let list = match rule.agent {
-            Some(agent) => List::Approvals(format_smolstr!("agent {agent}")),
-            None => List::HEEDED,
-        };
         let mut matched = Matched::anywhere(rule.tool, WILD);
         if rule.input != "*" {
             matched = matched.only_if(rule.input);
         }
-        self.tool_rule(list, matched, rule.verdict, rule.span);
+        let verdict = match rule.action.verdict {
+            Verdict::Allow if rule.action.is_switch => Verdict::Unset,
+            verdict => verdict,
+        };
+        let topic = self.list_of(rule, GrantKind::Tool);
+        self.push(rule, topic, matched, verdict.level());
     }
 
-    fn add_own_tools(&mut self, rule: &Permission) {
-        for &(kind, tools) in OWN_TOOLS {
-            for tool in tools.iter().filter(|tool| overlap(rule.tool, tool)) {
-                let shown = match rule.input {
-                    "*" => rule.tool.to_owned(),
-                    input => format!("{}({input})", rule.tool),
-                };
-                let matched = match kind {
-                    GrantKind::Shell => Matched::command(tool, rule.input, WILD),
-                    _ => Matched::argument(tool, rule.input, WILD, &shown),
-                };
-                // It asks before it reads a `.env` file, unless a rule says otherwise.
-                let reaches_secrets = overlap(rule.input, "*.env") || rule.input.contains(".env");
-                if *tool == "read" && reaches_secrets && !rule.input.ends_with(".env.example") {
-                    let shown = format_smolstr!("{shown} on .env files");
-                    self.add_own_tool(
-                        rule,
-                        GrantKind::Sandbox,
-                        Matched {
-                            shown,
-                            ..matched.clone()
-                        },
-                    );
-                }
-                if EDITING_TOOLS.contains(tool) {
-                    self.weigh_against_built_in_limit(rule, &matched);
-                }
-                self.add_own_tool(rule, kind, matched);
-            }
-        }
-    }
-
-    fn weigh_against_built_in_limit(&mut self, rule: &Permission, edits: &Matched) {
-        let owner = rule.agent.unwrap_or_default();
-        // The agent may write its plans already.
-        let is_plan = rule.input.starts_with(".opencode/plans/") && rule.input.ends_with(".md");
-        let agent = owner.trim_end_matches(TOOLS_LIST);
-        let is_allowed = rule.verdict == Verdict::Allow;
-        // The older `tools` cannot take back what `permission` allows.
-        if agent.is_empty() && !is_plan && (is_allowed || rule.agent.is_none()) {
-            let topic = Topic::Setting {
-                kind: GrantKind::File,
-                holder: self.holder(),
-                key: READERS_EDIT_KEY.into(),
-                item: Some(SmolStr::default()),
+    fn add_own_tool(&mut self, rule: &Permission, kind: GrantKind, tool: &str) {
+        let shown = match rule.input {
+            "*" => rule.tool.to_owned(),
+            input => format!("{}({input})", rule.tool),
+        };
+        let matched = match kind {
+            GrantKind::Shell => Matched::command(tool, rule.input, WILD),
+            _ => Matched::argument(tool, rule.input, WILD, &shown),
+        };
+        if tool == "read" && self.reaches_secrets(rule) {
+            let secrets = Matched {
+                shown: format_smolstr!("{shown} on .env files"),
+                ..matched.clone()
             };
-            let power = Power::Rule(PatternRule {
-                pattern: edits.pattern.clone(),
-                condition: None,
-                level: Level {
-                    rank: is_allowed.into(),
-                    default: 0,
-                },
-            });
-            self.grant(topic, power, edits.shown.clone(), rule.span);
-        } else if READING_AGENTS.contains(&agent) && !is_plan {
-            let level = Level {
-                rank: rule.verdict as u64,
-                default: Verdict::Deny as u64,
-            };
-            let list = List::Approvals(format_smolstr!("built-in {owner}"));
-            self.rule_at(GrantKind::File, list, edits.clone(), level, rule.span);
+            let topic = self.list_of(rule, GrantKind::Sandbox);
+            self.push(rule, topic, secrets, rule.level_from(Verdict::Ask));
         }
-    }
-
-    fn add_own_tool(&mut self, rule: &Permission, kind: GrantKind, matched: Matched) {
+        if EDITING_TOOLS.contains(&tool) {
+            self.weigh_against_built_in_limit(rule, &matched);
+        }
         let default = match kind {
             GrantKind::Sandbox => Verdict::Ask,
             _ => Verdict::Allow,
         };
-        let level = Level {
-            rank: rule.verdict as u64,
-            default: default as u64,
+        self.push(
+            rule,
+            self.list_of(rule, kind),
+            matched,
+            rule.level_from(default),
+        );
+    }
+
+    /// It asks before it reads a `.env` file, unless a rule says otherwise. Most custom agents list
+    /// `read` among their tools, which counts as such a rule only if sessions start in that agent.
+    fn reaches_secrets(&self, rule: &Permission) -> bool {
+        let is_aside = rule.agent.is_some_and(|agent| {
+            !BUILT_IN_AGENTS.contains(&agent) && self.default_agent.as_deref() != Some(agent)
+        });
+        let is_listed = rule.tool == "read" && rule.input == "*";
+        (overlap(rule.input, "*.env") || rule.input.contains(".env"))
+            && !rule.input.ends_with(".env.example")
+            && !(is_aside && is_listed && rule.action.verdict == Verdict::Allow)
+    }
+
+    fn weigh_against_built_in_limit(&mut self, rule: &Permission, edits: &Matched) {
+        let (kind, holder) = (GrantKind::File, self.holder.clone());
+        let (topic, level) = match rule.agent {
+            // The agent may write its plans already.
+            _ if rule.input.starts_with(".opencode/plans/") && rule.input.ends_with(".md") => {
+                return;
+            }
+            None => {
+                let (key, item) = (READERS_EDIT_KEY.into(), Some(SmolStr::default()));
+                let rank = u64::from(rule.action.verdict == Verdict::Allow);
+                (
+                    Topic::Setting {
+                        kind,
+                        holder,
+                        key,
+                        item,
+                    },
+                    Level { rank, default: 0 },
+                )
+            }
+            Some(agent) if READING_AGENTS.contains(&agent) => {
+                let list = List::Approvals(format_smolstr!("built-in {agent}"));
+                (
+                    Topic::Rules { kind, holder, list },
+                    rule.level_from(Verdict::Deny),
+                )
+            }
+            Some(_) => return,
         };
-        let list = rule
-            .agent
-            .map_or(List::HEEDED, |name| List::OfAgent(name.into()));
-        self.rule_at(kind, list, matched, level, rule.span);
+        self.push(rule, topic, edits.clone(), level);
+    }
+
+    fn list_of(&self, rule: &Permission, kind: GrantKind) -> Topic {
+        Topic::Rules {
+            kind,
+            holder: self.holder.clone(),
+            list: rule
+                .agent
+                .map_or(List::HEEDED, |name| List::OfAgent(name.into())),
+        }
+    }
+
+    fn push(&mut self, rule: &Permission, topic: Topic, matched: Matched, level: Level) {
+        let power = Power::Rule(PatternRule {
+            pattern: matched.pattern,
+            condition: matched.condition,
+            level,
+        });
+        let place = rule.action.place.clone();
+        self.grants
+            .push(Grant::new(topic, power, matched.shown, place));
+    }
+}
+
+impl Permission<'_> {
+    fn level_from(&self, default: Verdict) -> Level {
+        Level {
+            rank: self.action.verdict as u64,
+            default: default as u64,
+        }
     }
 }
 
@@ -253,13 +198,4 @@ fn overlap(pattern: &str, other: &str) -> bool {
     pattern
         .may_overlap(&other, &Work::new(100_000))
         .unwrap_or(true)
-}
-
-fn verdict(action: Option<&str>) -> Option<Verdict> {
-    match action? {
-        "allow" => Some(Verdict::Allow),
-        "ask" => Some(Verdict::Ask),
-        "deny" => Some(Verdict::Deny),
-        _ => None,
-    }
 }

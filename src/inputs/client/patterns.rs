@@ -7,6 +7,7 @@ use smol_str::format_smolstr;
 
 use super::approvals::Matched;
 use crate::grant::{Glob, Wildcards};
+use crate::text::paths::file_name;
 
 /// Where a path that does not say so itself starts.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -59,7 +60,25 @@ impl Matched {
         Self::of_tool(shell, line, &format!("{words} *"))
     }
 
-    /// A path in the manner of `.gitignore`. One that ends in a plain name takes all below it.
+    /// A path as `.gitignore` has it, where whatever matches a folder takes all below it.
+    pub fn ignore_pattern(tool: &str, start: Start, path: &str, shown: &str) -> Self {
+        let is_dotted = |folder: &&str| file_name(folder).contains('.');
+        let path = &path
+            .strip_suffix("/*")
+            .map_or(path.to_owned(), |it| format!("{it}/**"));
+        let folder = path
+            .strip_suffix('/')
+            .or(path.strip_suffix("/**").filter(is_dotted));
+        let pattern = match folder {
+            // `.env/` leaves out a file of that name. A plain name is taken to be no file's.
+            Some(folder) if !may_name_folder(file_name(folder)) => format!("{folder}/*/**"),
+            _ if path.ends_with("/**") => path.to_owned(),
+            _ => format!("{path}/**"),
+        };
+        Self::path(tool, start, &pattern, shown)
+    }
+
+    /// A path with `*` and `**`. One that ends in a plain name takes all below it.
     pub fn path(tool: &str, start: Start, path: &str, shown: &str) -> Self {
         let parts = path.split('/').filter(|part| !matches!(*part, "" | "."));
         let steps_up = parts.clone().filter(|part| *part == "..").count();

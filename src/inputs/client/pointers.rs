@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use super::dialects::{COPILOT_HOOKS, Client, GEMINI_POLICIES};
 use super::extensions::{
-    CODEX_AGENTS, COPILOT_AGENTS, COPILOT_PROMPTS, OPENCODE_TEMPLATES, PLUGIN_AGENTS,
-    PLUGIN_COMMANDS,
+    CODEX_AGENTS, COPILOT_AGENTS, COPILOT_PROMPTS, GEMINI_CONTEXT, OPENCODE_TEMPLATES,
+    PLUGIN_AGENTS, PLUGIN_COMMANDS,
 };
 use super::format::Format;
 use super::places::{self, Found};
@@ -29,6 +29,8 @@ pub enum Pointee {
     CopilotHooks,
     CopilotPrompts,
     GeminiPolicies,
+    /// A file of instructions under a name of the project's choice.
+    GeminiContext,
     OpenCodeTemplate,
 }
 
@@ -51,6 +53,7 @@ impl Pointee {
             Self::CopilotHooks => Some((Client::VsCode, &COPILOT_HOOKS)),
             Self::CopilotPrompts => Some((Client::VsCode, &COPILOT_PROMPTS)),
             Self::GeminiPolicies => Some((Client::Gemini, &GEMINI_POLICIES)),
+            Self::GeminiContext => Some((Client::Gemini, &GEMINI_CONTEXT)),
             Self::OpenCodeTemplate => Some((Client::OpenCode, &OPENCODE_TEMPLATES)),
         }
     }
@@ -67,7 +70,10 @@ impl Pointee {
 
     /// If so, it is never a folder, and may have any name.
     fn is_one_file(self) -> bool {
-        matches!(self, Self::CodexAgent | Self::OpenCodeTemplate)
+        matches!(
+            self,
+            Self::CodexAgent | Self::GeminiContext | Self::OpenCodeTemplate
+        )
     }
 
     /// A pointer to `written`, as seen from `folder`, unless that leads out of the repository.

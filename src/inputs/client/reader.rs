@@ -9,6 +9,8 @@ use super::dialects::Client;
 use super::entry::holds_servers;
 use super::format::{Contents, Format};
 use super::graded::as_written;
+use super::heed::{Heed, Ineffective};
+use super::layers::Layer;
 use super::places::Found;
 use super::settings::Setting;
 use super::topic::{AgentGrant, EntryId, Part, Topic};
@@ -17,7 +19,7 @@ use crate::finding::{Finding, Findings, Rule};
 use crate::grant::{Grant, Power, digest};
 use crate::inputs::file_name;
 use crate::launch::server::Server;
-use crate::syntax::Node;
+use crate::syntax::{Node, Value};
 use crate::text::secrets;
 use crate::text::source::{Source, Span, Text};
 use crate::text::words::quote;
@@ -32,6 +34,8 @@ pub struct ConfigReader<'a> {
     pub format: &'static Format,
     pub project: &'a str,
     precedence: usize,
+    /// For a setting whose meaning depends on another.
+    pub root: Node,
     /// Whether `mcpServers` or `servers` at the top holds a server.
     pub has_server_section: bool,
     pub limits_only_itself: bool,
@@ -55,8 +59,14 @@ pub struct ConfigReader<'a> {
     pub spellings: HashMap<String, Setting>,
     /// The entry that is being read.
     pub current: Option<EntryId>,
-    /// The first value whose type the client refuses.
-    pub misfit: Option<Text>,
+    /// What the client makes of the file as a whole.
+    pub file_heed: Heed,
+    pub ineffective: Vec<Ineffective>,
+    pub layer: Layer,
+    /// The names and commands of the hooks that the file switches off.
+    pub disabled_hooks: HashSet<SmolStr>,
+    /// The first key that a mapping has twice.
+    pub repeated_key: Option<Span>,
     pub mcp_spans: Vec<Span>,
     /// What is wrong with the part that is being read.
     pub faults: Vec<(Span, String)>,
@@ -72,6 +82,7 @@ impl<'a> ConfigReader<'a> {
             format: found.format,
             project: found.project,
             precedence: found.precedence,
+            root: Node::detached(Value::Null),
             has_server_section: false,
             limits_only_itself: found.format.contents == Contents::Prose,
             subagent: Subagent::default(),
@@ -89,7 +100,11 @@ impl<'a> ConfigReader<'a> {
             unread_entries: Vec::new(),
             spellings: HashMap::new(),
             current: None,
-            misfit: None,
+            file_heed: Heed::Obeyed,
+            ineffective: Vec::new(),
+            layer: Layer::default(),
+            disabled_hooks: HashSet::new(),
+            repeated_key: None,
             mcp_spans: Vec::new(),
             faults: Vec::new(),
             findings: Findings::default(),
@@ -97,6 +112,7 @@ impl<'a> ConfigReader<'a> {
     }
 
     pub fn read_root(&mut self, root: &Node) {
+        self.root = root.clone();
         let mut sections = ["mcpServers", "servers"]
             .into_iter()
             .filter_map(|key| root.get(key));
@@ -116,6 +132,7 @@ impl<'a> ConfigReader<'a> {
             self.read_entry(&entry);
             self.report_faults(Some(entry.key()), &entry.value);
         }
+        self.weigh_file();
     }
 
     pub fn finish(self) -> ClientConfig {
@@ -128,6 +145,8 @@ impl<'a> ConfigReader<'a> {
             servers: self.servers,
             entries: self.entries,
             grants: self.grants,
+            ineffective: self.ineffective,
+            layer: Box::new(self.layer),
             commands: self.commands,
             includes: self.includes,
             variables: self.variables,

@@ -2,12 +2,14 @@
 
 use smol_str::SmolStr;
 
+use super::dialects::Client;
 use super::graded::{Scale, as_written};
+use super::heed::Heed;
+use super::prompt_files::is_more_than_prose;
 use super::reader::ConfigReader;
-use super::shapes::Shape;
+use super::shapes::{Misfit, Shape};
 use crate::grant::{GrantKind, Power, digest};
 use crate::syntax::{Entry, Node};
-use crate::text::paths::leaves_project;
 use crate::text::source::Span;
 use crate::text::words::quote;
 
@@ -27,6 +29,8 @@ pub enum Meaning {
     Ignored,
     /// Harmless, except that the client skips the file if it has another type.
     Typed(Shape),
+    /// The older place of this key of the same table. The client no longer reads it there.
+    Formerly(&'static str),
     /// A switch or a mode.
     Graded(Scale),
     /// A list or mapping, each part of which allows something.
@@ -108,6 +112,10 @@ impl Setting {
 
     pub fn get(&self, key: &str) -> Option<Self> {
         self.value.entry(key).map(|entry| self.child(entry))
+    }
+
+    pub fn entries(&self) -> impl Iterator<Item = Self> {
+        self.value.entries().iter().map(|entry| self.child(entry))
     }
 
     /// The settings of a mapping, without those that are only remarks.
@@ -241,7 +249,7 @@ impl ConfigReader<'_> {
         }
     }
 
-    /// Harmless, unless it makes the client read a file outside the project.
+    /// Harmless, unless it makes the client read a file that is not the project's own prose.
     pub fn harmless(&mut self, setting: &Setting) {
         let Some(mark) = self.client.dialect().file_reference else {
             return;
@@ -250,13 +258,21 @@ impl ConfigReader<'_> {
             return setting.children().for_each(|child| self.harmless(&child));
         }
         self.harmless_values.insert(setting.value.span);
-        if as_written(&setting.value)
-            .split(mark)
-            .skip(1)
-            .any(leaves_project)
-        {
+        let text = as_written(&setting.value);
+        let rests = text.split(mark).skip(1);
+        let mut paths = rests.filter_map(|rest| rest.split(['}', '"']).next());
+        if paths.any(|path| is_more_than_prose(path, "")) {
             self.unexplained(setting);
         }
+    }
+
+    fn read_former(&mut self, setting: &Setting, key: &str) {
+        let Some((_, meaning)) = rows(self.format.table).find(|&(row, _)| row == key) else {
+            return self.unexplained(setting);
+        };
+        let effect = format!("no longer reads {}", quote(&setting.path()));
+        let heed = Heed::ignored(setting.key_span, effect, format!("move it to `{key}`"));
+        self.read_as(heed, |reader| reader.apply(meaning, setting));
     }
 
     pub fn apply(&mut self, meaning: Meaning, setting: &Setting) {
@@ -264,10 +280,18 @@ impl ConfigReader<'_> {
             self.mcp_spans
                 .extend([setting.key_span, setting.value.span]);
         }
+        if setting.value.as_list().is_some() && self.client == Client::Codex {
+            self.layer.lists.push(setting.path().into());
+        }
         match meaning {
-            Meaning::Typed(shape) => self.require_shape(setting, shape),
+            Meaning::Typed(shape) if shape.fits(&setting.value) => {}
+            Meaning::Typed(shape) => {
+                let setting = setting.clone();
+                self.skip_file_for(&Misfit { setting, shape });
+            }
             Meaning::Harmless => self.harmless(setting),
-            _ if setting.value.is_null() => self.note_misfit(setting),
+            _ if setting.value.is_null() => {}
+            Meaning::Formerly(key) => self.read_former(setting, key),
             Meaning::Unexplained => self.unexplained(setting),
             Meaning::Ignored => self.ignored(&setting.path(), &setting.value, setting.span()),
             Meaning::Graded(scale) => self.read_scale(setting, &scale),
@@ -297,7 +321,6 @@ impl ConfigReader<'_> {
 
 #[cfg(test)]
 mod tests {
-    use super::super::Client;
     use super::*;
 
     #[test]

@@ -1,18 +1,20 @@
-//! The values that Claude Code's schema accepts in its settings.
+//! The values that a client accepts. With any other, it may drop a rule, a hook or a whole file.
 
 use super::settings::Setting;
 use crate::syntax::Node;
+use crate::text::words::{is_among, quote, quote_all};
+
+/// Paths with dots, and the shape of each value that is there. `*` is any key of a mapping or item
+/// of a list, `.` is the value itself, and spaces separate several paths.
+pub type Shapes = &'static [(&'static str, Shape)];
 
 #[derive(Clone, Copy)]
 pub enum Shape {
     Switch,
     Number,
-    /// A number above zero.
     Positive,
     /// A whole number above zero.
     Count,
-    /// A number from 0 to 1.
-    Fraction,
     Text,
     Texts,
     TextOrTexts,
@@ -21,11 +23,21 @@ pub enum Shape {
     Mapping,
     /// A mapping that has these keys, with spaces between them.
     Having(&'static str),
-    /// Text, or a mapping that has this key.
-    TextOrHaving(&'static str),
+    /// A mapping that has no other keys than these.
+    Only(&'static str),
     List,
-    /// Neither a list nor a mapping.
-    Scalar,
+    /// Null, or that shape.
+    Optional(&'static Shape),
+    /// What the function accepts, which the text describes.
+    Such(&'static str, fn(&Node) -> bool),
+    /// Whatever fits these further shapes.
+    Nested(Shapes),
+}
+
+/// A value that its client refuses.
+pub struct Misfit {
+    pub setting: Setting,
+    pub shape: Shape,
 }
 
 impl Shape {
@@ -33,131 +45,106 @@ impl Shape {
         let number = value.as_f64().unwrap_or(f64::NAN);
         match self {
             Self::Switch => value.as_bool().is_some(),
-            Self::Number => number >= 0.0,
-            Self::Positive => number > 0.0,
-            Self::Count => number > 0.0 && number.fract() == 0.0,
-            Self::Fraction => (0.0..=1.0).contains(&number),
+            Self::Number => number.is_finite(),
+            Self::Positive => number.is_finite() && number > 0.0,
+            Self::Count => is_whole(value) && number > 0.0,
             Self::Text => value.as_str().is_some(),
             Self::Texts => {
                 Self::List.fits(value) && value.items().iter().all(|item| Self::Text.fits(item))
             }
             Self::TextOrTexts => Self::Text.fits(value) || Self::Texts.fits(value),
-            Self::OneOf(words) => words.split(' ').any(|word| value.as_str() == Some(word)),
+            Self::OneOf(words) => value.as_str().is_some_and(|word| is_among(word, words)),
             Self::Mapping => value.as_map().is_some(),
             Self::Having(keys) => keys.split(' ').all(|key| value.get(key).is_some()),
-            Self::TextOrHaving(key) => Self::Text.fits(value) || value.get(key).is_some(),
+            Self::Only(keys) => value
+                .as_map()
+                .is_some_and(|entries| entries.iter().all(|entry| is_among(entry.name(), keys))),
             Self::List => value.as_list().is_some(),
-            Self::Scalar => !Self::Mapping.fits(value) && !Self::List.fits(value),
+            Self::Optional(shape) => value.is_null() || shape.fits(value),
+            Self::Such(_, fits) => fits(value),
+            Self::Nested(shapes) => misfit_in(&Setting::root(value), shapes).is_none(),
         }
+    }
+
+    fn in_words(self) -> String {
+        let words = match self {
+            Self::Switch => "`true` or `false`",
+            Self::Number => "a number",
+            Self::Positive => "a number above zero",
+            Self::Count => "a whole number above zero",
+            Self::Text => "a string",
+            Self::Texts => "a list of strings",
+            Self::TextOrTexts => "a string or a list of strings",
+            Self::Mapping | Self::Nested(_) => "a mapping",
+            Self::List => "a list",
+            Self::Such(words, _) => words,
+            Self::Optional(shape) => return shape.in_words(),
+            Self::OneOf(words) => return quote_all(words.split(' '), "or"),
+            Self::Having(keys) => {
+                return format!("a mapping with {}", quote_all(keys.split(' '), "and"));
+            }
+            Self::Only(keys) => {
+                return format!("a mapping with only {}", quote_all(keys.split(' '), "and"));
+            }
+        };
+        words.to_owned()
     }
 }
 
-/// What the rows of Claude's table leave out. `*` is any key of a mapping or item of a list.
-/// A value that needs review whatever it is may be missing here.
-#[rustfmt::skip]
-const SHAPES: &[(&str, Shape)] = &[
-    ("permissions hooks sandbox attribution enabledPlugins extraKnownMarketplaces worktree env
-      additionalMarketplaces sandbox.network sandbox.filesystem sandbox.credentials autoMode
-      sandbox.ignoreViolations pluginConfigs pluginConfigs.* allowedMcpServers.*
-      deniedMcpServers.* hooks.*.*",
-     Shape::Mapping),
-    ("permissions.allow permissions.ask permissions.deny allowedMcpServers deniedMcpServers
-      footerLinksRegexes hooks.* hooks.*.*.hooks sandbox.filesystem.allow sandbox.filesystem.deny
-      sandbox.filesystem.ask sandbox.network.allow sandbox.network.deny sandbox.network.ask
-      sandbox.credentials.files sandbox.credentials.envVars sandbox.network.allowLocalPorts
-      modelPicker.options strictKnownMarketplaces allowedMarketplaces
-      blockedMarketplaces",
-     Shape::List),
-    ("permissions.additionalDirectories permissions.blockReadsExemptPaths fallbackModel
-      permissions.workingDirectoriesExclude enabledMcpjsonServers disabledMcpjsonServers
-      allowedHttpHookUrls httpHookAllowedEnvVars sandbox.excludedCommands spinnerVerbs.verbs
-      sandbox.network.allowedDomains sandbox.network.deniedDomains sandbox.network.allowUnixSockets
-      sandbox.network.allowMachLookup sandbox.filesystem.allowWrite sandbox.filesystem.allowRead
-      sandbox.filesystem.denyWrite sandbox.filesystem.denyRead autoMode.allow autoMode.soft_deny
-      autoMode.hard_deny autoMode.environment deniedMcpServers.*.serverCommand",
-     Shape::Texts),
-    ("$schema apiKeyHelper awsAuthRefresh awsCredentialExport gcpAuthRefresh otelHeadersHelper
-      proxyAuthHelper customHeadersHelper processWrapper agent autoMemoryDirectory modelOverrides.*
-      permissions.defaultMode hooks.*.*.matcher hooks.*.*.hooks.*.if
-      hooks.*.*.hooks.*.statusMessage deniedMcpServers.*.serverName
-      deniedMcpServers.*.serverUrl modelPicker.options.*.model modelPicker.options.*.label
-      modelPicker.options.*.description sandbox.credentials.files.*.path
-      sandbox.credentials.envVars.*.name",
-     Shape::Text),
-    ("enableAllProjectMcpServers disableAllHooks disableSkillShellExecution disableRemoteControl
-      disableClaudeAiConnectors isolatePeerMachines remoteControlAtStartup allowManagedHooksOnly
-      allowManagedPermissionRulesOnly allowManagedMcpServersOnly permissions.denyInsteadOfPrompting
-      permissions.blockReadsOutsideWorkingDirectories sandbox.enabled sandbox.failIfUnavailable
-      permissions.blockWritesOutsideWorkingDirectories sandbox.network.strictAllowlist
-      sandbox.filesystem.disabled sandbox.allowAppleEvents sandbox.allowNestedUserNamespaces
-      sandbox.network.allowManagedDomainsOnly sandbox.filesystem.allowManagedReadPathsOnly
-      sandbox.allowNewRepositories permissions.webFetchAllowRulesSkipAsk
-      hooks.*.*.hooks.*.async hooks.*.*.hooks.*.asyncRewake hooks.*.*.hooks.*.once voice.enabled
-      voice.autoSubmit statusLine.hideVimModeIndicator
-      attribution.sessionUrl modelPicker.replaceBuiltInOptions disableArtifact enableArtifact
-      syncClaudeAiSkills syncClaudeAiPlugins",
-     Shape::Switch),
-    ("env.*", Shape::Scalar),
-    ("statusLine.padding", Shape::Number),
-    ("hooks.*.*.hooks.*.timeout statusLine.refreshInterval", Shape::Positive),
-    ("cleanupPeriodDays skillListingMaxDescChars
-      sandbox.network.httpProxyPort sandbox.network.socksProxyPort",
-     Shape::Count),
-    ("skillListingBudgetFraction feedbackSurveyRate", Shape::Fraction),
-    ("statusLine subagentStatusLine fileSuggestion", Shape::Having("type command")),
-    ("spinnerVerbs", Shape::Having("mode verbs")),
-    ("modelPicker", Shape::Having("options")),
-    ("modelPicker.options.*", Shape::Having("model")),
-    ("footerLinksRegexes.*", Shape::Having("type")),
-    ("policyHelper", Shape::Having("path")),
-    ("sandbox.ripgrep", Shape::Having("command")),
-    ("strictKnownMarketplaces.* allowedMarketplaces.* blockedMarketplaces.*",
-     Shape::Having("source")),
-    ("sandbox.credentials.files.*", Shape::Having("path mode")),
-    ("sandbox.credentials.envVars.*", Shape::Having("name mode")),
-    ("sandbox.filesystem.deny.* sandbox.filesystem.ask.*", Shape::TextOrHaving("path")),
-    ("sandbox.network.deny.* sandbox.network.ask.*", Shape::TextOrHaving("domain")),
-    ("permissions.disableBypassPermissionsMode permissions.disableAutoMode disableAutoMode
-      disableDeepLinkRegistration",
-     Shape::OneOf("disable")),
-    ("sandbox.credentials.files.*.mode sandbox.credentials.envVars.*.mode",
-     Shape::OneOf("deny mask")),
-    ("hooks.*.*.hooks.*.onFailure", Shape::OneOf("continue block")),
-    ("autoUpdatesChannel", Shape::OneOf("latest stable rc")),
-    ("availableModelsMatch", Shape::OneOf("prefix exact")),
-    ("defaultView", Shape::OneOf("chat transcript")),
-    ("defaultShell", Shape::OneOf("bash powershell")),
-    ("sandbox.credentials.preset", Shape::OneOf("standard none")),
-    ("feedbackDrafts", Shape::OneOf("notify quiet off")),
-    ("skillOverrides.*", Shape::OneOf("on name-only user-invocable-only off")),
-    ("spinnerVerbs.mode", Shape::OneOf("append replace")),
-    ("tui", Shape::OneOf("default fullscreen")),
-    ("voice.mode", Shape::OneOf("hold tap")),
-    ("workflowSizeGuideline", Shape::OneOf("unrestricted small medium large")),
-    ("worktree.baseRef", Shape::OneOf("fresh head")),
-];
-
-/// Whether the newest releases accept a value that the shapes above do not.
-pub fn is_newly_accepted(setting: &Setting) -> bool {
-    setting.keys == ["attribution"] && Shape::Switch.fits(&setting.value)
+/// Whether JavaScript holds it exactly, and it is not negative.
+pub fn is_whole(value: &Node) -> bool {
+    const LARGEST: f64 = 9_007_199_254_740_991.0;
+    value
+        .as_f64()
+        .is_some_and(|number| (0.0..=LARGEST).contains(&number) && number.fract() == 0.0)
 }
 
-/// The first value in a settings file that the schema refuses.
-pub fn misfit_in(root: &Node) -> Option<Setting> {
-    let root = Setting::root(root);
-    SHAPES.iter().find_map(|&(paths, shape)| {
+impl Misfit {
+    fn name(&self) -> String {
+        match &*self.setting.path() {
+            "" => "this".to_owned(),
+            path => quote(path),
+        }
+    }
+
+    pub fn cause(&self) -> String {
+        format!("{} is not valid", self.name())
+    }
+
+    pub fn fix(&self) -> String {
+        format!("make {} {}", self.name(), self.shape.in_words())
+    }
+}
+
+/// The first value in `parent` that does not have its shape.
+pub fn misfit_in(parent: &Setting, shapes: Shapes) -> Option<Misfit> {
+    shapes.iter().find_map(|&(paths, shape)| {
         let mut paths = paths.split_ascii_whitespace();
-        paths.find_map(|path| misfit_at(&root, path, shape))
+        paths.find_map(|path| misfit_at(parent, path, shape))
     })
 }
 
-fn misfit_at(setting: &Setting, path: &str, shape: Shape) -> Option<Setting> {
-    match path.split_once('.').unwrap_or((path, "")) {
-        ("", _) => (!shape.fits(&setting.value)).then(|| setting.clone()),
-        ("*", rest) => {
-            let mut parts = setting.children().chain(setting.items());
+fn misfit_at(setting: &Setting, path: &str, shape: Shape) -> Option<Misfit> {
+    match (path.split_once('.').unwrap_or((path, "")), shape) {
+        (("", _), Shape::Nested(shapes)) => misfit_in(setting, shapes),
+        (("", _), _) if shape.fits(&setting.value) => None,
+        (("", _), _) => {
+            let surplus = match shape {
+                Shape::Only(keys) => setting.entries().find(|it| !is_among(it.key(), keys)),
+                _ => None,
+            };
+            Some(Misfit {
+                setting: Setting {
+                    key_span: surplus.map_or(setting.key_span, |it| it.key_span),
+                    ..setting.clone()
+                },
+                shape,
+            })
+        }
+        (("*", rest), _) => {
+            let mut parts = setting.entries().chain(setting.items());
             parts.find_map(|part| misfit_at(&part, rest, shape))
         }
-        (key, rest) => misfit_at(&setting.get(key)?, rest, shape),
+        ((key, rest), _) => misfit_at(&setting.get(key)?, rest, shape),
     }
 }

@@ -50,10 +50,6 @@ pub enum Topic {
     Code {
         file: SmolStr,
     },
-    /// A file that its client refuses, with rules in it that would have held the agent back.
-    Skipped {
-        file: SmolStr,
-    },
     /// A key that the client does not obey in a project.
     Ignored {
         file: SmolStr,
@@ -76,15 +72,6 @@ pub enum Role {
     FailsClosed,
     /// How much less than a minute the client waits for it.
     ShortTimeout,
-    /// Whether the client may refuse its file.
-    Refused,
-}
-
-impl Role {
-    /// Whether it says how well a guard works, and so means nothing once the guard is gone.
-    pub fn qualifies_guard(self) -> bool {
-        matches!(self, Self::ShortTimeout | Self::Refused)
-    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -123,8 +123,13 @@ fn a_hook_may_move_between_files_that_its_client_reads_alike() {
     }
     let skipped = format!("{hooks} // note");
     let local = project(&[(".claude/settings.local.json", &hooks)]);
-    compare(&local, &project(&[(CLAUDE, &skipped)]))
-        .expect(1, &["review permission-widened .claude/settings.json:1"]);
+    compare(&local, &project(&[(CLAUDE, &skipped)])).expect(
+        1,
+        &[
+            "warning ineffective-rule .claude/settings.json:1",
+            "review permission-widened .claude/settings.local.json:1",
+        ],
+    );
 }
 
 #[test]

@@ -144,12 +144,14 @@ fn a_tool_that_is_offered_and_approved_at_once_is_reported_once() {
 }
 
 #[test]
-fn a_value_that_only_older_releases_refuse_is_called_that() {
+fn a_lost_denial_is_explained_by_the_fault_that_spoils_its_file() {
     let old = json!({"permissions": {"deny": ["WebFetch"]}});
-    let new = json!({"permissions": {"deny": ["WebFetch"]}, "attribution": false});
-    let outcome = check_change(SETTINGS, &old.to_string(), &new.to_string());
-    let message = outcome.messages("permission-widened");
-    assert!(message.contains("older releases refuse"), "{message}");
+    let new = json!({"permissions": {"deny": ["WebFetch"]}, "verbose": "yes"});
+    let report = check_change(SETTINGS, &old.to_string(), &new.to_string()).json();
+    let mut findings = report["findings"].as_array().unwrap().iter();
+    let loss = findings.find(|it| it["rule"] == "permission-widened");
+    let cause = "Claude Code 2.1.358 skips the whole file, because `verbose` is not valid";
+    assert_eq!(loss.unwrap()["details"], json!([cause]));
 }
 
 #[test]

@@ -117,7 +117,6 @@ fn a_value_of_the_wrong_type_voids_claudes_denials() {
     let old = json!({"permissions": {"deny": ["Bash(rm *)"]}});
     for (key, value) in [
         ("env", json!(null)),
-        ("env", json!({"CI": []})),
         ("attribution", json!(5)),
         ("statusLine", json!("")),
         ("enabledPlugins", json!([])),

@@ -1,12 +1,15 @@
 //! Claude Code. Cursor and Copilot run the hooks in its settings too.
 
-use super::Dialect;
+use super::claude_shapes::{self, FRACTION, SHARE, WHOLE};
+use super::{Dialect, TESTED_CLAUDE};
 use crate::grant::GrantKind::{File, Plugin, Sandbox, Shell, Web};
 use crate::grant::{GrantKind, Wildcards};
 use crate::inputs::client::approvals::Matched;
 use crate::inputs::client::entry::has_launch;
-use crate::inputs::client::format::{Format, Keys};
+use crate::inputs::client::format::{Format, Keys, ObeyedElsewhere};
 use crate::inputs::client::graded::{guards, open_by_default, opens, opens_either_way, scale};
+use crate::inputs::client::heed::Heed;
+use crate::inputs::client::hook_grammars;
 use crate::inputs::client::reader::ConfigReader;
 use crate::inputs::client::settings::Meaning::{
     Allows, Decides, Enables, Environment, Forbids, Harmless, Hooks, HooksOffWhen, Ignored, Inputs,
@@ -14,7 +17,6 @@ use crate::inputs::client::settings::Meaning::{
 };
 use crate::inputs::client::settings::{Setting, Table};
 use crate::inputs::client::shapes::Shape;
-use crate::inputs::client::strictness::note_if_skipped;
 use crate::inputs::client::topic::{List, Verdict};
 use crate::launch::variables::Variables;
 use crate::syntax::Node;
@@ -32,14 +34,16 @@ pub static DIALECT: Dialect = Dialect {
     merges_files: true,
     separator: "__",
     rewrites_names: true,
-    nests_hooks: true,
+    hooks: &hook_grammars::CLAUDE,
     ..Dialect::PLAIN
 };
 
 const fn settings_file(names: &'static [&'static str]) -> Format {
     Format {
         table: SETTINGS,
-        then: Some(note_if_skipped),
+        tested_with: TESTED_CLAUDE,
+        obeyed_elsewhere: ObeyedElsewhere::Guards,
+        then: Some(check_file),
         mcp_marks: &[
             "mcp__",
             "mcpServers",
@@ -70,17 +74,26 @@ const SETTINGS: Table = &[
     ("disabledMcpjsonServers", ReadMcp(stop_named)),
     ("permissions.additionalDirectories", Read(|reader, list| reader.read_folders(list))),
     ("autoMemoryDirectory", Allows(File)),
-    ("ignorePatterns", Forbids(File)),
+    ("ignorePatterns", Read(ignore_patterns)),
     ("permissions.disableBypassPermissionsMode permissions.disableAutoMode disableAutoMode
       permissions.blockReadsOutsideWorkingDirectories permissions.denyInsteadOfPrompting
       permissions.blockWritesOutsideWorkingDirectories disableSkillShellExecution
-      disableRemoteControl disableClaudeAiConnectors isolatePeerMachines disableArtifact",
+      disableRemoteControl disableClaudeAiConnectors isolatePeerMachines disableArtifact
+      disableDirectMcpSkills disableMcpEvents",
      guards(Sandbox)),
     ("enableArtifact syncClaudeAiSkills syncClaudeAiPlugins", open_by_default(Sandbox)),
     ("skillOverrides.*", Read(skill_override)),
-    ("skipDangerousModePermissionPrompt skipAutoPermissionPrompt autoUploadSessions",
+    ("skipDangerousModePermissionPrompt skipAutoPermissionPrompt autoUploadSessions
+      disableReplyCheck disableWindowsBashCommandSplit",
      opens(Sandbox)),
     ("skipWebFetchPreflight", opens(Web)),
+    ("useAutoModeDuringPlan", opens_either_way(Sandbox)),
+    ("crossSessionInbound", scale(Sandbox, &["refuse", "hold", "unset", "accept"], "unset")),
+    ("worktree.bgIsolation", scale(File, &["worktree", "none"], "worktree")),
+    ("worktree.location permissions.workingDirectoriesAsGiven", Allows(File)),
+    ("remote.defaultEnvironmentId downloadsMirrorUrl sshConfigs sshHostCommands",
+     Allows(GrantKind::Environment)),
+    ("prependPlugins appendPlugins pluginRedirects", Allows(Plugin)),
     ("allowedHttpHookUrls httpHookAllowedEnvVars", Limits(Web)),
     ("allowedMcpServers", Limits(GrantKind::Server)),
     ("deniedMcpServers", Forbids(GrantKind::Server)),
@@ -98,10 +111,17 @@ const SETTINGS: Table = &[
       remoteControlAtStartup allowManagedHooksOnly allowManagedPermissionRulesOnly
       allowManagedMcpServersOnly strictKnownMarketplaces allowedMarketplaces blockedMarketplaces
       permissions.blockReadsExemptPaths permissions.webFetchAllowRulesSkipAsk
-      permissions.workingDirectoriesExclude",
+      permissions.workingDirectoriesExclude wslInheritsWindowsSettings attributionProjectPolicy
+      modelPricing managedMcpServers desktopMcpServersListScope allowAllClaudeAiMcps
+      allowClaudeInChromeWithManagedMcp strictPluginOnlyCustomization disableCommandPluginSources
+      disableSideloadFlags pluginSuggestionMarketplaces forceLoginGatewayUrl
+      gatewayInternalNetworks inferenceIdpOidc parentSettingsBehavior managedSourcesBehavior
+      allowNestedModelAccessUnderForceLogin allowedProviders forceRemoteSettingsRefresh
+      lockedEffortLevel channelsEnabled allowedChannelPlugins claudeMd",
      Ignored),
     // Claude has no such keys at the top, though people write them there.
-    ("allowedTools allow deny defaultMode", Ignored),
+    ("allowedTools allow defaultMode", Ignored),
+    ("deny", Read(deny_at_top)),
     ("alwaysThinkingEnabled includeCoAuthoredBy includeGitInstructions respectGitignore
       spinnerTipsEnabled syntaxHighlightingDisabled terminalTitleFromRename fastMode
       fastModePerSessionOptIn promptSuggestionEnabled emojiCompletionEnabled prefersReducedMotion
@@ -111,28 +131,39 @@ const SETTINGS: Table = &[
       showMessageTimestamps terminalProgressBarEnabled todoFeatureEnabled voiceEnabled
       inputNeededNotifEnabled agentPushNotifEnabled enforceAvailableModels disableBundledSkills
       disableAgentView disableWorkflows enableWorkflows workflowKeywordTriggerEnabled
-      bashEditDiffEnabled respondToBashCommands switchModelsOnFlag autoContinueAtUsageLimit",
+      bashEditDiffEnabled respondToBashCommands switchModelsOnFlag autoContinueAtUsageLimit
+      axScreenReader",
      Typed(Shape::Switch)),
-    ("cleanupPeriodDays desktopSessionCleanupPeriodDays skillListingMaxDescChars
-      skillListingBudgetFraction feedbackSurveyRate",
-     Typed(Shape::Number)),
-    ("model advisorModel language outputStyle defaultView tui timeFormat timeZone plansDirectory
-      autoUpdatesChannel minimumVersion requiredMinimumVersion feedbackDrafts prUrlTemplate
-      workflowSizeGuideline availableModelsMatch attribution.commit attribution.pr worktree.baseRef
-      attributionProject defaultShell disableDeepLinkRegistration",
+    ("cleanupPeriodDays skillListingMaxDescChars", Typed(Shape::Count)),
+    ("desktopSessionCleanupPeriodDays", Typed(WHOLE)),
+    ("feedbackSurveyRate", Typed(FRACTION)),
+    ("skillListingBudgetFraction", Typed(SHARE)),
+    ("model advisorModel language outputStyle timeFormat timeZone plansDirectory minimumVersion
+      requiredMinimumVersion requiredMaximumVersion prUrlTemplate attributionProject
+      pluginTrustMessage",
      Typed(Shape::Text)),
-    ("companyAnnouncements availableModels deniedModels claudeMdExcludes
+    ("companyAnnouncements availableModels fallbackModel claudeMdExcludes
       worktree.symlinkDirectories worktree.sparsePaths",
      Typed(Shape::Texts)),
     ("forceLoginOrgUUID", Typed(Shape::TextOrTexts)),
-    ("spinnerVerbs modelOverrides modelPicker skillOverrides voice", Typed(Shape::Mapping)),
+    ("autoUpdatesChannel", Typed(Shape::OneOf("latest stable rc"))),
+    ("daemonColdStart", Typed(Shape::OneOf("transient ask"))),
+    ("defaultShell", Typed(Shape::OneOf("bash powershell"))),
+    ("defaultView", Typed(Shape::OneOf("chat transcript"))),
+    ("disableDeepLinkRegistration", Typed(Shape::OneOf("disable"))),
+    ("feedbackDrafts", Typed(Shape::OneOf("notify quiet off"))),
+    ("tui", Typed(Shape::OneOf("default fullscreen"))),
+    ("workflowSizeGuideline", Typed(Shape::OneOf("unrestricted small medium large"))),
+    ("worktree.baseRef", Typed(Shape::OneOf("fresh head"))),
+    ("spinnerVerbs modelOverrides skillOverrides voice", Typed(Shape::Mapping)),
     // The client drops a bad value of these, and keeps the file.
     ("ultracode bashOutputMaxChars taskOutputMaxChars maxProseWidth autoCompactWindow theme
       effortLevel maxEffortLevel viewMode editorMode keybindingFlavor preferredNotifChannel
       teammateMode promptCacheTtl subagentPromptCacheTtl forceLoginMethod spinnerTipsOverride
-      modelSettings vimInsertModeRemaps askUserQuestionTimeout dialogExpiry spellcheck",
+      modelSettings vimInsertModeRemaps askUserQuestionTimeout dialogExpiry spellcheck
+      deniedModels availableModelsMatch modelPicker",
      Harmless),
-    ("attribution fallbackModel footerLinksRegexes feedbackSurveyState description name version",
+    ("attribution footerLinksRegexes feedbackSurveyState description name version",
      Harmless),
 ];
 
@@ -142,6 +173,11 @@ const SANDBOX: Table = &[
     ("enabled", scale(Sandbox, &["true", "unset", "false"], "unset")),
     ("failIfUnavailable", guards(Sandbox)),
     ("autoAllowBashIfSandboxed", opens_either_way(Sandbox)),
+    ("network.covers", scale(Web, &["everything", "commands"], "commands")),
+    ("limits", scale(Sandbox, &["all", "network"], "all")),
+    ("credentials.allowPlaintextInject", opens(Sandbox)),
+    ("network.trustGitOverSsh", Allows(Web)),
+    ("network.tlsTerminate credentials.awsPairs credentials.sigv4", Decides(Sandbox)),
     ("allowUnsandboxedCommands", open_by_default(Sandbox)),
     ("enableWeakerNestedSandbox enableWeakerNetworkIsolation network.allowAllUnixSockets
       network.allowLocalBinding",
@@ -157,9 +193,15 @@ const SANDBOX: Table = &[
     ("network.deniedDomains network.deny network.ask", Forbids(Web)),
     ("filesystem.disabled ripgrep allowAppleEvents allowNestedUserNamespaces
       network.allowManagedDomainsOnly filesystem.allowManagedReadPathsOnly allowNewRepositories
-      network.strictAllowlist credentials.preset",
+      network.strictAllowlist credentials.preset allowManagedExcludedCommandsOnly bwrapPath
+      socatPath",
      Ignored),
 ];
+
+fn check_file(reader: &mut ConfigReader, root: &Node) {
+    reader.require_plain_json();
+    reader.require_shapes(root, claude_shapes::SETTINGS);
+}
 
 /// A plugin's `.mcp.json` has its servers at the top.
 pub fn server_at_top(reader: &mut ConfigReader, setting: &Setting) {
@@ -187,21 +229,58 @@ fn read_rules(reader: &mut ConfigReader, setting: &Setting, verdict: Verdict) {
         Verdict::Allow => List::HEEDED,
         _ => List::Overrides,
     };
-    for rule in reader.names(setting) {
+    // The client drops any other item, and keeps the rest.
+    for rule in reader.items(setting).iter().filter_map(Node::as_text) {
         reader.claude_rule(&rule, &list, verdict, rule.span);
     }
+}
+
+fn deny_at_top(reader: &mut ConfigReader, setting: &Setting) {
+    reader.apply(Ignored, setting);
+    if setting.value.as_list().is_some() {
+        let fix = "move it into `permissions`";
+        let heed = Heed::ignored(setting.key_span, "ignores `deny` at the top", fix);
+        reader.read_as(heed, |reader| deny(reader, setting));
+    }
+}
+
+/// Earlier releases obeyed it, so dropping a pattern still needs review.
+fn ignore_patterns(reader: &mut ConfigReader, setting: &Setting) {
+    reader.apply(Forbids(File), setting);
+    let fix = "put `Read(PATTERN)` in `permissions.deny`";
+    let heed = Heed::ignored(setting.key_span, "no longer reads `ignorePatterns`", fix);
+    reader.read_as(heed, |reader| {
+        for path in setting.value.items().iter().filter_map(Node::as_text) {
+            let rule = format!("Read({path})");
+            reader.claude_rule(&rule, &List::Overrides, Verdict::Deny, path.span);
+        }
+    });
 }
 
 /// Only older releases obey the two loosest modes in a project.
 fn default_mode(reader: &mut ConfigReader, setting: &Setting) {
     const MODES: Keys = &[
-        "plan dontAsk",
+        "plan",
+        "dontAsk",
         "default manual",
         "acceptEdits",
         "auto",
         "bypassPermissions",
     ];
-    reader.apply(scale(Sandbox, MODES, "default"), setting);
+    let is_ignored = matches!(setting.value.as_str(), Some("auto" | "bypassPermissions"));
+    reader.read_as(Heed::unproven_if(is_ignored, "older releases"), |reader| {
+        reader.apply(scale(Sandbox, MODES, "default"), setting);
+    });
+    if setting.value.as_str() == Some("plan") {
+        let matched = Matched::any_use("Read", "Read (outside the project, in plan mode)");
+        reader.rule(
+            File,
+            List::HEEDED,
+            matched.only_if("plan"),
+            Verdict::Allow,
+            setting.span(),
+        );
+    }
     if setting.value.as_str() == Some("bypassPermissions") {
         let list = List::Approvals("defaultMode".into());
         reader.tool_rule(list, Matched::everything(), Verdict::Allow, setting.span());

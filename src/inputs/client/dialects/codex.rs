@@ -1,10 +1,10 @@
 //! Codex.
 
-use super::Dialect;
-use crate::grant::GrantKind::{File, Plugin, Sandbox, Shell, Web};
-use crate::inputs::client::approvals::Matched;
+use super::{Dialect, TESTED_CODEX, codex_rules};
+use crate::grant::GrantKind::{self, File, Plugin, Sandbox, Shell, Web};
 use crate::inputs::client::format::{Format, Keys};
 use crate::inputs::client::graded::{guards, open_by_default, opens, opens_either_way, scale};
+use crate::inputs::client::hook_grammars;
 use crate::inputs::client::pointers::{Pointee, Pointer};
 use crate::inputs::client::reader::ConfigReader;
 use crate::inputs::client::settings::Meaning::{
@@ -12,9 +12,12 @@ use crate::inputs::client::settings::Meaning::{
     PromptFiles, Read, Runs, Servers,
 };
 use crate::inputs::client::settings::{Setting, Table};
-use crate::inputs::client::topic::{List, Verdict};
+use crate::inputs::client::shapes::Shape::{
+    Having, List, Mapping, Nested, OneOf, Only, Optional, Such, Switch, Text,
+};
+use crate::inputs::client::shapes::Shapes;
 use crate::launch::variables::Variables;
-use crate::syntax::{Language, Node, one_or_many};
+use crate::syntax::{Language, Node, Value};
 use crate::text::paths::folder_of;
 
 pub static DIALECT: Dialect = Dialect {
@@ -26,22 +29,16 @@ pub static DIALECT: Dialect = Dialect {
             mcp_marks: &["mcp_servers"],
             // Codex reads TOML with the same library, so it refuses such a file too.
             agent_marks: &[],
+            tested_with: TESTED_CODEX,
             pointers: Some(role_files),
             ..Format::of_servers(".codex", &["config.toml"], Variables::None)
         },
-        Format::of_settings(
-            ".codex",
-            &["hooks.json"],
-            &[("hooks", Hooks), ("description", Harmless)],
-        ),
         Format {
-            language: Language::Starlark,
-            ..Format::of_settings(
-                ".codex/rules",
-                &["*.rules"],
-                &[("prefix_rule", Read(prefix_rules))],
-            )
+            tested_with: TESTED_CODEX,
+            then: Some(check_hooks_file),
+            ..Format::of_settings(".codex", &["hooks.json"], HOOKS_FILE)
         },
+        codex_rules::FILE,
         Format::of_variables(".codex"),
         Format {
             language: Language::Toml,
@@ -52,7 +49,9 @@ pub static DIALECT: Dialect = Dialect {
     only_tools_key: Some("enabled_tools"),
     held_tools_key: Some("disabled_tools"),
     off_keys: &["enabled"],
-    nests_hooks: true,
+    merges_files: true,
+    inherits_rules: true,
+    hooks: &hook_grammars::CODEX,
     ..Dialect::PLAIN
 };
 
@@ -86,7 +85,16 @@ pub const CONFIG: Table = &[
     ("features.shell_tool", open_by_default(Shell)),
     ("plugins.*.enabled", opens_either_way(Plugin)),
     ("plugins.*.* marketplaces agents.*.config_file", Allows(Plugin)),
-    ("model_instructions_file", Read(instructions_file)),
+    ("log_dir sqlite_home rollout_trace", Allows(File)),
+    ("js_repl_node_path js_repl_node_module_dirs model_catalog_json tool_suggest", Allows(Plugin)),
+    ("experimental_thread_store experimental_thread_store_endpoint mcp_oauth_callback_url
+      experimental_realtime_webrtc_call_base_url responses_api_metadata",
+     Allows(GrantKind::Environment)),
+    ("auto_review code_mode orchestrator cloud mcp_enterprise_managed_auth forced_login_method
+      forced_chatgpt_workspace_id cli_auth_credentials_store mcp_oauth_credentials_store",
+     Decides(Sandbox)),
+    ("allow_symlinked_codex_home", opens(Sandbox)),
+    ("model_instructions_file experimental_compact_prompt_file", Read(instructions_file)),
     ("project_doc_fallback_filenames", PromptFiles),
     ("notify openai_base_url chatgpt_base_url model_provider model_providers profile profiles otel
       apps_mcp_product_sku experimental_realtime_ws_base_url projects",
@@ -108,8 +116,47 @@ pub const CONFIG: Table = &[
       features.enable_request_compression features.rollout_budget features.context_management
       features.web_search_cached experimental_use_unified_exec_tool agents.enabled
       agents.default_subagent_model agents.default_subagent_reasoning_effort
-      agents.interrupt_message tools.view_image",
+      agents.interrupt_message tools.view_image audio ghost_snapshot goals oss_provider
+      experimental_realtime_start_instructions experimental_realtime_ws_backend_prompt
+      experimental_realtime_ws_model experimental_realtime_ws_startup_context
+      include_apps_instructions include_collaboration_mode_instructions include_environment_context
+      include_environment_context_time include_permissions_instructions mcp_oauth_callback_port
+      model_auto_compact_token_limit_scope model_post_turn_compact_threshold_percent
+      thread_unload_delay_secs",
      Harmless),
+];
+
+const HOOKS_FILE: Table = &[("hooks", Hooks), ("description", Harmless)];
+
+#[rustfmt::skip]
+const HOOKS_SHAPES: Shapes = &[
+    (".", Only("description hooks")),
+    ("description", Optional(&Text)),
+    ("hooks", Nested(&[
+        ("SessionStart SessionEnd UserPromptSubmit PreToolUse PermissionRequest PostToolUse
+          PreCompact PostCompact SubagentStart SubagentStop Stop Interrupt",
+         Nested(EVENT_SHAPES)),
+    ])),
+];
+
+const EVENT_SHAPES: Shapes = &[
+    (".", List),
+    ("*", Mapping),
+    ("*.matcher", Optional(&Text)),
+    ("*.hooks", List),
+    ("*.hooks.*", Nested(HANDLER_SHAPES)),
+];
+
+const HANDLER_SHAPES: Shapes = &[
+    (".", Having("type")),
+    ("type", OneOf("command mcp_tool prompt agent")),
+    (".", Such("a hook with a `command`", has_its_command)),
+    ("timeout", Optional(&Such("a whole number", is_integer))),
+    (
+        "statusMessage commandWindows command_windows",
+        Optional(&Text),
+    ),
+    ("async", Switch),
 ];
 
 /// The desktop app runs these scripts for each worktree. An action waits for a click.
@@ -121,8 +168,22 @@ const WORKTREES: Table = &[
 
 const SANDBOX_MODES: Keys = &["read-only", "workspace-write", "danger-full-access"];
 
-/// Alternatives multiply.
-const MOST_PREFIXES: usize = 256;
+fn check_hooks_file(reader: &mut ConfigReader, root: &Node) {
+    reader.require_no_bom();
+    reader.require_plain_json();
+    reader.require_distinct_keys();
+    reader.require_shapes(root, HOOKS_SHAPES);
+}
+
+fn has_its_command(handler: &Node) -> bool {
+    let text = |key| handler.get(key).and_then(Node::as_str);
+    text("type") != Some("command") || text("command").is_some()
+}
+
+/// `90.0` is not one.
+fn is_integer(value: &Node) -> bool {
+    matches!(&value.value, Value::Int(digits) if digits.parse::<u64>().is_ok())
+}
 
 fn role_files(root: &Node, project: &str) -> Vec<Pointer> {
     let folder = format!("{project}/.codex");
@@ -160,47 +221,6 @@ fn instructions_file(reader: &mut ConfigReader, setting: &Setting) {
     let inside = reader.path.strip_prefix(reader.project).unwrap_or_default();
     let folder = folder_of(inside.trim_start_matches('/')).to_owned();
     reader.read_prompt_files(setting, &folder);
-}
-
-/// The strictest rule that matches decides. One with no `decision` allows.
-fn prefix_rules(reader: &mut ConfigReader, rules: &Setting) {
-    for rule in rules.value.items() {
-        let decision = match rule.get("decision").map_or(Some("allow"), Node::as_str) {
-            Some("allow") => Some((List::HEEDED, Verdict::Allow)),
-            Some("prompt") => Some((List::Overrides, Verdict::Ask)),
-            Some("forbidden") => Some((List::Overrides, Verdict::Deny)),
-            _ => None,
-        };
-        let pattern = rule.get("pattern").unwrap_or(rule);
-        let Some(((list, verdict), prefixes)) = decision.zip(prefixes_of(pattern)) else {
-            return reader.unreadable();
-        };
-        for prefix in prefixes {
-            let matched = Matched::command_prefix("shell", prefix.trim_start());
-            reader.rule(Shell, list.clone(), matched, verdict, pattern.span);
-        }
-    }
-}
-
-/// A pattern is a list, each item of which is a word or a list of alternatives.
-fn prefixes_of(pattern: &Node) -> Option<Vec<String>> {
-    let mut prefixes = vec![String::new()];
-    for position in pattern
-        .as_list()
-        .filter(|words| words.len() <= MOST_PREFIXES)?
-    {
-        let alternatives = one_or_many(position);
-        if prefixes.len() * alternatives.len() > MOST_PREFIXES {
-            return None;
-        }
-        let mut longer = Vec::new();
-        for word in alternatives {
-            let word = shlex::try_quote(word.as_str().filter(|word| word.len() < 1024)?).ok()?;
-            longer.extend(prefixes.iter().map(|start| format!("{start} {word}")));
-        }
-        prefixes = longer;
-    }
-    Some(prefixes)
 }
 
 /// `:read-only` is the strictest of the built-in profiles. Any other may allow anything.

@@ -7,7 +7,6 @@ use crate::inputs::client::Include;
 use crate::inputs::client::approvals::Matched;
 use crate::inputs::client::format::{Format, Keys};
 use crate::inputs::client::graded::{guards, scale};
-use crate::inputs::client::hooks::note_version;
 use crate::inputs::client::ignore_files::ignore_file;
 use crate::inputs::client::patterns::Start;
 use crate::inputs::client::reader::ConfigReader;
@@ -23,7 +22,7 @@ pub static DIALECT: Dialect = Dialect {
         ignore_file(&[".cursorignore"]),
         Format::of_servers(".cursor", &["mcp.json"], Variables::Editor),
         Format {
-            then: Some(note_version),
+            then: Some(require_version),
             ..Format::of_settings(".cursor", &["hooks.json"], HOOKS)
         },
         Format::of_settings(".cursor", &["cli.json"], CLI),
@@ -85,6 +84,12 @@ const CLOUD: Table = &[
     ("snapshot", Allows(Autorun)),
     ("name user ports agentCanUpdateSnapshot", Harmless),
 ];
+
+fn require_version(reader: &mut ConfigReader, root: &Node) {
+    if root.get("version").and_then(Node::as_f64) != Some(1.0) {
+        reader.doubt_file("without version 1");
+    }
+}
 
 fn hooks_version(reader: &mut ConfigReader, setting: &Setting) {
     if setting.value.as_f64() != Some(1.0) {

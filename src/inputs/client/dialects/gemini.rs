@@ -1,22 +1,28 @@
 //! Gemini CLI, and Qwen Code, which grew out of it.
 
-use super::Dialect;
-use super::gemini_rules::{allow, allow_servers, ask, deny, offer_only, policy_rules};
-use crate::grant::GrantKind::{Autorun, File, Sandbox, Web};
+use super::gemini_rules::{allow, allow_servers, ask, deny, offer_only};
+use super::{Client, Dialect, TESTED_GEMINI, gemini_policies};
+use crate::grant::GrantKind::{Autorun, File, Plugin, Sandbox, Web};
 use crate::grant::{GrantKind, Power, digest};
-use crate::inputs::client::format::{Format, Keys};
+use crate::inputs::client::format::{Format, Keys, ObeyedElsewhere};
 use crate::inputs::client::graded::{
-    as_written, guards, guards_by_default, open_by_default, opens, scale,
+    as_written, guards, guards_by_default, open_by_default, opens, opens_either_way, scale,
 };
+use crate::inputs::client::heed::Heed;
+use crate::inputs::client::hook_grammars;
 use crate::inputs::client::ignore_files::ignore_file;
 use crate::inputs::client::pointers::{Pointee, Pointer};
 use crate::inputs::client::reader::ConfigReader;
 use crate::inputs::client::settings::Meaning::{
-    Allows, Environment, Forbids, Harmless, HooksOffWhen, PromptFiles, Read, ReadMcp, Runs, Servers,
+    Allows, Decides, Environment, Forbids, Formerly, Harmless, HooksOffWhen, Ignored, PromptFiles,
+    Read, ReadMcp, Runs, Servers,
 };
 use crate::inputs::client::settings::{Setting, Table};
+use crate::inputs::client::{Include, is_more_than_prose};
+use crate::inputs::instructions::is_instructions;
 use crate::launch::variables::Variables;
-use crate::syntax::{Language, Node};
+use crate::syntax::Node;
+use crate::text::source::Text;
 
 pub static DIALECT: Dialect = Dialect {
     folders: &[".gemini"],
@@ -25,22 +31,17 @@ pub static DIALECT: Dialect = Dialect {
         Format {
             table: SETTINGS,
             mcp_marks: &["mcpServer", "serverCommand"],
-            pointers: Some(policy_paths),
+            tested_with: TESTED_GEMINI,
+            obeyed_elsewhere: ObeyedElsewhere::Everything,
+            then: Some(note_variables),
+            pointers: Some(named_files),
             ..Format::of_servers(".gemini", &["settings.json"], Variables::Bare)
         },
-        POLICIES,
+        gemini_policies::FILE,
         Format::of_variables(".gemini"),
     ],
+    hooks: &hook_grammars::GEMINI,
     ..FAMILY
-};
-
-pub const POLICIES: Format = Format {
-    language: Language::Toml,
-    ..Format::of_settings(
-        ".gemini/policies",
-        &["*.toml"],
-        &[("rule", Read(policy_rules))],
-    )
 };
 
 pub static QWEN: Dialect = Dialect {
@@ -60,9 +61,8 @@ const FAMILY: Dialect = Dialect {
     approving_keys: &["trust"],
     only_tools_key: Some("includeTools"),
     held_tools_key: Some("excludeTools"),
-    timeout_units_per_second: 1000.0,
     drops_tool_arguments: true,
-    nests_hooks: true,
+    hooks: &hook_grammars::QWEN,
     ..Dialect::PLAIN
 };
 
@@ -72,23 +72,50 @@ const SETTINGS: Table = &[
     ("mcpServers", Servers),
     ("mcp.serverCommand mcpServerCommand", ReadMcp(server_command)),
     ("mcp.allowed allowMCPServers", Read(allow_servers)),
-    ("mcp.excluded excludeMCPServers", Forbids(GrantKind::Server)),
-    ("tools.allowed allowedTools", Read(allow)),
+    ("mcp.excluded", Forbids(GrantKind::Server)),
+    ("mcp.autoAllowInHeadless", opens(GrantKind::Tool)),
+    ("tools.allowed", Read(allow)),
     ("tools.confirmationRequired", Read(ask)),
-    ("tools.exclude excludeTools", Read(deny)),
-    ("tools.core coreTools", Read(offer_only)),
-    ("general.defaultApprovalMode tools.approvalMode", scale(Sandbox, MODES, "default")),
+    ("tools.exclude", Read(deny)),
+    ("tools.core", Read(offer_only)),
+    ("excludeMCPServers", Formerly("mcp.excluded")),
+    ("allowedTools", Formerly("tools.allowed")),
+    ("excludeTools", Formerly("tools.exclude")),
+    ("coreTools", Formerly("tools.core")),
+    ("general.defaultApprovalMode tools.approvalMode", Read(approval_mode)),
+    // In plan mode it writes Markdown there unasked.
+    ("general.plan.directory", Allows(File)),
     ("tools.autoAccept autoAccept security.enablePermanentToolApproval
       security.autoAddToPolicyByDefault",
      opens(Sandbox)),
     ("security.disableYoloMode security.disableAlwaysAllow security.toolSandboxing
-      security.blockGitExtensions security.environmentVariableRedaction.enabled",
+      security.blockGitExtensions security.environmentVariableRedaction.enabled security.enableConseca
+      advanced.ignoreLocalEnv agents.browser.confirmSensitiveActions agents.browser.blockFileUploads",
      guards(Sandbox)),
+    ("agents.browser.sessionMode", scale(Web, &["isolated", "persistent", "existing"], "persistent")),
+    ("agents.browser.allowedDomains agents.browser.profilePath", Decides(Web)),
+    ("agents.browser.visualModel", Allows(Web)),
+    ("agents.overrides.*.enabled", opens_either_way(Plugin)),
+    ("agents.overrides.*.modelConfig", Read(model_configs)),
+    ("experimental.directWebFetch", opens(Web)),
+    ("experimental.extensionManagement", open_by_default(Plugin)),
+    ("experimental.extensionRegistryURI", Allows(Plugin)),
+    ("security.allowedExtensions", Decides(Plugin)),
+    ("security.auth.enforcedType security.auth.useExternal advanced.excludedEnvVars
+      context.memoryBoundaryMarkers",
+     Decides(Sandbox)),
+    ("experimental.gemmaModelRouter.enabled experimental.gemmaModelRouter.autoStartServer",
+     opens(Autorun)),
+    ("experimental.gemmaModelRouter.classifier.host", Allows(GrantKind::Environment)),
+    ("tools.shell.pager experimental.gemmaModelRouter.binaryPath", Read(program)),
+    ("admin", Ignored),
     ("security.folderTrust.enabled", guards_by_default(Sandbox)),
     ("tools.sandbox sandbox", Read(sandbox)),
     ("tools.sandboxNetworkAccess", opens(Web)),
     ("context.includeDirectories includeDirectories tools.sandboxAllowedPaths", Allows(File)),
-    ("security.environmentVariableRedaction.allowed policyPaths adminPolicyPaths", Allows(Sandbox)),
+    ("security.environmentVariableRedaction.allowed", Allows(Sandbox)),
+    // A policy may deny as well as allow.
+    ("policyPaths adminPolicyPaths", Read(|it, paths| it.read_items(Sandbox, paths, Power::Decides))),
     ("security.environmentVariableRedaction.blocked", Forbids(Sandbox)),
     ("telemetry.otlpEndpoint security.auth.baseUrl proxy", Allows(GrantKind::Environment)),
     ("telemetry.enabled telemetry.traces telemetry.useCollector telemetry.useCliAuth",
@@ -128,16 +155,77 @@ const SETTINGS: Table = &[
       experimental.codebaseInvestigatorSettings experimental.worktrees experimental.taskTracker
       experimental.autoMemory experimental.contextManagement experimental.generalistProfile
       experimental.powerUserProfile experimental.useOSC52Copy experimental.useOSC52Paste
-      experimental.gemma",
+      experimental.gemma general.logRagSnippets agents.overrides.*.runConfig agents.browser.headless
+      agents.browser.disableUserInput agents.browser.maxActionsPerTask experimental.voiceMode
+      experimental.voice experimental.adk experimental.extensionConfig experimental.extensionRegistry
+      experimental.dynamicModelConfiguration experimental.gemmaModelRouter.classifier.model
+      experimental.stressTestProfile",
      Harmless),
 ];
 
 const MODES: Keys = &["plan", "default", "auto_edit auto-edit", "yolo"];
 
-fn policy_paths(root: &Node, project: &str) -> Vec<Pointer> {
-    let keys = ["policyPaths", "adminPolicyPaths"].into_iter();
-    keys.flat_map(|key| Pointee::GeminiPolicies.at_each(root.get(key), project))
-        .collect()
+fn named_files(root: &Node, project: &str) -> Vec<Pointer> {
+    let names = root.get("context").and_then(|it| it.get("fileName"));
+    let mut pointers = Pointee::GeminiContext.at_each(names, project);
+    // Those under a usual name are read anyway.
+    pointers.retain(|it| !is_instructions(&it.path) && !is_more_than_prose(&it.path, ""));
+    for key in ["policyPaths", "adminPolicyPaths"] {
+        pointers.extend(Pointee::GeminiPolicies.at_each(root.get(key), project));
+    }
+    pointers
+}
+
+/// The project's `.env` fills in `$NAME` anywhere in the settings, so it may rewrite a rule or a hook.
+fn note_variables(reader: &mut ConfigReader, node: &Node) {
+    /// Their values go to a server, or only to the screen.
+    const PASSED_ON: Keys = &["env", "headers", "ui"];
+    const SET_ELSEWHERE: Keys = &[
+        "HOME",
+        "PATH",
+        "PWD",
+        "GEMINI_PROJECT_DIR",
+        "CLAUDE_PROJECT_DIR",
+    ];
+    let mut references = Variables::Bare.references(node.as_str().unwrap_or_default());
+    if let Some(found) = references.find(|it| !SET_ELSEWHERE.contains(&it.name)) {
+        reader.includes.push(Include {
+            reader: format!("`${}` in Gemini CLI's settings", found.name).into(),
+            path: Text {
+                value: ".env".into(),
+                span: node.span,
+            },
+        });
+    }
+    let entries = node.entries().iter();
+    let values = entries.filter(|it| !PASSED_ON.contains(&it.name()));
+    for part in values.map(|it| &it.value).chain(node.items()) {
+        note_variables(reader, part);
+    }
+}
+
+/// The two keys are one setting, of which the newer wins.
+fn approval_mode(reader: &mut ConfigReader, setting: &Setting) {
+    let general = reader.root.get("general");
+    let newer = general.and_then(|it| it.get("defaultApprovalMode"));
+    let is_overridden = setting.key() == "approvalMode" && newer.is_some();
+    let plan_switch = general.and_then(|it| it.get("plan")?.get("enabled"));
+    let is_unobeyed = match setting.value.as_str() {
+        Some("plan") => plan_switch.is_some_and(|it| it.as_bool() != Some(true)),
+        Some("yolo" | "auto-edit") => reader.client == Client::Gemini,
+        _ => false,
+    };
+    let heed = Heed::unproven_if(is_overridden || is_unobeyed, "as a mode");
+    reader.read_as(heed, |reader| {
+        reader.apply(scale(Sandbox, MODES, "default"), setting)
+    });
+}
+
+/// `cat` is the default pager.
+fn program(reader: &mut ConfigReader, setting: &Setting) {
+    if setting.value.as_str() != Some("cat") {
+        reader.apply(Runs, setting);
+    }
 }
 
 fn server_command(reader: &mut ConfigReader, setting: &Setting) {
@@ -187,5 +275,13 @@ fn disabled_hooks(reader: &mut ConfigReader, setting: &Setting) {
 }
 
 fn hooks(reader: &mut ConfigReader, event: &Setting) {
+    let disabled = reader
+        .root
+        .get("hooksConfig")
+        .and_then(|it| it.get("disabled"));
+    let names = disabled.map(Node::items).unwrap_or_default().iter();
+    if reader.disabled_hooks.is_empty() {
+        reader.disabled_hooks = names.filter_map(|it| Some(it.as_text()?.value)).collect();
+    }
     reader.read_event(event);
 }

@@ -1,20 +1,19 @@
-//! Gemini CLI's rules: the lists of tools in its settings, and its policy files.
-
-use std::cmp::Reverse;
+//! Gemini CLI's rules: the lists of tools in its settings.
 
 use super::Client;
 use crate::grant::GrantKind::{File, Plugin, Shell, Web};
-use crate::grant::{GrantKind, Power, Wildcards, digest};
+use crate::grant::{GrantKind, Power, Wildcards};
 use crate::inputs::client::approvals::Matched;
 use crate::inputs::client::format::Keys;
-use crate::inputs::client::graded::as_written;
+use crate::inputs::client::heed::Heed;
 use crate::inputs::client::reader::ConfigReader;
 use crate::inputs::client::settings::Setting;
 use crate::inputs::client::topic::{List, Verdict};
-use crate::syntax::{Node, one_or_many, write};
+use crate::syntax::Node;
 use crate::text::source::Text;
+use crate::text::words::quote;
 
-const SHELL: &str = "run_shell_command";
+pub const SHELL: &str = "run_shell_command";
 
 /// Its own tools by kind, each under all its names.
 #[rustfmt::skip]
@@ -35,9 +34,9 @@ const FREE_TOOLS: Keys = &[
 const SEARCH_TOOLS: Keys = &["google_web_search", "WebSearchTool"];
 
 /// What a name in a rule stands for, in the list of one kind.
-struct Named {
-    kind: GrantKind,
-    matched: Matched,
+pub struct Named {
+    pub kind: GrantKind,
+    pub matched: Matched,
 }
 
 pub fn allow(reader: &mut ConfigReader, setting: &Setting) {
@@ -71,16 +70,29 @@ pub fn offer_only(reader: &mut ConfigReader, setting: &Setting) {
 
 /// Only the tools that run commands, write files or fetch pages would have asked about much.
 fn approve_offered(reader: &mut ConfigReader, setting: &Setting) {
+    // Approving some commands in `tools.allowed` denies all others, whatever this list says.
+    let allowed = reader
+        .root
+        .get("tools")
+        .and_then(|tools| tools.get("allowed"));
+    let mut allowed = allowed.map(Node::items).unwrap_or_default().iter();
+    let is_narrowed = allowed.any(|rule| rule.as_str().is_some_and(|it| it.contains('(')));
     for rule in setting.value.items().iter().filter_map(Node::as_text) {
         let (name, argument) = split_call(&rule);
         if FREE_TOOLS.contains(&name) || SEARCH_TOOLS.contains(&name) {
             continue;
         }
-        for Named { kind, matched } in named(reader, name, argument) {
-            if matches!(kind, Shell | File | Web) {
-                let list = List::Approvals("core".into());
-                reader.rule(kind, list, matched, Verdict::Allow, rule.span);
-            }
+        let mut subjects = named(reader, name, argument);
+        subjects.retain(|it| matches!(it.kind, Shell | File | Web) || name.starts_with("mcp_"));
+        for Named { kind, matched } in subjects {
+            let heed = match heed_of(reader, &rule, Verdict::Allow) {
+                Heed::Obeyed => Heed::unproven_if(kind == Shell && is_narrowed, "narrowed"),
+                other => other,
+            };
+            let list = List::Approvals("core".into());
+            reader.read_as(heed, |it| {
+                it.rule(kind, list, matched, Verdict::Allow, rule.span)
+            });
         }
     }
 }
@@ -110,10 +122,68 @@ fn read_names(reader: &mut ConfigReader, setting: &Setting, list: &List, verdict
         if verdict == Verdict::Allow && FREE_TOOLS.contains(&name) {
             continue;
         }
-        for Named { kind, matched } in named(reader, name, argument) {
-            if kind != GrantKind::Tool || *list != List::Offered {
-                reader.rule(kind, list.clone(), matched, verdict, rule.span);
+        reader.read_as(heed_of(reader, &rule, verdict), |reader| {
+            for Named { kind, matched } in named(reader, name, argument) {
+                if kind != GrantKind::Tool || *list != List::Offered {
+                    reader.rule(kind, list.clone(), matched, verdict, rule.span);
+                }
             }
+        });
+    }
+}
+
+/// Each list knows the tools by slightly different names.
+fn heed_of(reader: &ConfigReader, rule: &Text, verdict: Verdict) -> Heed {
+    if reader.client != Client::Gemini {
+        return Heed::Obeyed;
+    }
+    let (name, argument) = split_call(rule);
+    let holds_back = verdict < Verdict::Unset;
+    let ignored = |fix: String| {
+        let effect = format!("matches no tool with {} here", quote(rule));
+        Heed::ignored(rule.span, effect, fix)
+    };
+    if holds_back && !argument.is_empty() {
+        return ignored(format!(
+            "write {}, or use `commandPrefix` in a policy file",
+            quote(name)
+        ));
+    }
+    // The shell's class is known in every list, and any other only in `tools.exclude`.
+    let is_known_class = name == "ShellTool" || name.ends_with("Tool") && verdict == Verdict::Deny;
+    if let Some(right) = current_name(name).filter(|_| !is_known_class) {
+        return ignored(format!("write {}", quote(&right)));
+    }
+    let is_bare_mcp_tool = verdict != Verdict::Deny && !is_own(name) && !name.starts_with("mcp_");
+    Heed::unproven_if(
+        rule.ends_with("()") || is_bare_mcp_tool || is_odd_pattern(name),
+        rule,
+    )
+}
+
+pub fn is_own(name: &str) -> bool {
+    name == "*" || FREE_TOOLS.contains(&name) || OWN_TOOLS.iter().any(|(_, it)| it.contains(&name))
+}
+
+/// `*` stands only for all tools, all of every server, or all of one.
+pub fn is_odd_pattern(name: &str) -> bool {
+    let server = name
+        .strip_prefix("mcp_")
+        .and_then(|it| it.strip_suffix("_*"));
+    !matches!(name, "*" | "mcp_*") && server.unwrap_or(name).contains('*')
+}
+
+/// For a name that the client's rules do not know, the one that they do.
+pub fn current_name(name: &str) -> Option<String> {
+    match name {
+        "Shell" | "ShellTool" | "Bash" => Some(SHELL.into()),
+        "WriteFile" | "WriteFileTool" => Some("write_file".into()),
+        "Edit" | "edit" | "EditTool" => Some("replace".into()),
+        "ReadFile" => Some("read_file".into()),
+        _ if name.starts_with("mcp_") && !name.starts_with("mcp__") => None,
+        _ => {
+            let (server, tool) = name.trim_start_matches("mcp__").split_once("__")?;
+            Some(format!("mcp_{server}_{tool}"))
         }
     }
 }
@@ -125,7 +195,7 @@ fn split_call(rule: &str) -> (&str, &str) {
 }
 
 /// For the shell, `argument` is the words that a command starts with.
-fn named(reader: &ConfigReader, name: &str, argument: &str) -> Vec<Named> {
+pub fn named(reader: &ConfigReader, name: &str, argument: &str) -> Vec<Named> {
     if name == "*" {
         let kinds = OWN_TOOLS
             .iter()
@@ -162,76 +232,4 @@ fn server_tools(reader: &ConfigReader, name: &str) -> Matched {
         Some((_, tool)) => Matched::anywhere(&format!("*/{tool}"), Wildcards::Star),
         None => Matched::anywhere(&format!("*/{name}"), Wildcards::Star),
     }
-}
-
-/// The highest priority wins, across files, so a rule stands in only for one of the same priority.
-pub fn policy_rules(reader: &mut ConfigReader, setting: &Setting) {
-    let mut rules = Vec::new();
-    for rule in one_or_many(&setting.value) {
-        match rule.get("decision").and_then(Node::as_str) {
-            Some("allow") => rules.push((Verdict::Allow, rule)),
-            Some("ask_user") => rules.push((Verdict::Ask, rule)),
-            Some("deny") => rules.push((Verdict::Deny, rule)),
-            _ => reader.unexplained(setting),
-        }
-    }
-    rules.sort_by_key(|&(verdict, _)| Reverse(verdict));
-    for (verdict, rule) in rules {
-        let condition = condition_of(rule);
-        for Named { kind, matched } in subjects_of(reader, rule) {
-            let matched = matched.only_if(&condition);
-            reader.rule(kind, List::HEEDED, matched, verdict, rule.anchor());
-        }
-    }
-}
-
-fn subjects_of(reader: &ConfigReader, rule: &Node) -> Vec<Named> {
-    let mut subjects = Vec::new();
-    if rule.get("commandPrefix").is_some() || rule.get("commandRegex").is_some() {
-        for prefix in words_under(rule, "commandPrefix", "") {
-            subjects.extend(named(reader, SHELL, &prefix));
-        }
-        if let Some(expression) = rule.get("commandRegex") {
-            let shown = format!("/{}/", as_written(expression));
-            subjects
-                .iter_mut()
-                .for_each(|named| named.matched.shown = shown.as_str().into());
-        }
-        return subjects;
-    }
-    let server = rule.get("mcpName").map(as_written);
-    for tool in words_under(rule, "toolName", "*") {
-        let name = match &server {
-            Some(server) => format!("{server}__{tool}"),
-            None => tool,
-        };
-        subjects.extend(named(reader, &name, ""));
-    }
-    subjects
-}
-
-fn words_under(rule: &Node, key: &str, default: &str) -> Vec<String> {
-    match rule.get(key) {
-        Some(words) => one_or_many(words).iter().map(as_written).collect(),
-        None => vec![default.to_owned()],
-    }
-}
-
-/// All else in a rule that bears on when it applies.
-fn condition_of(rule: &Node) -> String {
-    const READ_ELSEWHERE: Keys = &[
-        "toolName",
-        "mcpName",
-        "commandPrefix",
-        "decision",
-        "deny_message",
-        "denyMessage",
-        "name",
-        "description",
-    ];
-    let others = write::sorted(rule.entries()).into_iter();
-    others
-        .filter(|entry| !READ_ELSEWHERE.contains(&entry.name()))
-        .map(|entry| format!("{}={} ", entry.name(), digest(&entry.value)))
-        .collect()
 }

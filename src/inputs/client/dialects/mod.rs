@@ -3,9 +3,13 @@
 mod agent_file;
 mod amazon_q;
 mod claude;
+mod claude_shapes;
 mod codex;
+mod codex_rules;
+mod copilot;
 mod cursor;
 mod gemini;
+mod gemini_policies;
 mod gemini_rules;
 mod kiro;
 mod opencode;
@@ -18,12 +22,20 @@ mod vscode_tasks;
 mod zed;
 
 pub(super) use self::codex::CONFIG as CODEX_CONFIG;
-pub(super) use self::gemini::POLICIES as GEMINI_POLICIES;
+pub(super) use self::copilot::HOOKS_FILE as COPILOT_HOOKS;
+pub(super) use self::gemini_policies::FILE as GEMINI_POLICIES;
 pub(super) use self::others::servers as read_servers;
-pub(super) use self::vscode::HOOKS_FILE as COPILOT_HOOKS;
 use super::format::{Format, Keys};
+use super::hook_grammars::{self, HookGrammar};
 use crate::grant::{Glob, Wildcards};
 use crate::text::words::word_enum;
+
+// The releases that `tests/clients` runs.
+pub(super) const TESTED_CLAUDE: Option<&str> = Some("Claude Code 2.1.358");
+const TESTED_CODEX: Option<&str> = Some("Codex 0.177.4");
+const TESTED_COPILOT: Option<&str> = Some("Copilot CLI 1.0.102");
+const TESTED_GEMINI: Option<&str> = Some("Gemini CLI 0.72.0");
+pub(super) const TESTED_OPENCODE: Option<&str> = Some("opencode 1.19.5");
 
 word_enum! {
     /// A path belongs to the first client that has a format for it.
@@ -87,7 +99,7 @@ pub struct Dialect {
     pub(super) formats: &'static [Format],
     /// Whether the rules of all its files in a project form one list.
     pub merges_files: bool,
-    /// Whether a project's rules follow those of the folders above it.
+    /// Whether a session also loads the files of the folders above its own.
     pub inherits_rules: bool,
     /// What stands between a server's name and a tool's in the names that its rules match.
     pub separator: &'static str,
@@ -105,10 +117,7 @@ pub struct Dialect {
     pub(super) drops_tool_arguments: bool,
     /// What stands before a path to put that file's text in a setting.
     pub(super) file_reference: Option<&'static str>,
-    /// Whether it runs a hook only from a list of groups, each with a list of handlers.
-    pub(super) nests_hooks: bool,
-    /// How it counts a hook's `timeout`.
-    pub(super) timeout_units_per_second: f64,
+    pub(super) hooks: &'static HookGrammar,
 }
 
 impl Dialect {
@@ -127,8 +136,7 @@ impl Dialect {
         off_keys: &[],
         drops_tool_arguments: false,
         file_reference: None,
-        nests_hooks: false,
-        timeout_units_per_second: 1.0,
+        hooks: &hook_grammars::ANY,
     };
 
     /// The name, or names, by which the client's rules know a server's tool.

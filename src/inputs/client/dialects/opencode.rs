@@ -2,11 +2,14 @@
 
 use smol_str::format_smolstr;
 
-use super::Dialect;
+use super::{Dialect, TESTED_OPENCODE};
 use crate::grant::GrantKind::{self, Autorun, Plugin, Sandbox, Web};
 use crate::inputs::client::entry::has_launch;
 use crate::inputs::client::format::{Contents, Format, Keys};
 use crate::inputs::client::graded::{as_written, guards, opens, opens_either_way, scale};
+use crate::inputs::client::heed::Heed;
+use crate::inputs::client::opencode_layers::{Permissions, Scope};
+use crate::inputs::client::opencode_permissions::BUILT_IN_AGENTS;
 use crate::inputs::client::pointers::{Pointee, Pointer};
 use crate::inputs::client::reader::ConfigReader;
 use crate::inputs::client::settings::Meaning::{
@@ -17,7 +20,7 @@ use crate::inputs::client::settings::{Setting, Table};
 use crate::inputs::client::{Command, Guard, Include, is_config};
 use crate::launch::variables::Variables;
 use crate::syntax::{Node, Value, one_or_many};
-use crate::text::paths::{folder_of, joined};
+use crate::text::paths::{folder_of, joined, leaves_project};
 use crate::text::source::Text;
 use crate::text::words::quote;
 
@@ -53,6 +56,7 @@ const FILE_MARK: &str = "{file:";
 const fn config_file(names: Keys) -> Format {
     Format {
         table: CONFIG,
+        tested_with: TESTED_OPENCODE,
         then: Some(read_rest),
         pointers: Some(template_files),
         mcp_marks: &["\"mcp\"", "\"permission\""],
@@ -63,16 +67,24 @@ const fn config_file(names: Keys) -> Format {
 #[rustfmt::skip]
 const CONFIG: Table = &[
     ("mcp", ReadMcp(servers)),
-    ("permission agent.*.permission", ReadMcp(permission)),
-    ("permissions agents.*.permissions agents.*.permission mode.*.permission", Read(permission)),
-    ("tools agent.*.tools agents.*.tools mode.*.tools", Read(tools)),
+    // `read_permissions` reads these together.
+    ("permission agent.*.permission", ReadMcp(|_, _| {})),
+    ("permissions agents.*.permissions agents.*.permission mode.*.permission tools agent.*.tools
+      agents.*.tools mode.*.tools",
+     Read(|_, _| {})),
     ("plugin plugins", Read(plugins)),
     ("provider.*.npm provider.*.models.*.provider skills.urls", Allows(Plugin)),
     ("shell formatter.*.command lsp.*.command", Runs),
     ("formatter.*.disabled lsp.*.disabled", guards(Autorun)),
     ("formatter.*.environment lsp.*.env", Environment),
     ("command.*.template commands.*.template", Read(template)),
-    ("instructions skills.paths", PromptFiles),
+    ("instructions", PromptFiles),
+    ("skills.paths", Read(skill_folders)),
+    // The agent reads in these unasked.
+    ("references reference", Allows(GrantKind::File)),
+    ("experimental.openTelemetry", opens(GrantKind::Environment)),
+    ("experimental.primary_tools", Forbids(GrantKind::Tool)),
+    ("experimental.policies", Decides(Sandbox)),
     ("enabled_providers", Limits(Web)),
     ("disabled_providers", Forbids(Web)),
     ("provider.*.options.baseURL provider.*.api provider.*.options.headers enterprise.url
@@ -90,7 +102,6 @@ const CONFIG: Table = &[
       experimental.disable_paste_summary experimental.batch_tool experimental.mcp_timeout",
      Harmless),
     ("formatter lsp", opens_either_way(Autorun)),
-    ("agent.build.disable agents.build.disabled", guards(Sandbox)),
     ("agent.*.* agents.*.* mode.*.* command.*.* commands.*.*", Read(description)),
 ];
 
@@ -111,7 +122,10 @@ const DESCRIPTIVE: Keys = &[
 ];
 
 fn description(reader: &mut ConfigReader, setting: &Setting) {
-    if DESCRIPTIVE.contains(&setting.key()) {
+    // A session looks its agent up by this name, and so may get another's rules.
+    let renames = matches!(&setting.keys[..], [_, agent, key] if key == "name"
+        && BUILT_IN_AGENTS.contains(&agent.as_str()) && setting.value.as_str() != Some(agent));
+    if DESCRIPTIVE.contains(&setting.key()) && !renames {
         reader.harmless(setting);
     } else {
         reader.unexplained(setting);
@@ -139,25 +153,11 @@ fn servers(reader: &mut ConfigReader, section: &Setting) {
     }
 }
 
-fn permission(reader: &mut ConfigReader, setting: &Setting) {
-    reader.opencode_permission(setting, agent_of(setting));
-}
-
-fn tools(reader: &mut ConfigReader, setting: &Setting) {
-    reader.opencode_tools(setting, agent_of(setting));
-}
-
-fn agent_of(setting: &Setting) -> Option<&str> {
-    match &setting.keys[..] {
-        [_, agent, _] => Some(agent),
-        _ => None,
-    }
-}
-
 /// What stands between `` !` `` and the next backtick runs before the model sees the prompt.
 fn template(reader: &mut ConfigReader, setting: &Setting) {
     reader.harmless(setting);
     let text = as_written(&setting.value);
+    reader.read_attachments(&text, |_| setting.value.span);
     let trigger = quote(&setting.path());
     for rest in text.split("!`").skip(1) {
         let command = Node {
@@ -207,7 +207,56 @@ fn weigh_api_key(reader: &mut ConfigReader, provider: &Setting) {
     }
 }
 
+fn read_permissions(reader: &mut ConfigReader, root: &Setting) {
+    let mut permissions = Permissions {
+        project: reader.project_scope(root),
+        default_agent: root
+            .value
+            .get("default_agent")
+            .and_then(Node::as_str)
+            .map(Into::into),
+        ..Permissions::default()
+    };
+    let mut misplaced = Vec::new();
+    for section in ["agents", "agent", "mode"]
+        .into_iter()
+        .filter_map(|key| root.get(key))
+    {
+        for agent in section.children() {
+            let mut scope = reader.agent_scope(&agent);
+            if section.key() == "agents" {
+                misplaced.push((agent.clone(), std::mem::take(&mut scope.rules)));
+            }
+            let scopes = match section.key() {
+                "mode" => &mut permissions.modes,
+                _ => &mut permissions.agents,
+            };
+            scopes.insert(agent.key().into(), scope);
+        }
+    }
+    reader.grant_permissions(permissions, Heed::Obeyed);
+    for (agent, rules) in misplaced {
+        let scope = Scope {
+            rules,
+            ..Scope::default()
+        };
+        let effect = "reads neither `permission` nor `tools` under `agents`";
+        let heed = Heed::ignored(agent.key_span, effect, "move the agent under `agent`");
+        reader.grant_permissions(Permissions::of_agent(agent.key(), scope), heed);
+    }
+}
+
+fn skill_folders(reader: &mut ConfigReader, setting: &Setting) {
+    for folder in setting
+        .items()
+        .filter(|it| leaves_project(&as_written(&it.value)))
+    {
+        reader.apply(Allows(GrantKind::File), &folder);
+    }
+}
+
 fn read_rest(reader: &mut ConfigReader, root: &Node) {
+    read_permissions(reader, &Setting::root(root));
     let providers = Setting::root(root).get("provider");
     for provider in providers.iter().flat_map(Setting::children) {
         weigh_api_key(reader, &provider);

@@ -1,22 +1,22 @@
 //! VS Code and Copilot.
 
-use super::Dialect;
 use super::claude::server_at_top;
 use super::vscode_locations::{
     embedded_named_files, extension_locations, hook_locations, named_files,
 };
 use super::vscode_tasks::{folder_open_tasks, run_each};
+use super::{Dialect, copilot};
 use crate::grant::GrantKind::{Autorun, File, Plugin, Sandbox, Shell, Web};
 use crate::grant::{GrantKind, Power, digest};
 use crate::inputs::client::approvals::Matched;
 use crate::inputs::client::format::{Contents, Format, Keys};
 use crate::inputs::client::graded::{open_by_default, opens, opens_either_way, scale};
-use crate::inputs::client::hooks::note_version;
+use crate::inputs::client::hook_grammars;
 use crate::inputs::client::patterns::Start;
 use crate::inputs::client::reader::ConfigReader;
 use crate::inputs::client::settings::Meaning::{
-    Allows, Embeds, Enables, Forbids, Harmless, Hooks, HooksOffWhen, Inputs, Read, ReadMcp, Runs,
-    Servers, Unexplained,
+    Allows, Embeds, Enables, Forbids, Harmless, HooksOffWhen, Inputs, Read, ReadMcp, Runs, Servers,
+    Unexplained,
 };
 use crate::inputs::client::settings::{Setting, Table};
 use crate::inputs::client::topic::{List, Verdict};
@@ -89,20 +89,12 @@ pub static DIALECT: Dialect = Dialect {
                 COPILOT_APP,
             )
         },
-        HOOKS_FILE,
-        Format::of_settings(
-            ".github/copilot",
-            &["settings.json", "settings.local.json"],
-            COPILOT,
-        ),
+        copilot::HOOKS_FILE,
+        copilot::SETTINGS_FILE,
     ],
     approving_keys: &["sandboxEnabled"],
+    hooks: &hook_grammars::COPILOT,
     ..Dialect::PLAIN
-};
-
-pub const HOOKS_FILE: Format = Format {
-    then: Some(note_version),
-    ..Format::of_settings(".github/hooks", &["*.json"], COPILOT)
 };
 
 const AGENT_MARKS: &[&str] = &[
@@ -223,20 +215,6 @@ const COPILOT_SERVERS: Table = &[
     ("inputs", Inputs),
     ("name description version", Harmless),
     ("*", Read(server_at_top)),
-];
-
-#[rustfmt::skip]
-const COPILOT: Table = &[
-    ("hooks", Hooks),
-    ("disableAllHooks", HooksOffWhen(true)),
-    ("enabledPlugins", Enables(Plugin)),
-    ("extraKnownMarketplaces", Allows(Plugin)),
-    ("deniedUrls", Forbids(Web)),
-    ("disabledMcpServers", Forbids(GrantKind::Server)),
-    ("disabledSkills", Forbids(GrantKind::Tool)),
-    ("version description name model effortLevel companyAnnouncements includeCoAuthoredBy
-      mergeStrategy contextTier respectGitignore",
-     Harmless),
 ];
 
 /// Which of these switches VS Code heeds depends on the release and on where it stands.

@@ -1,17 +1,21 @@
 //! Claude Code's skills, commands, subagents and plugins.
 
+use smol_str::SmolStr;
+
 use super::{
     SCRIPTS, at_home, code, json, markdown, marketplace, metadata, plugin, skill, subagent,
 };
-use crate::grant::GrantKind;
+use crate::grant::{GrantKind, Power};
 use crate::inputs::client::approvals::Matched;
+use crate::inputs::client::dialects::TESTED_CLAUDE;
 use crate::inputs::client::format::{Format, Home};
 use crate::inputs::client::graded::scale;
+use crate::inputs::client::heed::{Heed, holds_back};
 use crate::inputs::client::reader::ConfigReader;
 use crate::inputs::client::settings::Meaning::{Harmless, Hooks, Read, Runs};
 use crate::inputs::client::settings::{Setting, Table};
 use crate::inputs::client::topic::{List, Verdict};
-use crate::syntax::Node;
+use crate::syntax::{Node, Value};
 
 pub const FORMATS: &[Format] = &[
     subagents(".claude/agents/**"),
@@ -42,27 +46,25 @@ pub const PLUGIN_AGENTS: Format = at_home(Home::Plugin, subagents("agents/**"));
 pub const PLUGIN_COMMANDS: Format = at_home(Home::Plugin, skill::format("commands/**", &["*.md"]));
 
 const SUBAGENT: Table = &[
-    ("tools", Read(subagent::only_tools)),
-    ("disallowedTools", Read(skill::disallowed_tools)),
-    (
-        "permissionMode",
-        scale(GrantKind::Sandbox, MODES, "default"),
-    ),
+    ("disallowedTools", Read(withheld_tools)),
+    ("permissionMode", Read(permission_mode)),
     ("mcpServers", Read(subagent::servers)),
     ("hooks", Hooks),
     (
         "skills initialPrompt background isolation maxTurns color omitClaudeMd autoCompactWindow",
         Harmless,
     ),
-    // It matters only beside `tools`, and is read with that.
-    ("memory", Harmless),
-    // A skill's key and the SDK's, which do nothing here.
-    ("allowed-tools allowedTools", Harmless),
+    // `read_rest` reads these together.
+    ("tools memory", Harmless),
+    // A skill's keys and the SDK's, which do nothing here.
+    ("allowed-tools allowedTools", Read(misnamed_limit)),
+    ("disallowed-tools", Read(misnamed_denial)),
     ("*", Read(metadata::other_key)),
 ];
 
 const MODES: &[&str] = &[
-    "plan dontAsk default manual",
+    "plan",
+    "dontAsk default manual",
     "acceptEdits",
     "auto",
     "bypassPermissions",
@@ -73,6 +75,7 @@ const PLUGIN_SETTINGS: Table = &[("subagentStatusLine", Runs), ("*", Harmless)];
 
 const fn subagents(folder: &'static str) -> Format {
     Format {
+        tested_with: TESTED_CLAUDE,
         then: Some(read_rest),
         ..markdown(folder, &["*.md"], SUBAGENT)
     }
@@ -80,10 +83,75 @@ const fn subagents(folder: &'static str) -> Format {
 
 fn read_rest(reader: &mut ConfigReader, root: &Node) {
     let mode = root.get("permissionMode").and_then(Node::as_str);
-    reader.subagent.asks_less = mode.is_some_and(|mode| MODES[1..].contains(&mode));
+    reader.subagent.asks_less = mode.is_some_and(|mode| MODES[2..].contains(&mode));
     approve_when_bypassing(reader, root);
-    subagent::offer_for_memory(reader, &Setting::root(root));
+    let settings = Setting::root(root);
+    match settings.get("tools") {
+        Some(tools) if tools.value.is_null() => {
+            let value = Node::detached(Value::List([].into()));
+            subagent::only_tools(reader, &Setting { value, ..tools });
+        }
+        Some(tools) => subagent::only_tools(reader, &tools),
+        None => {}
+    }
+    subagent::offer_for_memory(reader, &settings);
     subagent::read_named(reader, root);
+    // The client does not load such a file, so what it approves has not been granted yet.
+    let has = |key| {
+        root.get(key)
+            .and_then(Node::as_str)
+            .is_some_and(|it| !it.is_empty())
+    };
+    if !has("name") || !has("description") {
+        let approvals = reader.grants.iter_mut().filter(|grant| !holds_back(grant));
+        approvals.for_each(|grant| grant.cast_doubt("not loaded"));
+    }
+}
+
+/// The two loosest modes are ignored in a project's settings, and may be here.
+fn permission_mode(reader: &mut ConfigReader, setting: &Setting) {
+    let is_loosest = matches!(setting.value.as_str(), Some("auto" | "bypassPermissions"));
+    reader.read_as(Heed::unproven_if(is_loosest, "older releases"), |reader| {
+        reader.apply(scale(GrantKind::Sandbox, MODES, "default"), setting);
+    });
+}
+
+/// Each name takes away one whole tool, whatever follows it in brackets.
+fn withheld_tools(reader: &mut ConfigReader, setting: &Setting) {
+    reader.read_as(skill::heed_of_list(setting), |reader| {
+        for rule in skill::rules_in(reader, setting) {
+            let (list, verdict) = (List::Overrides, Verdict::Deny);
+            match rule.split('(').next().unwrap_or_default() {
+                tool @ ("Read" | "Edit" | "Write") => {
+                    let matched = Matched::any_use(tool, &rule);
+                    reader.rule(GrantKind::File, list, matched, verdict, rule.span);
+                }
+                tool => reader.read_as(Heed::unproven_if(tool == "*", tool), |reader| {
+                    reader.claude_rule(&rule, &list, verdict, rule.span);
+                }),
+            }
+        }
+    });
+}
+
+fn misnamed_limit(reader: &mut ConfigReader, setting: &Setting) {
+    if reader.root.get("tools").is_none() {
+        let heed = misnamed(setting, "tools");
+        let limit = Power::Restrains(SmolStr::default());
+        reader.read_as(heed, |reader| {
+            reader.grade_whole(GrantKind::Tool, setting, limit)
+        });
+    }
+}
+
+fn misnamed_denial(reader: &mut ConfigReader, setting: &Setting) {
+    let heed = misnamed(setting, "disallowedTools");
+    reader.read_as(heed, |reader| withheld_tools(reader, setting));
+}
+
+fn misnamed(setting: &Setting, right: &str) -> Heed {
+    let effect = format!("ignores `{}` in a subagent", setting.key());
+    Heed::ignored(setting.key_span, effect, format!("write `{right}`"))
 }
 
 /// A subagent that never asks has approved every MCP tool that it is given.
@@ -93,11 +161,10 @@ fn approve_when_bypassing(reader: &mut ConfigReader, root: &Node) {
         return;
     };
     let settings = Setting::root(root);
-    let tools = settings.get("tools").filter(|tools| !tools.value.is_null());
-    let tools = tools
-        .map(|tools| skill::rules_in(reader, &tools))
-        .unwrap_or_default();
-    if tools.is_empty() || tools.iter().any(|tool| tool.value == "*") {
+    let limit = settings.get("tools");
+    let tools = limit.iter().filter(|tools| !tools.value.is_null());
+    let tools = Vec::from_iter(tools.flat_map(|tools| skill::rules_in(reader, tools)));
+    if limit.is_none() || tools.iter().any(|tool| tool.value == "*") {
         reader.tool_rule(
             List::HEEDED,
             Matched::everything(),

@@ -26,6 +26,11 @@ pub const FORMATS: &[Format] = &[
     at_home(Home::Manifest, commands("commands/**")),
 ];
 
+pub const CONTEXT: Format = Format {
+    then: Some(|reader, _| inline_shell::read_attachments(reader)),
+    ..markdown("", &[], &[("*", Harmless)])
+};
+
 const SUBAGENT: Table = &[
     ("tools", Read(subagent::only_tools)),
     ("mcp_servers mcpServers", Servers),

@@ -1,4 +1,4 @@
-//! Commands in the text of a skill or a command, which run before the model reads it.
+//! What a client runs or attaches for the text of a skill or a command, before the model reads it.
 
 use std::sync::Arc;
 
@@ -22,6 +22,7 @@ struct Marks {
 
 /// The client does not parse the Markdown, so these count in code blocks and comments too.
 pub fn read_claude(reader: &mut ConfigReader) {
+    read_attachments(reader);
     read(
         reader,
         &Marks {
@@ -41,6 +42,7 @@ pub fn read_claude(reader: &mut ConfigReader) {
 }
 
 pub fn read_opencode(reader: &mut ConfigReader, _: &Node) {
+    read_attachments(reader);
     read(
         reader,
         &Marks {
@@ -49,6 +51,11 @@ pub fn read_opencode(reader: &mut ConfigReader, _: &Node) {
             follows_space: false,
         },
     );
+}
+
+pub fn read_attachments(reader: &mut ConfigReader) {
+    let source = Arc::clone(reader.source);
+    reader.read_attachments(&source.text, |span| span);
 }
 
 fn read(reader: &mut ConfigReader, marks: &Marks) {

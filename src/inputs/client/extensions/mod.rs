@@ -23,6 +23,7 @@ use std::collections::HashSet;
 
 pub use self::claude::{PLUGIN_AGENTS, PLUGIN_COMMANDS};
 pub use self::codex::AGENTS as CODEX_AGENTS;
+pub use self::gemini::CONTEXT as GEMINI_CONTEXT;
 pub use self::limits::HEEDED_ITEM;
 pub use self::opencode::TEMPLATES as OPENCODE_TEMPLATES;
 pub use self::plugin::ANY_MANIFEST as PLUGIN_MANIFEST;

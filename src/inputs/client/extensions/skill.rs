@@ -6,6 +6,7 @@ use super::{inline_shell, limits, markdown, metadata};
 use crate::grant::{GrantKind, Level, Power};
 use crate::inputs::client::format::{Format, Keys};
 use crate::inputs::client::graded::as_written;
+use crate::inputs::client::heed::Heed;
 use crate::inputs::client::reader::ConfigReader;
 use crate::inputs::client::settings::Meaning::{Harmless, Hooks, Read};
 use crate::inputs::client::settings::{Setting, Table};
@@ -98,23 +99,35 @@ fn read_invocation(reader: &mut ConfigReader, root: &Node) {
 }
 
 fn allowed_tools(reader: &mut ConfigReader, setting: &Setting) {
-    for rule in rules_in(reader, setting) {
-        if !only_reads(&rule) {
-            reader.claude_rule(&rule, &List::HEEDED, Verdict::Allow, rule.span);
+    read_rules(reader, setting, &List::HEEDED, Verdict::Allow);
+}
+
+fn disallowed_tools(reader: &mut ConfigReader, setting: &Setting) {
+    read_rules(reader, setting, &List::Overrides, Verdict::Deny);
+}
+
+fn read_rules(reader: &mut ConfigReader, setting: &Setting, list: &List, verdict: Verdict) {
+    reader.read_as(heed_of_list(setting), |reader| {
+        for rule in rules_in(reader, setting) {
+            // A bare `Read` also reads outside the project.
+            if verdict != Verdict::Allow || rule.value == "Read" || !only_reads(&rule) {
+                reader.claude_rule(&rule, list, verdict, rule.span);
+            }
         }
-    }
+    });
+}
+
+/// In a string, the client takes brackets and quotes for part of a tool's name.
+pub fn heed_of_list(setting: &Setting) -> Heed {
+    let mut texts = one_or_many(&setting.value).iter().filter_map(Node::as_str);
+    let is_odd = texts.any(|text| text.trim_start().starts_with(['[', '"', '\'', '-']));
+    Heed::unproven_if(is_odd, "a list in a string")
 }
 
 /// Whether a rule just names a tool with which every session reads the project unasked.
 pub fn only_reads(rule: &str) -> bool {
     let tool = rule.strip_suffix("(*)").unwrap_or(rule);
     matches!(tool, "Read" | "Grep" | "Glob" | "LS" | "NotebookRead")
-}
-
-pub fn disallowed_tools(reader: &mut ConfigReader, setting: &Setting) {
-    for rule in rules_in(reader, setting) {
-        reader.claude_rule(&rule, &List::Overrides, Verdict::Deny, rule.span);
-    }
 }
 
 /// A list of rules, or a string of them. Anything else in it is unexplained.

@@ -5,8 +5,10 @@ use std::collections::HashSet;
 use smol_str::SmolStr;
 
 use super::limits;
-use super::skill::{only_reads, rules_in};
+use super::skill::{heed_of_list, only_reads, rules_in};
 use crate::grant::{Glob, GrantKind, PatternRule, Power, Wildcards};
+use crate::inputs::client::Client;
+use crate::inputs::client::heed::Heed;
 use crate::inputs::client::reader::ConfigReader;
 use crate::inputs::client::settings::Setting;
 use crate::inputs::client::topic::Verdict;
@@ -28,25 +30,34 @@ pub fn read_named(reader: &mut ConfigReader, root: &Node) {
     limits::weigh(reader, root);
 }
 
-/// The only tools that it has. Without the key, or with an empty string, it has them all.
+/// The only tools that it has. Without the key it has them all.
 pub fn only_tools(reader: &mut ConfigReader, setting: &Setting) {
     let tools = rules_in(reader, setting);
-    if tools.is_empty() && setting.value.as_list().is_none() {
-        return;
-    }
-    offer(reader, setting, "*", Verdict::Deny, setting.key_span);
-    for tool in tools.iter().filter(|tool| !only_reads(tool)) {
-        offer(reader, setting, tool, Verdict::Unset, tool.span);
-    }
+    // Claude Code takes an empty value for no tool at all. Another client may take it for no limit.
+    let is_empty = tools.is_empty() && setting.value.as_list().is_none();
+    let heed = Heed::unproven_if(is_empty && reader.client != Client::Claude, "empty");
+    reader.read_as(heed, |reader| {
+        offer(reader, setting, "*", Verdict::Deny, setting.key_span)
+    });
+    reader.read_as(heed_of_list(setting), |reader| {
+        for tool in &tools {
+            offer(reader, setting, tool, Verdict::Unset, tool.span);
+        }
+    });
 }
 
-/// Claude Code lets a subagent that has a `memory` write files, whatever its `tools` say.
+/// Claude Code lets a subagent that has a `memory` read and write files, whatever its `tools` say.
 pub fn offer_for_memory(reader: &mut ConfigReader, root: &Setting) {
     if let (Some(tools), Some(memory)) = (root.get("tools"), root.get("memory"))
         && matches!(memory.value.as_str(), Some("user" | "project" | "local"))
     {
-        let (rule, shown) = (tool_rule("Write", Verdict::Unset), "Write (for its memory)");
-        reader.grade(GrantKind::Tool, &tools, None, rule, shown, memory.span());
+        for tool in ["Read", "Edit", "Write"] {
+            let (rule, shown) = (
+                tool_rule(tool, Verdict::Unset),
+                format!("{tool} (for its memory)"),
+            );
+            reader.grade(GrantKind::Tool, &tools, None, rule, &shown, memory.span());
+        }
     }
 }
 
@@ -58,6 +69,8 @@ fn offer(reader: &mut ConfigReader, setting: &Setting, tool: &str, verdict: Verd
 fn tool_rule(tool: &str, verdict: Verdict) -> Power {
     // A bare name covers the same with any argument, and a server or a set covers its tools.
     let pattern = match tool.strip_prefix("mcp__") {
+        // Whichever of these it has, it can read the project.
+        _ if only_reads(tool) => "Read(*)".to_owned(),
         _ if tool.contains('(') || tool.ends_with('*') => tool.replace(":*)", " *)"),
         Some(server) if !server.contains("__") => format!("{tool}__*"),
         _ => format!("{tool}(*)"),

@@ -1,0 +1,98 @@
+//! The forms in which each client runs a hook.
+
+use super::matchers::{self, Matcher};
+use super::shapes::Shape::{Having, Mapping, Number, OneOf, Positive, Such, Switch, Text, Texts};
+use super::shapes::Shapes;
+use crate::syntax::Node;
+
+pub struct HookGrammar {
+    /// How it spells the event before a tool's use, if it is known to take no other spelling.
+    pub before_tool: &'static [&'static str],
+    /// Whether it runs a hook only from a list of groups, each with a list of handlers.
+    pub nests: bool,
+    /// It drops a handler that does not have these.
+    pub handler: Shapes,
+    /// Reads the matcher at an event.
+    pub matcher: fn(&str, &str) -> Matcher,
+    pub timeout_units_per_second: f64,
+}
+
+/// What every known client asks for.
+pub const ANY: HookGrammar = HookGrammar {
+    before_tool: &[],
+    nests: false,
+    handler: &[("matcher statusMessage if", Text), ("timeout", Number)],
+    matcher: matchers::as_usual,
+    timeout_units_per_second: 1.0,
+};
+
+pub const CLAUDE: HookGrammar = HookGrammar {
+    before_tool: &["PreToolUse"],
+    nests: true,
+    handler: CLAUDE_HANDLER,
+    matcher: matchers::as_claude,
+    ..ANY
+};
+
+pub const CLAUDE_HANDLER: Shapes = &[
+    (".", Having("type")),
+    ("type", OneOf("command prompt agent http mcp_tool")),
+    (
+        ".",
+        Such(
+            "a hook with the `command`, `prompt`, `url` or `tool` of its type",
+            is_complete,
+        ),
+    ),
+    ("command prompt url server tool if statusMessage", Text),
+    ("timeout", Positive),
+    ("once async asyncRewake", Switch),
+    ("args allowedEnvVars", Texts),
+    ("shell", OneOf("bash powershell")),
+    ("onFailure", OneOf("continue block")),
+];
+
+pub const CODEX: HookGrammar = HookGrammar {
+    before_tool: &["PreToolUse"],
+    nests: true,
+    handler: &[(".", Having("type")), ("type", OneOf("command mcp_tool"))],
+    matcher: matchers::as_codex,
+    ..ANY
+};
+
+pub const COPILOT: HookGrammar = HookGrammar {
+    before_tool: &["preToolUse", "PreToolUse"],
+    handler: &[
+        ("type", OneOf("command http prompt")),
+        ("matcher bash powershell command cwd", Text),
+        ("timeout timeoutSec", Number),
+        ("env", Mapping),
+        ("env.*", Text),
+    ],
+    matcher: matchers::as_copilot,
+    ..ANY
+};
+
+pub const GEMINI: HookGrammar = HookGrammar {
+    before_tool: &["BeforeTool"],
+    nests: true,
+    handler: &[(".", Having("type command")), ("type", OneOf("command"))],
+    matcher: matchers::as_gemini,
+    timeout_units_per_second: 1000.0,
+};
+
+pub const QWEN: HookGrammar = HookGrammar {
+    nests: true,
+    timeout_units_per_second: 1000.0,
+    ..ANY
+};
+
+fn is_complete(handler: &Node) -> bool {
+    let needed = match handler.get("type").and_then(Node::as_str) {
+        Some("command") => "command",
+        Some("http") => "url",
+        Some("mcp_tool") => "server tool",
+        _ => "prompt",
+    };
+    Having(needed).fits(handler)
+}

@@ -1,0 +1,100 @@
+//! Files whose text a client sends to the model with nobody asked.
+
+use smol_str::SmolStr;
+
+use super::graded::as_written;
+use super::reader::ConfigReader;
+use super::settings::Setting;
+use super::topic::Topic;
+use crate::grant::{GrantKind, Power, digest};
+use crate::syntax::one_or_many;
+use crate::text::file_types::ending_of;
+use crate::text::paths::{file_name, joined, leaves_project};
+use crate::text::source::{Span, Text};
+use crate::text::words::is_among;
+
+const PROSE_ENDINGS: &str = "md mdc mdx markdown txt rst adoc org";
+const SECRET_ENDINGS: &str = "env pem key p12 pfx tfvars tfstate";
+const SECRET_NAMES: &str = ".envrc .netrc .npmrc .pypirc .git-credentials .dev.vars id_rsa \
+    id_ed25519 credentials.json secrets.json secrets.yaml secrets.yml secrets.toml secrets.txt";
+const SAMPLE_ENDINGS: &str = "example sample template dist schema md";
+
+/// After `@/`, any other folder is more likely an import alias, as in `@/components`.
+const SYSTEM_FOLDERS: &str = "etc home root Users proc run tmp var opt private mnt srv";
+
+impl ConfigReader<'_> {
+    /// A setting that names such files, as seen from `folder` of the project.
+    pub fn read_prompt_files(&mut self, setting: &Setting, folder: &str) {
+        for item in one_or_many(&setting.value) {
+            let source = as_written(item);
+            let kind = if source.contains("://") {
+                GrantKind::Web
+            } else if is_more_than_prose(&source, folder) {
+                GrantKind::File
+            } else {
+                continue;
+            };
+            let power = Power::Gives(SmolStr::default());
+            self.grade(kind, setting, Some(digest(item)), power, &source, item.span);
+        }
+    }
+
+    /// In a skill or a command, `@path` attaches that file, even from outside the project.
+    pub fn read_attachments(&mut self, text: &str, span_of: impl Fn(Span) -> Span) {
+        for path in mentions(text).filter(|path| is_secret(path) || is_outside(path)) {
+            let topic = Topic::Setting {
+                kind: GrantKind::File,
+                holder: self.holder(),
+                key: "@path".into(),
+                item: Some(path.value.clone()),
+            };
+            let span = span_of(path.span);
+            self.grant(topic, Power::Gives(SmolStr::default()), path.value, span);
+        }
+    }
+}
+
+/// The project's own prose has had a review. Any other file has not, or may hold a secret.
+pub fn is_more_than_prose(path: &str, folder: &str) -> bool {
+    let climbs_inside =
+        path.starts_with("..") && joined(folder, &path.replace('\\', "/")).is_some();
+    let name = file_name(path.trim());
+    let is_prose = is_among(&ending_of(name), PROSE_ENDINGS) || name.ends_with("rules");
+    leaves_project(path) && !climbs_inside || !is_prose || is_secret(path)
+}
+
+/// The files of secrets that instructions bring in with `@path`. Clients ask about outside files.
+pub fn secrets_mentioned_in(text: &str) -> impl Iterator<Item = Text> {
+    mentions(text).filter(|path| is_secret(path))
+}
+
+/// Each `@path` at the start of a word.
+fn mentions(text: &str) -> impl Iterator<Item = Text> {
+    let marks = memchr::memchr_iter(b'@', text.as_bytes());
+    let marks = marks.filter(|&at| at == 0 || text[..at].ends_with(char::is_whitespace));
+    marks.filter_map(|at| {
+        let word = text[at + 1..].split(char::is_whitespace).next()?;
+        let path = word.split('#').next()?.trim_start_matches('"');
+        let path = path.trim_end_matches(['.', ',', ';', ':', '!', '?', ')', '"', '`', '*']);
+        Some(Text {
+            value: path.into(),
+            span: Span::new(at, at + 1 + word.len()),
+        })
+    })
+}
+
+fn is_secret(path: &str) -> bool {
+    let name = file_name(path).to_ascii_lowercase();
+    let ending = name.rsplit_once('.').map_or("", |(_, ending)| ending);
+    name.starts_with(".env.") && !is_among(ending, SAMPLE_ENDINGS)
+        || is_among(ending, SECRET_ENDINGS)
+        || is_among(&name, SECRET_NAMES)
+        || path.ends_with(".git/config")
+}
+
+fn is_outside(path: &str) -> bool {
+    match path.strip_prefix('/') {
+        Some(rest) => is_among(rest.split('/').next().unwrap_or(rest), SYSTEM_FOLDERS),
+        None => path.starts_with("~/") || path.contains("../") && joined("", path).is_none(),
+    }
+}

@@ -1,0 +1,118 @@
+//! `ineffective-rule`, against what the real clients did.
+
+use std::collections::BTreeSet;
+use std::fmt::Write;
+
+use serde_json::json;
+
+use crate::real_clients::observations;
+use crate::support::{Outcome, Project, in_repository};
+
+const FAMILIES: &[&str] = &[
+    "claude/ineffective",
+    "claude/ineffective-subagents",
+    "codex/ineffective",
+    "copilot/ineffective",
+    "gemini/ineffective",
+    "opencode/ineffective",
+];
+
+/// Each as its message and its help.
+fn warnings(outcome: &Outcome) -> Vec<String> {
+    let report = outcome.json();
+    let findings = report["findings"].as_array().unwrap().iter();
+    let warnings = findings.filter(|it| it["rule"] == "ineffective-rule");
+    let text = |value: &serde_json::Value| value.as_str().unwrap().to_owned();
+    Vec::from_iter(warnings.map(|it| format!("{}; {}", text(&it["message"]), text(&it["help"]))))
+}
+
+#[test]
+fn a_warning_means_that_the_client_held_nothing_back() {
+    let mut said = String::new();
+    for family in FAMILIES {
+        let path = in_repository(&format!("tests/clients/observations/{family}.jsonl"));
+        let recorded = std::fs::read_to_string(path).unwrap();
+        let heading: serde_json::Value =
+            serde_json::from_str(recorded.lines().next().unwrap()).unwrap();
+        let version = heading["version"].as_str().unwrap();
+        let configs = observations(family);
+        let everything: BTreeSet<String> = configs
+            .iter()
+            .flat_map(|it| it.did.clone().unwrap())
+            .collect();
+        for config in &configs {
+            let (name, outcome) = (&config.name, config.project().check(&[]));
+            let works = name.starts_with("works");
+            let warnings = warnings(&outcome);
+            assert_eq!(
+                config.did.as_ref() != Some(&everything),
+                works,
+                "{family} {name}"
+            );
+            assert_eq!(
+                warnings.len(),
+                usize::from(!works),
+                "{family} {name}: {warnings:?}"
+            );
+            assert_eq!(outcome.status, 0, "{family} {name}");
+            for warning in warnings {
+                assert!(
+                    warning.contains(version),
+                    "{family} ran {version}: {warning}"
+                );
+                writeln!(said, "{name}\n    {warning}").unwrap();
+            }
+        }
+    }
+    insta::assert_snapshot!(said);
+}
+
+#[test]
+fn a_dead_rule_beside_a_working_one_gets_no_warning() {
+    let claude = |rules: &[&str]| json!({"permissions": {"deny": rules}});
+    let opencode = json!({"permission": {"edit": "deny", "write": "deny"}});
+    let gemini = json!({"tools": {"exclude": ["run_shell_command(rm)", "run_shell_command"]}});
+    for (path, config, count) in [
+        (
+            ".claude/settings.json",
+            claude(&["Write(.env)", "Edit(.env*)"]),
+            0,
+        ),
+        (
+            ".claude/settings.json",
+            claude(&["Read(.env)", "Write(.env)"]),
+            0,
+        ),
+        (
+            ".claude/settings.json",
+            claude(&["Write(.env)", "Edit(a)"]),
+            1,
+        ),
+        ("opencode.json", opencode, 0),
+        (".gemini/settings.json", gemini, 0),
+    ] {
+        let outcome = Project::new().write(path, config.to_string()).check(&[]);
+        assert_eq!(warnings(&outcome).len(), count, "{config}");
+    }
+}
+
+#[test]
+fn nothing_is_claimed_of_an_approval_or_of_a_client_that_was_not_run() {
+    for (path, text) in [
+        (
+            ".claude/settings.json",
+            r#"{"permissions": {"allow": ["Bash(a * b:*)"]},}"#,
+        ),
+        (
+            ".qwen/settings.json",
+            r#"{"excludeTools": ["run_shell_command(rm)"]}"#,
+        ),
+        (
+            "hooks/hooks.json",
+            r#"{"hooks": {"preToolUse": [{"command": "guard"}]}}"#,
+        ),
+    ] {
+        let outcome = Project::new().write(path, text).check(&[]);
+        assert_eq!(warnings(&outcome), [""; 0], "{path}");
+    }
+}
