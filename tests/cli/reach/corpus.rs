@@ -111,6 +111,11 @@ fn moves() {
 }
 
 #[test]
+fn real_clients() {
+    run_cases("real-clients");
+}
+
+#[test]
 fn skills() {
     run_cases("skills");
 }
