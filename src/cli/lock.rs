@@ -13,7 +13,7 @@ use crate::mcp::Revision;
 pub struct Args {
     #[command(flatten)]
     listing: ListingArgs,
-    /// Ask for this protocol revision [default: the one in the pin file, or else the newest]
+    /// Ask for this protocol revision [default: the last one given, or else ChainWeaver's, 2025-11-25]
     #[arg(long, value_name = "REVISION", value_parser = word::<Revision>())]
     protocol: Option<Revision>,
     /// List as a client that can ask its user questions [default: as configured, or as in the pin file]

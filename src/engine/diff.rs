@@ -10,6 +10,7 @@ use super::policies::{Policies, PolicyChoice};
 use super::trial::Trial;
 use crate::finding::{Finding, Findings};
 use crate::inputs::catalog::{self, Catalog};
+use crate::inputs::shown::Section;
 use crate::inputs::{Kind, Pair, listing};
 use crate::policy::{DEFAULT_PATH, Policy};
 use crate::report::{CheckedFile, Earlier, Report};
@@ -135,19 +136,17 @@ fn share_server_name(old: &mut Catalog, new: &mut Catalog) {
     }
 }
 
-/// Instructions and prompts are no part of a `tools/list` result, so one that was saved without
-/// them says nothing about those in a pin file.
+/// A `tools/list` result holds only one client's tools, so it says nothing about the rest of a pin
+/// file, unless instructions or prompts were saved with it.
 fn forget_unsaved(pins: &mut Catalog, other: &Catalog) {
     if listing::is_listing(&pins.root) || !listing::is_listing(&other.root) {
         return;
     }
-    if ["instructions", "serverInfo"]
-        .iter()
-        .all(|field| other.root.get(field).is_none())
-    {
-        pins.instructions = None;
-    }
-    if other.root.get("prompts").is_none() {
-        pins.prompts.clear();
-    }
+    let has = |field| other.root.get(field).is_some();
+    pins.items.retain(|item| match item.section {
+        Section::Instructions => has("instructions") || has("serverInfo"),
+        Section::Prompts => has("prompts"),
+        _ => false,
+    });
+    pins.variants.clear();
 }

@@ -14,6 +14,7 @@ use crate::analysis::flows::Analysis;
 use crate::analysis::pins::Change;
 use crate::finding::{Finding, Rule, Severity};
 use crate::inputs::Pair;
+use crate::inputs::shown::Section;
 use crate::launch::command::Behaviour;
 use crate::launch::server::Server;
 use crate::policy::{OnDrift, Policy};
@@ -21,7 +22,7 @@ use crate::report::console::log;
 use crate::report::{Earlier, Report};
 use crate::rules::flows::steps;
 use crate::rules::{drift, pins};
-use crate::text::words::{quote, quote_all, word_enum};
+use crate::text::words::{Word, quote, quote_all, word_enum};
 
 pub struct Scan {
     pub options: Options,
@@ -122,6 +123,7 @@ pub fn run(scan: &Scan) -> Result<Outcome> {
 
 /// A server that was not listed may not pass: unless the drift is an error, that is reported too.
 fn report_new_issuer(moved: NewIssuer, severity: Severity, policy: &Policy, run: &mut ListingRun) {
+    let severity = severity.min(moved.finding.severity);
     let mut finding = moved.finding.severity(severity);
     if let Some(failure) = moved.failure {
         let judged = judge(policy, vec![finding.clone()]).findings;
@@ -214,10 +216,23 @@ fn drift_of(live: &Listed, policy: &Policy, scan: &Scan) -> Vec<(Change, Finding
     };
     let mut drifted = Vec::new();
     for (change, finding) in pins::compare_live(&pair) {
-        let finding = drift::from_change(&change, finding, scan.severity(policy), &command);
+        let mut finding = drift::from_change(&change, finding, scan.severity(policy), &command);
+        if !pinned.knows_clients() && needs_newer_pins(&change) {
+            finding = drift::never_pinned(finding);
+        }
         drifted.push((change, finding));
     }
     drifted
+}
+
+/// Whether it is to something that earlier releases did not list.
+fn needs_newer_pins(change: &Change) -> bool {
+    let sections = Section::LIVE_ONLY.map(Section::word);
+    let is_in_newer_section = change
+        .fields
+        .iter()
+        .any(|field| sections.contains(&&**field));
+    !change.shown_to.is_empty() || change.tool.is_none() && is_in_newer_section
 }
 
 #[derive(Clone, Copy)]

@@ -11,7 +11,8 @@ use super::live::run::ListingRun;
 use super::live::{destination, packages, pin_file, provenance};
 use super::trial::{Trial, judge};
 use crate::finding::{Finding, Rule, Severity};
-use crate::inputs::catalog::Catalog;
+use crate::inputs::catalog::{Catalog, shows_text};
+use crate::inputs::shown::Section;
 use crate::inputs::{Kind, Pair};
 use crate::report::console::log;
 use crate::report::{CheckedFile, Earlier, Report};
@@ -19,7 +20,7 @@ use crate::revision::write::{clear_leftovers, write_atomically};
 use crate::rules::{self, pins};
 use crate::syntax::{Budget, Language, Limits, json};
 use crate::text::source::Span;
-use crate::text::words::{count, quote, quote_all};
+use crate::text::words::{count, join, quote, quote_all};
 
 pub fn run(options: &Options, relisting: &Relisting) -> Result<Report> {
     let fleet = Fleet::open(options)?;
@@ -164,23 +165,27 @@ fn write(live: &Listed, fleet: &Fleet) -> Result<&'static str> {
 }
 
 fn is_empty(catalog: &Catalog) -> bool {
-    catalog.tools.is_empty() && catalog.prompts.is_empty() && catalog.instructions.is_none()
+    catalog.tools.is_empty() && !shows_text(&catalog.items, &catalog.variants)
 }
 
+/// Such as "PATH pins 3 tools, 1 prompt and 2 variants".
 fn summary(live: &Listed) -> String {
-    let (tools, prompts) = live.catalog().map_or((0, 0), |catalog| {
-        (catalog.tools.len(), catalog.prompts.len())
-    });
-    let prompts = if prompts == 0 {
-        String::new()
-    } else {
-        format!(" and {}", count(prompts, "prompt"))
-    };
-    format!(
-        "{} pins {}{prompts}",
-        live.target.path,
-        count(tools, "tool")
-    )
+    let mut counts = Vec::new();
+    if let Some(catalog) = live.catalog() {
+        counts.push(count(catalog.tools.len(), "tool"));
+        let sections = [
+            Section::Prompts,
+            Section::Skills,
+            Section::ResourceTemplates,
+        ];
+        let others = sections.map(|section| (catalog.items_in(section).count(), section.noun()));
+        let others = others
+            .into_iter()
+            .chain([(catalog.variants.len(), "variant")]);
+        let present = others.filter(|&(number, _)| number > 0);
+        counts.extend(present.map(|(number, noun)| count(number, noun)));
+    }
+    format!("{} pins {}", live.target.path, join(counts, "and"))
 }
 
 /// None of it gates here: the pull request is where it is reviewed.

@@ -1,20 +1,25 @@
 //! What one server offers, as a pin file records it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use sha2::{Digest, Sha256};
 
 use super::PIN_SUFFIX;
+use super::shown::{self, Item, Section, Variant};
 use crate::finding::{Findings, Rule};
 use crate::syntax::reader::Reader;
 use crate::syntax::{Node, write};
 use crate::text::paths::{file_name, has_suffix};
 use crate::text::source::{Place, Source, Span, Spanned, Text, hex};
-use crate::text::words::{nearest, quote};
+use crate::text::words::{Word, nearest, quote};
 
 /// The newest pin file format that this release reads, and the one that it writes.
 pub const FORMAT_VERSION: u32 = 1;
+
+/// The field that says how the server was listed, and its member that names the clients.
+pub const LISTED_WITH: &str = "listed_with";
+pub const CLIENTS: &str = "clients";
 
 /// In a tool's `_meta`, it makes a client ask a person before each call.
 pub const ASK_FLAG: &str = "anthropic/requiresUserInteraction";
@@ -64,9 +69,10 @@ pub struct Catalog {
     pub tools: Vec<Tool>,
     /// Whether the file has `definitions`, and so more than hashes.
     pub has_definitions: bool,
-    pub instructions: Option<Text>,
-    /// Each prompt's name and definition.
-    pub prompts: Vec<(Text, Node)>,
+    /// All that it pins besides tools, in order of section and name.
+    pub items: Vec<Item>,
+    /// In the same order.
+    pub variants: Vec<Variant>,
 }
 
 #[derive(Debug)]
@@ -81,6 +87,23 @@ pub struct Tool {
 }
 
 impl Tool {
+    /// A tool that is known by its definition alone.
+    pub(super) fn read(reader: &mut Reader, name: Text, definition: Node) -> Self {
+        require_input_schema(reader, &name, &definition);
+        Self {
+            is_pinned: true,
+            fingerprint: Some(Spanned {
+                value: Fingerprint::of(&definition),
+                span: name.span,
+            }),
+            definition: Some(Spanned {
+                value: definition,
+                span: name.span,
+            }),
+            name,
+        }
+    }
+
     pub fn pinned_as(&self) -> Option<Fingerprint> {
         self.fingerprint.as_ref().map(|pinned| pinned.value)
     }
@@ -113,6 +136,67 @@ impl Catalog {
             .binary_search_by(|tool| tool.name.value.as_str().cmp(name))
             .ok()
             .map(|index| &self.tools[index])
+    }
+
+    pub fn item(&self, section: Section, name: &str) -> Option<&Item> {
+        let found = self
+            .items
+            .binary_search_by_key(&(section, name), |item| (item.section, &item.name));
+        found.ok().map(|index| &self.items[index])
+    }
+
+    pub fn items_in(&self, section: Section) -> impl Iterator<Item = &Item> {
+        let items = self.items.iter();
+        items.filter(move |item| item.section == section)
+    }
+
+    pub fn variants_of(&self, section: Section, name: &str) -> &[Variant] {
+        let order =
+            |variant: &Variant| (variant.item.section, &*variant.item.name).cmp(&(section, name));
+        let start = self.variants.partition_point(|one| order(one).is_lt());
+        &self.variants[start..self.variants.partition_point(|one| order(one).is_le())]
+    }
+
+    /// The tool of that name as each client is shown it, the file's own first.
+    #[allow(dead_code)]
+    pub fn forms_of(&self, name: &str) -> impl Iterator<Item = &Tool> + use<'_> {
+        let variants = self.variants_of(Section::Tools, name).iter();
+        let variants = variants.flat_map(|variant| &variant.tool);
+        self.tool(name).into_iter().chain(variants)
+    }
+
+    /// Whether `shown` is one of the values pinned under that name, for any client.
+    #[allow(dead_code)]
+    pub fn pins(&self, section: Section, name: &str, shown: &Node) -> bool {
+        let own = match section {
+            Section::Tools => self
+                .tool(name)
+                .and_then(|tool| Some(&tool.definition.as_ref()?.value)),
+            _ => self.item(section, name).map(|item| &item.value),
+        };
+        let variants = self.variants_of(section, name).iter();
+        let variants = variants.filter_map(|variant| Some(&variant.shown()?.value));
+        let mut pinned = own.into_iter().chain(variants);
+        pinned.any(|pinned| shown::is_same(section, pinned, shown))
+    }
+
+    /// Its own tools, then those that only some clients are shown. A name may come several times.
+    pub fn every_tool(&self) -> impl Iterator<Item = &Tool> {
+        let variants = self.variants.iter().flat_map(|variant| &variant.tool);
+        self.tools.iter().chain(variants)
+    }
+
+    /// The same with each name once.
+    pub fn tool_per_name(&self) -> impl Iterator<Item = &Tool> {
+        let mut seen = HashSet::new();
+        let tools = self.every_tool();
+        tools.filter(move |tool| self.variants.is_empty() || seen.insert(&tool.name.value))
+    }
+
+    /// Whether it was locked as the server's clients. Earlier releases listed only as themselves.
+    pub fn knows_clients(&self) -> bool {
+        let record = self.root.given(LISTED_WITH);
+        record.is_some_and(|record| record.given(CLIENTS).is_some())
     }
 
     /// Where to point at the tools as a whole.
@@ -161,14 +245,11 @@ pub fn read(
     let server = root
         .given("server")
         .and_then(|node| reader.text(node, "server"));
-    let instructions = root
-        .given("instructions")
-        .and_then(|node| reader.text(node, "instructions"));
-    let prompts = root
-        .given("prompts")
-        .map(|node| reader.named(node, "prompts"))
-        .unwrap_or_default();
-    let mut tools = read_pins(reader, root, instructions.is_some() || !prompts.is_empty());
+    let sections = Section::ALL.iter().filter(|&&one| one != Section::Tools);
+    let items = sections.flat_map(|&section| shown::read_items(reader, root, section));
+    let items = in_order(items.collect());
+    let variants = shown::read_variants(reader, root);
+    let mut tools = read_pins(reader, root, shows_text(&items, &variants));
     if let Some(definitions) = root.given("definitions") {
         attach_definitions(reader, definitions, &mut tools);
     }
@@ -183,12 +264,25 @@ pub fn read(
         }),
         tools,
         has_definitions: root.given("definitions").is_some(),
-        instructions,
-        prompts: prompts
-            .into_iter()
-            .map(|(name, prompt)| (name, prompt.clone()))
-            .collect(),
+        items,
+        variants,
     })
+}
+
+/// Without instructions that say nothing.
+pub(super) fn in_order(mut items: Vec<Item>) -> Vec<Item> {
+    items.retain(|item| {
+        let has_text = item.value.as_str().is_some_and(|text| !text.is_empty());
+        item.section != Section::Instructions || has_text
+    });
+    items.sort_by_key(Item::key);
+    items
+}
+
+/// Whether there is more to them than capabilities.
+pub fn shows_text(items: &[Item], variants: &[Variant]) -> bool {
+    let mut all = items.iter().chain(variants.iter().flat_map(Variant::shown));
+    all.any(|item| item.section != Section::Capabilities)
 }
 
 fn server_in_path(path: &str) -> &str {
@@ -269,7 +363,7 @@ fn attach_definitions(reader: &mut Reader, definitions: &Node, tools: &mut Vec<T
     }
 }
 
-pub fn require_input_schema(reader: &mut Reader, name: &Text, definition: &Node) {
+fn require_input_schema(reader: &mut Reader, name: &Text, definition: &Node) {
     if definition
         .get("inputSchema")
         .and_then(Node::as_map)

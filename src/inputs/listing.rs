@@ -8,13 +8,14 @@ use std::sync::Arc;
 use anyhow::{Context, Result, anyhow, bail};
 use rustix::fs::OFlags;
 
-use super::catalog::{Catalog, Fingerprint, Tool};
+use super::catalog::{self, Catalog, Tool};
+use super::shown::{self, Item, Section};
 use crate::finding::{Finding, Findings, Rule};
 use crate::revision::Contents;
 use crate::revision::folder::read_file;
 use crate::syntax::reader::Reader;
 use crate::syntax::{self, Budget, Language, Limits, Node};
-use crate::text::source::{Side, Source, Span, Spanned, Text};
+use crate::text::source::{Side, Source, Span, Text};
 use crate::text::words::quote;
 
 /// Reads the listing in the file that a user named. `findings` gets what is wrong with single tools.
@@ -135,18 +136,21 @@ pub fn read(
         ));
     };
     let reader = &mut Reader::new(source, Rule::PinInvalid, findings);
-    let instructions = result
-        .given("instructions")
-        .and_then(|node| reader.text(node, "instructions"));
+    let mut items = shown::read_items(reader, result, Section::Instructions);
     let prompts = result
         .given("prompts")
         .and_then(|node| reader.list(node, "prompts"))
         .unwrap_or_default();
-    let prompts = by_name(reader, prompts, "prompt", server);
+    let prompts = by_name(reader, prompts, "prompt", server).into_iter();
+    items.extend(prompts.map(|(name, value)| Item {
+        section: Section::Prompts,
+        name,
+        value,
+    }));
     let tools = by_name(reader, definitions, "tool", server);
     let tools = tools
         .into_iter()
-        .map(|(name, definition)| read_tool(reader, name, definition))
+        .map(|(name, definition)| Tool::read(reader, name, definition))
         .collect();
     Ok(Catalog {
         path: source.path.clone(),
@@ -158,25 +162,9 @@ pub fn read(
         },
         tools,
         has_definitions: true,
-        instructions,
-        prompts,
+        items: catalog::in_order(items),
+        variants: Vec::new(),
     })
-}
-
-fn read_tool(reader: &mut Reader, name: Text, definition: Node) -> Tool {
-    super::catalog::require_input_schema(reader, &name, &definition);
-    Tool {
-        is_pinned: true,
-        fingerprint: Some(Spanned {
-            value: Fingerprint::of(&definition),
-            span: name.span,
-        }),
-        definition: Some(Spanned {
-            value: definition,
-            span: name.span,
-        }),
-        name,
-    }
 }
 
 /// In order of name. Of two with one name the last is kept, as a client that fills a map would.

@@ -11,6 +11,7 @@ pub mod instructions;
 pub mod listing;
 pub mod lockfile;
 pub mod safety;
+pub mod shown;
 pub mod variables;
 
 use self::catalog::Catalog;

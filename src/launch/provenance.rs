@@ -39,6 +39,8 @@ pub struct Provenance {
     /// The [`settings_digest`] of each entry that named this server when it was locked.
     pub settings: BTreeSet<String>,
     pub issuer: Option<String>,
+    /// Every issuer that the server named, in its order.
+    pub issuers: Vec<String>,
     pub scopes: Vec<String>,
     /// Read apart from the rest, so that a fault in it cannot switch off the checks of the rest.
     #[serde(flatten, skip_deserializing)]

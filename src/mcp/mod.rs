@@ -5,6 +5,7 @@ mod cookies;
 pub mod endpoint;
 pub mod fault;
 pub mod oauth;
+pub mod persona;
 mod progress;
 pub mod rpc;
 mod session;
@@ -24,6 +25,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use self::endpoint::Address;
 pub use self::fault::Failure;
 use self::oauth::{Authority, SignIn};
+use self::persona::Persona;
 use self::progress::Progress;
 use crate::syntax::{Limits, Node};
 use crate::text::words::word_enum;
@@ -50,12 +52,37 @@ impl Revision {
     }
 }
 
-/// Who a server is told is asking. What it lists may depend on both.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+/// Who a server is told is asking. What it lists may depend on any of it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Client {
+    pub persona: &'static Persona,
     /// `None` asks for the newest that the server speaks.
     pub revision: Option<Revision>,
+    /// Whether to declare it even if the persona does not.
     pub elicitation: bool,
+}
+
+impl Default for Client {
+    fn default() -> Self {
+        Self {
+            persona: &persona::FLOWPIN,
+            revision: None,
+            elicitation: false,
+        }
+    }
+}
+
+impl Client {
+    pub fn is_stateless(self) -> bool {
+        self.revision.is_some_and(Revision::is_stateless)
+    }
+
+    fn with_handshake(self) -> Self {
+        Self {
+            revision: Some(self.persona.revision),
+            ..self
+        }
+    }
 }
 
 /// What one server may cost.
@@ -81,30 +108,61 @@ impl Bounds {
     }
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Listing {
     /// With the revision that the server agreed to.
     pub client: Client,
+    pub lists: Lists,
+    pub instructions: Option<Node>,
+    pub capabilities: Option<Node>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Lists {
     pub tools: Vec<Node>,
     pub prompts: Vec<Node>,
-    pub instructions: Option<Node>,
+    pub skills: Vec<Node>,
+    pub resource_templates: Vec<Node>,
 }
 
 pub struct Job {
     pub name: String,
     pub address: Address,
     pub client: Client,
+    /// Whom to list it as afterwards, under each kind of revision that it speaks.
+    pub others: Vec<Client>,
     pub sign_in: SignIn,
+}
+
+impl Job {
+    /// For all of its listings together.
+    fn time_allowed(&self, bounds: Bounds) -> Duration {
+        bounds.total + self.sign_in.time_for_a_person()
+    }
 }
 
 pub struct Outcome {
     pub listing: Result<Listing, Failure>,
+    /// For each of the job's `others`, unless the first listing failed.
+    pub others: Vec<Result<Vec<Listing>, Failure>>,
     /// What was skipped or worked around.
     pub warnings: Vec<String>,
     /// Set if the server asked for OAuth, even if the listing then failed.
     pub authority: Option<Authority>,
     /// The access tokens that the server was sent, and may repeat.
     pub tokens: Vec<String>,
+}
+
+impl Outcome {
+    fn of_failure(failure: Failure) -> Self {
+        Self {
+            listing: Err(failure),
+            others: Vec::new(),
+            warnings: Vec::new(),
+            authority: None,
+            tokens: Vec::new(),
+        }
+    }
 }
 
 /// Lists the servers concurrently. The results are in the order of `jobs`.

@@ -52,6 +52,8 @@ pub struct Inbox {
     unclaimed: Skipped,
     /// Whether the server has said that its tools or prompts changed.
     pub lists_changed: bool,
+    /// Whether the client has declared `roots`, and so must answer a request for them.
+    pub offers_roots: bool,
 }
 
 /// One kind of output that was passed over.
@@ -85,6 +87,7 @@ impl Inbox {
             noise: Skipped::default(),
             unclaimed: Skipped::default(),
             lists_changed: false,
+            offers_roots: false,
         }
     }
 
@@ -177,7 +180,9 @@ impl Inbox {
                     self.unclaimed.add(refusal.text.clone());
                     incoming.unclaimed = Some(refusal);
                 }
-                Message::Request { method, id } => incoming.answers.push(answer(method, id)),
+                Message::Request { method, id } => {
+                    incoming.answers.push(answer(method, id, self.offers_roots))
+                }
                 Message::Notification(method) => self.lists_changed |= is_list_change(method),
                 Message::Reply { .. } => {}
             }
@@ -269,10 +274,13 @@ fn is_list_change(method: &Node) -> bool {
     )
 }
 
-fn answer(method: &Node, id: &Node) -> Json {
+fn answer(method: &Node, id: &Node, offers_roots: bool) -> Json {
     let id = id.to_serde();
     if method.as_str() == Some("ping") {
         return json!({"jsonrpc": "2.0", "id": id, "result": {}});
+    }
+    if offers_roots && method.as_str() == Some("roots/list") {
+        return json!({"jsonrpc": "2.0", "id": id, "result": {"roots": []}});
     }
     let error = json!({"code": Refusal::METHOD_NOT_FOUND, "message": "this client only lists"});
     json!({"jsonrpc": "2.0", "id": id, "error": error})

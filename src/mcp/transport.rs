@@ -34,6 +34,14 @@ impl Transport {
         }
     }
 
+    pub fn introduce_as(&mut self, user_agent: &str) {
+        match self {
+            Self::Stdio(_) => {}
+            Self::Streamable(streamable) => streamable.web.introduce_as(user_agent),
+            Self::Sse(sse) => sse.web.introduce_as(user_agent),
+        }
+    }
+
     /// The other HTTP transport, at the same URL.
     pub fn alternative(&self) -> Option<Self> {
         match self {

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use futures_util::StreamExt;
 use futures_util::stream::BoxStream;
 use reqwest::header::{
-    ACCEPT, AUTHORIZATION, CONTENT_TYPE, COOKIE, HeaderMap, HeaderValue, LOCATION,
+    ACCEPT, AUTHORIZATION, CONTENT_TYPE, COOKIE, HeaderMap, HeaderValue, LOCATION, USER_AGENT,
 };
 use reqwest::{Method, Response, redirect};
 use serde::de::IgnoredAny;
@@ -52,6 +52,13 @@ impl Web {
             headers,
             cookies: Arc::default(),
         })
+    }
+
+    /// The entry's own `User-Agent` stays.
+    pub fn introduce_as(&mut self, user_agent: &str) {
+        if let Ok(value) = HeaderValue::from_str(user_agent) {
+            self.headers.entry(USER_AGENT).or_insert(value);
+        }
     }
 
     /// The entry's headers, with the server's cookies after any of the entry's own.

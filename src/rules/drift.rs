@@ -32,6 +32,14 @@ pub fn from_change(
     finding.severity(Severity::Note)
 }
 
+/// For something that the release which wrote the pins never looked at. It may not be new.
+pub fn never_pinned(finding: Finding) -> Finding {
+    let severity = finding.severity.min(Severity::Warning);
+    finding
+        .detail("the pin file does not cover this, so it is only a warning until you lock again")
+        .severity(severity)
+}
+
 /// For drift that kept flowpin from signing in to the server.
 pub fn unlisted(finding: Finding) -> Finding {
     finding.detail("its tools were not listed")

@@ -4,7 +4,7 @@ use crate::finding::{Finding, Rule, Severity};
 use crate::launch::provenance::Identity;
 use crate::launch::server::{Server, Skip};
 use crate::text::source::Place;
-use crate::text::words::quote;
+use crate::text::words::{quote, quote_all};
 
 pub const USE_HTTPS: &str = "use an `https` URL";
 
@@ -26,6 +26,13 @@ pub fn package_unchecked(server: &str, place: Place, cause: &str) -> Finding {
     );
     let finding = Finding::new(Rule::ServerUnreachable, place, message).server(server);
     finding.help("its tools were compared; run again once the package manager can answer")
+}
+
+/// For a client that the server has never been locked as, so that no pin is left unchecked.
+pub fn not_listed_as(server: &str, place: Place, cause: &str) -> Finding {
+    let message = format!("{} was only partly checked: {cause}", quote(server));
+    let finding = Finding::new(Rule::ServerSkipped, place, message);
+    finding.severity(Severity::Warning).server(server)
 }
 
 pub fn credentials_over_http(server: &str, place: Place) -> Finding {
@@ -70,6 +77,20 @@ pub fn new_issuer(server: &str, place: Place, issuer: &str, pinned: &str) -> Fin
             "if you trust that issuer, name it as `oauth.issuer` in the policy and lock the server \
          again, or lock it with --login",
         )
+}
+
+/// For a server that still names the pinned issuer.
+pub fn other_issuers(server: &str, place: Place, named: &[String], pinned: &[String]) -> Finding {
+    let (name, named, pinned) = (
+        quote(server),
+        quote_all(named, "and"),
+        quote_all(pinned, "and"),
+    );
+    let message = format!("{name} now lists the OAuth issuers {named}, where {pinned} was pinned");
+    Finding::new(Rule::Drift, place, message)
+        .server(server)
+        .detail("clients send people to the first that it lists")
+        .help("if you trust each of them, lock the server again and commit the pin file")
 }
 
 /// `excess` is what `check` will report for the pin file that `lock` has just written.

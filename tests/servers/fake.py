@@ -12,6 +12,7 @@ import signal
 import ssl
 import subprocess
 import sys
+import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -28,6 +29,7 @@ def record(entry):
 class Server:
     def __init__(self):
         self.seen = {}
+        self.asking = threading.local()
 
     @property
     def script(self):
@@ -63,10 +65,26 @@ class Server:
         reply = reply.replace('"RAW"', self.script.get("raw", "null"))
         yield f"[{reply}]" if fault == "batch" else reply
 
+    def script_for(self, params):
+        """`for` maps a client's name, `stateless` or `NAME stateless` to keys that replace the script's."""
+        meta = params.get("_meta", {})
+        info = meta.get("io.modelcontextprotocol/clientInfo") or params.get("clientInfo")
+        client = self.asking.client = info["name"] if info else getattr(self.asking, "client", None)
+        script = self.script
+        for asker in (client, "stateless", f"{client} stateless") if meta else (client,):
+            script |= script.get("for", {}).get(asker, {})
+        return script
+
     def answer(self, message, fault):
-        script, method, params = self.script, message["method"], message.get("params", {})
+        method, params = message["method"], message.get("params", {})
+        script = self.script_for(params)
+        if method == "initialize" and script.get("garbles_handshake"):
+            return {"result": {}}
+        if script.get("refuses"):
+            return {"error": {"code": -32600, "message": "not for you"}}
         revision = script.get("revision", "2025-11-25")
         capabilities = {key: {} for key in script.get("declares", ["tools", "prompts"]) if key in script}
+        capabilities |= script.get("capabilities", {})
         greeting = {"capabilities": capabilities, "instructions": script.get("instructions")}
         if method == "initialize" and revision == STATELESS:
             return {"error": {"code": -32022, "message": "stateless", "data": {"supported": [STATELESS]}}}
@@ -76,7 +94,7 @@ class Server:
             return {"result": {"protocolVersion": revision, **greeting}}
         if method == "server/discover" and revision == STATELESS:
             return {"result": {"supportedVersions": [STATELESS], **greeting}}
-        key = method.removesuffix("/list")
+        key = method.removesuffix("/list").replace("resources/templates", "resourceTemplates")
         if key not in script or fault == "error":
             return {"error": {"code": -32603 if fault else -32601, "message": "cannot do that"}}
         if fault in ("loop", "endless"):
@@ -139,9 +157,8 @@ class Handler(BaseHTTPRequestHandler):
     def send_metadata(self):
         resource = SERVER.script.get("resource", f"http://{self.headers['Host']}/mcp")
         self.start(200)
-        self.wfile.write(
-            json.dumps({"resource": resource, "authorization_servers": [SERVER.script["issuer"]]}).encode()
-        )
+        issuers = SERVER.script.get("issuers", [SERVER.script["issuer"]])
+        self.wfile.write(json.dumps({"resource": resource, "authorization_servers": issuers}).encode())
 
     def is_turned_away(self):
         """With an `issuer`, every request needs the `token`."""
@@ -194,6 +211,7 @@ class Handler(BaseHTTPRequestHandler):
         if isinstance(fault, int):
             self.start(fault)
             return self.wfile.write(json.dumps({"error": f"bad {self.headers['Authorization']}"}).encode())
+        SERVER.asking.client = self.headers["User-Agent"].partition("/")[0]
         replies = SERVER.replies(message, fault)
         if fault == "no id" and transport == "json":
             self.start(400)

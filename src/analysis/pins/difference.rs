@@ -29,6 +29,8 @@ pub struct Difference {
     pub span: Option<Span>,
     /// In the old file, for something that the new one lacks.
     pub old_span: Option<Span>,
+    /// The clients that see it, if not all do.
+    pub shown_to: Vec<String>,
 }
 
 /// Something to add that is no reason to tell two equal edits apart.
@@ -51,6 +53,7 @@ impl Difference {
             class: None,
             span: None,
             old_span: None,
+            shown_to: Vec::new(),
         }
     }
 

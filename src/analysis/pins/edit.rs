@@ -4,6 +4,7 @@ use smol_str::SmolStr;
 
 use super::ChangeKind;
 use super::package::PackageEdit;
+use crate::inputs::shown::Section;
 use crate::policy::SideEffect;
 
 /// It names no tool, so that an edit which repeats over many tools can be grouped.
@@ -66,8 +67,8 @@ pub enum Field {
     /// A field of the definition, or a path such as `_meta.key`.
     Named(SmolStr),
     InputSchema,
-    Instructions,
-    Prompt(SmolStr),
+    /// Something that a server shows besides its tools, and its name.
+    Item(Section, SmolStr),
     Keyword {
         keyword: SmolStr,
         at: Location,

@@ -8,6 +8,7 @@ mod renames;
 mod schema;
 mod server_text;
 mod tool;
+mod variants;
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
@@ -17,9 +18,10 @@ use serde::Serialize;
 use smol_str::SmolStr;
 
 pub use self::difference::{Difference, Remark};
-use self::edit::{Edit, Gap};
+use self::edit::{Edit, Field, Gap};
 use self::renames::Candidate;
 use crate::inputs::catalog::{Catalog, Tool};
+use crate::inputs::shown::{Key, Section};
 use crate::inputs::{Pair, safety};
 use crate::policy::SideEffect;
 use crate::schema::Compatibility;
@@ -33,8 +35,11 @@ word_enum! { Trust { Same = "same", Unknown = "unknown", Changed = "changed", Es
 #[derive(Clone, Debug, Serialize)]
 pub struct Change {
     pub server: SmolStr,
-    /// `None` for the server's instructions and prompts.
+    /// `None` for all else that the server shows.
     pub tool: Option<SmolStr>,
+    /// The clients that see the change, if not all do.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub shown_to: Vec<String>,
     pub kind: ChangeKind,
     pub compatibility: Compatibility,
     pub trust: Trust,
@@ -101,6 +106,7 @@ pub fn compare(pair: &Pair<Catalog>, pair_kind: PairKind) -> Vec<Change> {
             compared.extend(record::compare(old, new, pair_kind));
         }
         compared.extend(tools(old, new, pair_kind));
+        compared.extend(variants::compare(old, new, pair_kind, &compared));
     }
     compared
         .into_iter()
@@ -109,6 +115,20 @@ pub fn compare(pair: &Pair<Catalog>, pair_kind: PairKind) -> Vec<Change> {
 }
 
 impl Compared<'_> {
+    /// `None` for the record of how the file was made.
+    fn key(&self) -> Option<Key> {
+        if let Some(tool) = self.new.or(self.old) {
+            return Some((Section::Tools, tool.name.value.clone()));
+        }
+        match &self.differences.first()?.edit {
+            Edit::Text {
+                of: Field::Item(section, name),
+                ..
+            } => Some((*section, name.clone())),
+            _ => None,
+        }
+    }
+
     /// `None` if nothing differs.
     fn into_change(mut self, path: &str) -> Option<Change> {
         // An addition or a removal leads, whatever else changed.
@@ -116,6 +136,12 @@ impl Compared<'_> {
         self.differences
             .get_mut(lead..)?
             .sort_by_key(|difference| Reverse(difference.seriousness()));
+        let shown_to = self.differences.first()?.shown_to.clone();
+        // Only the file's own tools have fingerprints.
+        let fingerprint = |tool: Option<&Tool>| {
+            let pinned = tool?.pinned_as().filter(|_| shown_to.is_empty())?;
+            Some(pinned.to_string())
+        };
         Some(Change {
             server: self.server.clone(),
             tool: self.new.or(self.old).map(|tool| tool.name.value.clone()),
@@ -125,14 +151,9 @@ impl Compared<'_> {
             details: Vec::new(),
             path: path.to_owned(),
             fields: self.fields,
-            old_fingerprint: self
-                .old
-                .and_then(Tool::pinned_as)
-                .map(|pin| pin.to_string()),
-            new_fingerprint: self
-                .new
-                .and_then(Tool::pinned_as)
-                .map(|pin| pin.to_string()),
+            old_fingerprint: fingerprint(self.old),
+            new_fingerprint: fingerprint(self.new),
+            shown_to,
             differences: self.differences,
             steps: Vec::new(),
         })

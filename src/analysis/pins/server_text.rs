@@ -1,16 +1,38 @@
-//! A server's instructions and prompts, which the model reads and no fingerprint covers.
+//! What a server shows besides its tools. No fingerprint covers any of it.
 
 use std::collections::{BTreeMap, HashMap};
 
 use super::difference::{Difference, written};
 use super::edit::Field;
-use super::{ChangeKind, Compared, PairKind};
+use super::{ChangeKind, Compared, PairKind, Trust};
 use crate::inputs::catalog::Catalog;
+use crate::inputs::shown::{Item, Key, Section, differ_only_in_flags};
 use crate::schema::Compatibility;
 use crate::syntax::Node;
-use crate::text::source::Text;
+use crate::text::words::Word;
 
-type Prompt = (Text, Node);
+/// The sections in which two catalogs are compared.
+pub(super) struct Scope(Vec<Section>);
+
+impl Scope {
+    pub fn new(old: Option<&Catalog>, new: Option<&Catalog>, pair_kind: PairKind) -> Self {
+        let has = |side: &Catalog, section| side.items_in(section).next().is_some();
+        let is_compared = |&section: &Section| {
+            // Every server has some, so their first pinning is no news.
+            if section == Section::Capabilities {
+                let were_pinned = old.is_some_and(|old| old.knows_clients() || has(old, section));
+                return were_pinned && new.is_some();
+            }
+            // A file of hashes holds a listing only to the kinds of text that it has itself.
+            let sides = old.into_iter().chain(new);
+            let mut hashes = sides.filter(|side| !side.has_definitions).peekable();
+            pair_kind == PairKind::PinFiles
+                || hashes.peek().is_none()
+                || hashes.any(|side| has(side, section))
+        };
+        Self(Section::ALL.iter().copied().filter(is_compared).collect())
+    }
+}
 
 pub(super) fn compare<'a>(
     old: Option<&'a Catalog>,
@@ -20,106 +42,70 @@ pub(super) fn compare<'a>(
     let Some(catalog) = new.or(old) else {
         return Vec::new();
     };
-    // A file of hashes holds a listing only to the kinds of text that it has itself.
-    let hashes: Vec<&Catalog> = old
-        .into_iter()
-        .chain(new)
-        .filter(|side| !side.has_definitions)
-        .collect();
-    let holds_all = pair_kind == PairKind::PinFiles || hashes.is_empty();
-
-    let mut compared = Vec::new();
-    let (was, now) = (instructions_of(old), instructions_of(new));
-    let differs = was.map(|text| &text.value) != now.map(|text| &text.value);
-    if differs && (holds_all || hashes.iter().any(|side| side.instructions.is_some())) {
-        let kind = ChangeKind::between(was.is_some(), now.is_some());
-        compared.push(of_server(
-            catalog,
-            "instructions",
-            kind,
-            instructions(was, now),
-        ));
+    let mut pairs: BTreeMap<Key, (_, _)> = BTreeMap::new();
+    for item in old.into_iter().flat_map(|catalog| &catalog.items) {
+        pairs.entry(item.key()).or_default().0 = Some(item);
     }
-    if holds_all || hashes.iter().any(|side| !side.prompts.is_empty()) {
-        for (name, (was, now)) in prompts_by_name(old, new) {
-            if was
-                .zip(now)
-                .is_none_or(|((_, was), (_, now))| !was.same(now))
-            {
-                let kind = ChangeKind::between(was.is_some(), now.is_some());
-                compared.push(of_server(catalog, "prompts", kind, prompt(name, was, now)));
-            }
-        }
+    for item in new.into_iter().flat_map(|catalog| &catalog.items) {
+        pairs.entry(item.key()).or_default().1 = Some(item);
     }
-    compared
+    let scope = Scope::new(old, new, pair_kind);
+    let pairs = pairs.into_values();
+    pairs
+        .filter_map(|(was, now)| between(catalog, was, now, &scope))
+        .collect()
 }
 
-fn of_server<'a>(
+/// `None` if they are the same, or out of scope.
+pub(super) fn between<'a>(
     catalog: &'a Catalog,
-    field: &str,
-    kind: ChangeKind,
-    difference: Difference,
-) -> Compared<'a> {
-    Compared {
+    was: Option<&Item>,
+    now: Option<&Item>,
+    scope: &Scope,
+) -> Option<Compared<'a>> {
+    let item = now.or(was).filter(|item| scope.0.contains(&item.section))?;
+    let [before, after] = [was, now].map(|item| item.map(|item| &item.value));
+    if before.zip(after).is_some_and(|(old, new)| old.same(new)) {
+        return None;
+    }
+    let span_of = |item: &Item| match item.section {
+        Section::Instructions => item.value.span,
+        _ => item.name.span,
+    };
+    let difference = Difference {
+        span: now.map(span_of),
+        old_span: was.filter(|_| now.is_none()).map(span_of),
+        ..graded(item, before, after)
+    };
+    Some(Compared {
         server: &catalog.server.value,
-        kind,
+        kind: ChangeKind::between(was.is_some(), now.is_some()),
         old: None,
         new: None,
-        fields: vec![field.to_owned()],
+        fields: vec![item.section.to_string()],
         differences: vec![difference],
-    }
+    })
 }
 
-fn instructions_of(catalog: Option<&Catalog>) -> Option<&Text> {
-    catalog?
-        .instructions
-        .as_ref()
-        .filter(|text| !text.is_empty())
-}
-
-fn instructions(was: Option<&Text>, now: Option<&Text>) -> Difference {
-    Difference {
-        span: now.map(|text| text.span),
-        old_span: was.filter(|_| now.is_none()).map(|text| text.span),
-        ..Difference::of_text(
-            Field::Instructions,
-            was.map(|text| &**text),
-            now.map(|text| &**text),
-        )
-    }
-}
-
-fn prompts_by_name<'a>(
-    old: Option<&'a Catalog>,
-    new: Option<&'a Catalog>,
-) -> BTreeMap<&'a str, (Option<&'a Prompt>, Option<&'a Prompt>)> {
-    let mut prompts: BTreeMap<&str, (_, _)> = BTreeMap::new();
-    for prompt in old.into_iter().flat_map(|catalog| &catalog.prompts) {
-        prompts.entry(&prompt.0).or_default().0 = Some(prompt);
-    }
-    for prompt in new.into_iter().flat_map(|catalog| &catalog.prompts) {
-        prompts.entry(&prompt.0).or_default().1 = Some(prompt);
-    }
-    prompts
-}
-
-fn prompt(name: &str, old: Option<&Prompt>, new: Option<&Prompt>) -> Difference {
-    let [before, after] = [old, new].map(|prompt| prompt.map(|(_, definition)| definition));
-    let (was, now) = (before.map(written), after.map(written));
-    let breaks = match (before, after) {
-        (Some(old), Some(new)) => breaks_callers(old, new),
-        _ => new.is_none(),
-    };
-    Difference {
-        compatibility: if breaks {
-            Compatibility::Breaking
-        } else {
-            Compatibility::Compatible
-        },
-        span: new.map(|(name, _)| name.span),
-        old_span: old.filter(|_| new.is_none()).map(|(name, _)| name.span),
-        ..Difference::of_text(Field::Prompt(name.into()), was.as_deref(), now.as_deref())
-            .quoting_prose(before, after)
+fn graded(item: &Item, old: Option<&Node>, new: Option<&Node>) -> Difference {
+    let (was, now) = (old.map(written), new.map(written));
+    let field = Field::Item(item.section, item.name.value.clone());
+    let difference = Difference::of_text(field, was.as_deref(), now.as_deref());
+    match (item.section, old, new) {
+        (Section::Instructions, ..) => difference,
+        (Section::Capabilities, Some(old), Some(new)) if differ_only_in_flags(old, new) => {
+            Difference {
+                trust: Trust::Same,
+                ..difference.quoting_prose(None, None)
+            }
+        }
+        (Section::Prompts | Section::ResourceTemplates, Some(was), _)
+            if new.is_none_or(|now| breaks_callers(was, now)) =>
+        {
+            let broken = difference.graded(Compatibility::Breaking);
+            broken.quoting_prose(old, new)
+        }
+        _ => difference.quoting_prose(old, new),
     }
 }
 

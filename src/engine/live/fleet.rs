@@ -13,6 +13,7 @@ use crate::engine::document::{Content, Document};
 use crate::engine::policies::Policies;
 use crate::engine::snapshot::Snapshot;
 use crate::inputs::catalog::Catalog;
+use crate::inputs::client::ClientConfig;
 use crate::inputs::{Kind, PIN_FOLDER, PIN_SUFFIX, client};
 use crate::launch::provenance::{Identity, Provenance};
 use crate::launch::server::{Launch, Server, Skip};
@@ -128,14 +129,23 @@ impl Fleet {
             .map(|document| (server_of(document), document))
     }
 
+    fn configs(&self) -> impl Iterator<Item = &ClientConfig> {
+        let documents = self.snapshot.documents.iter();
+        documents.filter_map(|document| match &document.content {
+            Some(Content::Config(config)) => Some(config),
+            _ => None,
+        })
+    }
+
+    /// The client configs with an entry that the pin file speaks for.
+    pub fn configs_of(&self, target: &PinnedServer) -> impl Iterator<Item = &ClientConfig> {
+        let is_tied = |server: &Server| target.entries.iter().any(|&one| std::ptr::eq(one, server));
+        self.configs()
+            .filter(move |config| config.servers.iter().any(is_tied))
+    }
+
     fn client_servers(&self) -> impl Iterator<Item = &Server> {
-        self.snapshot
-            .documents
-            .iter()
-            .flat_map(|document| match &document.content {
-                Some(Content::Config(config)) => config.servers.as_slice(),
-                _ => &[],
-            })
+        self.configs().flat_map(|config| &config.servers)
     }
 
     pub fn pinned_names(&self) -> BTreeSet<&str> {

@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 use serde_json::Value as Json;
 
 use crate::inputs::catalog::{Catalog, FORMAT_VERSION, Fingerprint};
+use crate::inputs::shown::Section;
 use crate::launch::provenance::{self, Provenance};
-use crate::mcp::{Client, Listing, Revision};
+use crate::mcp::Listing;
 use crate::syntax::{Entry, Node, Value, write};
 use crate::text::invisible::is_invisible;
 use crate::text::words::Word;
 
-const LISTED_WITH: &str = "listed_with";
 const SCHEMAS: [&str; 2] = ["inputSchema", "outputSchema"];
 /// Shorter ones would match ordinary words.
 const SHORTEST_CREDENTIAL: usize = 8;
@@ -23,9 +23,9 @@ pub struct PinFile {
 }
 
 impl PinFile {
-    /// Starts from the `pinned` file, so that fields which this release does not know stay. Without
-    /// a `client` the listing is a saved one, and says nothing of what it leaves out.
-    pub fn new(listed: &Catalog, client: Option<Client>, pinned: Option<&Catalog>) -> Self {
+    /// Starts from the `pinned` file, so that fields which this release does not know stay. A saved
+    /// listing, unlike a live one, says nothing of what it leaves out.
+    pub fn new(listed: &Catalog, is_live: bool, pinned: Option<&Catalog>) -> Self {
         let kept = pinned
             .map(|pinned| pinned.root.entries())
             .unwrap_or_default();
@@ -40,43 +40,30 @@ impl PinFile {
             .iter()
             .filter_map(|tool| Some((&*tool.name, tool.definition.clone()?.value)));
         file.set_definitions(object(definitions));
-        if client.is_some() || listed.root.get("instructions").is_some() {
+        if is_live || listed.root.get("instructions").is_some() {
             file.set(
                 "instructions",
-                listed.instructions.as_ref().map(|text| string(text)),
-            );
-        }
-        if client.is_some() || listed.root.get("prompts").is_some() {
-            let prompts = object(
                 listed
-                    .prompts
-                    .iter()
-                    .map(|(name, prompt)| (&**name, prompt.clone())),
-            );
-            file.set(
-                "prompts",
-                Some(prompts).filter(|_| !listed.prompts.is_empty()),
+                    .root
+                    .given("instructions")
+                    .filter(|text| text.as_str().is_some())
+                    .cloned(),
             );
         }
-        if let Some(client) = client {
-            file.set_client(client);
+        if is_live || listed.root.get("prompts").is_some() {
+            let prompts = listed.items_in(Section::Prompts);
+            let prompts = object(prompts.map(|prompt| (&*prompt.name, prompt.value.clone())));
+            file.set_unless_empty("prompts", Some(&prompts));
+        }
+        for section in Section::LIVE_ONLY.into_iter().filter(|_| is_live) {
+            file.set_unless_empty(section.word(), listed.root.get(section.word()));
         }
         file
     }
 
-    fn set_client(&mut self, client: Client) {
-        let Some(revision) = client.revision else {
-            return;
-        };
-        let kept = self.get(LISTED_WITH).map(Node::entries).unwrap_or_default();
-        let mut fields: BTreeMap<_, _> = kept
-            .iter()
-            .map(|entry| (entry.name(), entry.value.clone()))
-            .collect();
-        let capabilities = object(client.elicitation.then(|| ("elicitation", object([]))));
-        fields.insert("client_capabilities", capabilities);
-        fields.insert("protocol_version", string(revision.word()));
-        self.set(LISTED_WITH, Some(object(fields)));
+    fn set_unless_empty(&mut self, key: &str, items: Option<&Node>) {
+        let items = items.filter(|items| !items.entries().is_empty());
+        self.set(key, items.cloned());
     }
 
     pub fn set_provenance(&mut self, source: &Provenance) {
@@ -105,7 +92,7 @@ impl PinFile {
         self.set("definitions", Some(definitions));
     }
 
-    fn root(&self) -> Node {
+    pub fn root(&self) -> Node {
         object(
             self.fields
                 .iter()
@@ -159,39 +146,64 @@ fn without_blanks(value: &Json) -> Option<Node> {
     }
 }
 
-/// How the pinned definitions were listed, if the file says.
-pub fn recorded_client(pinned: &Catalog) -> Option<Client> {
-    let record = pinned.root.given(LISTED_WITH)?;
-    Some(Client {
-        revision: record
-            .get("protocol_version")
-            .and_then(Node::as_str)
-            .and_then(Revision::from_word),
-        elicitation: record
-            .get("client_capabilities")
-            .and_then(|all| all.given("elicitation"))
-            .is_some(),
-    })
-}
-
 /// A live listing as the text of a saved one, without the credentials that the server echoed. A
 /// schema stays as it is, since ChainWeaver hashes what the server sends.
 pub fn saved_form(listing: &Listing, credentials: &[String]) -> String {
     let mut credentials: Vec<&str> = long_enough(credentials).collect();
     credentials.sort_by_key(|credential| std::cmp::Reverse(credential.len()));
-    let tools = listing
-        .tools
-        .iter()
-        .map(|tool| redact_tool(tool, &credentials));
-    let prompts = listing
-        .prompts
-        .iter()
-        .map(|prompt| redact(prompt, &credentials));
-    let mut fields = vec![("tools", list(tools)), ("prompts", list(prompts))];
+    let lists = &listing.lists;
+    let tools = lists.tools.iter();
+    let tools = list(tools.map(|tool| redact_tool(tool, &credentials)));
+    let redacted = |items: &[Node]| list(items.iter().map(|item| redact(item, &credentials)));
+    let mut fields = vec![("tools", tools), ("prompts", redacted(&lists.prompts))];
+    for (section, items, key) in [
+        (Section::Skills, &lists.skills, "uri"),
+        (
+            Section::ResourceTemplates,
+            &lists.resource_templates,
+            "uriTemplate",
+        ),
+    ] {
+        fields.push((section.word(), keyed(redacted(items).items(), key)));
+    }
+    if let Some(declared) = &listing.capabilities {
+        let declared = without_idle_groups(&redact(declared, &credentials));
+        fields.push((Section::Capabilities.word(), declared));
+    }
     if let Some(text) = &listing.instructions {
         fields.push(("instructions", redact(text, &credentials)));
     }
     pretty(&object(fields))
+}
+
+/// The items by their `key`. Clients list all that share one, so the later ones are numbered.
+fn keyed(items: &[Node], key: &str) -> Node {
+    let distinct = BTreeMap::from_iter(items.iter().map(|item| (write::canonical(item), item)));
+    let (mut named, mut uses) = (BTreeMap::new(), BTreeMap::new());
+    for item in distinct
+        .into_values()
+        .filter(|item| item.as_map().is_some())
+    {
+        let own = item.get(key).and_then(Node::as_str).unwrap_or_default();
+        let mut name = own.to_owned();
+        while named.contains_key(&name) {
+            let count = uses.entry(own).or_insert(1_usize);
+            *count += 1;
+            name = format!("{own} ({count})");
+        }
+        named.insert(name, item.clone());
+    }
+    object(named.iter().map(|(name, item)| (&**name, item.clone())))
+}
+
+/// SDKs differ on whether they write a capability that is absent, or a group with none in it.
+fn without_idle_groups(capabilities: &Node) -> Node {
+    let declared = capabilities.entries().iter().filter(|entry| {
+        let is_group = matches!(entry.name(), "experimental" | "extensions");
+        let is_empty = entry.value.as_map().is_some_and(<[_]>::is_empty);
+        !(entry.value.is_null() || is_group && is_empty)
+    });
+    object(declared.map(|entry| (entry.name(), entry.value.clone())))
 }
 
 pub fn redact_tool(tool: &Node, credentials: &[&str]) -> Node {
@@ -232,11 +244,11 @@ pub fn redact(node: &Node, credentials: &[&str]) -> Node {
     }
 }
 
-fn string(text: &str) -> Node {
+pub fn string(text: &str) -> Node {
     Node::detached(Value::Str(text.into()))
 }
 
-fn list(items: impl Iterator<Item = Node>) -> Node {
+pub fn list(items: impl Iterator<Item = Node>) -> Node {
     Node::detached(Value::List(items.collect()))
 }
 

@@ -3,9 +3,9 @@
 use super::fleet::PinnedServer;
 use super::options::Origin;
 use crate::finding::Finding;
-use crate::launch::provenance::{FIELD, Identity, Provenance, settings_digest};
+use crate::launch::provenance::{Identity, Provenance, settings_digest};
 use crate::launch::public::only_words;
-use crate::mcp::oauth::{Authority, is_same_issuer};
+use crate::mcp::oauth::Authority;
 use crate::rules;
 
 /// `None` if nothing says what was listed, so that the pin file's own `source` stays.
@@ -28,8 +28,10 @@ pub fn of(
         }
         None => recorded?,
     };
-    if let Some(Authority { issuer, scopes }) = authority {
-        (provenance.issuer, provenance.scopes) = (Some(issuer), scopes);
+    if let Some(authority) = authority {
+        provenance.issuer = Some(authority.issuer);
+        provenance.issuers = authority.issuers;
+        provenance.scopes = authority.scopes;
     }
     Some(provenance)
 }
@@ -72,21 +74,4 @@ pub fn unlisted_entries(target: &PinnedServer, listed: &Identity) -> Vec<Finding
     entries
         .filter_map(|entry| rules::live::unlisted_entry(&target.name, entry, listed, target.server))
         .collect()
-}
-
-/// The finding for a server that names `issuer`, if its pin file has another.
-pub fn issuer_drift(target: &PinnedServer, issuer: &str) -> Option<Finding> {
-    let pinned = target
-        .pinned_issuer()
-        .filter(|pinned| !is_same_issuer(pinned, issuer))?;
-    let catalog = target.pinned()?;
-    let place = catalog
-        .source
-        .at(catalog.root.get(FIELD)?.get("issuer")?.span);
-    Some(rules::live::new_issuer(
-        &target.name,
-        place,
-        issuer,
-        &pinned,
-    ))
 }

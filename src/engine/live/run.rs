@@ -1,31 +1,32 @@
 //! What `lock` and `drift` both do first: list each server, and build the pin file that it gives.
 
+use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Result;
 
+use super::clients::Plan;
 use super::fleet::{Fleet, PinnedServer, catalog_of};
-use super::listed::{Listed, live_path};
+use super::issuers;
+use super::listed::Listed;
 use super::options::{Options, Origin, Relisting};
 use super::packages::Answers;
-use super::pin_file::{self, PinFile};
-use super::provenance::issuer_drift;
-use super::volatile;
+use super::pin_file::PinFile;
+use super::received::{Listings, Received};
 use crate::engine::document::Document;
 use crate::engine::trial::Trial;
 use crate::finding::{Finding, Findings};
-use crate::inputs::catalog::{Catalog, FORMAT_VERSION};
+use crate::inputs::catalog::FORMAT_VERSION;
 use crate::inputs::{Kind, listing};
 use crate::launch::server::Skip;
 use crate::mcp::endpoint::Secrets;
-use crate::mcp::oauth::{Authority, SignIn};
-use crate::mcp::{self, Client, Failure, Job, Listing, Outcome};
+use crate::mcp::oauth::SignIn;
+use crate::mcp::{self, Failure, Job, Listing, Outcome};
 use crate::report::CheckedFile;
 use crate::report::console::{self, log};
 use crate::rules;
-use crate::syntax::{self, Budget, Language};
-use crate::text::source::{Side, Source, Span};
+use crate::text::source::{Place, Side, Source, Span};
 use crate::text::words::quote;
 
 pub struct ListingRun<'s> {
@@ -40,21 +41,11 @@ pub struct ListingRun<'s> {
     pub(in crate::engine) trial: Trial<'s>,
 }
 
-/// A server that names another OAuth issuer than its pin file does.
+/// A server that names other OAuth issuers than its pin file does.
 pub struct NewIssuer {
     pub finding: Finding,
     /// Why the server was then not listed.
     pub failure: Option<Finding>,
-}
-
-/// What a server, or a saved listing, gave.
-struct Received {
-    catalog: Catalog,
-    faults: Findings,
-    /// `None` for a saved listing.
-    client: Option<Client>,
-    authority: Option<Authority>,
-    credentials: Vec<String>,
 }
 
 impl<'s> ListingRun<'s> {
@@ -97,13 +88,8 @@ impl<'s> ListingRun<'s> {
         self.ask_about_packages(targets.iter())?;
         for target in targets {
             let (mut faults, limits) = (Findings::default(), self.fleet.policy.limits.parse);
-            let received = Received {
-                catalog: listing::load(file, &target.name, limits, &mut faults)?,
-                faults,
-                client: None,
-                authority: None,
-                credentials: Vec::new(),
-            };
+            let catalog = listing::load(file, &target.name, limits, &mut faults)?;
+            let received = Received::saved(&target, &catalog, faults);
             self.add(target, received);
         }
         Ok(())
@@ -115,17 +101,19 @@ impl<'s> ListingRun<'s> {
             let mut secrets = Secrets::default();
             match self.address(&target, &mut secrets) {
                 Ok(address) => {
+                    let plan = Plan::new(self.fleet, &target, self.relisting);
                     jobs.push(Job {
                         name: target.name.clone(),
                         address,
-                        client: client_for(&target, self.relisting),
+                        client: plan.first,
+                        others: plan.others.clone(),
                         sign_in: SignIn {
                             has_person: self.relisting.is_some_and(|wanted| wanted.login),
                             pinned_issuer: target.pinned_issuer(),
                             is_first_lock: self.relisting.is_some() && target.pins.is_none(),
                         },
                     });
-                    asked.push((target, secrets));
+                    asked.push((target, plan, secrets));
                 }
                 Err(failure) => self.unreachable(&target, failure),
             }
@@ -136,9 +124,9 @@ impl<'s> ListingRun<'s> {
             .iter()
             .zip(&outcomes)
             .filter(|(_, it)| it.listing.is_ok());
-        self.ask_about_packages(answered.map(|((target, _), _)| target))?;
-        for ((target, secrets), outcome) in asked.into_iter().zip(outcomes) {
-            self.receive(target, secrets.credentials, outcome);
+        self.ask_about_packages(answered.map(|((target, ..), _)| target))?;
+        for ((target, plan, secrets), outcome) in asked.into_iter().zip(outcomes) {
+            self.receive(target, &plan, secrets.credentials, outcome);
         }
         Ok(())
     }
@@ -161,6 +149,7 @@ impl<'s> ListingRun<'s> {
     fn receive(
         &mut self,
         target: PinnedServer<'s>,
+        plan: &Plan,
         mut credentials: Vec<String>,
         outcome: Outcome,
     ) {
@@ -173,20 +162,26 @@ impl<'s> ListingRun<'s> {
         let new_issuer = authority
             .as_ref()
             .filter(|_| self.relisting.is_none())
-            .and_then(|authority| issuer_drift(&target, &authority.issuer));
-        let received = outcome.listing.and_then(|listing| {
-            self.warn_of_other_revision(&target, &listing);
-            self.read(&target, &listing, credentials)
+            .and_then(|authority| issuers::drift_of(&target, authority));
+        let received = outcome.listing.and_then(|first| {
+            warn_of_other_revision(&target, plan, &first);
+            let others = self.admit_others(&target, plan, outcome.others)?;
+            let listings = Listings {
+                plan,
+                first,
+                others,
+            };
+            Received::live(
+                &target,
+                &listings,
+                credentials,
+                self.fleet.policy.limits.parse,
+            )
         });
         let failure = match received {
-            Ok(received) => {
-                self.add(
-                    target,
-                    Received {
-                        authority,
-                        ..received
-                    },
-                );
+            Ok(mut received) => {
+                received.authority = authority;
+                self.add(target, received);
                 None
             }
             Err(failure) => Some(not_listed(&target, failure)),
@@ -198,16 +193,31 @@ impl<'s> ListingRun<'s> {
         }
     }
 
-    fn warn_of_other_revision(&self, target: &PinnedServer, listing: &Listing) {
-        if let Some(asked) = client_for(target, self.relisting).revision
-            && let Some(used) = listing.client.revision
-            && asked != used
-        {
-            let name = quote(&target.name);
-            let message =
-                format!("{name} would not speak revision {asked}, so it was listed under {used}");
-            log("warning", &message);
+    /// Only a client that the server has been locked as can fail it. A server may turn others away.
+    fn admit_others(
+        &mut self,
+        target: &PinnedServer,
+        plan: &Plan,
+        results: Vec<Result<Vec<Listing>, Failure>>,
+    ) -> Result<Vec<Vec<Listing>>, Failure> {
+        let mut listed = Vec::new();
+        for (client, result) in plan.others.iter().zip(results) {
+            let mut failure = match result {
+                Ok(listings) => {
+                    listed.push(listings);
+                    continue;
+                }
+                Err(failure) => failure,
+            };
+            failure.cause = format!("asked as `{}`, {}", client.persona.id, failure.cause);
+            if plan.was_locked_as(client) {
+                return Err(failure);
+            }
+            let finding =
+                rules::live::not_listed_as(&target.name, place_of(target), &failure.cause);
+            self.trial.findings.push(explained(finding, failure));
         }
+        Ok(listed)
     }
 
     pub fn note_skipped(&mut self, skip: &Skip) {
@@ -237,52 +247,25 @@ impl<'s> ListingRun<'s> {
         self.trial.report.incomplete = true;
     }
 
-    /// Reads a live listing as a saved one is read, so that both have the same faults found.
-    fn read(
-        &self,
-        target: &PinnedServer,
-        listing: &Listing,
-        credentials: Vec<String>,
-    ) -> Result<Received, Failure> {
-        let text = pin_file::saved_form(listing, &credentials);
-        let source = Source::new(live_path(target), text, Side::Head);
-        let mut budget = Budget::new(self.fleet.policy.limits.parse);
-        let root = syntax::json::parse(&source.text, Language::Json, &mut budget, &mut drop);
-        let root = root.map_err(|problem| Failure {
-            help: problem.help,
-            ..Failure::new(problem.message)
-        })?;
-        let mut faults = Findings::default();
-        let catalog = listing::read(&source, &root, &target.name, &mut faults)
-            .map_err(|error| Failure::new(format!("{error:#}")))?;
-        Ok(Received {
-            catalog,
-            faults,
-            client: Some(listing.client),
-            authority: None,
-            credentials,
-        })
-    }
-
-    fn add(&mut self, target: PinnedServer<'s>, received: Received) {
-        let (volatile, pinned) = (&self.fleet.policy.volatile, target.pinned());
-        let mut file = PinFile::new(&received.catalog, received.client, pinned);
-        if let Some(source) = self.source_of(&target, received.authority) {
-            file.set_provenance(&source);
+    fn add(&mut self, target: PinnedServer<'s>, mut received: Received) {
+        if let Some(source) = self.source_of(&target, received.authority.take()) {
+            received.file.set_provenance(&source);
         }
-        let as_sent = self.document(&target, file.clone());
-        let mut settled = Arc::clone(&as_sent);
-        if let Some(pinned) = pinned.filter(|_| !volatile.is_empty()) {
-            volatile::keep_pinned(&mut file, pinned, volatile);
-            settled = self.document(&target, file);
-        }
+        let as_sent = self.document(&target, received.pin_file(&target, &[]));
+        let settled = match &self.fleet.policy.volatile[..] {
+            [] => Arc::clone(&as_sent),
+            volatile => self.document(&target, received.pin_file(&target, volatile)),
+        };
         let forms = [&as_sent, &settled];
         if let Some(unread) = forms.into_iter().find(|form| form.content.is_none()) {
             let cause = unread.findings.last().map_or("", |fault| &fault.message);
             let failure = Failure::new(format!("its pin file could not be read back: {cause}"));
             return self.unreachable(&target, failure);
         }
+        // Most faults are in every client's listing.
+        let mut told = HashSet::new();
         let faults = received.faults.into_vec().into_iter();
+        let faults = faults.filter(|fault| told.insert(fault.message.clone()));
         self.listed.push(Listed {
             is_on_disk: target.pins.is_some_and(|pins| Arc::ptr_eq(pins, &settled)),
             faults: faults.map(|fault| fault.server(&target.name)).collect(),
@@ -309,16 +292,35 @@ impl<'s> ListingRun<'s> {
     }
 }
 
-fn not_listed(target: &PinnedServer, failure: Failure) -> Finding {
-    let place = match (target.server, target.pins) {
-        // No file speaks of it, and none will be written.
+fn warn_of_other_revision(target: &PinnedServer, plan: &Plan, listing: &Listing) {
+    if let Some(asked) = plan.refused_revision(target, listing.client)
+        && let Some(used) = listing.client.revision
+    {
+        let name = quote(&target.name);
+        let message =
+            format!("{name} would not speak revision {asked}, so it was listed under {used}");
+        log("warning", &message);
+    }
+}
+
+fn place_of(target: &PinnedServer) -> Place {
+    match (target.server, target.pins) {
+        // No file speaks of it, and none may be written.
         (None, None) => Source::new("(command line)", "", Side::Head).at(Span::default()),
         _ => target.place(),
-    };
+    }
+}
+
+fn not_listed(target: &PinnedServer, failure: Failure) -> Finding {
+    let finding = rules::live::unreachable(&target.name, place_of(target), &failure.cause);
+    explained(finding, failure)
+}
+
+fn explained(finding: Finding, failure: Failure) -> Finding {
     Finding {
         details: failure.details,
         help: failure.help,
-        ..rules::live::unreachable(&target.name, place, &failure.cause)
+        ..finding
     }
 }
 
@@ -328,30 +330,4 @@ fn is_usable(pins: &Document) -> bool {
         let version = catalog.root.given("format_version");
         version.is_none_or(|version| version.as_f64() == Some(FORMAT_VERSION.into()))
     })
-}
-
-fn client_for(target: &PinnedServer, relisting: Option<&Relisting>) -> Client {
-    let recorded = target.pinned().and_then(pin_file::recorded_client);
-    let configured = target
-        .server
-        .filter(|server| server.entry.given("elicitation").is_some())
-        .map(|server| server.elicitation);
-    let (revision, elicitation) = (
-        recorded.and_then(|client| client.revision),
-        recorded.map(|client| client.elicitation),
-    );
-    match relisting {
-        Some(wanted) => Client {
-            revision: wanted.protocol.or(revision),
-            elicitation: wanted
-                .elicitation
-                .or(configured)
-                .or(elicitation)
-                .unwrap_or_default(),
-        },
-        None => Client {
-            revision,
-            elicitation: elicitation.or(configured).unwrap_or_default(),
-        },
-    }
 }

@@ -3,18 +3,19 @@
 use std::collections::HashMap;
 
 use super::pin_file::{PinFile, object};
-use crate::inputs::catalog::Catalog;
+use crate::inputs::shown::Section;
 use crate::policy::Volatile;
 use crate::syntax::{Entry, Node, Value};
+use crate::text::words::Word;
 
-pub fn keep_pinned(file: &mut PinFile, pinned: &Catalog, entries: &[Volatile]) {
-    let server = &pinned.server;
+/// `pinned` is the root of a pin file.
+pub fn keep_pinned(file: &mut PinFile, server: &str, pinned: &Node, entries: &[Volatile]) {
     for entry in entries.iter().filter(|entry| entry.subject.matches(server)) {
         let Some((key, rest)) = entry.field.split_first() else {
             continue;
         };
-        if let ("instructions" | "prompts", Some(live), Some(old)) =
-            (key.as_str(), file.get(key), pinned.root.given(key))
+        if Section::from_word(key).is_some_and(|section| section != Section::Tools)
+            && let (Some(live), Some(old)) = (file.get(key), pinned.given(key))
         {
             file.set(key, Some(restore(live, old, rest)));
         }
@@ -22,24 +23,23 @@ pub fn keep_pinned(file: &mut PinFile, pinned: &Catalog, entries: &[Volatile]) {
     let Some(definitions) = file.get("definitions").filter(|_| !entries.is_empty()) else {
         return;
     };
-    let tools = definitions.entries().iter();
-    file.set_definitions(object(
-        tools.map(|tool| (tool.name(), settle(tool, pinned, entries))),
-    ));
+    let old = pinned.get("definitions").map_or(&[][..], Node::entries);
+    let old: HashMap<_, _> = old.iter().map(|tool| (tool.name(), &tool.value)).collect();
+    let tools = definitions.entries().iter().map(|tool| {
+        let settled = old
+            .get(tool.name())
+            .map(|old| settle(tool, server, old, entries));
+        (tool.name(), settled.unwrap_or_else(|| tool.value.clone()))
+    });
+    file.set_definitions(object(tools));
 }
 
-fn settle(tool: &Entry, pinned: &Catalog, entries: &[Volatile]) -> Node {
+fn settle(tool: &Entry, server: &str, old: &Node, entries: &[Volatile]) -> Node {
     let mut live = tool.value.clone();
-    let Some(old) = pinned
-        .tool(tool.name())
-        .and_then(|old| old.definition.as_ref())
-    else {
-        return live;
-    };
-    let full_name = format!("{}__{}", pinned.server, tool.name());
+    let full_name = format!("{server}__{}", tool.name());
     for entry in entries {
         if entry.subject.matches(&full_name) || entry.subject.matches(tool.name()) {
-            live = restore(&live, &old.value, &entry.field);
+            live = restore(&live, old, &entry.field);
         }
     }
     live

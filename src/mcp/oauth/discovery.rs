@@ -8,8 +8,9 @@ use super::challenge::Challenge;
 use crate::mcp::Failure;
 use crate::text::words::quote;
 
-/// It is written to the pin file.
+/// Issuers are written to the pin file.
 const LONGEST_ISSUER: usize = 512;
+const MOST_ISSUERS: usize = 32;
 
 /// A server, as OAuth sees it.
 pub struct Resource {
@@ -18,8 +19,8 @@ pub struct Resource {
     pub scopes: Vec<String>,
     /// Without metadata the server is its own issuer, as under revision 2025-03-26.
     pub is_published: bool,
-    first_issuer: String,
-    other_issuers: Vec<String>,
+    /// Never empty. Clients take the first.
+    pub issuers: Vec<String>,
 }
 
 #[derive(Deserialize)]
@@ -49,8 +50,7 @@ impl Resource {
             id: format!("{origin}{}", path_of(server)),
             scopes: Vec::new(),
             is_published: false,
-            first_issuer: origin,
-            other_issuers: Vec::new(),
+            issuers: vec![origin],
         })
     }
 
@@ -62,33 +62,33 @@ impl Resource {
                 "its OAuth metadata is that of another server, {other}"
             )));
         }
-        let mut issuers = document
-            .authorization_servers
-            .unwrap_or_default()
-            .into_iter();
-        let first_issuer = issuers
-            .next()
-            .unwrap_or_else(|| server.origin().ascii_serialization());
-        if first_issuer.len() > LONGEST_ISSUER {
+        let mut issuers = document.authorization_servers.unwrap_or_default();
+        if issuers.is_empty() {
+            issuers.push(server.origin().ascii_serialization());
+        }
+        if issuers.iter().any(|issuer| issuer.len() > LONGEST_ISSUER) {
             return Err(Failure::new(format!(
                 "its OAuth issuer has over {LONGEST_ISSUER} bytes"
             )));
         }
-        agent.admit(&first_issuer)?;
+        if issuers.len() > MOST_ISSUERS {
+            let cause = format!("it names over {MOST_ISSUERS} OAuth issuers");
+            return Err(Failure::new(cause));
+        }
+        agent.admit(&issuers[0])?;
         Ok(Self {
             id: document.resource,
             scopes: document.scopes_supported.unwrap_or_default(),
             is_published: true,
-            first_issuer,
-            other_issuers: issuers.collect(),
+            issuers,
         })
     }
 
     /// `trusted` if the server still names it, and otherwise the server's first choice.
     pub fn issuer(&self, trusted: Option<&str>) -> &str {
-        let mut others = self.other_issuers.iter();
-        let named = trusted.and_then(|trusted| others.find(|one| is_same_issuer(one, trusted)));
-        named.unwrap_or(&self.first_issuer)
+        let mut all = self.issuers.iter();
+        let named = trusted.and_then(|trusted| all.find(|one| is_same_issuer(one, trusted)));
+        named.unwrap_or(&self.issuers[0])
     }
 }
 

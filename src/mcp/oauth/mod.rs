@@ -84,6 +84,8 @@ impl Settings {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Authority {
     pub issuer: String,
+    /// All that the server names, in its order.
+    pub issuers: Vec<String>,
     pub scopes: Vec<String>,
 }
 
@@ -133,6 +135,7 @@ impl<'a> Authoriser<'a> {
         let resource = resource?;
         let authority = Authority {
             issuer: resource.issuer(self.trusted_issuer(settings)).to_owned(),
+            issuers: resource.issuers.clone(),
             scopes: self.scopes(settings, &challenge, &resource),
         };
         let earlier = self.authority.replace(authority.clone());
@@ -244,6 +247,7 @@ impl<'a> Authoriser<'a> {
             from = format!(" from {}", quote(issuer));
             self.authority = Some(Authority {
                 issuer: issuer.to_owned(),
+                issuers: resource.issuers.clone(),
                 scopes: Vec::new(),
             });
         }

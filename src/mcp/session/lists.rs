@@ -1,36 +1,49 @@
-//! Reads every page of a server's tools and prompts.
+//! Reads every page of a server's lists.
 
 use std::collections::HashSet;
 
 use serde_json::json;
 
 use super::Session;
-use crate::mcp::fault::{Fault, Refusal};
+use crate::mcp::Lists;
+use crate::mcp::fault::{Failure, Fault, Refusal};
 use crate::syntax::{Node, Value};
 use crate::text::words::{quote, word_enum};
 
 /// How often the lists are read before a server that keeps changing them is given up on.
 const MOST_READINGS: usize = 4;
 
-word_enum! { List { Tools = "tools", Prompts = "prompts" } }
+word_enum! {
+    /// As the field of a reply that holds it.
+    List {
+        Tools = "tools",
+        Prompts = "prompts",
+        Skills = "skills",
+        ResourceTemplates = "resourceTemplates",
+    }
+}
 
 impl List {
     fn method(self) -> &'static str {
         match self {
             Self::Tools => "tools/list",
             Self::Prompts => "prompts/list",
+            Self::Skills => "skills/list",
+            Self::ResourceTemplates => "resources/templates/list",
         }
     }
 
     fn is_declared_in(self, greeting: &Node) -> bool {
-        let capabilities = greeting.get("capabilities");
-        capabilities.is_some_and(|all| all.given(&self.to_string()).is_some())
+        let path: &[&str] = match self {
+            Self::Tools => &["tools"],
+            Self::Prompts => &["prompts"],
+            Self::Skills => &["extensions", "io.modelcontextprotocol/skills"],
+            Self::ResourceTemplates => &["resources"],
+        };
+        let mut keys = ["capabilities"].iter().chain(path);
+        keys.try_fold(greeting, |node, key| node.given(key))
+            .is_some()
     }
-}
-
-pub(super) struct Lists {
-    pub tools: Vec<Node>,
-    pub prompts: Vec<Node>,
 }
 
 #[derive(Clone)]
@@ -80,15 +93,41 @@ impl Session<'_> {
             }
             first => self.read_on(List::Tools, first?).await?,
         };
-        let mut prompts = Vec::new();
-        if List::Prompts.is_declared_in(greeting) {
-            match self.read_page(List::Prompts, None).await {
-                Err(Fault::Refused(refusal)) if refusal.code == Some(Refusal::METHOD_NOT_FOUND) => {
-                }
-                first => prompts = self.read_on(List::Prompts, first?).await?,
-            }
+        Ok(Lists {
+            tools,
+            prompts: self.read_optional(List::Prompts, greeting).await?,
+            skills: self.read_optional(List::Skills, greeting).await?,
+            resource_templates: self
+                .read_optional(List::ResourceTemplates, greeting)
+                .await?,
+        })
+    }
+
+    async fn read_optional(&mut self, list: List, greeting: &Node) -> Result<Vec<Node>, Fault> {
+        if !list.is_declared_in(greeting) {
+            return Ok(Vec::new());
         }
-        Ok(Lists { tools, prompts })
+        match self.read_page(list, None).await {
+            Err(Fault::Refused(refusal)) if refusal.code == Some(Refusal::METHOD_NOT_FOUND) => {
+                Ok(Vec::new())
+            }
+            // Many servers with resources have no templates, and each says so in its own way.
+            // Templates that are pinned then show as removed.
+            Err(fault) if list == List::ResourceTemplates && self.means_none(&fault) => {
+                let cause = Failure::from(fault).cause;
+                self.warn(format!("took it to have no resource templates, as {cause}"));
+                Ok(Vec::new())
+            }
+            first => self.read_on(list, first?).await,
+        }
+    }
+
+    fn means_none(&self, fault: &Fault) -> bool {
+        match fault {
+            Fault::Refused(refusal) => !refusal.is_temporary() && refusal.status != Some(401),
+            Fault::Timeout { .. } => self.is_process(),
+            _ => false,
+        }
     }
 
     /// The items of `first` and of every page after it.
@@ -145,7 +184,7 @@ impl Session<'_> {
                 value: Value::List(items),
                 ..
             }) => items.to_vec(),
-            other if list == List::Prompts && other.is_none_or(is_empty) => {
+            other if list != List::Tools && other.is_none_or(is_empty) => {
                 self.warn(format!(
                     "its reply to `{method}` has no list, which is taken for none"
                 ));

@@ -2,12 +2,15 @@
 
 mod lists;
 mod opening;
+mod others;
 
 use std::time::Duration;
 
+use reqwest::header::HeaderValue;
 use serde_json::{Value as Json, json};
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, timeout, timeout_at};
 
+use self::others::Revisit;
 use super::endpoint::Address;
 use super::fault::{Failure, Fault, Refusal};
 use super::oauth::Authoriser;
@@ -18,28 +21,42 @@ use crate::syntax::{Node, Value};
 use crate::text::words::quote;
 
 pub async fn list(job: &Job, bounds: Bounds) -> Outcome {
-    match Transport::open(&job.address, None) {
-        Ok(transport) => Session::new(job, bounds, transport).run().await,
-        Err(fault) => Outcome {
-            listing: Err(fault.into()),
-            warnings: Vec::new(),
-            authority: None,
-            tokens: Vec::new(),
-        },
+    let started = Instant::now();
+    let deadline = started + job.time_allowed(bounds);
+    let mut session = match Session::open_as(job, job.client, bounds, None) {
+        Ok(session) => session,
+        Err(fault) => return Outcome::of_failure(fault.into()),
+    };
+    session.may_sign_in = true;
+    let (mut outcome, bearer) = session.run(deadline).await;
+    if let Ok(first) = &outcome.listing {
+        let revisit = Revisit {
+            job,
+            bounds,
+            first,
+            bearer,
+            deadline,
+            time_to_start: started.elapsed(),
+        };
+        outcome.others = revisit.list_all().await;
     }
+    outcome
 }
 
 struct Session<'a> {
     job: &'a Job,
+    client: Client,
     bounds: Bounds,
     transport: Transport,
     inbox: Inbox,
     authoriser: Authoriser<'a>,
+    /// Only a server's first session does, so that a person is asked once.
+    may_sign_in: bool,
     /// What messages are sent under; `None` during a handshake.
     revision: Option<Revision>,
     last_id: u32,
-    /// Until it has, a process may still be starting.
-    has_answered: bool,
+    /// How long the server's first listing took, as a measure of how long it takes to start.
+    time_to_start: Duration,
     warnings: Vec<String>,
 }
 
@@ -51,26 +68,38 @@ struct Effort {
 }
 
 impl<'a> Session<'a> {
-    fn new(job: &'a Job, bounds: Bounds, transport: Transport) -> Self {
-        Self {
+    fn open_as(
+        job: &'a Job,
+        client: Client,
+        bounds: Bounds,
+        bearer: Option<HeaderValue>,
+    ) -> Result<Self, Fault> {
+        let transport = connect(job, client, bearer.as_ref())?;
+        let mut authoriser = Authoriser::new(job, bounds);
+        authoriser.bearer = bearer;
+        let mut inbox = Inbox::new(bounds.size);
+        inbox.offers_roots = client.persona.capabilities().get("roots").is_some();
+        Ok(Self {
             job,
+            client,
             bounds,
             transport,
-            inbox: Inbox::new(bounds.size),
-            authoriser: Authoriser::new(job, bounds),
+            inbox,
+            authoriser,
+            may_sign_in: false,
             revision: None,
             last_id: 0,
-            has_answered: false,
+            time_to_start: Duration::ZERO,
             warnings: Vec::new(),
-        }
+        })
     }
 
-    async fn run(mut self) -> Outcome {
-        let allowed = self.bounds.total + self.job.sign_in.time_for_a_person();
-        let listed = match timeout(allowed, self.list_in_some_session()).await {
+    /// Also returns the `Authorization` header that it came by.
+    async fn run(mut self, deadline: Instant) -> (Outcome, Option<HeaderValue>) {
+        let listed = match timeout_at(deadline, self.list_in_some_session()).await {
             Ok(listed) => listed,
             Err(_) => {
-                let seconds = allowed.as_secs_f64();
+                let seconds = self.job.time_allowed(self.bounds).as_secs_f64();
                 let cause = format!("the listing timed out, unfinished after {seconds} s");
                 Err(Fault::over_limit(cause, "--total-timeout"))
             }
@@ -81,12 +110,14 @@ impl<'a> Session<'a> {
             failure.details.extend(log);
         }
         self.warnings.extend(self.inbox.warnings());
-        Outcome {
+        let outcome = Outcome {
             listing,
+            others: Vec::new(),
             warnings: self.warnings,
             authority: self.authoriser.authority,
             tokens: self.authoriser.tokens,
-        }
+        };
+        (outcome, self.authoriser.bearer)
     }
 
     async fn list_in_some_session(&mut self) -> Result<Listing, Fault> {
@@ -94,7 +125,9 @@ impl<'a> Session<'a> {
         loop {
             match (self.list().await, &self.job.address) {
                 (Err(Fault::Expired(_)), _) if retries > 0 => retries -= 1,
-                (Err(Fault::Refused(refusal)), Address::Remote(remote)) if refusal.is_denial() => {
+                (Err(Fault::Refused(refusal)), Address::Remote(remote))
+                    if refusal.is_denial() && self.may_sign_in =>
+                {
                     self.authoriser.answer(remote, refusal).await?;
                 }
                 (listed, _) => return listed,
@@ -104,9 +137,8 @@ impl<'a> Session<'a> {
     }
 
     async fn reconnect(&mut self) -> Result<(), Fault> {
-        let fresh = Transport::open(&self.job.address, self.authoriser.bearer.as_ref())?;
+        let fresh = connect(self.job, self.client, self.authoriser.bearer.as_ref())?;
         std::mem::replace(&mut self.transport, fresh).close().await;
-        self.has_answered = false;
         Ok(())
     }
 
@@ -116,10 +148,10 @@ impl<'a> Session<'a> {
         Ok(Listing {
             client: Client {
                 revision: self.revision,
-                ..self.job.client
+                ..self.client
             },
-            tools: lists.tools,
-            prompts: lists.prompts,
+            lists,
+            capabilities: greeting.given("capabilities").cloned(),
             instructions: greeting.given("instructions").cloned(),
         })
     }
@@ -141,11 +173,10 @@ impl<'a> Session<'a> {
             params["_meta"] = json!({
                 "io.modelcontextprotocol/protocolVersion": self.revision,
                 "io.modelcontextprotocol/clientCapabilities": self.capabilities(),
-                "io.modelcontextprotocol/clientInfo": client_info(),
+                "io.modelcontextprotocol/clientInfo": self.client.persona.info(),
             });
         }
         let result = self.send(method, Some(params), effort).await;
-        self.has_answered |= matches!(result, Ok(_) | Err(Fault::Refused(_)));
         Ok(result?.unwrap_or(Node::detached(Value::Null)))
     }
 
@@ -212,16 +243,18 @@ impl<'a> Session<'a> {
     }
 
     fn capabilities(&self) -> Json {
-        if self.job.client.elicitation {
-            json!({"elicitation": {}})
-        } else {
-            json!({})
+        let mut declared = self.client.persona.capabilities();
+        if self.client.elicitation && declared.get("elicitation").is_none() {
+            declared["elicitation"] = json!({});
         }
+        declared
     }
 }
 
-fn client_info() -> Json {
-    json!({"name": "flowpin", "version": env!("CARGO_PKG_VERSION")})
+fn connect(job: &Job, client: Client, bearer: Option<&HeaderValue>) -> Result<Transport, Fault> {
+    let mut transport = Transport::open(&job.address, bearer)?;
+    transport.introduce_as(&client.persona.user_agent());
+    Ok(transport)
 }
 
 /// A refusal of the revision's header would meet every later request too.

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{Effort, Session, client_info};
+use super::{Effort, Session};
 use crate::mcp::Revision;
 use crate::mcp::fault::{Fault, Refusal, strings};
 use crate::mcp::rpc::PROBE;
@@ -17,26 +17,24 @@ enum Opening {
     Handshake(Revision),
 }
 
-const USUAL_HANDSHAKE: Opening = Opening::Handshake(Revision::NEWEST_WITH_HANDSHAKE);
-
 impl Session<'_> {
     /// Returns the result that holds the server's capabilities and instructions.
     pub(super) async fn open(&mut self) -> Result<Node, Fault> {
         let mut retries = self.bounds.retries;
         let opening = match self.known_handshake() {
             Some(revision) => Opening::Handshake(revision),
-            None if matches!(self.transport, Transport::Sse(_)) => USUAL_HANDSHAKE,
-            None => match self.probe().await {
+            None if matches!(self.transport, Transport::Sse(_)) => self.usual_handshake(),
+            None => match self.probe(false).await {
                 Ok(opening) => opening,
                 Err(Fault::Refused(refusal)) if !refusal.is_stateless() => {
                     // Some servers answer any unknown method with a 500, so this gets one try.
                     if refusal.is_temporary() {
                         retries = 0;
                     }
-                    USUAL_HANDSHAKE
+                    self.usual_handshake()
                 }
                 Err(Fault::Timeout { .. } | Fault::Exited(_)) if self.is_process() => {
-                    USUAL_HANDSHAKE
+                    self.usual_handshake()
                 }
                 Err(fault) => return Err(fault),
             },
@@ -54,12 +52,26 @@ impl Session<'_> {
         }
         match opened {
             Err(Fault::Refused(refusal)) => self.open_another_way(refusal, offer).await,
+            // A server that knows no handshake may make nonsense of one, or die of it.
+            Err(fault @ (Fault::Fatal(_) | Fault::Exited(_) | Fault::Timeout { .. }))
+                if !was_probed =>
+            {
+                self.reconnect().await?;
+                match self.probe(false).await {
+                    Ok(Opening::Stateless(greeting)) => Ok(greeting),
+                    _ => Err(fault),
+                }
+            }
             opened => opened,
         }
     }
 
+    fn usual_handshake(&self) -> Opening {
+        Opening::Handshake(self.client.persona.revision)
+    }
+
     fn known_handshake(&self) -> Option<Revision> {
-        let known = self.job.client.revision;
+        let known = self.client.revision;
         known.filter(|revision| !revision.is_stateless())
     }
 
@@ -67,8 +79,10 @@ impl Session<'_> {
         // A process that was slow to start has read the probe after all, and now holds to its
         // revision. Or the server has dropped the revision that it was pinned under.
         let is_unprobed = self.known_handshake().is_some();
-        if refusal.is_stateless() || is_unprobed && refusal.is_lasting_error() {
-            match self.probe().await {
+        if refusal.is_stateless()
+            || is_unprobed && !refusal.is_denial() && !matches!(self.transport, Transport::Sse(_))
+        {
+            match self.probe(refusal.is_stateless()).await {
                 Ok(Opening::Stateless(greeting)) => return Ok(greeting),
                 Err(Fault::Refused(denial)) if denial.is_denial() => {
                     return Err(Fault::Refused(denial));
@@ -118,12 +132,13 @@ impl Session<'_> {
         Err(Fault::Refused(refusal))
     }
 
-    async fn probe(&mut self) -> Result<Opening, Fault> {
+    async fn probe(&mut self, is_known_stateless: bool) -> Result<Opening, Fault> {
         self.revision = Some(Revision::NEWEST);
         let mut effort = self.usual_effort();
         // From a process, silence is an answer: many ignore a method that they do not know.
-        if self.is_process() {
+        if self.is_process() && !is_known_stateless {
             effort.retries = 0;
+            effort.first_wait += self.time_to_start;
         }
         let mut answer = self.request(PROBE, json!({}), effort).await;
         // During a rollout, one node may refuse the revision that it says to use.
@@ -138,12 +153,12 @@ impl Session<'_> {
             Err(fault) => return Err(fault),
         };
         if supported.is_empty() {
-            return Ok(USUAL_HANDSHAKE);
+            return Ok(self.usual_handshake());
         }
         let shared = newest_of(&supported)?;
         Ok(match greeting {
             Some(greeting) if shared.is_stateless() => Opening::Stateless(greeting),
-            _ => Opening::Handshake(shared.min(Revision::NEWEST_WITH_HANDSHAKE)),
+            _ => Opening::Handshake(shared.min(self.client.persona.revision)),
         })
     }
 
@@ -152,9 +167,9 @@ impl Session<'_> {
         let params = json!({
             "protocolVersion": offer,
             "capabilities": self.capabilities(),
-            "clientInfo": client_info(),
+            "clientInfo": self.client.persona.info(),
         });
-        let first_wait = if self.is_process() && !self.has_answered {
+        let first_wait = if self.is_process() {
             self.bounds.startup
         } else {
             self.bounds.request

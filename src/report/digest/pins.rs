@@ -8,6 +8,7 @@ use crate::analysis::pins::edit::{Edit, Field};
 use crate::analysis::pins::package::{Novelty, PackageEdit};
 use crate::analysis::pins::{Change, ChangeKind, Difference, Remark, Trust};
 use crate::finding::{Finding, Severity};
+use crate::inputs::shown::Section;
 use crate::launch::provenance;
 use crate::report::{Earlier, Report};
 use crate::schema::Compatibility;
@@ -305,7 +306,7 @@ fn is_of_own_text(difference: &Difference) -> bool {
     let (Edit::Text { of, .. } | Edit::Value { of, .. }) = &difference.edit else {
         return false;
     };
-    matches!(of, Field::Instructions | Field::Prompt(_))
+    matches!(of, Field::Item(section, _) if *section != Section::Capabilities)
 }
 
 pub fn is_new_tool(difference: &Difference) -> bool {

@@ -75,6 +75,8 @@ fn add_lines<T>(
         let Some(items) = change
             .tool
             .as_deref()
+            // Flows are shown no variant.
+            .filter(|_| change.shown_to.is_empty())
             .and_then(|tool| by_tool.get(&(&*change.server, tool)))
         else {
             continue;

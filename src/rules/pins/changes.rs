@@ -98,6 +98,9 @@ fn message(change: &Change, lead: &Difference) -> String {
     let Some(tool) = &change.tool else {
         return lead.about(&format!("server {}", quote(&change.server)));
     };
+    if !change.shown_to.is_empty() {
+        return shorten(&lead.about(&quote(tool)), 350).into();
+    }
     let fingerprints = match (&change.old_fingerprint, &change.new_fingerprint) {
         (Some(old), Some(new)) if old == new => format!("fingerprint still `{new}`"),
         (Some(old), Some(new)) => format!("fingerprint `{old}` → `{new}`"),

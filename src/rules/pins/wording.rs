@@ -2,13 +2,17 @@
 
 use crate::analysis::pins::edit::{Edit, Field, Gap, Location, Member, SchemaEdit, SchemaSide};
 use crate::analysis::pins::{ChangeKind, Difference, Remark};
+use crate::inputs::shown::Section;
 use crate::policy::SideEffect;
 use crate::text::words::{Word, quote, quote_all};
 
 impl Difference {
     /// It names no tool.
     pub fn headline(&self) -> String {
-        let edit = edit_in_words(&self.edit);
+        let mut edit = edit_in_words(&self.edit);
+        if !self.shown_to.is_empty() {
+            edit += &format!(", as shown to {}", quote_all(&self.shown_to, "and"));
+        }
         if self.tripped.is_empty() {
             return edit;
         }
@@ -138,8 +142,8 @@ fn field_name(field: &Field) -> String {
         }
         Field::Named(name) => quote(name),
         Field::InputSchema => "the input schema".to_owned(),
-        Field::Instructions => "the text of its instructions".to_owned(),
-        Field::Prompt(name) => format!("the prompt {}", quote(name)),
+        Field::Item(Section::Instructions, _) => "the text of its instructions".to_owned(),
+        Field::Item(section, name) => format!("the {} {}", section.noun(), quote(name)),
         Field::Keyword { keyword, at } => keyword_name(keyword, at),
     }
 }

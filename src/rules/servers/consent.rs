@@ -155,7 +155,7 @@ impl<'a> Check<'a> {
             guarded.extend(self.guard(server, tool, None)?.map(|guard| (tool, guard)));
         }
         for &catalog in catalogs {
-            for tool in &catalog.tools {
+            for tool in catalog.every_tool() {
                 let guard = self.guard(server, &tool.name, Some((catalog, tool)))?;
                 guarded.extend(guard.map(|guard| (&*tool.name, guard)));
             }

@@ -5,12 +5,14 @@ use std::collections::BTreeSet;
 use super::lock_command;
 use crate::finding::{Finding, Findings, Rule, Severity};
 use crate::inputs::catalog::Catalog;
+use crate::inputs::shown::{Section, VARIANTS};
 use crate::launch::command::Behaviour;
 use crate::launch::provenance::{self, Identity, Provenance, masked_parts, settings_digest};
 use crate::launch::server::Server;
 use crate::launch::ties::{can_have_own_pins, project_of};
 use crate::policy::Policy;
 use crate::text::source::{Place, Span};
+use crate::text::words::Word;
 use crate::text::words::quote;
 
 /// What the pins are known to be of.
@@ -49,9 +51,10 @@ pub fn is_left_alone(old: &Catalog, new: &Catalog) -> bool {
 }
 
 pub fn pins_nothing_new(old: &Catalog, new: &Catalog) -> bool {
-    const PINNED: [&str; 5] = ["server", "tools", "definitions", "instructions", "prompts"];
+    let sections = Section::ALL.iter().map(|section| section.word());
+    let mut pinned = sections.chain(["server", "tools", VARIANTS]);
     std::ptr::eq(old, new)
-        || PINNED.iter().all(
+        || pinned.all(
             |field| match (old.root.given(field), new.root.given(field)) {
                 (Some(was), Some(now)) => was.same(now),
                 (was, now) => was.is_none() && now.is_none(),

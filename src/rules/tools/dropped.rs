@@ -4,7 +4,8 @@ use std::collections::HashSet;
 
 use super::subject::Subject;
 use crate::finding::{Finding, Rule};
-use crate::inputs::catalog::Tool;
+use crate::inputs::catalog::{LISTED_WITH, Tool};
+use crate::inputs::shown::Era;
 use crate::schema::keywords::{Holds, holds};
 use crate::syntax::{Entry, Node};
 use crate::text::source::Span;
@@ -41,7 +42,10 @@ struct Fault {
 }
 
 fn needs_object_output(subject: &Subject) -> bool {
-    let listed_with = subject.catalog.root.get("listed_with");
+    if let Some(audience) = subject.audience {
+        return audience.iter().all(|viewer| viewer.era == Era::Handshake);
+    }
+    let listed_with = subject.catalog.root.get(LISTED_WITH);
     let revision = listed_with.and_then(|record| record.get("protocol_version")?.as_str());
     revision.is_none_or(|revision| revision < FREE_OUTPUT_SINCE)
 }

@@ -10,6 +10,7 @@ mod shadowing;
 mod subject;
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use rayon::prelude::*;
 
@@ -56,16 +57,15 @@ pub fn check_together(catalogs: &[&Catalog], findings: &mut Findings) {
     });
 }
 
-/// Text that one subject repeats, as in `properties` and `required`, is reported once.
+/// Text that is repeated, as in `properties` and `required` or in a tool's variants, is reported once.
 fn check_each(
     subjects: &[Subject],
     findings: &mut Findings,
     check: impl Fn(&Subject, &mut Vec<Finding>) + Sync,
 ) {
     let check_one = |subject| {
-        let (mut found, mut seen) = (Vec::new(), HashSet::new());
+        let mut found = Vec::new();
         check(subject, &mut found);
-        found.retain(|finding| seen.insert((finding.message.clone(), finding.identity.clone())));
         found
     };
     let found: Vec<Vec<Finding>> = subjects
@@ -73,5 +73,10 @@ fn check_each(
         .with_min_len(BATCH)
         .map(check_one)
         .collect();
-    findings.extend(found.into_iter().flatten());
+    let mut seen = HashSet::new();
+    findings.extend(found.into_iter().flatten().filter(|finding| {
+        let file = Arc::as_ptr(&finding.place.source);
+        let said = (finding.message.clone(), finding.identity.clone());
+        seen.insert((file, finding.tool.clone(), said))
+    }));
 }

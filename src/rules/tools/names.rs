@@ -36,10 +36,11 @@ pub fn check_pattern(subject: &Subject, tool: &Tool, policy: &Policy) -> Option<
 /// Names in one file that a client or a reviewer would take for one another.
 pub fn check_collisions(catalog: &Catalog, findings: &mut Findings) {
     let mut first_seen: HashMap<String, &Tool> = HashMap::with_capacity(catalog.tools.len());
-    for tool in &catalog.tools {
+    for tool in catalog.tool_per_name() {
         let subject = Subject {
             catalog,
             part: Part::Tool(tool),
+            audience: None,
         };
         let report = |span, other: &Tool, fault: &str| {
             let message = format!("{} {fault} {}", subject.name(), quote(&other.name));
@@ -84,7 +85,7 @@ pub fn check_lookalikes(catalogs: &[&Catalog], findings: &mut Findings) {
     const COMPARED: usize = 16;
     let mut tools: Vec<Named> = catalogs
         .iter()
-        .flat_map(|&catalog| catalog.tools.iter().map(move |tool| (catalog, tool)))
+        .flat_map(|&catalog| catalog.tool_per_name().map(move |tool| (catalog, tool)))
         .collect();
     // The later of two is the one reported, so the plainer name goes first.
     tools.sort_by_key(|(_, tool)| {
@@ -160,6 +161,7 @@ fn lookalike((catalog, tool): Named, (owner, other): Named) -> Finding {
     let subject = Subject {
         catalog,
         part: Part::Tool(tool),
+        audience: None,
     };
     let (name, server) = (subject.name(), quote(&owner.server));
     let report = |message| {

@@ -12,7 +12,7 @@ use crate::text::words::quote;
 pub fn check(subject: &Subject, passage: &Passage, found: &mut Vec<Finding>) {
     let name: &str = match subject.part {
         Part::Tool(tool) => &tool.name,
-        Part::Prompt(name, _) => name,
+        Part::Item(item) => &item.name,
         Part::Field(..) => &subject.catalog.server.value,
     };
     let mut signs = signs_under(Some(name), passage.text);

@@ -30,7 +30,7 @@ impl<'a> Owners<'a> {
     pub fn new(catalogs: &[&'a Catalog]) -> Self {
         let (mut first, mut offered) = (HashMap::new(), HashSet::new());
         for &catalog in catalogs {
-            for tool in &catalog.tools {
+            for tool in catalog.every_tool() {
                 first.entry(&*tool.name).or_insert((catalog, tool));
                 offered.insert((&*catalog.server, &*tool.name));
             }

@@ -4,21 +4,33 @@ use std::ops::Range;
 
 use crate::finding::{Finding, Rule};
 use crate::inputs::catalog::{Catalog, Tool};
-use crate::syntax::{Node, json};
+use crate::inputs::shown::{Audience, Item, Section, VARIANTS};
+use crate::syntax::{Entry, Node, json};
 use crate::text::source::Span;
-use crate::text::words::quote;
+use crate::text::words::{Word, quote};
 
 #[derive(Clone, Copy)]
 pub enum Part<'a> {
     Tool(&'a Tool),
-    Prompt(&'a str, &'a Node),
+    Item(&'a Item),
     /// The server's instructions, or a field that this release does not know.
     Field(&'a str, &'a Node),
+}
+
+impl<'a> Part<'a> {
+    fn of(item: &'a Item) -> Self {
+        match item.section {
+            Section::Instructions => Self::Field(item.section.word(), &item.value),
+            _ => Self::Item(item),
+        }
+    }
 }
 
 pub struct Subject<'a> {
     pub catalog: &'a Catalog,
     pub part: Part<'a>,
+    /// Set for a variant.
+    pub audience: Option<&'a Audience>,
 }
 
 /// A key or a string value.
@@ -31,37 +43,33 @@ pub struct Passage<'a> {
 
 impl<'a> Subject<'a> {
     pub fn all(catalog: &'a Catalog) -> Vec<Self> {
-        const NOT_PROSE: &[&str] = &[
-            "tools",
-            "definitions",
-            "prompts",
-            "pinned_at",
-            "source",
-            "format_version",
-        ];
+        const NOT_PROSE: &[&str] = &["tools", "pinned_at", "source", "format_version", VARIANTS];
+        let entries = catalog.root.entries().iter();
+        let fields = entries
+            .filter(|entry| !NOT_PROSE.contains(&entry.name()))
+            .filter(|entry| !is_read_as_items(catalog, entry))
+            .map(|entry| Part::Field(entry.name(), &entry.value));
         let tools = catalog.tools.iter().map(Part::Tool);
-        let prompts = catalog
-            .prompts
-            .iter()
-            .map(|(name, prompt)| Part::Prompt(name, prompt));
-        let fields = catalog
-            .root
-            .entries()
-            .iter()
-            .filter(|entry| !NOT_PROSE.contains(&entry.name()));
-        let fields = fields.map(|entry| Part::Field(entry.name(), &entry.value));
-        tools
-            .chain(prompts)
-            .chain(fields)
-            .map(|part| Self { catalog, part })
-            .collect()
+        let items = catalog.items.iter().map(Part::of);
+        let own = tools.chain(items).chain(fields).map(|part| (part, None));
+        let variants = catalog.variants.iter().filter_map(|variant| {
+            let tool = variant.tool.as_ref().map(Part::Tool);
+            let part = tool.or(variant.shown().map(Part::of))?;
+            Some((part, Some(&*variant.audience)))
+        });
+        let subject = |(part, audience)| Self {
+            catalog,
+            part,
+            audience,
+        };
+        own.chain(variants).map(subject).collect()
     }
 
     /// How a message starts.
     pub fn name(&self) -> String {
         match self.part {
             Part::Tool(tool) => quote(&tool.name),
-            Part::Prompt(name, _) => format!("the prompt {}", quote(name)),
+            Part::Item(item) => format!("the {} {}", item.section.noun(), quote(&item.name)),
             Part::Field(name, _) => format!("the server's {} text", quote(name)),
         }
     }
@@ -82,9 +90,17 @@ impl<'a> Subject<'a> {
                     .iter()
                     .for_each(|definition| collect(&definition.value, "", &mut passages));
             }
-            Part::Prompt(name, node) | Part::Field(name, node) => {
-                collect(node, name, &mut passages)
+            Part::Item(item) => {
+                if !is_named_within(item) {
+                    passages.push(Passage {
+                        text: &item.name,
+                        span: item.name.span,
+                        field: "name",
+                    });
+                }
+                collect(&item.value, &item.name, &mut passages);
             }
+            Part::Field(name, node) => collect(node, name, &mut passages),
         }
         passages
     }
@@ -103,6 +119,17 @@ impl<'a> Subject<'a> {
             finding
         }
     }
+}
+
+fn is_read_as_items(catalog: &Catalog, field: &Entry) -> bool {
+    Section::from_word(field.name()).is_some_and(|section| {
+        section == Section::Tools || catalog.items_in(section).next().is_some()
+    })
+}
+
+fn is_named_within(item: &Item) -> bool {
+    let mut fields = item.value.entries().iter();
+    fields.any(|field| field.value.as_str() == Some(&item.name))
 }
 
 /// The parser has already bounded the depth.

@@ -76,7 +76,7 @@ fn the_process_group_is_ended_even_if_it_ignores_every_request() {
     fake.run(&Project::new(), "lock s").expect(0, &[]);
     assert_eq!(
         pids(&fake).iter().map(is_running).collect::<Vec<_>>(),
-        [false, false]
+        [false; 4]
     );
 }
 

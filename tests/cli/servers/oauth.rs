@@ -89,6 +89,29 @@ fn client_credentials_list_over_each_transport_and_pin_the_issuer() {
 }
 
 #[test]
+fn an_issuer_put_before_the_pinned_one_is_drift_and_for_older_pins_a_warning() {
+    let (pinned, other) = (issuer(), issuer());
+    let server = Fake::http(guarded_by(&pinned));
+    let project = project_for(&server, credentials());
+    in_ci(&project, "lock").expect(0, &[]);
+    assert_eq!(pinned.received("/token").len(), 1);
+    let mut script = guarded_by(&pinned);
+    script["issuers"] = json!([other.origin(), pinned.origin()]);
+    server.rewrite(script.clone());
+    let drift = format!("error drift {PINS}:{}", line_of(&project, "\"issuers\""));
+    in_ci(&project, "drift").expect(1, &[&drift]);
+
+    let mut older = pins(&project);
+    older["source"].as_object_mut().unwrap().remove("issuers");
+    project.write(PINS, older.to_string());
+    in_ci(&project, "drift").expect(0, &[&format!("warning drift {PINS}:1")]);
+    in_ci(&project, "lock").expect(0, &[]);
+    assert_eq!(pins(&project)["source"]["issuers"], script["issuers"]);
+    in_ci(&project, "drift").expect(0, &[]);
+    assert_eq!(other.log(), [] as [Value; 0]);
+}
+
+#[test]
 fn another_issuer_is_drift_and_is_sent_nothing_until_the_policy_names_it() {
     let (first, second) = (issuer(), issuer());
     let server = Fake::http(guarded_by(&first));

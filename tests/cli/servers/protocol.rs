@@ -4,7 +4,7 @@ use super::*;
 use crate::support::POLICY;
 
 #[test]
-fn every_revision_is_listed_over_every_transport_and_again_the_same_way() {
+fn every_revision_is_listed_over_every_transport_and_again_without_drift() {
     for transport in TRANSPORTS {
         for revision in [
             "2024-11-05",
@@ -30,13 +30,9 @@ fn every_revision_is_listed_over_every_transport_and_again_the_same_way() {
             assert_eq!(pins["instructions"], "Be brief.");
             assert_eq!(
                 pins["listed_with"],
-                json!({"protocol_version": revision, "client_capabilities": {}})
+                json!({"protocol_version": revision, "client_capabilities": {}, "clients": ["chainweaver"]})
             );
             fake.run(&project, "drift s").expect(0, &[]);
-            match fake.received("initialize").last() {
-                Some(opening) => assert_eq!(opening["params"]["protocolVersion"], revision),
-                None => assert_eq!(revision, "2026-07-28"),
-            }
             assert!(fake.received("tools/call").is_empty());
         }
     }

@@ -146,12 +146,13 @@ fn the_everything_server_lists_the_same_over_each_transport() {
 
 #[test]
 #[ignore = "needs real servers, from .ci/install-tools and .ci/install-servers"]
-fn the_python_sdk_2_is_listed_under_the_stateless_revision() {
+fn the_python_sdk_2_lists_the_same_under_both_kinds_of_revision() {
     let sdk = installed("mcp2/bin/python");
     let (project, server) = (Project::new(), script("stateless.py"));
     over_stdio(&project, "lock s", &[&sdk, &server]).expect(0, &[]);
     let pins = pins(&project);
-    assert_eq!(pins["listed_with"]["protocol_version"], "2026-07-28");
+    assert_eq!(pins["listed_with"]["protocol_version"], "2025-11-25");
+    assert_eq!(pins.get("variants"), None);
     assert_eq!(
         [&pins["instructions"], &pins["prompts"]["summarise"]["name"]],
         ["Keep notes short.", "summarise"]
@@ -162,6 +163,34 @@ fn the_python_sdk_2_is_listed_under_the_stateless_revision() {
         !over_http.stderr.contains("would not speak"),
         "{over_http:?}"
     );
+}
+
+#[test]
+#[ignore = "needs real servers, from .ci/install-tools and .ci/install-servers"]
+fn tools_for_abler_clients_are_variants_and_chainweaver_loads_the_file() {
+    let [server, python] = [
+        "everything/node_modules/.bin/mcp-server-everything",
+        "chainweaver/bin/python",
+    ]
+    .map(installed);
+    let (project, entry) = (
+        Project::new(),
+        json!({"command": server, "args": ["stdio"]}),
+    );
+    project.write(".mcp.json", json!({"mcpServers": {"s": entry}}).to_string());
+    assert_eq!(
+        offline(&project, &flowpin_words("lock --allow-stdio")).status,
+        0
+    );
+    let variant = &pins(&project)["variants"][0];
+    assert_eq!(variant["shown_to"], json!(["claude"]));
+    assert!(variant["definitions"]["get-roots-list"].is_object());
+    expect_no_drift(&offline(&project, &flowpin_words("drift --allow-stdio")));
+    let adapter = offline(
+        &project,
+        &[&python, &script("adapter.py"), PINS, &server, "stdio"],
+    );
+    assert_eq!(adapter.stdout.trim(), "13", "{adapter:?}");
 }
 
 #[test]

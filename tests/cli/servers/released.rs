@@ -12,7 +12,7 @@ fn released(name: &str) -> String {
 }
 
 #[test]
-fn the_first_releases_files_open_whole_and_a_lock_only_adds_the_source() {
+fn the_first_releases_files_open_whole_and_a_lock_only_adds_to_them() {
     let (project, old) = (Project::new(), released("pins.json"));
     let entry = json!({"command": "uvx", "args": ["example-notes==1.0.0"]});
     project
@@ -37,10 +37,17 @@ fn the_first_releases_files_open_whole_and_a_lock_only_adds_the_source() {
     fake.run(&project, "lock notes").expect(0, &[]);
     let relocked: Value = serde_json::from_str(&project.read(NOTES)).unwrap();
     assert_eq!(relocked["source"]["version"], "1.0.0");
-    let mut expected: Value = serde_json::from_str(&old).unwrap();
-    for field in ["source", "pinned_at"] {
+    expect_only_added(&old, relocked, &["source"]);
+}
+
+/// Besides what every relock of an older file adds.
+#[track_caller]
+fn expect_only_added(old: &str, relocked: Value, fields: &[&str]) {
+    let mut expected: Value = serde_json::from_str(old).unwrap();
+    for &field in fields.iter().chain(&["pinned_at", "capabilities"]) {
         expected[field] = relocked[field].clone();
     }
+    expected["listed_with"]["clients"] = json!(["claude"]);
     assert_eq!(relocked, expected);
 }
 
@@ -61,7 +68,7 @@ fn project_with_sources() -> Project {
 }
 
 #[test]
-fn pin_files_with_a_source_open_whole_and_a_lock_leaves_them_as_they_are() {
+fn pin_files_with_a_source_open_whole_and_a_lock_keeps_all_that_they_hold() {
     let project = project_with_sources();
     let expect_no_fault = |outcome: Outcome| {
         let mut findings = outcome.findings().into_iter();
@@ -73,8 +80,13 @@ fn pin_files_with_a_source_open_whole_and_a_lock_leaves_them_as_they_are() {
     for (name, path) in [("notes", NOTES), ("tracker", TRACKER)] {
         let old = project.read(path);
         expect_no_fault(fake.run(&project, &format!("drift {name}")));
-        expect_no_fault(fake.run(&project, &format!("lock {name}")));
         assert_eq!(project.read(path), old);
+        expect_no_fault(fake.run(&project, &format!("lock {name}")));
+        expect_only_added(
+            &old,
+            serde_json::from_str(&project.read(path)).unwrap(),
+            &[],
+        );
     }
 }
 
