@@ -135,14 +135,14 @@ impl Selection {
     }
 
     fn open_commits(&self, paths: &[PathBuf], common: &Path) -> Result<Request> {
-        let top = top_of_repository(common).context(
+        let repository = Repository::around(common)?.context(
             "--base and --head need a git repository; to compare folders, use --base-dir",
         )?;
-        let repository = Repository::open(top)?;
+        let (top, is_bare) = (&repository.top.clone(), repository.is_bare());
         let commits = self.commits(&repository)?;
         self.refuse_new_links(&repository, commits, top)?;
         let history = History::open(Arc::new(repository), commits, top, paths)?;
-        if self.head.is_none() {
+        if self.head.is_none() && !is_bare {
             let mut folder = self.working_tree(&history.root, &history.paths);
             let outer = acts_from_above(&history.root_prefix());
             folder

@@ -9,6 +9,7 @@ use gix::ObjectId;
 use gix::odb::pack::cache::lru::MemoryCappedHashmap;
 
 use super::commit::ObjectSource;
+use super::root::{self, is_bare_repository, relative, top_of_repository};
 use super::trees::Trees;
 use super::{Contents, Entry, Listing};
 
@@ -26,12 +27,14 @@ pub struct Repository {
     trees: Arc<Trees>,
     /// Handles that no thread is using, kept for their caches.
     idle: Arc<Mutex<Vec<gix::Repository>>>,
-    /// The top of the working tree.
+    /// The top of the working tree, or the folder of a bare repository.
     pub top: PathBuf,
 }
 
 fn uses_sha256(top: &Path) -> bool {
-    let config = std::fs::read_to_string(top.join(".git/config")).unwrap_or_default();
+    let read = |name| std::fs::read_to_string(top.join(name));
+    let config = read(".git/config").or_else(|_| read("config"));
+    let config = config.unwrap_or_default();
     config.lines().any(|line| {
         line.replace([' ', '\t'], "")
             .eq_ignore_ascii_case("objectformat=sha256")
@@ -57,6 +60,29 @@ impl Repository {
             idle: Arc::default(),
             top: top.to_owned(),
         })
+    }
+
+    /// The repository, bare or not, that holds the absolute path `inside`.
+    pub fn around(inside: &Path) -> Result<Option<Self>> {
+        let top = top_of_repository(inside);
+        let outer = top.map(Self::open).transpose()?;
+        let bare = root::nearest(inside, top, is_bare_repository);
+        // A change could commit files that look like a repository, with a history of its choosing.
+        let is_committed = |folder: &Path| {
+            outer.as_ref().is_some_and(|outer| {
+                let file = format!("HEAD:{}", relative(&folder.join("HEAD"), &outer.top));
+                folder == outer.top || outer.local().rev_parse_single(file.as_str()).is_ok()
+            })
+        };
+        match bare.filter(|folder| !is_committed(folder)) {
+            Some(folder) => Self::open(folder).map(Some),
+            None => Ok(outer),
+        }
+    }
+
+    /// Whether it has no working tree, so that only its commits can be read.
+    pub fn is_bare(&self) -> bool {
+        !self.top.join(".git").exists()
     }
 
     pub(super) fn local(&self) -> gix::Repository {

@@ -21,6 +21,11 @@ pub fn top_of_repository(inside: &Path) -> Option<&Path> {
     nearest(inside, None, |folder| folder.join(".git").exists())
 }
 
+/// Whether `folder` is a repository with no working tree, such as a mirror.
+pub fn is_bare_repository(folder: &Path) -> bool {
+    folder.join("HEAD").is_file() && folder.join("objects").is_dir() && !folder.ends_with(".git")
+}
+
 /// The nearest folder of the repository that has `marker` on disk, or else the repository's top.
 pub fn on_disk<'a>(start: &'a Path, marker: &str) -> Option<&'a Path> {
     let top = top_of_repository(start);

@@ -5,6 +5,7 @@
 mod adoption;
 mod agent_files;
 mod agents_in_ci;
+mod bare;
 mod client_configs;
 mod conformance;
 mod corpus;
