@@ -152,9 +152,9 @@ fn check(inputs: &Inputs, event: &Event, api: &Arc<Api>) -> Result<Scanned> {
         tracing::debug!("the change touches nothing that is checked");
         return nothing_to_check();
     }
-    let report = engine::check::run(&request, |policy, _| match &event.trigger {
-        Trigger::PullRequest { pull, .. } => consent::resolve(api, pull, &policy.consent_channels),
-        Trigger::Push(pushed) => push::resolve(&checkout.objects, pushed, &policy.consent_channels),
+    let report = engine::check::run(&request, |terms, _| match &event.trigger {
+        Trigger::PullRequest { pull, .. } => consent::resolve(api, pull, terms),
+        Trigger::Push(pushed) => push::resolve(&checkout.objects, pushed, terms),
         Trigger::MergeGroup(_) => Decision::AlreadyMade,
         Trigger::Other => Decision::NotAsked,
     })?;

@@ -34,6 +34,9 @@ pub struct Args {
     /// Vouch that this person has read the change and consented to it; needs a base
     #[arg(long, value_name = "NAME", requires = "any_base", value_parser = person)]
     consent_by: Option<String>,
+    /// Who made the change, for a policy whose `consent.second_person` asks for someone else
+    #[arg(long, value_name = "NAME", requires = "consent_by", value_parser = person)]
+    author: Option<String>,
     /// Allow class refs into this module and those under it; may be repeated
     #[arg(long, value_name = "PREFIX", value_delimiter = ',')]
     schema_ref_allow: Vec<String>,
@@ -50,6 +53,7 @@ pub fn run(args: Args) -> Result<u8> {
         config,
         org_policy,
         consent_by,
+        author,
         schema_ref_allow,
         output,
     } = args;
@@ -64,10 +68,10 @@ pub fn run(args: Args) -> Result<u8> {
     };
     let mut request = selection.open()?;
     request.lowest_gating = output.fail_on.lowest_gating();
-    let mut report = engine::check::run(&request, |policy, report| match &consent_by {
+    let mut report = engine::check::run(&request, |terms, report| match &consent_by {
         Some(name) => {
-            let commit = consented_commit(selection, &request, report);
-            Decision::vouched(name, commit, &policy.consent_channels)
+            let commit = consented_commit(selection.clone(), &request, report);
+            Decision::vouched(name, author.as_deref(), commit, terms)
         }
         None => Decision::NotAsked,
     })?;
@@ -95,7 +99,7 @@ fn consented_commit(selection: Selection, request: &Request, report: &Report) ->
 /// A CI variable that is not set must not pass for a person.
 fn person(name: &str) -> Result<String, &'static str> {
     match name.trim() {
-        "" => Err("it must name the person who consented"),
+        "" => Err("it must name the person"),
         name => Ok(name.to_owned()),
     }
 }

@@ -1,6 +1,7 @@
 //! `check`: reads a head and perhaps a base, runs the rules, and applies the policy.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 
 use anyhow::Result;
 
@@ -10,29 +11,27 @@ use super::snapshot::{Other, Snapshot};
 use super::trial::Trial;
 use super::view::View;
 use super::{Request, agents, gate_edits, lockfiles, pairing, unsafe_files};
-use crate::finding::{Finding, Findings};
+use crate::finding::{Finding, Findings, Rule};
 use crate::grant::Shift;
 use crate::inputs::Kind;
-use crate::policy::consent::Decision;
+use crate::policy::consent::{Decision, Terms};
 use crate::policy::{Policy, layers};
 use crate::report::{CheckedFile, Report};
 use crate::revision::Revision;
 use crate::rules;
 use crate::text::work::OverLimit;
 
-/// `ask` looks up consent to a report under the policy in force. It is called only if consent
-/// would matter.
-pub fn run(request: &Request, ask: impl FnOnce(&Policy, &Report) -> Decision) -> Result<Report> {
+/// `ask` looks up consent to a report, on the terms of the policy in force. It is called only if
+/// consent would matter.
+pub fn run(request: &Request, mut ask: impl FnMut(&Terms, &Report) -> Decision) -> Result<Report> {
     let mut policies = Policies::load(request)?;
     let mut edits = gate_edits::find(request, &policies)?;
     let mut request = Cow::Borrowed(request);
     let mut report = despite_base(&mut request, &mut policies, &mut edits, judge_within_limits)?;
     report.add_findings(edits.clone());
     if request.base.is_some() && report.needs_consent() {
-        let decision = match &request.organisation {
-            Some(organisation) => ask(&policies.in_force.over(&organisation.policy), &report),
-            None => ask(&policies.in_force, &report),
-        };
+        let terms = terms_for(&report, &request, &policies);
+        let mut decision = ask(&terms, &report);
         if policies.proposed.is_some() && decision.is_favourable() {
             report = despite_base(
                 &mut request,
@@ -41,10 +40,35 @@ pub fn run(request: &Request, ask: impl FnOnce(&Policy, &Report) -> Decision) ->
                 |request, policies, _| judge_in_layers(policies.of_head(), request, policies),
             )?;
             report.add_findings(edits);
+            // The head's policy may uncover a finding that needs a second person.
+            let later = terms_for(&report, &request, &policies);
+            if terms.second_person.is_empty() && !later.second_person.is_empty() {
+                decision = ask(&later, &report);
+            }
         }
         report.decide(decision);
     }
     Ok(report)
+}
+
+/// Their `second_person` holds only the rules that are at stake in `report`.
+fn terms_for(report: &Report, request: &Request, policies: &Policies) -> Terms {
+    let mut terms = policies.in_force.consent.clone();
+    if let Some(organisation) = &request.organisation {
+        terms.restrict_to(&organisation.policy.consent);
+    }
+    let edits_organisation = request.organisation.iter().any(|it| it.edit.is_some());
+    let waiting: HashSet<Rule> = report.awaiting_consent().map(|it| it.rule).collect();
+    terms.second_person.retain(|&rule| {
+        let could_be_lifted = || {
+            edits_organisation
+                || policies
+                    .of_base()
+                    .could_lift_second_person(rule, policies.of_head())
+        };
+        waiting.contains(&rule) || waiting.contains(&Rule::PolicyChanged) && could_be_lifted()
+    });
+    terms
 }
 
 /// What is too much to check in the base must not keep out the change that removes it.

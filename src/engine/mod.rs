@@ -39,7 +39,7 @@ use crate::inputs::gate_workflow::Recogniser;
 use crate::revision::Revision;
 
 /// The paths and revisions that a user names.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Selection {
     /// Empty means the current folder.
     pub paths: Vec<PathBuf>,

@@ -60,6 +60,11 @@ impl Rule {
         )
     }
 
+    /// Whether some of its findings are at `review` when no level is set for it.
+    pub fn may_need_consent(self) -> bool {
+        self.info().severity == Severity::Review || self == Self::ConsentBypass
+    }
+
     /// Whether each of the rule's findings has an entry in the report's `changes`.
     pub fn is_pin_change(self) -> bool {
         matches!(

@@ -7,6 +7,7 @@ use serde::Deserialize;
 use super::api::{Api, in_path, is_absent};
 use super::commits;
 use super::event::{PullRequest, Push, Sha, User};
+use super::timeline::{Time, is_after};
 use crate::text::words::quote;
 
 #[derive(Deserialize)]
@@ -16,6 +17,7 @@ struct Activity {
     activity_type: Kind,
     /// Null for a deleted account.
     actor: Option<User>,
+    timestamp: Option<Time>,
 }
 
 #[derive(Clone, Copy, Deserialize, PartialEq, Eq)]
@@ -31,29 +33,45 @@ enum Kind {
     Unknown,
 }
 
-/// Why `author` cannot be said to have made every push to `branch`, the head of `pull`.
-pub fn doubt_about_pushes(
+/// Whether one person made every push to a branch.
+pub enum Pushes {
+    All { last: Option<Time> },
+    InDoubt(String),
+}
+
+/// `branch` is the head of `pull`. What happened to it after `merged` does not count.
+pub fn pushes_by(
+    author: &User,
     api: &Api,
     pull: &PullRequest,
     branch: &str,
-    author: &User,
-) -> Result<Option<String>> {
+    merged: Option<Time>,
+) -> Result<Pushes> {
+    let doubt = |why: &str| Ok(Pushes::InDoubt(why.to_owned()));
     let filter = format!("ref=refs/heads/{}&", in_path(branch));
-    let mut newest_first = api.items::<Activity>("activity", &filter);
+    let is_too_late = |activity: &Activity| {
+        // Merging may delete the branch within the same second.
+        let is_tidying = merged.is_some() && activity.activity_type == Kind::BranchDeletion;
+        is_tidying || is_after(activity.timestamp, merged)
+    };
+    let all = api.items::<Activity>("activity", &filter);
+    let mut newest_first = all.skip_while(|activity| activity.as_ref().is_ok_and(is_too_late));
+    let mut last = None;
     // The oldest commit from which the author is known to have made every push. An entry that ends
     // elsewhere leaves it as it is, since a push between the two is missing from the list.
     let mut commit = pull.head.sha;
     while let Some(activity) = newest_first.next().transpose()? {
         match &activity.actor {
             Some(actor) if actor.is(author) => {}
-            Some(actor) => return Ok(Some(format!("{} pushed to it", quote(&actor.login)))),
-            None => return Ok(Some("an unknown account pushed to it".to_owned())),
+            Some(actor) => return doubt(&format!("{} pushed to it", quote(&actor.login))),
+            None => return doubt("an unknown account pushed to it"),
         }
+        last = last.or(activity.timestamp);
         match activity.activity_type {
             _ if activity.after != commit => {}
             Kind::Push | Kind::ForcePush => commit = activity.before,
             Kind::PrMerge | Kind::MergeQueueMerge => {
-                return Ok(Some("another pull request was merged into it".to_owned()));
+                return doubt("another pull request was merged into it");
             }
             Kind::BranchCreation => {
                 // A branch that was restored keeps its past. One that reuses a name has none.
@@ -61,14 +79,16 @@ pub fn doubt_about_pushes(
                     earlier.activity_type == Kind::BranchDeletion && earlier.before == commit
                 });
                 if !was_restored {
-                    return Ok(None);
+                    return Ok(Pushes::All { last });
                 }
             }
             Kind::BranchDeletion | Kind::Unknown => break,
         }
     }
-    let is_whole = commit != pull.head.sha && is_before_change(api, pull, commit)?;
-    Ok((!is_whole).then(|| "GitHub does not list every push to it".to_owned()))
+    if commit != pull.head.sha && is_before_change(api, pull, commit)? {
+        return Ok(Pushes::All { last });
+    }
+    doubt("GitHub does not list every push to it")
 }
 
 /// Whoever pushed a commit that the base holds added nothing to the change.

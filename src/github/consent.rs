@@ -3,15 +3,18 @@
 use anyhow::Result;
 use serde::Deserialize;
 
-use super::api::{Api, in_path, is_absent, is_forbidden};
+use super::activity::{self, Pushes};
+use super::api::{Api, is_forbidden};
 use super::event::{Branch, Object, PullRequest, User};
+use super::people::{self, has_write_access};
+use super::rerun;
 use super::reviews::{CONSENT_WORDS, Review, Reviews, Stance};
-use super::timeline::Timeline;
-use super::{activity, rerun};
-use crate::policy::consent::{Channel, Consent, Decision};
+use super::timeline::{Time, Timeline};
+use crate::policy::consent::{Channel, Consent, Decision, Terms, now};
 use crate::text::words::{Word, quote, quote_all};
 
 const MOST_REMARKS: usize = 3;
+const ONLY_BY_BYPASS: &str = "so only someone who may bypass this check can merge these changes.";
 
 /// The pull request as it is now, which may be later than the event.
 #[derive(Deserialize)]
@@ -22,15 +25,28 @@ pub struct Live {
     assignees: Option<Vec<User>>,
 }
 
+/// What a search for consent ends in.
+pub enum Outcome {
+    Given(Consent),
+    /// Says why, in sentences that each end in a space.
+    Lacking(String),
+}
+
 /// Consent is to the event's head commit, which is the one that was judged.
-pub fn resolve(api: &Api, pull: &PullRequest, channels: &[Channel]) -> Decision {
-    if !channels.contains(&Channel::Review) && !channels.contains(&Channel::Author) {
-        return Decision::Withheld(
-            "The base's policy closes the consent channels `review` and `author`, so only someone who may bypass this check can merge these changes.".into(),
-        );
+pub fn resolve(api: &Api, pull: &PullRequest, terms: &Terms) -> Decision {
+    if !terms.channels.contains(&Channel::Review) && !terms.channels.contains(&Channel::Author) {
+        return Decision::Withheld(format!(
+            "The base's policy closes the consent channels `review` and `author`, {ONLY_BY_BYPASS}"
+        ));
     }
-    look_up(api, pull, channels).unwrap_or_else(|error| {
-        let how = how_to_unblock(pull, channels);
+    if terms.bars_everyone() || !terms.accepts(Channel::Review) && !terms.accepts(Channel::Author) {
+        return Decision::Withheld(format!(
+            "{}That leaves no way to consent, {ONLY_BY_BYPASS}",
+            terms.conditions()
+        ));
+    }
+    look_up(api, pull, terms).unwrap_or_else(|error| {
+        let how = how_to_unblock(pull, terms);
         Decision::Withheld(format!("{} {how}", failed_lookup(api, &error)))
     })
 }
@@ -44,7 +60,7 @@ pub fn failed_lookup(api: &Api, error: &anyhow::Error) -> String {
     format!("Consent could not be looked up: {error:#}.{advice}")
 }
 
-fn look_up(api: &Api, pull: &PullRequest, channels: &[Channel]) -> Result<Decision> {
+fn look_up(api: &Api, pull: &PullRequest, terms: &Terms) -> Result<Decision> {
     let commit = pull.head.sha.0.to_string();
     let live: Live = api.get(&format!("pulls/{}", pull.number))?;
     if live.head.sha != pull.head.sha {
@@ -53,41 +69,62 @@ fn look_up(api: &Api, pull: &PullRequest, channels: &[Channel]) -> Result<Decisi
             short(&commit)
         )));
     }
-    if live.base.is_some_and(|base| base.name != pull.base.name) {
+    if live
+        .base
+        .as_ref()
+        .is_some_and(|base| base.name != pull.base.name)
+    {
         return Ok(Decision::Withheld(
             "The pull request now has another base branch, so nobody can consent to what this run judged; a new run decides.".into(),
         ));
     }
-    let reviews = Reviews::of(api, pull.number)?;
+    Ok(match inquire(api, pull, &live, terms, None)? {
+        Outcome::Given(mut consent) => {
+            consent.time.get_or_insert_with(now);
+            Decision::Granted(consent)
+        }
+        Outcome::Lacking(why) => Decision::Withheld(why + &how_to_unblock(pull, terms)),
+    })
+}
+
+/// Nothing counts that happened after `merged`.
+pub fn inquire(
+    api: &Api,
+    pull: &PullRequest,
+    live: &Live,
+    terms: &Terms,
+    merged: Option<Time>,
+) -> Result<Outcome> {
+    let reviews = Reviews::of(api, pull.number, merged)?;
     let objectors = objectors(api, &reviews)?;
     if !objectors.is_empty() {
-        return Ok(Decision::Withheld(format!(
-            "{} requested changes, which blocks consent until they approve or the review is dismissed. {}",
+        return Ok(Outcome::Lacking(format!(
+            "{} requested changes, which blocks consent until they approve or the review is dismissed. ",
             quote_all(objectors, "and"),
-            how_to_unblock(pull, channels)
         )));
     }
     let mut inquiry = Inquiry {
         api,
         pull,
+        terms,
+        merged,
         opener: pull.user.as_ref().or(live.user.as_ref()),
         assignees: live.assignees.as_deref().unwrap_or_default(),
         reviews: &reviews,
-        timeline: &Timeline::of(api, pull.number)?,
+        timeline: &Timeline::of(api, pull.number, merged)?,
         remarks: Vec::new(),
+        failure: None,
     };
-    if let Some((user, channel)) = inquiry.consenter(channels)? {
-        return Ok(Decision::Granted(Consent {
-            by: user.login.clone(),
-            channel: channel.word(),
-            commit: Some(commit),
-        }));
+    if let Some(consent) = inquiry.consent()? {
+        return Ok(Outcome::Given(consent));
+    }
+    if let Some(failure) = inquiry.failure {
+        return Err(failure);
     }
     inquiry.remarks.truncate(MOST_REMARKS);
-    Ok(Decision::Withheld(format!(
-        "No maintainer has consented. {}{}",
-        inquiry.remarks.concat(),
-        how_to_unblock(pull, channels)
+    Ok(Outcome::Lacking(format!(
+        "No maintainer has consented. {}",
+        inquiry.remarks.concat()
     )))
 }
 
@@ -105,6 +142,8 @@ fn objectors<'a>(api: &Api, reviews: &'a Reviews) -> Result<Vec<&'a str>> {
 struct Inquiry<'a> {
     api: &'a Api,
     pull: &'a PullRequest,
+    terms: &'a Terms,
+    merged: Option<Time>,
     /// `None` for a deleted account.
     opener: Option<&'a User>,
     assignees: &'a [User],
@@ -112,26 +151,36 @@ struct Inquiry<'a> {
     timeline: &'a Timeline,
     /// Why each thing that looks like consent is none.
     remarks: Vec<String>,
+    /// Why a team could not be looked up. Someone else may still be known to have consented.
+    failure: Option<anyhow::Error>,
 }
 
-impl<'a> Inquiry<'a> {
-    fn consenter(&mut self, channels: &[Channel]) -> Result<Option<(&'a User, Channel)>> {
-        if channels.contains(&Channel::Review)
-            && let Some(user) = self.approver()?
+impl Inquiry<'_> {
+    fn consent(&mut self) -> Result<Option<Consent>> {
+        if self.terms.accepts(Channel::Review)
+            && let Some(consent) = self.approval()?
         {
-            return Ok(Some((user, Channel::Review)));
+            return Ok(Some(consent));
         }
-        if !channels.contains(&Channel::Author) {
+        if !self.terms.accepts(Channel::Author) {
             return Ok(None);
         }
-        let author = match self.author_who_said_so()? {
-            Some(author) => Some(author),
-            None => self.author_who_made_every_push()?,
-        };
-        Ok(author.map(|author| (author, Channel::Author)))
+        match self.author_who_said_so()? {
+            None => self.author_who_made_every_push(),
+            consent => Ok(consent),
+        }
     }
 
-    fn approver(&mut self) -> Result<Option<&'a User>> {
+    fn record(&self, user: &User, channel: Channel, time: Option<Time>) -> Consent {
+        Consent {
+            by: user.login.clone(),
+            channel: channel.word(),
+            commit: Some(self.pull.head.sha.0.to_string()),
+            time: time.map(|time| time.to_string()),
+        }
+    }
+
+    fn approval(&mut self) -> Result<Option<Consent>> {
         for (user, review) in self.reviews.with_stance(Stance::Approved) {
             let fault = if self.is_opener(user) {
                 Some("is the author's own".to_owned())
@@ -141,7 +190,11 @@ impl<'a> Inquiry<'a> {
                 self.fault_of(user, review)?
             };
             let Some(fault) = fault else {
-                return Ok(Some(user));
+                return Ok(Some(self.record(
+                    user,
+                    Channel::Review,
+                    review.submitted_at,
+                )));
             };
             self.remark_on("approval", user, &fault);
         }
@@ -151,7 +204,7 @@ impl<'a> Inquiry<'a> {
         Ok(None)
     }
 
-    fn author_who_said_so(&mut self) -> Result<Option<&'a User>> {
+    fn author_who_said_so(&mut self) -> Result<Option<Consent>> {
         for (user, review) in self.reviews.saying_consent() {
             let fault = if !self.is_opener(user) && !self.asked_the_agent(user) {
                 Some("is not the author's".to_owned())
@@ -161,7 +214,11 @@ impl<'a> Inquiry<'a> {
                 self.fault_of(user, review)?
             };
             let Some(fault) = fault else {
-                return Ok(Some(user));
+                return Ok(Some(self.record(
+                    user,
+                    Channel::Author,
+                    review.submitted_at,
+                )));
             };
             self.remark_on(&quote(CONSENT_WORDS), user, &fault);
         }
@@ -169,20 +226,24 @@ impl<'a> Inquiry<'a> {
     }
 
     /// This never holds for a fork, whose pushes this repository's token may be unable to list.
-    fn author_who_made_every_push(&mut self) -> Result<Option<&'a User>> {
+    fn author_who_made_every_push(&mut self) -> Result<Option<Consent>> {
         let (Some(author), Some(branch)) = (self.opener, &self.pull.head.name) else {
             return Ok(None);
         };
-        if self.pull.is_from_fork() || !has_write_access(self.api, author)? {
+        if self.pull.is_from_fork()
+            || !has_write_access(self.api, author)?
+            || !self.is_listed(author)
+        {
             return Ok(None);
         }
-        let doubt = if self.timeline.was_base_changed_by_other_than(author) {
-            Some("someone else changed its base".to_owned())
+        let pushes = if self.timeline.was_base_changed_by_other_than(author) {
+            Pushes::InDoubt("someone else changed its base".to_owned())
         } else {
-            activity::doubt_about_pushes(self.api, self.pull, branch, author)?
+            activity::pushes_by(author, self.api, self.pull, branch, self.merged)?
         };
-        let Some(doubt) = doubt else {
-            return Ok(Some(author));
+        let doubt = match pushes {
+            Pushes::All { last } => return Ok(Some(self.record(author, Channel::Author, last))),
+            Pushes::InDoubt(doubt) => doubt,
         };
         let remark = format!("The author may not have seen all of this branch: {doubt}. ");
         self.remarks.insert(0, remark);
@@ -205,7 +266,7 @@ impl<'a> Inquiry<'a> {
     }
 
     /// Why a review does not show that a maintainer saw this very change.
-    fn fault_of(&self, user: &User, review: &Review) -> Result<Option<String>> {
+    fn fault_of(&mut self, user: &User, review: &Review) -> Result<Option<String>> {
         let reviewed = review.commit_id.as_deref().unwrap_or_default();
         let head = self.pull.head.sha.0.to_string();
         Ok(if user.is_bot() {
@@ -216,8 +277,17 @@ impl<'a> Inquiry<'a> {
             Some(format!("lapsed when {rewrite}"))
         } else if !has_write_access(self.api, user)? {
             Some("comes without write access".to_owned())
+        } else if !self.is_listed(user) {
+            Some("is not from one of `consent.people`".to_owned())
         } else {
             None
+        })
+    }
+
+    fn is_listed(&mut self, user: &User) -> bool {
+        people::is_listed(self.api, user, self.terms).unwrap_or_else(|error| {
+            self.failure = Some(error);
+            false
         })
     }
 
@@ -228,43 +298,22 @@ impl<'a> Inquiry<'a> {
     }
 }
 
-/// Only a person counts. `author_association` will not do, since a member may have read access alone.
-fn has_write_access(api: &Api, user: &User) -> Result<bool> {
-    #[derive(Deserialize)]
-    struct Access {
-        permission: String,
-    }
-    if user.is_bot() {
-        return Ok(false);
-    }
-    match api.get::<Access>(&format!(
-        "collaborators/{}/permission",
-        in_path(&user.login)
-    )) {
-        Ok(access) => Ok(matches!(
-            access.permission.as_str(),
-            "admin" | "maintain" | "write"
-        )),
-        Err(error) if is_absent(&error) => Ok(false),
-        Err(error) => Err(error),
-    }
-}
-
-fn how_to_unblock(pull: &PullRequest, channels: &[Channel]) -> String {
+fn how_to_unblock(pull: &PullRequest, terms: &Terms) -> String {
     let commit = short(&pull.head.sha.0.to_string());
     let mut ways = Vec::new();
-    if channels.contains(&Channel::Review) {
+    if terms.accepts(Channel::Review) {
         ways.push(format!(
             "a person with write access, other than the author, must approve commit {commit} in a review"
         ));
     }
-    if channels.contains(&Channel::Author) {
+    if terms.accepts(Channel::Author) {
         ways.push(format!(
             "an author with write access must submit a review of commit {commit} that says only `{CONSENT_WORDS}`"
         ));
     }
     format!(
-        "To unblock the `review` findings, {}. {}",
+        "{}To unblock the `review` findings, {}. {}",
+        terms.conditions(),
         ways.join(", or "),
         how_to_run_again(pull)
     )

@@ -13,6 +13,7 @@ pub mod event;
 pub mod issues;
 pub mod objects;
 pub mod org_policy;
+mod people;
 pub mod posts;
 pub mod push;
 pub mod relevance;

@@ -4,12 +4,12 @@ use anyhow::Result;
 use gix::ObjectId;
 use serde::Deserialize;
 
-use super::activity;
 use super::api::Api;
-use super::consent::failed_lookup;
-use super::event::{Object, Push};
+use super::consent::{Outcome, failed_lookup};
+use super::event::{Object, Push, User};
 use super::objects::Objects;
-use crate::policy::consent::{Channel, Consent, Decision};
+use super::{activity, people};
+use crate::policy::consent::{Channel, Consent, Decision, Terms, now};
 use crate::text::words::Word;
 
 /// Each commit of a rebase merge can cost two requests.
@@ -28,28 +28,55 @@ struct BaseBranch {
     name: String,
 }
 
-pub fn resolve(objects: &Objects, push: &Push, channels: &[Channel]) -> Decision {
+pub fn resolve(objects: &Objects, push: &Push, terms: &Terms) -> Decision {
     let why = match was_merged(objects, push) {
         Ok(true) => return Decision::AlreadyMade,
         Ok(false) => "No merged pull request brought this push, so nobody has consented.".into(),
         Err(error) => failed_lookup(&objects.api, &error),
     };
-    let advice = match push.pusher() {
-        _ if !channels.contains(&Channel::Push) => {
-            "If maintainers may push such changes, add `push` to the policy's `consent.channels`."
-        }
-        Some(pusher) if !pusher.is_bot() => {
-            return Decision::Granted(Consent {
-                by: pusher.login,
-                channel: Channel::Push.word(),
-                commit: Some(push.after.0.to_string()),
-            });
-        }
-        _ => "The channel `push` counts only for a person's push.",
+    let advice = match by_pushing(
+        &objects.api,
+        push.pusher(),
+        push.after.0,
+        Some(now()),
+        terms,
+    ) {
+        Ok(Outcome::Given(consent)) => return Decision::Granted(consent),
+        Ok(Outcome::Lacking(advice)) => advice,
+        Err(error) => failed_lookup(&objects.api, &error),
     };
     Decision::Withheld(format!(
-        "{why} Read the `review` findings, and revert what you do not want. {advice}"
+        "{why} Read the `review` findings, and revert what you do not want. {}",
+        advice.trim_end()
     ))
+}
+
+/// Whether pushing `commit` at `time` was itself consent.
+pub fn by_pushing(
+    api: &Api,
+    pusher: Option<User>,
+    commit: ObjectId,
+    time: Option<String>,
+    terms: &Terms,
+) -> Result<Outcome> {
+    let why = match pusher.filter(|pusher| !pusher.is_bot()) {
+        _ if !terms.second_person.is_empty() => terms.conditions(),
+        _ if !terms.accepts(Channel::Push) => {
+            "If maintainers may push such changes, add `push` to the policy's `consent.channels`. "
+                .into()
+        }
+        None => "The channel `push` counts only for a person's push. ".into(),
+        Some(pusher) if !people::is_listed(api, &pusher, terms)? => terms.conditions(),
+        Some(pusher) => {
+            return Ok(Outcome::Given(Consent {
+                by: pusher.login,
+                channel: Channel::Push.word(),
+                commit: Some(commit.to_string()),
+                time,
+            }));
+        }
+    };
+    Ok(Outcome::Lacking(why))
 }
 
 fn was_merged(objects: &Objects, push: &Push) -> Result<bool> {

@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::api::Api;
 use super::event::User;
-use super::timeline::Time;
+use super::timeline::{Time, is_after};
 
 /// The whole text of a review by which an author consents.
 pub const CONSENT_WORDS: &str = "/flowpin consent";
@@ -52,9 +52,10 @@ impl Review {
 }
 
 impl Reviews {
-    pub fn of(api: &Api, number: u64) -> Result<Self> {
+    pub fn of(api: &Api, number: u64, until: Option<Time>) -> Result<Self> {
         let mut reviews: Vec<Review> = api.get_all(&format!("pulls/{number}/reviews"), "")?;
         reviews.retain(|review| !review.state.eq_ignore_ascii_case("PENDING"));
+        reviews.retain(|review| !is_after(review.submitted_at, until));
         // GitHub lists them in the order in which they were begun.
         if reviews.iter().all(|review| review.submitted_at.is_some()) {
             reviews.sort_by_key(|review| review.submitted_at);

@@ -37,20 +37,31 @@ impl TryFrom<String> for Time {
     }
 }
 
+impl std::fmt::Display for Time {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.0.fmt(out)
+    }
+}
+
+/// False unless both are known.
+pub fn is_after(time: Option<Time>, limit: Option<Time>) -> bool {
+    time.zip(limit).is_some_and(|(time, limit)| time > limit)
+}
+
 impl Timeline {
-    pub fn of(api: &Api, number: u64) -> Result<Self> {
-        api.get_all(&format!("issues/{number}/timeline"), "")
-            .map(Self)
+    pub fn of(api: &Api, number: u64, until: Option<Time>) -> Result<Self> {
+        let mut entries: Vec<Entry> = api.get_all(&format!("issues/{number}/timeline"), "")?;
+        entries.retain(|entry| !is_after(entry.created_at, until));
+        Ok(Self(entries))
     }
 
     /// What has since made the pull request another change than the one that was reviewed. A
     /// review's `commit_id` cannot tell, since GitHub may move it to the new head.
     pub fn rewrite_since(&self, reviewed: Option<Time>) -> Option<&'static str> {
-        let is_known_to_be_earlier = |entry: &Entry| {
-            let times = entry.created_at.zip(reviewed);
-            times.is_some_and(|(happened, reviewed)| happened < reviewed)
-        };
-        let mut later = self.0.iter().filter(|entry| !is_known_to_be_earlier(entry));
+        let mut later = self
+            .0
+            .iter()
+            .filter(|entry| !is_after(reviewed, entry.created_at));
         later.find_map(|entry| match entry.event.as_str() {
             "base_ref_changed" | "automatic_base_change_succeeded" => {
                 Some("the base branch was changed")

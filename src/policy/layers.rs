@@ -92,9 +92,7 @@ impl Policy {
             .max_side_effect_level
             .or(organisation.max_side_effect_level);
         merged.https_only |= organisation.https_only;
-        merged
-            .consent_channels
-            .retain(|channel| organisation.consent_channels.contains(channel));
+        merged.consent.restrict_to(&organisation.consent);
         merged.levels = organisation.levels.clone();
         merged.levels.extend(&self.levels);
         merged.servers.extend(organisation.servers.iter().cloned());

@@ -11,7 +11,7 @@ mod sieve;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use self::consent::Channel;
+use self::consent::Terms;
 pub use self::ignore::Ignore;
 pub use self::pattern::Pattern;
 pub use self::read::read;
@@ -66,7 +66,7 @@ pub struct Policy {
     pub skipped: Vec<Skip>,
     pub tools: Sieve<ToolEntry>,
     pub volatile: Vec<Volatile>,
-    pub consent_channels: Vec<Channel>,
+    pub consent: Terms,
     /// `None` turns a rule off.
     pub levels: BTreeMap<Rule, Option<Severity>>,
     pub ignores: Sieve<Ignore>,
@@ -95,7 +95,7 @@ impl Default for Policy {
             skipped: Vec::new(),
             tools: Sieve::default(),
             volatile: Vec::new(),
-            consent_channels: vec![Channel::Review, Channel::Author],
+            consent: Terms::default(),
             levels: BTreeMap::new(),
             ignores: Sieve::default(),
             ignored_paths: Sieve::default(),

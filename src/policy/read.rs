@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::consent::{Party, Terms};
 use super::{AllLimits, Ignore, Pattern, Policy, ToolEntry, Volatile};
 use crate::finding::{Finding, Findings, Rule, Severity};
 use crate::launch::server;
@@ -89,11 +90,6 @@ fn read_root(reader: &mut Reader, root: Node) -> Policy {
             }
             "tools" => policy.tools = each_named(reader, node, key, read_tool).into(),
             "volatile" => policy.volatile = each(reader, node, key, read_volatile),
-            "consent" => {
-                if let Some(list) = only_key(reader, node, key, "channels") {
-                    policy.consent_channels = words(reader, list, "channels");
-                }
-            }
             "rules" => {
                 policy.levels = each_named(reader, node, key, read_level)
                     .into_iter()
@@ -106,6 +102,10 @@ fn read_root(reader: &mut Reader, root: Node) -> Policy {
             }
             _ => {}
         }
+    }
+    // It depends on `rules`, wherever that stands in the file.
+    if let Some(node) = root.given("consent") {
+        policy.consent = read_consent(reader, node, &policy);
     }
     Policy {
         file: Some((Arc::clone(reader.source), root)),
@@ -290,6 +290,36 @@ fn read_rule(reader: &mut Reader, id: &Text) -> Option<Rule> {
         );
         None
     })
+}
+
+fn read_consent(reader: &mut Reader, node: &Node, policy: &Policy) -> Terms {
+    let mut terms = Terms::default();
+    reader.map(node, "consent");
+    reader.only(node, &["channels", "people", "second_person"]);
+    if let Some(list) = node.get("channels") {
+        terms.channels = words(reader, list, "channels");
+    }
+    if let Some(list) = node.get("people") {
+        let people = reader.texts(list, "people");
+        for entry in &people {
+            if let Some(fault) = Party::fault_of(entry) {
+                reader.error(entry.span, fault);
+            }
+        }
+        terms.people.push(people);
+    }
+    let ids = node.get("second_person");
+    for id in ids.map_or_else(Vec::new, |ids| reader.texts(ids, "second_person")) {
+        let Some(rule) = read_rule(reader, &id) else {
+            continue;
+        };
+        if !rule.may_need_consent() && policy.level_of(rule) != Some(Severity::Review) {
+            let advice = format!("remove it, or set `rules: {{{rule}: review}}`");
+            reader.error(id.span, format!("`{rule}` never needs consent; {advice}"));
+        }
+        terms.second_person.push(rule);
+    }
+    terms
 }
 
 fn read_level(reader: &mut Reader, id: Text, node: &Node) -> Option<(Rule, Option<Severity>)> {

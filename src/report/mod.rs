@@ -190,10 +190,13 @@ impl Report {
         self.decision = decision;
     }
 
+    pub fn awaiting_consent(&self) -> impl Iterator<Item = &Finding> {
+        let findings = self.findings.iter();
+        findings.filter(|finding| finding.new && finding.severity == Severity::Review)
+    }
+
     pub fn needs_consent(&self) -> bool {
-        self.findings
-            .iter()
-            .any(|finding| finding.new && finding.severity == Severity::Review)
+        self.awaiting_consent().next().is_some()
     }
 
     pub fn gates(&self, finding: &Finding) -> bool {

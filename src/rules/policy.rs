@@ -14,7 +14,9 @@ pub fn edits(edits: &[Edit], old: &Policy, new: &Policy) -> Vec<Finding> {
         let place = match (&shift.about.topic, &shift.after) {
             (Topic::Value(keys), _) => place(old, new, keys),
             (Topic::RuleLevel(rule), _) => place(old, new, &["rules", rule.word()]),
-            (Topic::Item { list, .. }, Some(after)) if *list != List::Channels => {
+            (Topic::Item { list, .. }, Some(after))
+                if !matches!(list, List::Channels | List::SecondPerson) =>
+            {
                 after.place.clone()
             }
             (Topic::Allowlist(list) | Topic::Item { list, .. }, _) => place(old, new, list.keys()),
@@ -46,6 +48,9 @@ fn describe(shift: &Shift<Topic>) -> String {
         Topic::Allowlist(list) if shift.after.is_some() => {
             format!("now has `{}`", list.keys().join("."))
         }
+        Topic::Allowlist(List::People) => {
+            "no longer has `consent.people`, so anyone with write access may consent".to_owned()
+        }
         Topic::Allowlist(list) => format!(
             "no longer has `{}`, so anything is allowed",
             list.keys().join(".")
@@ -70,6 +75,8 @@ fn set_item(list: List, item: &str, shift: &Shift<Topic>) -> String {
         List::Modules | List::TrustedServers => {
             format!("adds {} to `{}`", quote(item), list.keys().join("."))
         }
+        List::People => format!("adds {} to `consent.people`", quote(item)),
+        List::SecondPerson => format!("now asks for a second person for `{item}`"),
         List::Channels => format!("opens the consent channel `{item}`"),
         List::Exclude => format!("now excludes {}", quote(item)),
         List::Volatile => format!("now treats {item} as volatile"),
@@ -88,6 +95,8 @@ fn removed_item(list: List, item: &str) -> String {
         List::Modules | List::TrustedServers => {
             format!("removes {} from `{}`", quote(item), list.keys().join("."))
         }
+        List::People => format!("removes {} from `consent.people`", quote(item)),
+        List::SecondPerson => format!("no longer asks for a second person for `{item}`"),
         List::Channels => format!("closes the consent channel `{item}`"),
         List::Exclude => format!("no longer excludes {}", quote(item)),
         List::Volatile => format!("no longer treats {item} as volatile"),
@@ -99,8 +108,10 @@ fn removed_item(list: List, item: &str) -> String {
 }
 
 pub fn irreversible(new: &Policy) -> Finding {
-    let keys: &[&str] = if new.consent_channels.is_empty() {
+    let keys: &[&str] = if new.consent.channels.is_empty() {
         List::Channels.keys()
+    } else if new.consent.bars_everyone() {
+        List::People.keys()
     } else {
         &["rules", "policy-changed"]
     };
@@ -108,7 +119,7 @@ pub fn irreversible(new: &Policy) -> Finding {
         "under this policy nobody could consent to loosening it, so not even a revert would pass";
     Finding::new(Rule::PolicyChanged, place(new, new, keys), message)
         .severity(Severity::Error)
-        .help("keep a consent channel open, and `policy-changed` below `error`")
+        .help("keep a consent channel open to someone, and `policy-changed` below `error`")
 }
 
 pub fn unworkable(new: &Policy, cause: &OverLimit) -> Finding {

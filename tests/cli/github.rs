@@ -10,6 +10,7 @@ mod manifests;
 mod mending;
 mod mock;
 mod native;
+mod people;
 mod pushes;
 mod reading;
 mod reporting;

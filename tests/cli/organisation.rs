@@ -194,9 +194,13 @@ fn the_caller_can_vouch_for_consent() {
     assert!(!waiting.stdout.contains("pull request"));
 
     let args = ["--base", &base, "--consent-by", "lead"];
+    let started = jiff::Timestamp::now().as_second();
     let outcome = project.check(&args);
     outcome.expect(0, &["note server-changed .mcp.json:1"]);
-    let consent = json!({"by": "lead", "channel": "caller", "commit": head});
+    let time = outcome.json()["consent"]["time"].clone();
+    let recorded: jiff::Timestamp = time.as_str().unwrap().parse().unwrap();
+    assert!((started..=jiff::Timestamp::now().as_second()).contains(&recorded.as_second()));
+    let consent = json!({"by": "lead", "channel": "caller", "commit": head, "time": time});
     assert_eq!(outcome.json()["consent"], consent);
 
     project.write(POLICY, "consent: {channels: [review]}");
@@ -234,8 +238,8 @@ fn consent_names_a_commit_only_if_that_holds_the_change() {
             None => project.remove(path),
         };
         let outcome = project.check(&args);
-        let consent = json!({"by": "lead", "channel": "caller", "commit": expected});
-        assert_eq!(outcome.json()["consent"], consent, "{path}");
+        assert_eq!(outcome.json()["consent"]["by"], "lead");
+        assert_eq!(outcome.json()["consent"]["commit"], expected, "{path}");
         assert_eq!(outcome.stderr.contains("no commit"), expected.is_null());
         let named = project.check(&[&args[..], &["--head", "HEAD"]].concat());
         assert_eq!(named.json()["consent"]["commit"], head);

@@ -80,7 +80,7 @@ pub fn bars_its_revert(
 fn can_be_loosened(policy: &Policy) -> bool {
     match policy.level_of(Rule::PolicyChanged) {
         Some(Severity::Error) => false,
-        Some(Severity::Review) => !policy.consent_channels.is_empty(),
+        Some(Severity::Review) => !policy.consent.bars_everyone(),
         _ => true,
     }
 }

@@ -7,6 +7,7 @@ use smol_str::{SmolStr, format_smolstr};
 
 use crate::finding::Rule;
 use crate::grant::{Grant, Level, Power, digest};
+use crate::policy::consent::Terms;
 use crate::policy::{Ignore, Policy, SideEffect, ToolEntry};
 use crate::text::source::{Span, Text};
 use crate::text::words::Word;
@@ -29,6 +30,8 @@ pub enum List {
     Modules,
     TrustedServers,
     Channels,
+    People,
+    SecondPerson,
     Exclude,
     Volatile,
     Ignore,
@@ -43,6 +46,8 @@ impl List {
             Self::Modules => &["schema_refs", "allow"],
             Self::TrustedServers => &["trusted_servers"],
             Self::Channels => &["consent", "channels"],
+            Self::People => &["consent", "people"],
+            Self::SecondPerson => &["consent", "second_person"],
             Self::Exclude => &["exclude"],
             Self::Volatile => &["volatile"],
             Self::Ignore => &["ignore"],
@@ -56,6 +61,7 @@ impl List {
         match self {
             Self::Modules => policy.allowed_modules.is_some(),
             Self::TrustedServers => policy.trusted_servers.is_some(),
+            Self::People => !policy.consent.people.is_empty(),
             _ => true,
         }
     }
@@ -87,7 +93,7 @@ pub fn grants(policy: &Policy) -> Vec<Grant<Topic>> {
         skipped,
         tools,
         volatile,
-        consent_channels,
+        consent,
         levels,
         ignores,
     } = policy;
@@ -121,9 +127,7 @@ pub fn grants(policy: &Policy) -> Vec<Grant<Topic>> {
         grants.decided(Topic::RuleLevel(*rule), level);
     }
 
-    for channel in consent_channels {
-        grants.exemption(List::Channels, channel.word(), Span::default());
-    }
+    grants.consent(consent);
     for pattern in exclude.iter() {
         grants.exemption(List::Exclude, &pattern.text, pattern.text.span);
     }
@@ -216,6 +220,29 @@ impl Grants<'_> {
         );
         for entry in entries {
             self.exemption(list, entry, entry.span);
+        }
+    }
+
+    fn consent(&mut self, terms: &Terms) {
+        let Terms {
+            channels,
+            people,
+            second_person,
+        } = terms;
+        for channel in channels {
+            self.exemption(List::Channels, channel.word(), Span::default());
+        }
+        for list in people {
+            // GitHub ignores the case of logins and teams.
+            let folded = list.iter().map(|entry| Text {
+                value: entry.to_lowercase().into(),
+                span: entry.span,
+            });
+            self.allowlist(List::People, Some(&Vec::from_iter(folded)));
+        }
+        for rule in second_person {
+            let power = Power::Restrains(SmolStr::default());
+            self.item(List::SecondPerson, rule.word(), power, "", Span::default());
         }
     }
 

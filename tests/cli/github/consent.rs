@@ -70,7 +70,7 @@ fn an_approval_is_picked_up_on_a_second_run_and_recorded_everywhere() {
         .github
         .state()
         .reviews
-        .push(review("maintainer", "APPROVED", &pull.head));
+        .push(at(review("maintainer", "APPROVED", &pull.head), "10:00"));
     let (run, record) = (
         job.run(),
         format!("`maintainer` consented to commit `{commit}` (channel: review)"),
@@ -84,7 +84,9 @@ fn an_approval_is_picked_up_on_a_second_run_and_recorded_everywhere() {
         run.summary
     );
     let sarif: Value = serde_json::from_str(&job.workspace.read("out.sarif")).unwrap();
-    let expected = json!({"by": "maintainer", "channel": "review", "commit": pull.head});
+    let expected = json!({
+        "by": "maintainer", "channel": "review", "commit": pull.head, "time": timestamp("10:00"),
+    });
     assert_eq!(sarif["runs"][0]["properties"]["consent"], expected);
 }
 

@@ -28,6 +28,8 @@ pub struct State {
     pub activity: Vec<Value>,
     /// Each commit that a pull request brought, with that pull request.
     pub associated_pulls: Vec<(String, Value)>,
+    /// The members of the team `@acme/security`, each with the state of their membership.
+    pub team: Vec<(&'static str, &'static str)>,
     pub comments: Vec<Value>,
     pub issues: Vec<Value>,
     /// The runs of every workflow.
@@ -207,6 +209,22 @@ impl State {
                         200,
                         json!({"permission": role, "role_name": role, "user": user(login)}),
                     )
+                }
+                ("GET", ["", "orgs", "acme", "teams", "security"]) => reply(200, json!({"id": 3})),
+                (
+                    "GET",
+                    [
+                        "",
+                        "orgs",
+                        "acme",
+                        "teams",
+                        "security",
+                        "memberships",
+                        login,
+                    ],
+                ) => {
+                    let (_, state) = self.team.iter().find(|(member, _)| member == login)?;
+                    reply(200, json!({"role": "member", "state": state}))
                 }
                 ("GET", ["compare", ..]) => {
                     let (base, head) = path.strip_prefix("compare/")?.split_once("...")?;
