@@ -60,6 +60,9 @@ mod registry;
 // The commands, as one pipeline.
 mod engine;
 
+// The proxy that enforces the pins and the policy.
+mod guard;
+
 // Events, consent and reporting back.
 mod github;
 

@@ -5,6 +5,7 @@ mod check;
 mod diff;
 mod drift;
 mod explain;
+mod guard;
 mod home;
 mod init;
 mod list;
@@ -43,6 +44,8 @@ enum Command {
     Lock(lock::Args),
     /// Compare live servers with their pin files
     Drift(drift::Args),
+    /// Stand in front of an MCP server, and hold each call to its pins and the policy
+    Guard(guard::Args),
     /// Explain the changes between two pin files or saved tools/list results
     Diff(diff::Args),
     /// Show what each step of a flow would do, running nothing
@@ -62,6 +65,7 @@ impl Command {
             Self::List(args) => list::run(args),
             Self::Lock(args) => lock::run(&args),
             Self::Drift(args) => drift::run(&args),
+            Self::Guard(args) => guard::run(&args),
             Self::Diff(args) => diff::run(&args),
             Self::Plan(args) => plan::run(&args),
             Self::Init(args) => init::run(&args),

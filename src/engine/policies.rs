@@ -11,7 +11,7 @@ use crate::finding::Finding;
 use crate::launch::server::Skip;
 use crate::policy::modules::check_allowlist_entry;
 use crate::policy::{self, DEFAULT_PATH, Policy};
-use crate::revision::folder::read_file;
+use crate::revision::folder::{Folder, read_file};
 use crate::revision::{Contents, Revision, Target};
 use crate::rules::policy::{self as rule, Unreadable};
 use crate::syntax;
@@ -19,6 +19,7 @@ use crate::text::source::{Side, Source, Span, Text};
 use crate::text::work::OverLimit;
 
 const MAX_BYTES: usize = 1 << 20;
+const MISNAMED: &str = ".github/flowpin.yaml";
 
 #[derive(Clone)]
 pub enum PolicyChoice {
@@ -166,7 +167,21 @@ impl Policies {
     }
 }
 
-pub(super) fn read_outside(file: &Path) -> Result<Policy> {
+/// The policy of the project in `root`, without listing the project.
+pub fn read_in_folder(root: &Path) -> Result<Policy> {
+    let folder = Folder {
+        root: root.to_owned(),
+        repository: None,
+        named: vec![DEFAULT_PATH.to_owned(), MISNAMED.to_owned()],
+        whole: false,
+    };
+    require_valid(&read_from(
+        &Revision::open(folder, Side::Head)?,
+        DEFAULT_PATH,
+    )?)
+}
+
+pub fn read_outside(file: &Path) -> Result<Policy> {
     let name = file.to_string_lossy();
     let contents = read_file(file, MAX_BYTES, OFlags::empty())
         .with_context(|| format!("cannot read the policy {name}"))?;
@@ -207,10 +222,8 @@ pub(super) fn read_from(revision: &Revision, path: &str) -> Result<Loaded> {
             unreadable(path, revision.side, &Unreadable::BrokenLink)
         }
         // Passing under the defaults would look like passing under the policy.
-        Target::NotAFile(_)
-            if path == DEFAULT_PATH && revision.entry(".github/flowpin.yaml").is_some() =>
-        {
-            unreadable(".github/flowpin.yaml", revision.side, &Unreadable::Misnamed)
+        Target::NotAFile(_) if path == DEFAULT_PATH && revision.entry(MISNAMED).is_some() => {
+            unreadable(MISNAMED, revision.side, &Unreadable::Misnamed)
         }
         Target::NotAFile(_) => Ok(None),
     })

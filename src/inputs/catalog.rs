@@ -158,16 +158,14 @@ impl Catalog {
     }
 
     /// The tool of that name as each client is shown it, the file's own first.
-    #[allow(dead_code)]
     pub fn forms_of(&self, name: &str) -> impl Iterator<Item = &Tool> + use<'_> {
         let variants = self.variants_of(Section::Tools, name).iter();
         let variants = variants.flat_map(|variant| &variant.tool);
         self.tool(name).into_iter().chain(variants)
     }
 
-    /// Whether `shown` is one of the values pinned under that name, for any client.
-    #[allow(dead_code)]
-    pub fn pins(&self, section: Section, name: &str, shown: &Node) -> bool {
+    /// The values pinned under that name, for any client.
+    pub fn values_of(&self, section: Section, name: &str) -> impl Iterator<Item = &Node> + use<'_> {
         let own = match section {
             Section::Tools => self
                 .tool(name)
@@ -176,8 +174,7 @@ impl Catalog {
         };
         let variants = self.variants_of(section, name).iter();
         let variants = variants.filter_map(|variant| Some(&variant.shown()?.value));
-        let mut pinned = own.into_iter().chain(variants);
-        pinned.any(|pinned| shown::is_same(section, pinned, shown))
+        own.into_iter().chain(variants)
     }
 
     /// Its own tools, then those that only some clients are shown. A name may come several times.

@@ -3,6 +3,7 @@
 pub mod address;
 pub mod command;
 pub mod contents;
+pub mod guard;
 pub mod installed;
 pub mod oauth;
 pub mod package;

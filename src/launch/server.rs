@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use smol_str::SmolStr;
 
+use super::guard::{self, Guard};
 use super::oauth::OAuth;
 use super::variables::Variables;
 use crate::syntax::reader::Reader;
@@ -37,7 +38,8 @@ pub struct Server {
     pub command_line: Option<Text>,
     /// Shell commands that the client runs to get headers.
     pub helpers: Vec<Text>,
-
+    /// Set if the entry starts `flowpin guard`. `launch` is then the server behind it.
+    pub guard: Option<Box<Guard>>,
     pub disabled: bool,
 }
 
@@ -58,9 +60,14 @@ impl Server {
             other_launches: Vec::new(),
             command_line: None,
             helpers: Vec::new(),
-
+            guard: None,
             disabled: false,
         }
+    }
+
+    /// Whether it starts a guard that takes the server from the policy.
+    pub fn defers_to_policy(&self) -> bool {
+        self.guard.as_ref().is_some_and(|guard| guard.uses_policy())
     }
 
     pub fn launches(&self) -> impl Iterator<Item = &Launch> {
@@ -178,7 +185,7 @@ pub fn read_from_policy(reader: &mut Reader, name: Text, node: &Node) -> Option<
     let elicitation = node
         .given("elicitation")
         .and_then(|flag| reader.flag(flag, "elicitation"));
-    Some(Server {
+    let mut server = Server {
         env: read_pairs(reader, node, "env"),
         headers: read_pairs(reader, node, "headers"),
         elicitation: elicitation.unwrap_or(false),
@@ -186,7 +193,9 @@ pub fn read_from_policy(reader: &mut Reader, name: Text, node: &Node) -> Option<
             .and_then(|oauth| OAuth::read_from_policy(reader, oauth))
             .map(Box::new),
         ..Server::new(reader.source, name, node, launch)
-    })
+    };
+    guard::see_through(&mut server);
+    Some(server)
 }
 
 fn read_launch(reader: &mut Reader, name: &Text, node: &Node) -> Option<Launch> {

@@ -96,6 +96,17 @@ impl Refusal {
         }
     }
 
+    /// The same, as it came under an HTTP status that is not a success.
+    pub fn under(self, status: http::StatusCode, challenge: Option<Challenge>) -> Self {
+        let joint = if self.text.is_empty() { "" } else { " and " };
+        Self {
+            text: format!("HTTP {status}{joint}{}", self.text),
+            status: Some(status.as_u16()),
+            challenge: challenge.map(Box::new),
+            ..self
+        }
+    }
+
     /// Whether only a server of the stateless revisions would say this.
     pub fn is_stateless(&self) -> bool {
         matches!(

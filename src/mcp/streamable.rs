@@ -13,9 +13,9 @@ use crate::syntax::Node;
 use crate::text::words::Word;
 
 pub const SESSION_ID: &str = "mcp-session-id";
-const FAREWELL: Duration = Duration::from_secs(2);
+pub const FAREWELL: Duration = Duration::from_secs(2);
 /// Before resuming a stream, unless the server says how long.
-const RESUME_DELAY: Duration = Duration::from_millis(250);
+pub const RESUME_DELAY: Duration = Duration::from_millis(250);
 
 pub struct Streamable {
     pub web: Web,
@@ -146,7 +146,7 @@ impl Streamable {
     }
 }
 
-fn ends_session(refusal: &Refusal) -> bool {
+pub fn ends_session(refusal: &Refusal) -> bool {
     refusal.status == Some(404) && refusal.code != Some(Refusal::METHOD_NOT_FOUND)
 }
 

@@ -162,24 +162,25 @@ pub async fn accepted(response: Response, inbox: &mut Inbox) -> Result<Response,
     if status.is_success() {
         return Ok(response);
     }
-    let challenge = Challenge::among(response.headers()).map(Box::new);
-    let mut refusal = error_in(response, inbox).await.unwrap_or_default();
-    let joint = if refusal.text.is_empty() { "" } else { " and " };
-    refusal.text = format!("HTTP {status}{joint}{}", refusal.text);
-    refusal.status = Some(status.as_u16());
-    refusal.challenge = challenge;
-    Err(Fault::Refused(refusal))
+    let challenge = Challenge::among(response.headers());
+    let refusal = error_in(response, inbox).await.unwrap_or_default();
+    Err(Fault::Refused(refusal.under(status, challenge)))
 }
 
 async fn error_in(response: Response, inbox: &mut Inbox) -> Option<Refusal> {
-    let body = if is_event_stream(&response) {
-        let first = Events::new(response, inbox).next(inbox).await.ok()??;
-        first.data?.into_bytes()
-    } else {
-        body(response, inbox).await.ok()?
-    };
+    let body = error_body(response, inbox).await?;
     let root = inbox.parse(&body, Carrier::Body).ok()??;
     root.given("error").map(Refusal::of)
+}
+
+/// The body of a refusal, which may come as an event.
+pub async fn error_body(response: Response, inbox: &mut Inbox) -> Option<Vec<u8>> {
+    if is_event_stream(&response) {
+        let first = Events::new(response, inbox).next(inbox).await.ok()??;
+        first.data.map(String::into_bytes)
+    } else {
+        body(response, inbox).await.ok()
+    }
 }
 
 pub async fn body(mut response: Response, inbox: &mut Inbox) -> Result<Vec<u8>, Fault> {

@@ -18,6 +18,11 @@ pub fn hide<'a>(secrets: impl IntoIterator<Item = &'a String>) {
     known.extend(secrets.into_iter().cloned());
 }
 
+/// `text` as a log line would show it.
+pub fn masked(text: &str) -> String {
+    escaper().line(text)
+}
+
 pub(super) fn escaper() -> Escaper {
     Escaper::new(&KNOWN_SECRETS.lock().unwrap_or_else(PoisonError::into_inner))
 }

@@ -15,6 +15,7 @@ mod edits;
 mod flow_tools;
 mod gate;
 mod github;
+mod guard;
 mod layers;
 mod list;
 mod organisation;

@@ -113,7 +113,7 @@ impl Fake {
     }
 
     /// tests/servers/issuer.py with its script.
-    fn issuer(script: Value) -> Self {
+    pub fn issuer(script: Value) -> Self {
         let mut fake = Self::stdio(script);
         fake.listen("issuer.py");
         fake
@@ -136,7 +136,7 @@ impl Fake {
     }
 
     /// `transport` is `stdio`, `json`, `stream` or `sse`.
-    fn over(transport: &str, mut script: Value) -> Self {
+    pub fn over(transport: &str, mut script: Value) -> Self {
         script["transport"] = transport.into();
         if transport == "stdio" {
             Self::stdio(script)
@@ -146,7 +146,7 @@ impl Fake {
     }
 
     /// Also forgets what it has received.
-    fn rewrite(&self, mut script: Value) {
+    pub fn rewrite(&self, mut script: Value) {
         script
             .as_object_mut()
             .unwrap()
@@ -169,7 +169,7 @@ impl Fake {
             .collect()
     }
 
-    fn origin(&self) -> String {
+    pub fn origin(&self) -> String {
         format!("http://127.0.0.1:{}", self.listener.as_ref().unwrap().1)
     }
 
@@ -190,7 +190,7 @@ impl Fake {
         run_with(project, words, &tail, &[])
     }
 
-    fn log(&self) -> Vec<Value> {
+    pub fn log(&self) -> Vec<Value> {
         self.folder
             .read("script.log")
             .lines()
@@ -198,7 +198,7 @@ impl Fake {
             .collect()
     }
 
-    fn received(&self, method: &str) -> Vec<Value> {
+    pub fn received(&self, method: &str) -> Vec<Value> {
         self.log()
             .into_iter()
             .filter(|message| message["method"] == method)

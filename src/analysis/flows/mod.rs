@@ -8,7 +8,6 @@ pub mod impact;
 mod labels;
 mod lineage;
 pub mod plan;
-#[allow(dead_code, reason = "`flowpin guard` is its first caller")]
 pub mod ruling;
 pub mod servers;
 pub mod taint;

@@ -2,6 +2,7 @@
 
 use super::servers::Pinned;
 use super::tools::ToolFacts;
+use crate::inputs::catalog::Catalog;
 use crate::policy::{Permission, Policy, SideEffect};
 
 /// From loosest to strictest.
@@ -19,7 +20,15 @@ pub enum Ruling {
 }
 
 impl Ruling {
-    /// What `flowpin guard` does with a call to the tool, while it matches its pin.
+    /// What `flowpin guard` does with a call to the tool of that name, while it matches its pin:
+    /// the strictest that any of its pinned forms gets. With no pin, it refuses the call.
+    pub fn of_name(catalog: &Catalog, name: &str, policy: &Policy) -> Option<Self> {
+        let forms = catalog.forms_of(name);
+        forms
+            .map(|tool| Self::of_pinned(Pinned { catalog, tool }, policy))
+            .max()
+    }
+
     pub fn of_pinned(pinned: Pinned, policy: &Policy) -> Self {
         Self::of(&ToolFacts::of_pinned(pinned, policy), policy)
     }

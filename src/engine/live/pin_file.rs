@@ -12,6 +12,7 @@ use crate::syntax::{Entry, Node, Value, write};
 use crate::text::invisible::is_invisible;
 use crate::text::words::Word;
 
+pub const REDACTED: &str = "[redacted]";
 const SCHEMAS: [&str; 2] = ["inputSchema", "outputSchema"];
 /// Shorter ones would match ordinary words.
 const SHORTEST_CREDENTIAL: usize = 8;
@@ -149,8 +150,7 @@ fn without_blanks(value: &Json) -> Option<Node> {
 /// A live listing as the text of a saved one, without the credentials that the server echoed. A
 /// schema stays as it is, since ChainWeaver hashes what the server sends.
 pub fn saved_form(listing: &Listing, credentials: &[String]) -> String {
-    let mut credentials: Vec<&str> = long_enough(credentials).collect();
-    credentials.sort_by_key(|credential| std::cmp::Reverse(credential.len()));
+    let credentials = longest_first(credentials);
     let lists = &listing.lists;
     let tools = lists.tools.iter();
     let tools = list(tools.map(|tool| redact_tool(tool, &credentials)));
@@ -206,7 +206,21 @@ fn without_idle_groups(capabilities: &Node) -> Node {
     object(declared.map(|entry| (entry.name(), entry.value.clone())))
 }
 
-pub fn redact_tool(tool: &Node, credentials: &[&str]) -> Node {
+/// One item as [`saved_form`] has it.
+pub fn without_credentials(section: Section, item: &Node, credentials: &[String]) -> Node {
+    match section {
+        Section::Tools => redact_tool(item, &longest_first(credentials)),
+        _ => redact(item, &longest_first(credentials)),
+    }
+}
+
+fn longest_first(credentials: &[String]) -> Vec<&str> {
+    let mut credentials: Vec<&str> = long_enough(credentials).collect();
+    credentials.sort_by_key(|credential| std::cmp::Reverse(credential.len()));
+    credentials
+}
+
+fn redact_tool(tool: &Node, credentials: &[&str]) -> Node {
     let Some(fields) = tool.as_map() else {
         return tool.clone();
     };
@@ -216,7 +230,7 @@ pub fn redact_tool(tool: &Node, credentials: &[&str]) -> Node {
     }))
 }
 
-pub fn long_enough(credentials: &[String]) -> impl Iterator<Item = &str> {
+fn long_enough(credentials: &[String]) -> impl Iterator<Item = &str> {
     credentials
         .iter()
         .map(String::as_str)
@@ -228,11 +242,11 @@ pub fn holds_credential(text: &str, credentials: &[String]) -> bool {
         .any(|credential| text.contains(pretty(&string(credential)).trim_end().trim_matches('"')))
 }
 
-pub fn redact(node: &Node, credentials: &[&str]) -> Node {
+fn redact(node: &Node, credentials: &[&str]) -> Node {
     match &node.value {
         _ if credentials.is_empty() => node.clone(),
         Value::Str(text) => string(&credentials.iter().fold(text.to_string(), |text, secret| {
-            text.replace(secret, "[redacted]")
+            text.replace(secret, REDACTED)
         })),
         Value::List(items) => list(items.iter().map(|item| redact(item, credentials))),
         Value::Map(entries) => object(

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::pin_file::{PinFile, object};
 use crate::inputs::shown::Section;
 use crate::policy::Volatile;
-use crate::syntax::{Entry, Node, Value};
+use crate::syntax::{Node, Value};
 use crate::text::words::Word;
 
 /// `pinned` is the root of a pin file.
@@ -28,17 +28,38 @@ pub fn keep_pinned(file: &mut PinFile, server: &str, pinned: &Node, entries: &[V
     let tools = definitions.entries().iter().map(|tool| {
         let settled = old
             .get(tool.name())
-            .map(|old| settle(tool, server, old, entries));
+            .map(|old| settle_tool(tool.name(), &tool.value, old, server, entries));
         (tool.name(), settled.unwrap_or_else(|| tool.value.clone()))
     });
     file.set_definitions(object(tools));
 }
 
-fn settle(tool: &Entry, server: &str, old: &Node, entries: &[Volatile]) -> Node {
-    let mut live = tool.value.clone();
-    let full_name = format!("{server}__{}", tool.name());
+/// The same for one item, with `old` as its pinned value.
+pub fn settle_item(
+    (section, name): (Section, &str),
+    live: &Node,
+    old: &Node,
+    server: &str,
+    entries: &[Volatile],
+) -> Node {
+    if section == Section::Tools {
+        return settle_tool(name, live, old, server, entries);
+    }
+    let own = entries.iter().filter(|entry| entry.subject.matches(server));
+    own.fold(live.clone(), |live, entry| match &entry.field[..] {
+        [key] if key == section.word() => old.clone(),
+        [key, step, rest @ ..] if key == section.word() && selects(step, name) => {
+            restore(&live, old, rest)
+        }
+        _ => live,
+    })
+}
+
+fn settle_tool(name: &str, live: &Node, old: &Node, server: &str, entries: &[Volatile]) -> Node {
+    let mut live = live.clone();
+    let full_name = format!("{server}__{name}");
     for entry in entries {
-        if entry.subject.matches(&full_name) || entry.subject.matches(tool.name()) {
+        if entry.subject.matches(&full_name) || entry.subject.matches(name) {
             live = restore(&live, old, &entry.field);
         }
     }
@@ -47,7 +68,7 @@ fn settle(tool: &Entry, server: &str, old: &Node, entries: &[Volatile]) -> Node 
 
 /// `live` with the value at `path` taken from `old`, where `*` is any key or index. A field that
 /// only one of them has is left alone: its coming or going is still a change.
-pub fn restore(live: &Node, old: &Node, path: &[String]) -> Node {
+fn restore(live: &Node, old: &Node, path: &[String]) -> Node {
     let Some((step, rest)) = path.split_first() else {
         return old.clone();
     };

@@ -60,6 +60,13 @@ fn root_fault(schema: &Entry) -> Option<Fault> {
     })
 }
 
+pub fn has_invalid_header(definition: &Node) -> bool {
+    definition
+        .get("inputSchema")
+        .and_then(header_fault)
+        .is_some()
+}
+
 fn header_fault(root: &Node) -> Option<Fault> {
     Headers::default().first_fault(root, Position::Root)
 }

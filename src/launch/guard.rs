@@ -1,0 +1,193 @@
+//! The command line of `flowpin guard`, and the server that an entry starts through it.
+
+use clap::Parser;
+
+use super::server::{Launch, Server};
+use crate::shell::programs::program_name;
+use crate::text::source::{Span, Text};
+
+/// Both the guard and the reader of client configs parse this, so they cannot differ on it.
+#[derive(Clone, Debug, clap::Args)]
+pub struct Arguments {
+    /// The server whose pin file applies
+    #[arg(value_name = "SERVER")]
+    pub server: String,
+    /// Append a line of JSON to this file for each call
+    #[arg(long, value_name = "FILE")]
+    pub audit: Option<String>,
+    /// Pass on read-only calls, and answer the others with what would have been called
+    #[arg(long)]
+    pub dry_run: bool,
+    /// How long a call may go without a reply or progress
+    #[arg(long, value_name = "SECONDS", default_value = "120", value_parser = seconds)]
+    pub timeout: f64,
+    /// The policy file [default: .github/flowpin.yml]
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<String>,
+    /// Reach the server at this URL [default: as the policy's `servers` says]
+    #[arg(long, conflicts_with = "command")]
+    pub url: Option<String>,
+    /// Send this header to --url; may be repeated
+    #[arg(
+        long = "header",
+        value_name = "NAME: VALUE",
+        requires = "url",
+        conflicts_with = "command"
+    )]
+    pub headers: Vec<String>,
+    /// Sign in with a browser when the server asks for OAuth
+    #[arg(long, conflicts_with = "command")]
+    pub login: bool,
+    /// Start the server with this command
+    #[arg(last = true, value_name = "COMMAND")]
+    pub command: Vec<String>,
+}
+
+fn seconds(text: &str) -> Result<f64, &'static str> {
+    let seconds = text.parse().ok();
+    seconds
+        .filter(|&seconds| seconds > 0.0 && seconds <= 86_400.0)
+        .ok_or("expected more than 0 seconds, and at most 86400")
+}
+
+/// `flowpin guard`, where an entry starts its server through that.
+#[derive(Clone, Debug)]
+pub struct Guard {
+    pub arguments: Arguments,
+    pub span: Span,
+    /// Whether it is the installed flowpin, with the entry's own pins and the project's policy.
+    pub is_as_reviewed: bool,
+    /// From `--header`.
+    pub headers: Vec<(Text, Text)>,
+}
+
+#[derive(clap::Parser)]
+struct CommandLine {
+    #[command(subcommand)]
+    command: Command,
+    #[arg(short, long, global = true)]
+    verbose: bool,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    Guard(Arguments),
+}
+
+/// If the entry starts `flowpin guard`, makes the server behind it the entry's launch.
+pub fn see_through(server: &mut Server) {
+    let Launch::Stdio { command, args } = &server.launch else {
+        return;
+    };
+    // With a `url` beside the command, a client may never start the guard.
+    if program_name(command) != "flowpin" || !server.other_launches.is_empty() {
+        return;
+    }
+    let words = server.launch.words().into_iter().map(|word| &**word);
+    let Ok(Command::Guard(arguments)) = CommandLine::try_parse_from(words).map(|line| line.command)
+    else {
+        return;
+    };
+    let placed = |value: &str| {
+        let word = args.iter().find(|word| word.ends_with(value));
+        word.unwrap_or(command).with(value)
+    };
+    let inner = match (
+        &arguments.url,
+        &args[args.len() - arguments.command.len()..],
+    ) {
+        (Some(url), _) => Some(Launch::Remote {
+            url: placed(url),
+            sse: false,
+        }),
+        (None, [command, args @ ..]) => Some(Launch::Stdio {
+            command: command.clone(),
+            args: args.to_vec(),
+        }),
+        (None, []) => None,
+    };
+    let headers = arguments.headers.iter().map(|header| {
+        let (name, value) = header.split_once(':').unwrap_or((header, ""));
+        let word = placed(header);
+        (word.with(name.trim()), word.with(value.trim()))
+    });
+    let guard = Guard {
+        span: command.span,
+        is_as_reviewed: (command.value == "flowpin" || command.starts_with('/'))
+            && arguments.server == *server.name
+            && arguments.config.is_none(),
+        headers: headers.collect(),
+        arguments,
+    };
+    let only_restrains = command.value == "flowpin" && guard.only_restrains(server);
+    if let Some(inner) = inner {
+        let written = std::mem::replace(&mut server.launch, inner);
+        // Kept as a second launch, it is reviewed and followed like any other command.
+        server
+            .other_launches
+            .extend((!only_restrains).then_some(written));
+    }
+    server.headers.extend(guard.headers.iter().cloned());
+    server.guard = Some(Box::new(guard));
+}
+
+/// Gives an entry whose guard takes the server from the policy the launch that it finds there.
+pub fn follow_to_policy(server: &mut Server, in_policy: &[Server]) {
+    let Some(guard) = server.guard.as_ref().filter(|guard| guard.uses_policy()) else {
+        return;
+    };
+    let mut entries = in_policy.iter();
+    let Some(entry) = entries.find(|entry| entry.name.value == guard.arguments.server) else {
+        return;
+    };
+    let placed = |word: &Text| Text {
+        value: word.value.clone(),
+        span: guard.span,
+    };
+    let inner = match &entry.launch {
+        Launch::Stdio { command, args } => Launch::Stdio {
+            command: placed(command),
+            args: args.iter().map(placed).collect(),
+        },
+        Launch::Remote { url, sse } => Launch::Remote {
+            url: placed(url),
+            sse: *sse,
+        },
+    };
+    let written = std::mem::replace(&mut server.launch, inner);
+    server.other_launches.push(written);
+}
+
+impl Guard {
+    pub fn uses_policy(&self) -> bool {
+        self.arguments.url.is_none() && self.arguments.command.is_empty()
+    }
+
+    /// Whether putting it in front of the entry's server can do nothing but hold calls back.
+    fn only_restrains(&self, entry: &Server) -> bool {
+        let Arguments { audit, url, .. } = &self.arguments;
+        // Appending to a script or a start-up file could run the name of a tool.
+        let is_log = |path: &str| {
+            [".jsonl", ".ndjson", ".log"]
+                .iter()
+                .any(|end| path.ends_with(end))
+        };
+        // A client sends these only to a `url` of its own, so the server would lose them.
+        let has_http_settings = !entry.headers.is_empty()
+            || !entry.helpers.is_empty()
+            || entry.entry.given("oauth").is_some();
+        self.is_as_reviewed
+            && is_plain(&self.arguments.server)
+            && audit
+                .as_deref()
+                .is_none_or(|path| is_plain(path) && is_log(path))
+            && !(url.is_some() && has_http_settings)
+            && !entry.env.iter().any(|(name, _)| name.value == "PATH")
+    }
+}
+
+/// Whether a shell, to which some clients hand the words, would take it as one.
+fn is_plain(word: &str) -> bool {
+    word.chars()
+        .all(|letter| letter.is_alphanumeric() || "/._-~@".contains(letter))
+}
