@@ -7,6 +7,7 @@ use crate::inputs::Kind;
 use crate::inputs::catalog::{self, Catalog};
 use crate::inputs::client::{self, ClientConfig, Contents, Name};
 use crate::inputs::flow::{self, Flow, language};
+use crate::launch::guard;
 use crate::policy::Policy;
 use crate::rules;
 use crate::syntax::{self, Budget, Language, Limits};
@@ -41,7 +42,7 @@ impl Document {
         let path = name.path;
         let mut findings = Findings::default();
         let mut budget = Budget::new(policy.limits.parse);
-        let content = match kind {
+        let mut content = match kind {
             Kind::Flow => syntax::parse(&source, language(path), &mut budget, &mut findings)
                 .and_then(|root| flow::read(&source, &root, &policy.limits.parse, &mut findings))
                 .map(|flow| {
@@ -73,6 +74,12 @@ impl Document {
             }
             None if kind == Kind::Instructions => rules::prose::check(&source, &mut findings),
             None => {}
+        }
+        // Only now, as the rules have already spoken of the policy's entry in its own place.
+        if let Some(Content::Config(config)) = &mut content {
+            for server in &mut config.servers {
+                guard::follow_to_policy(server, &policy.servers);
+            }
         }
         if findings.has_syntax_fault() {
             findings.mask_secrets_in(&source);

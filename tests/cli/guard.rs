@@ -5,6 +5,7 @@ mod http;
 mod lists;
 mod questions;
 mod relay;
+mod wrapping;
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Write};

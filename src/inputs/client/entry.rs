@@ -7,6 +7,7 @@ use super::entry_grants::is_disabled;
 use super::format::Keys;
 use super::reader::ConfigReader;
 use super::settings::Setting;
+use crate::launch::guard;
 use crate::launch::server::{Launch, Server};
 use crate::syntax::{Node, Value};
 use crate::text::source::Text;
@@ -154,7 +155,7 @@ impl ConfigReader<'_> {
             );
         }
         self.add_named_variables(&mut server, node);
-
+        guard::see_through(&mut server);
         Some(server)
     }
 

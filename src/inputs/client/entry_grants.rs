@@ -8,9 +8,10 @@ use super::entry::{HELPER_FIELDS, URL_FIELDS};
 use super::format::Keys;
 use super::reader::ConfigReader;
 use super::settings::Setting;
-use super::topic::{EntryId, Part, Topic};
+use super::topic::{EntryId, GuardPart, Part, Topic};
 use super::{Declared, Include};
 use crate::grant::{Power, digest};
+use crate::launch::guard::Guard;
 use crate::launch::server::{Launch, Server};
 use crate::launch::variables::{Origin, Variables};
 use crate::syntax::{Node, write};
@@ -123,12 +124,40 @@ impl ConfigReader<'_> {
         for setting in entry.children() {
             match setting.key() {
                 "command" => self.grant_nested_command(&setting),
-                "args" if has_program => {}
+                "args" if has_program || server.guard.is_some() => {}
                 key if key == "type" || URL_FIELDS.contains(&key) => {}
                 _ => self.grant_key(&setting),
             }
         }
         self.grant_inputs(server);
+        if let Some(guard) = &server.guard {
+            self.grant_wrapper(guard);
+        }
+    }
+
+    fn grant_wrapper(&mut self, guard: &Guard) {
+        let arguments = &guard.arguments;
+        for (part, value) in [
+            (GuardPart::Pins, Some(&*arguments.server)),
+            (GuardPart::DryRun, arguments.dry_run.then_some("")),
+            (GuardPart::Audit, arguments.audit.as_deref()),
+        ] {
+            if let Some(value) = value {
+                self.grant_part(
+                    Part::Guard(part),
+                    Power::Restrains(value.into()),
+                    guard.span,
+                );
+            }
+        }
+        // As if under `headers`, so that moving one to the guard's command line is no change.
+        for (name, value) in &guard.headers {
+            let part = Part::Header {
+                key: "headers".into(),
+                name: name.to_ascii_lowercase().into(),
+            };
+            self.grant_part(part, Power::Decides(format_smolstr!("={value}")), name.span);
+        }
     }
 
     /// The files of the repository that a server's variables come from, or make it load.

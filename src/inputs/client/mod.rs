@@ -58,7 +58,7 @@ pub use self::places::{
 pub use self::pointers::{PointedPaths, Pointee, Pointer, may_point, pointers_in};
 pub use self::prompt_files::{is_more_than_prose, secrets_mentioned_in};
 use self::reader::ConfigReader;
-pub use self::topic::{AgentGrant, EntryId, List, Part, Role, Topic, Verdict};
+pub use self::topic::{AgentGrant, EntryId, GuardPart, List, Part, Role, Topic, Verdict};
 use crate::finding::{Findings, Rule};
 use crate::launch::server::Server;
 use crate::syntax::{self, Budget, Language, Node, Value};

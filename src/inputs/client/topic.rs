@@ -94,6 +94,7 @@ pub enum Part {
         key: SmolStr,
     },
     Launch,
+    Guard(GuardPart),
     Helper {
         key: SmolStr,
     },
@@ -115,6 +116,14 @@ pub enum Part {
     Unexplained {
         keys: Vec<SmolStr>,
     },
+}
+
+/// What `flowpin guard`, in front of a server, is told to do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum GuardPart {
+    Pins,
+    DryRun,
+    Audit,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use crate::analysis::agent::{Agent, MOST_STEPS, ToolApprovals, agents};
+use crate::analysis::flows::ruling::Ruling;
 use crate::finding::{Finding, Findings, Rule, Severity};
 use crate::grant::{Glob, GrantKind, Wildcards};
 use crate::inputs::catalog::{ASK_FLAG, Catalog, Tool};
@@ -69,6 +70,20 @@ fn tool_approvals<'a>(agent: &Agent<'a>) -> impl Iterator<Item = &'a AgentGrant>
     rules_of(agent, GrantKind::Tool, Verdict::Allow)
 }
 
+/// Whether each of the client's entries of that name starts `flowpin guard` with its own pins.
+fn is_behind_guard(agent: &Agent, name: &str, work: &Work) -> Bounded<bool> {
+    let servers = agent.configs.iter().flat_map(|config| &config.servers);
+    work.spend(servers.clone().count())?;
+    let mut entries = servers.filter(|entry| entry.name.value == name).peekable();
+    Ok(entries.peek().is_some()
+        && entries.all(|entry| {
+            entry
+                .guard
+                .as_ref()
+                .is_some_and(|guard| guard.is_as_reviewed)
+        }))
+}
+
 impl<'a> Check<'a> {
     fn agent(&self, agent: &Agent<'a>, findings: &mut Findings) -> Bounded<()> {
         let rules = agent.rules(&self.work)?;
@@ -91,8 +106,12 @@ impl<'a> Check<'a> {
                     .filter_map(|name| name.strip_prefix(&prefix)),
             );
 
+            let is_behind_guard = is_behind_guard(agent, server, &self.work)?;
             for (tool, guard) in self.guarded_tools(server, &named)? {
                 self.work.spend(50)?;
+                if is_behind_guard && !self.passes_the_guard(server, tool) {
+                    continue;
+                }
                 for approval in approvals.approving(server, tool, &self.work)? {
                     self.work.spend(500)?;
                     findings.push(bypass(server, tool, &guard, approval));
@@ -100,6 +119,12 @@ impl<'a> Check<'a> {
             }
         }
         Ok(())
+    }
+
+    /// Whether `flowpin guard` would pass on a call with nobody asked.
+    fn passes_the_guard(&self, server: &str, tool: &str) -> bool {
+        let mut catalogs = self.catalogs.get(server).into_iter().flatten();
+        catalogs.any(|catalog| Ruling::of_name(catalog, tool, self.policy) == Some(Ruling::Allowed))
     }
 
     fn running_servers(&self, agent: &Agent<'a>) -> Bounded<BTreeSet<&'a str>> {

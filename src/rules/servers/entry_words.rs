@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::changes::MOST_NAMED;
 use super::shown;
 use crate::grant::Shift;
-use crate::inputs::client::{Part, Topic};
+use crate::inputs::client::{GuardPart, Part, Topic};
 use crate::launch::address::Address;
 use crate::launch::command::Behaviour;
 use crate::launch::server::{Launch, Server};
@@ -81,6 +81,7 @@ pub fn changed(old: &Server, new: &Server, shifts: &[(&Part, &Shift<Topic>)]) ->
         match part {
             Part::Off { .. } => clauses.push(clause(new.name.span, "is now enabled")),
             Part::Launch => clauses.extend(launch_changes(old, new)),
+            Part::Guard(part) => clauses.extend(guard_change(*part, new)),
             Part::Helper { key } => {
                 let helper = new.entry.get(key).and_then(|helper| helper.as_str());
                 let text = format!(
@@ -125,6 +126,23 @@ pub fn changed(old: &Server, new: &Server, shifts: &[(&Part, &Shift<Topic>)]) ->
         clauses.push(clause(new.name.span, "is set up differently"));
     }
     clauses
+}
+
+/// An option that goes together with the guard is not worth a clause.
+fn guard_change(part: GuardPart, new: &Server) -> Option<Clause> {
+    let Some(guard) = &new.guard else {
+        let text = "is no longer behind `flowpin guard`";
+        return (part == GuardPart::Pins).then(|| clause(new.launch.span(), text));
+    };
+    let text = match part {
+        GuardPart::Pins => &format!(
+            "is now held to the pins of {}",
+            shown(&guard.arguments.server)
+        ),
+        GuardPart::DryRun => "is no longer held to `--dry-run`",
+        GuardPart::Audit => "no longer has the same `--audit` file",
+    };
+    Some(clause(guard.span, text))
 }
 
 /// The names of variables, headers or settings that changed.

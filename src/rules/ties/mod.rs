@@ -113,6 +113,8 @@ fn ties_of<'a>(project: &Project<'a>, own_policy: &'a Policy, gone: &[&Catalog])
     let catalogs = project.catalogs.iter().chain(gone);
     let pins = catalogs.map(|catalog| (&*catalog.server, &*catalog.source.path));
     let in_clients = project.configs.iter().flat_map(|config| &config.servers);
+    // The policy's own entry stands for these, and is that of this revision.
+    let in_clients = in_clients.filter(|entry| !entry.defers_to_policy());
     Ties::new(pins, &own_policy.servers, in_clients)
 }
 
