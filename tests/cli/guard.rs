@@ -4,6 +4,7 @@ mod calls;
 mod http;
 mod lists;
 mod questions;
+mod real;
 mod relay;
 mod wrapping;
 
