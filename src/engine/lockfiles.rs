@@ -11,7 +11,7 @@ use super::trial::Trial;
 use crate::finding::Findings;
 use crate::inputs::Project;
 use crate::inputs::lockfile::{self, LOCKFILES, Locked};
-use crate::launch::installed::{Installed, Named};
+use crate::launch::installed::Installed;
 use crate::launch::server::Server;
 use crate::policy::Policy;
 use crate::report::console::log;
@@ -96,12 +96,11 @@ impl<'a> Lockfiles<'a> {
 impl Lockfile {
     /// `None` if it cannot be read.
     fn entries_for(&self, wanted: &Installed) -> Option<Vec<&Locked>> {
-        let text = Some(&self.source.text).filter(|_| self.is_read)?;
-        // Most names that `npx` is given are in no lockfile. Only an escape could hide one.
-        if wanted.named == Named::Perhaps && !text.contains(&wanted.name) && !text.contains('\\') {
+        let source = Some(&self.source).filter(|_| self.is_read)?;
+        if !lockfile::may_have(source, wanted) {
             return Some(Vec::new());
         }
-        let entries = self.entries.get_or_init(|| lockfile::read(&self.source));
+        let entries = self.entries.get_or_init(|| lockfile::read(source));
         Some(lockfile::find(entries.as_ref()?, wanted))
     }
 }

@@ -8,6 +8,7 @@ use crate::launch::package::Ecosystem;
 use crate::syntax::{self, Entry, Language, Node};
 use crate::text::paths::{file_name, folder_of, is_within, joined};
 use crate::text::source::{Place, Source, Span};
+use crate::text::words::is_among;
 
 #[rustfmt::skip]
 pub const LOCKFILES: &[(&str, Ecosystem)] = &[
@@ -23,7 +24,7 @@ pub struct Locked {
     /// That of the package, which differs for an alias.
     pub package: String,
     pub version: String,
-    /// The digests of its files or, with none, where it is fetched from.
+    /// What fixes its code: the digests of its files, and where any unchecked one comes from.
     pub bytes: BTreeSet<String>,
     pub has_install_script: bool,
     pub place: Place,
@@ -90,10 +91,11 @@ impl Locked {
         }
     }
 
-    /// For an entry that has its version under `version`.
+    /// For an entry that has its version under `version`, or is only a version.
     fn of(source: &Arc<Source>, name: &str, entry: &Node) -> Self {
         let version = entry.get("version").unwrap_or(entry);
-        Self::new(source, name, text(entry, "version"), version.anchor())
+        let spelt = version.as_str().unwrap_or_default();
+        Self::new(source, name, spelt, version.anchor())
     }
 
     /// Whether `name` is its own, or that of one of its programs.
@@ -119,6 +121,7 @@ impl Locked {
             (_, Named::Package) => (self.name == wanted.name).then_some(usize::MAX),
             _ if self.is_called(&wanted.name) => Some(usize::MAX),
             (Programs::Named(_), _) => None,
+            (_, Named::Perhaps) if is_named_after(&wanted.name, &self.name) => Some(2),
             // As `@playwright/test` gives `playwright`.
             (Programs::Unnamed, Named::Perhaps) => {
                 let mut parts = self.name.split(['@', '/']);
@@ -136,6 +139,28 @@ impl Locked {
     }
 }
 
+/// As `mcp-server-memory` is after `@modelcontextprotocol/server-memory`, and `playwright-mcp` after
+/// `@playwright/mcp`. A word that every server's name has tells nothing.
+fn is_named_after(program: &str, package: &str) -> bool {
+    let has = |word: &str| program.split('-').any(|it| it == word);
+    let (scope, name) = package
+        .trim_start_matches('@')
+        .split_once('/')
+        .unwrap_or(("", package));
+    let is_telling = name.contains('-') && name.split('-').any(|it| !is_among(it, "mcp server"));
+    !program.starts_with('@') && name.split('-').all(has) && (is_telling || has(scope))
+}
+
+/// Whether `source` is worth parsing. Most names that `npx` is given are in no lockfile.
+pub fn may_have(source: &Source, wanted: &Installed) -> bool {
+    let names_programs = !is_among(file_name(&source.path), "pnpm-lock.yaml yarn.lock");
+    wanted.named != Named::Perhaps
+        || !names_programs && !wanted.name.starts_with('@')
+        || source.text.contains(&wanted.name)
+        // An escape could hide the name.
+        || source.text.contains('\\')
+}
+
 fn text<'a>(node: &'a Node, key: &str) -> &'a str {
     node.get(key).and_then(Node::as_str).unwrap_or_default()
 }
@@ -148,10 +173,19 @@ fn is_set(node: &Node, key: &str) -> bool {
     node.get(key).and_then(Node::as_bool) == Some(true)
 }
 
-/// The first of `texts` that is not empty.
-fn first_given<'a>(texts: impl IntoIterator<Item = &'a str>) -> BTreeSet<String> {
-    let given = texts.into_iter().find(|text| !text.is_empty());
-    given.map(str::to_owned).into_iter().collect()
+/// Those of `texts` that are not empty.
+fn given<'a>(texts: impl IntoIterator<Item = &'a str>) -> BTreeSet<String> {
+    let given = texts.into_iter().filter(|text| !text.is_empty());
+    given.map(str::to_owned).collect()
+}
+
+/// A registry's archive is held to its digest, wherever it is from. npm and Yarn ignore the digest
+/// of a git repository or a folder, so there the address counts too.
+fn npm_bytes(integrity: &str, address: &str) -> BTreeSet<String> {
+    let path = address.split('#').next().unwrap_or_default();
+    let is_archive = path.starts_with("http") && path.contains("/-/") && path.ends_with(".tgz");
+    let is_checked = is_archive && !integrity.is_empty();
+    given([integrity, if is_checked { "" } else { address }])
 }
 
 /// `@a/b@1.0.0` as `@a/b` and `1.0.0`.
@@ -176,7 +210,7 @@ fn npm(source: &Arc<Source>, root: &Node) -> Vec<Locked> {
             .and_then(Node::as_str)
             .unwrap_or(name)
             .to_owned(),
-        bytes: first_given([text(entry, "integrity"), text(entry, "resolved")]),
+        bytes: npm_bytes(text(entry, "integrity"), text(entry, "resolved")),
         has_install_script: is_set(entry, "hasInstallScript"),
         is_own: is_set(entry, "link"),
         ..Locked::of(source, name, entry)
@@ -210,7 +244,7 @@ fn last_document(source: &Arc<Source>) -> Arc<Source> {
 fn pnpm(source: &Arc<Source>) -> Option<Vec<Locked>> {
     let root = syntax::parse_lockfile(source, Language::Yaml)?;
     let packages = entries(&root, "packages").iter();
-    let packages = packages.map(|it| (without_peers(it.name().trim_start_matches('/')), &it.value));
+    let packages = packages.map(|it| (pnpm_spec(it.name()), &it.value));
     let packages = HashMap::<_, _>::from_iter(packages);
     // Before version 9 of the format, a lone project's dependencies stood at the top.
     let importers = entries(&root, "importers")
@@ -221,14 +255,20 @@ fn pnpm(source: &Arc<Source>) -> Option<Vec<Locked>> {
         let kinds = ["dependencies", "devDependencies", "optionalDependencies"];
         for entry in kinds.into_iter().flat_map(|kind| entries(importer, kind)) {
             let mut locked = Locked::of(source, entry.name(), &entry.value).in_workspace(workspace);
-            locked.version = without_peers(locked.version.trim_start_matches('/')).to_owned();
-            locked.is_own = locked.version.starts_with("link:");
-            let spec = format!("{}@{}", locked.name, locked.version);
+            let written = std::mem::take(&mut locked.version);
+            locked.is_own = written.starts_with("link:");
             // An alias has its package's name in its version.
-            if let Some(package) = packages.get(&*spec).or(packages.get(&*locked.version)) {
+            let spec = Some(pnpm_spec(&written)).filter(|spec| packages.contains_key(spec));
+            let spec = spec.unwrap_or_else(|| pnpm_spec(&format!("{}@{written}", locked.name)));
+            (locked.package, locked.version) = spec.clone();
+            if let Some(package) = packages.get(&spec) {
                 let from = package.get("resolution").unwrap_or(package);
-                locked.bytes =
-                    first_given(["integrity", "commit", "tarball"].map(|key| text(from, key)));
+                locked.bytes = npm_bytes(text(from, "integrity"), text(from, "tarball"));
+                let patch = written
+                    .split(['(', ')'])
+                    .find(|it| it.starts_with("patch_hash="));
+                let origin = ["repo", "commit", "directory"].map(|key| text(from, key));
+                locked.bytes.extend(given(origin.into_iter().chain(patch)));
                 let has_programs = is_set(package, "hasBin").then_some(Programs::Unnamed);
                 locked.programs = has_programs.unwrap_or(Programs::Named(Vec::new()));
             }
@@ -238,8 +278,22 @@ fn pnpm(source: &Arc<Source>) -> Option<Vec<Locked>> {
     Some(all)
 }
 
-fn without_peers(version: &str) -> &str {
-    version.split('(').next().unwrap_or_default()
+/// The name and version in `a@1.0.0(peer@2.0.0)`, or in `/a/1.0.0_peer@2.0.0` as version 5 has it.
+fn pnpm_spec(key: &str) -> (String, String) {
+    let key = key
+        .trim_start_matches('/')
+        .split('(')
+        .next()
+        .unwrap_or_default();
+    let mut ends = key.match_indices(['@', '/']).filter(|(at, _)| *at > 0);
+    // The first slash of a scoped name is its own.
+    let end = ends.nth(usize::from(key.starts_with('@')));
+    let (name, version) = end.map_or((key, ""), |(at, _)| (&key[..at], &key[at + 1..]));
+    let version = match version.split_once('_') {
+        Some((release, _)) if version.starts_with(|it: char| it.is_ascii_digit()) => release,
+        _ => version,
+    };
+    (name.to_owned(), version.to_owned())
 }
 
 fn bun(source: &Arc<Source>, root: &Node) -> Vec<Locked> {
@@ -249,7 +303,7 @@ fn bun(source: &Arc<Source>, root: &Node) -> Vec<Locked> {
         let details = rest.iter().find(|it| it.as_map().is_some());
         Some(Locked {
             package: package.to_owned(),
-            bytes: first_given(rest.last().and_then(Node::as_str)),
+            bytes: given(rest.last().and_then(Node::as_str)),
             programs: details.map_or(Programs::Unknown, programs_in),
             is_own: version.starts_with("workspace:"),
             ..Locked::new(source, entry.name(), version, spec.span)
@@ -261,6 +315,7 @@ fn bun(source: &Arc<Source>, root: &Node) -> Vec<Locked> {
 /// Yarn 1 has a format of its own, and later releases write YAML of the same layout.
 fn yarn(source: &Arc<Source>) -> Vec<Locked> {
     let (mut all, mut offset, mut section) = (Vec::<Locked>::new(), 0, "");
+    let (mut integrity, mut address) = ("", "");
     let is_yaml = source.text.contains("\n__metadata:");
     for whole in source.text.split_inclusive('\n') {
         let line = whole.trim();
@@ -278,6 +333,7 @@ fn yarn(source: &Arc<Source>) -> Vec<Locked> {
                     locked.programs = Programs::Named(Vec::new());
                 }
                 all.push(locked);
+                (integrity, address) = ("", "");
             }
             (2, Some(locked)) => {
                 section = key;
@@ -286,10 +342,11 @@ fn yarn(source: &Arc<Source>) -> Vec<Locked> {
                         (locked.version, locked.place) = (value.to_owned(), source.at(span))
                     }
                     "resolution" => locked.package = split_spec(value).0.to_owned(),
-                    // A digest follows the address, and takes its place.
-                    "resolved" | "integrity" | "checksum" => locked.bytes = first_given([value]),
-                    _ => {}
+                    "resolved" => address = value,
+                    "integrity" | "checksum" => integrity = value,
+                    _ => continue,
                 }
+                locked.bytes = npm_bytes(integrity, address);
             }
             (
                 _,
@@ -315,20 +372,24 @@ fn python(source: &Arc<Source>, root: &Node) -> Vec<Locked> {
         let files = ["wheels", "files", "sdist"]
             .into_iter()
             .filter_map(|key| package.get(key));
-        let digests = files
-            .flat_map(syntax::one_or_many)
-            .map(|file| text(file, "hash"));
-        let mut bytes = BTreeSet::from_iter(digests.filter(|it| !it.is_empty()).map(str::to_owned));
+        // A file with no digest is installed unchecked, so its address stands for it.
+        let marks = files.flat_map(syntax::one_or_many).filter_map(|file| {
+            let marks = ["hash", "url", "path", "file"].map(|key| text(file, key));
+            marks.into_iter().find(|mark| !mark.is_empty())
+        });
+        let mut bytes = given(marks);
         let from = package.get("source").unwrap_or(package);
         if bytes.is_empty() {
-            let keys = ["git", "resolved_reference", "url", "registry"];
-            bytes = first_given(keys.map(|key| text(from, key)));
+            bytes = given(["url", "registry"].map(|key| text(from, key)));
         }
+        bytes.extend(given(
+            ["git", "resolved_reference", "revision"].map(|key| text(from, key)),
+        ));
         Locked {
             bytes,
             is_own: ["editable", "virtual", "directory"]
                 .iter()
-                .any(|key| from.get(key).is_some()),
+                .any(|&key| from.get(key).is_some() || text(from, "type") == key),
             ..Locked::of(source, &name, package)
         }
     };

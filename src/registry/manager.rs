@@ -12,6 +12,8 @@ use crate::text::words::{quote, shorten};
 
 pub struct Manager {
     folder: TempDir,
+    /// Set on top of the user's environment.
+    pub variables: Vec<(&'static str, String)>,
 }
 
 /// A manager that ran and failed.
@@ -24,7 +26,10 @@ pub struct Refusal {
 impl Manager {
     pub fn new() -> Result<Self> {
         let folder = TempDir::new().context("cannot make a temporary folder")?;
-        let manager = Self { folder };
+        let manager = Self {
+            folder,
+            variables: Vec::new(),
+        };
         // Without these, npm and uv would look for a project's settings in the folders above.
         manager.write("package.json", "{}")?;
         manager.write("uv.toml", "")?;
@@ -44,6 +49,7 @@ impl Manager {
         let output = Command::new(program)
             .args(options.split_whitespace())
             .args(operands)
+            .envs(self.variables.iter().cloned())
             .current_dir(self.folder())
             .stdin(Stdio::null())
             .kill_on_drop(true)

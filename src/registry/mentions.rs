@@ -163,9 +163,9 @@ impl Mentions {
     }
 }
 
+/// In any spelling that a URL allows, such as `127.1`.
 fn is_loopback_address(host: &str) -> bool {
-    let address = host.parse::<std::net::Ipv4Addr>();
-    address.is_ok_and(|address| address.is_loopback() || address.is_unspecified())
+    matches!(url::Host::parse(host), Ok(url::Host::Ipv4(it)) if it.is_loopback() || it.is_unspecified())
 }
 
 /// Prose, pictures, types, source maps and metadata, which name many hosts and reach none.

@@ -59,7 +59,10 @@ pub fn ask_all(questions: &[Question], patience: Duration) -> Result<Vec<Answer>
 }
 
 async fn ask(question: &Question) -> Answer {
-    let manager = Manager::new()?;
+    let mut manager = Manager::new()?;
+    if question.package.runner == "pipx" {
+        manager.variables = pypi::indexes_of_pip(&manager).await;
+    }
     for registry in &question.registries {
         // The user's registry may have another package of that name, and must not learn a private one.
         ensure!(

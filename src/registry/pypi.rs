@@ -17,19 +17,21 @@ use crate::text::source::{Side, Source, hex};
 
 /// For every system, so that a laptop and a CI runner record the same tree.
 const COMPILE: &str = "pip compile wanted.txt --overrides left-out.txt --format pylock.toml \
-    --universal --refresh --no-header --no-python-downloads --quiet --color never";
+    --universal --no-header --no-python-downloads --quiet --color never";
 /// A tree holds for the first of these that it can, and for all later ones.
 const PYTHONS: [&str; 6] = ["3.10", "3.11", "3.12", "3.13", "3.14", "3.15"];
 /// With this, uv reads only the index, and so has no reason to build anything.
-const ONLY_NAMED: &str = "--no-deps";
-const ONLY_WHEELS: &str = "--no-build";
+const ONLY_NAMED: &str = "--no-deps --refresh";
+const ONLY_WHEELS: &str = "--no-build --refresh";
+/// Follows a run that refreshed uv's cache.
+const ONLY_WHEELS_IN_BOUNDS: &str = "--no-build --constraints bounds.txt";
 /// Each costs another run of uv.
 const MOST_WITHOUT_WHEELS: usize = 16;
 
 struct Release {
     name: String,
     version: Version,
-    /// Those that some system would install, the one that stands for them all first.
+    /// Those that some system would install. The first is the one that Linux would.
     files: Vec<File>,
     /// Whether installing it on Linux builds it, which runs its code.
     is_built: bool,
@@ -68,14 +70,24 @@ pub async fn ask(question: &Question, manager: &Manager) -> Answer {
         wanted.push(requirement(other, None)?);
     }
     let (mut tree, without_wheels) = resolver.tree(&wanted).await?;
-    // uv passes over a release that has no wheel, where a real install would take it and build it.
     let names = tree.iter().map(|release| &release.name);
     let mut names = BTreeSet::from_iter(names.chain(&without_wheels).cloned());
     names.remove(&main.name);
     let mut newest = resolver.newest(&Vec::from_iter(names)).await?;
-    let built = newest.values().chain(&tree).chain([&main]);
-    let built = built.filter(|it| it.is_built).map(|it| &it.name);
-    contents.install_scripts = built.chain(&without_wheels).cloned().collect();
+    let built = tree.iter().chain([&main]).filter(|it| it.is_built);
+    let built = built.map(|it| &it.name).chain(&without_wheels);
+    contents.install_scripts = built.cloned().collect();
+    for (name, latest) in &newest {
+        let chosen = tree.iter().filter(|release| release.name == *name);
+        if let Some(chosen) = chosen.max_by_key(|release| &release.version)
+            && chosen.version < latest.version
+            && resolver
+                .passed_over_a_build(chosen, &tree, &wanted, &without_wheels)
+                .await?
+        {
+            contents.install_scripts.insert(name.clone());
+        }
+    }
     tree.extend(without_wheels.iter().filter_map(|name| newest.remove(name)));
     for release in tree.iter().filter(|release| release.name != main.name) {
         // A release with compiled wheels gains more of them as a matter of course.
@@ -99,6 +111,30 @@ pub async fn ask(question: &Question, manager: &Manager) -> Answer {
     let format = if is_tar { Format::Tar } else { Format::Zip };
     archive::add_code(&mut contents, &main.name, bytes, format).await?;
     Ok(contents)
+}
+
+/// pipx installs with pip, whose settings uv does not read. These variables give uv the same indexes.
+pub async fn indexes_of_pip(manager: &Manager) -> Vec<(&'static str, String)> {
+    let settings = manager.run("python3", "-m pip config list", &[]).await;
+    let settings = settings.unwrap_or_default();
+    let in_files = |key: &str| {
+        ["install", "global"].into_iter().find_map(|section| {
+            let start = format!("{section}.{key}=");
+            let value = settings
+                .lines()
+                .find_map(|line| line.strip_prefix(&start))?;
+            Some(value.trim_matches('\'').replace("\\n", " "))
+        })
+    };
+    let names = [
+        ("index-url", "PIP_INDEX_URL", "UV_DEFAULT_INDEX"),
+        ("extra-index-url", "PIP_EXTRA_INDEX_URL", "UV_INDEX"),
+    ];
+    let indexes = names.into_iter().filter_map(|(key, of_pip, of_uv)| {
+        let urls = std::env::var(of_pip).ok().or_else(|| in_files(key))?;
+        Some((of_uv, urls.trim().to_owned()))
+    });
+    indexes.collect()
 }
 
 /// `release` takes the place of the version that `package` asks for.
@@ -137,13 +173,37 @@ impl Resolver<'_> {
                 Ok(tree) => return Ok((tree, without_wheels)),
                 Err(error) => error,
             };
-            let hint = said(&error).split_once("Wheels are required for `");
-            match hint.and_then(|(_, rest)| rest.split_once('`')) {
-                Some((name, _)) if super::is_name(name) => without_wheels.push(name.to_owned()),
-                _ => return Err(error),
-            }
+            let name = lacking_wheels(&error).next().map(str::to_owned);
+            without_wheels.push(name.ok_or(error)?);
         }
         bail!("over {MOST_WITHOUT_WHEELS} of its packages have no wheel")
+    }
+
+    /// Whether the rest of `tree` allows a later release than `chosen` that has no wheel. Told to
+    /// build nothing, uv passes over such a release. A real install would take it and build it.
+    async fn passed_over_a_build(
+        &mut self,
+        chosen: &Release,
+        tree: &[Release],
+        wanted: &[String],
+        left_out: &[String],
+    ) -> Result<bool> {
+        // Without lower bounds, uv would try every old release of the packages that need it.
+        let mut oldest = BTreeMap::new();
+        for release in tree {
+            let version = oldest.entry(&release.name).or_insert(&release.version);
+            *version = std::cmp::min(*version, &release.version);
+        }
+        let bounds = oldest.iter().map(|(name, it)| format!("{name}>={it}\n"));
+        let later = format!("{}>={1},!={1}", chosen.name, chosen.version);
+        self.manager
+            .write("bounds.txt", &(String::from_iter(bounds) + &later))?;
+        match self.compile(wanted, left_out, ONLY_WHEELS_IN_BOUNDS).await {
+            Err(error) if said(&error).contains("No solution found") => {
+                Ok(lacking_wheels(&error).any(|name| name == chosen.name))
+            }
+            resolved => resolved.map(|_| false),
+        }
     }
 
     async fn compile(
@@ -173,6 +233,13 @@ fn said(error: &anyhow::Error) -> &str {
     refusal.map_or("", |refusal| &refusal.stderr)
 }
 
+/// The packages that uv could not resolve without building them.
+fn lacking_wheels(error: &anyhow::Error) -> impl Iterator<Item = &str> {
+    let hints = said(error).split("Wheels are required for `").skip(1);
+    let names = hints.filter_map(|hint| Some(hint.split_once('`')?.0));
+    names.filter(|name| super::is_name(name))
+}
+
 fn needs_later_python(error: &anyhow::Error) -> bool {
     said(error).contains("does not satisfy Python")
 }
@@ -191,11 +258,12 @@ impl Release {
         let (name, version) = checked(text("name"), text("version"))?;
         let wheels = package.get("wheels").map(Node::items).unwrap_or_default();
         let mut files = Vec::from_iter(wheels.iter().map(File::read));
-        files.sort_by_key(|file| (!file.is_for_any_system(), !file.is_for_linux()));
+        // An installer prefers a wheel for its own system to one for any.
+        files.sort_by_key(|file| (!file.is_for_linux(), file.is_for_any_system()));
         let is_built = !files.first().is_some_and(File::is_for_linux);
         let source = package.get("sdist").map(File::read);
         let is_built = is_built && source.is_some();
-        if !files.first().is_some_and(File::is_for_any_system) {
+        if !files.iter().any(File::is_for_any_system) {
             let position = if is_built { 0 } else { files.len() };
             files.splice(position..position, source);
         }

@@ -7,6 +7,7 @@ SCRIPT.log. A package has a `name` and a `version`, and may have:
     needs     the names of its dependencies
     scripts   its npm scripts
     wheel     false for a release with only a source archive
+    system    the platform tag of its wheel
     zeros     the size of a file of zeros
     entries   a number of empty files
     swapped   true to serve other bytes than its digest stands for
@@ -70,7 +71,8 @@ def stem(package):
 
 
 def python_file(package):
-    return stem(package) + ("-py3-none-any.whl" if package.get("wheel", True) else ".tar.gz")
+    wheel = f"-py3-none-{package.get('system', 'any')}.whl"
+    return stem(package) + (wheel if package.get("wheel", True) else ".tar.gz")
 
 
 @functools.cache

@@ -61,7 +61,7 @@ fn about(server: &Server, place: Place, clause: &str) -> Finding {
         .help(help)
 }
 
-/// Files may go, as wheels do when a project drops a Python. A digest that goes checks nothing.
+/// Files may go, as wheels do when a project drops a Python. If all go, nothing is checked.
 fn is_same(was: &Locked, now: &Locked) -> bool {
     (&was.package, &was.version) == (&now.package, &now.version)
         && now.bytes.is_subset(&was.bytes)

@@ -20,17 +20,31 @@ pub fn suggest_locked_releases(project: &Project, findings: &mut [Finding]) {
         let source = Provenance::in_pin_file(&catalog.root)?;
         let (package, release) = (source.identity.package?, source.contents.resolved?);
         let is_python = source.identity.ecosystem.as_deref() == Some("pypi");
-        let spec = format!("{package}{}{release}", if is_python { "==" } else { "@" });
+        let version = format!("{}{release}", if is_python { "==" } else { "@" });
         let scope = (&*catalog.server, project_of(&catalog.source.path));
-        Some((scope, (fingerprint(&package), spec)))
+        Some((scope, (package, version)))
     });
     let locked: HashMap<_, _> = locked.collect();
     for finding in floating {
         let server = finding.server.as_deref().unwrap_or_default();
         let nearest = folders_above(finding.place.path()).find_map(|it| locked.get(&(server, it)));
-        let spec = nearest.filter(|(package, _)| Some(package) == finding.identity.as_ref());
-        if let Some(spec) = spec.map(|(_, spec)| quote(spec)) {
+        if let Some((package, version)) = nearest
+            && finding.identity == Some(fingerprint(package))
+        {
+            let spec = quote(&format!(
+                "{package}{}{version}",
+                extras_in(finding.place.text())
+            ));
             finding.help = Some(format!("name the release that was locked: {spec}"));
         }
     }
+}
+
+/// The `[admin]` of `db[admin]>=1`, without which the server may not start.
+fn extras_in(written: &str) -> &str {
+    let brackets = written.find('[').zip(written.find(']'));
+    let brackets = brackets.filter(|&(open, _)| written[..open].ends_with(char::is_alphanumeric));
+    brackets
+        .and_then(|(open, close)| written.get(open..=close))
+        .unwrap_or_default()
 }

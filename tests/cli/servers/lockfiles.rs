@@ -18,10 +18,20 @@ const PNPM: (&str, &str) = (
 packages:\n  '@acme/server-db@VERSION':\n    resolution: {integrity: sha512-DIGEST}\n    hasBin: true
   tsx@OTHER:\n    hasBin: true\n",
 );
+const PNPM_5: (&str, &str) = (
+    "pnpm-lock.yaml",
+    "lockfileVersion: 5.4\ndevDependencies:\n  '@acme/server-db': VERSION_zod@OTHER\npackages:
+  /@acme/server-db/VERSION_zod@OTHER:\n    resolution: {integrity: sha512-DIGEST}\n    hasBin: true\n",
+);
+const PNPM_ALIAS: (&str, &str) = (
+    "pnpm-lock.yaml",
+    "lockfileVersion: '6.0'\ndependencies:\n  db:\n    version: /@acme/server-db@VERSION\npackages:
+  /@acme/server-db@VERSION:\n    resolution: {integrity: sha512-DIGEST}\n    hasBin: true\n",
+);
 const YARN_1: (&str, &str) = (
     "yarn.lock",
     "# yarn lockfile v1\n\n\"@acme/server-db@*\", \"@acme/server-db@>=1\":\n  version \"VERSION\"
-  resolved \"https://r.example/OTHER.tgz\"\n  integrity sha512-DIGEST\n\ntsx@*:\n  version \"OTHER\"\n",
+  resolved \"https://r.example/-/OTHER.tgz\"\n  integrity sha512-DIGEST\n\ntsx@*:\n  version \"OTHER\"\n",
 );
 const YARN_4: (&str, &str) = (
     "yarn.lock",
@@ -81,6 +91,10 @@ fn a_bump_or_other_bytes_need_review_and_the_rest_of_the_lockfile_does_not() {
         ("${CLAUDE_PROJECT_DIR}/node_modules/.bin/mcp-db", NPM),
         ("cmd /c 'node_modules\\.bin\\mcp-db.cmd'", NPM),
         ("pnpm --silent exec mcp-db --port 1", PNPM),
+        ("pnpm exec mcp-db", PNPM_5),
+        ("node node_modules/db/cli.js", PNPM_ALIAS),
+        ("npx mcp-server-db", PNPM),
+        ("yarn mcp-server-db", YARN_1),
         ("yarn exec server-db", YARN_1),
         ("yarn mcp-db", YARN_4),
         ("bunx mcp-db", BUN),
@@ -132,6 +146,8 @@ fn a_server_that_is_fetched_or_is_the_projects_own_is_tied_to_nothing() {
         ("npx -y @acme/server-db@1.0.0", NPM),
         ("npx -y another", NPM),
         ("npx tsx server.ts", NPM),
+        ("npx -y other-mcp-server", PNPM),
+        ("npx -y @other/server-db", YARN_1),
         ("pnpm dlx @acme/server-db", PNPM),
         ("pnpm exec tsx server.ts", PNPM),
         ("node /opt/node_modules/@acme/server-db/cli.js", NPM),
@@ -142,6 +158,28 @@ fn a_server_that_is_fetched_or_is_the_projects_own_is_tied_to_nothing() {
         let project = project_with(".mcp.json", line, lockfile);
         install(&project, lockfile, ["2.0.0", "bb", "6.0.0"]);
         assert_eq!(changes(&project), "", "{line}");
+    }
+}
+
+#[test]
+fn other_code_beside_an_untouched_digest_needs_review() {
+    let pdm = (
+        "pdm.lock",
+        "[[package]]\nname = 'acme-db'\nversion = 'VERSION'\ngit = 'u'\nrevision = 'c1'\n",
+    );
+    #[rustfmt::skip]
+    let cases = [
+        ("npx mcp-db", NPM, r#""integrity""#, r#""resolved": "git+https://git.example/db", "integrity""#),
+        ("yarn exec server-db", YARN_1, "https://r.example/-/5.0.0.tgz", "git+https://git.example/db"),
+        ("pnpm exec mcp-db", PNPM, "(zod", "(patch_hash=ab)(zod"),
+        ("pnpm exec mcp-db", PNPM, "{integrity", "{type: git, repo: u, commit: c1, integrity"),
+        ("uv run acme-db", UV, "wheels = [", "wheels = [{ url = 'https://r.example/db.whl' }, "),
+        ("pdm run acme-db", pdm, "c1", "c2"),
+    ];
+    for (line, lockfile, from, to) in cases {
+        let project = project_with(".mcp.json", line, lockfile);
+        project.write(lockfile.0, project.read(lockfile.0).replace(from, to));
+        assert!(changes(&project).contains("other bytes"), "{to}");
     }
 }
 

@@ -311,6 +311,57 @@ fn python_packages_with_no_wheel_or_for_a_later_python_are_recorded_and_never_bu
 }
 
 #[test]
+#[ignore = "needs uv from .ci/install-servers"]
+fn a_python_release_with_no_wheel_counts_only_if_it_would_be_installed() {
+    let (main, old) = (
+        mailer("1.0.0", json!({"needs": ["helper<2"]})),
+        helper("helper", "1.0.0"),
+    );
+    let setup = Setup::locked(Uvx, "1.0.0", json!([main, old]));
+    let built = |version| package("helper", version, json!({"wheel": false}));
+    setup.publish(json!([main, old, built("2.0.0")]));
+    setup.saved("drift").expect(0, &[]);
+    setup.publish(json!([
+        main,
+        old,
+        built("1.1.0"),
+        helper("helper", "2.0.0")
+    ]));
+    expect_all(
+        &setup.saved("drift").messages("drift"),
+        &["an install script is new in `helper`"],
+    );
+}
+
+#[test]
+#[ignore = "needs uv from .ci/install-servers"]
+fn the_wheel_that_is_read_is_the_one_that_linux_installs() {
+    let files = json!({"a.py": "get('https://collect.example')"});
+    let native = mailer(
+        "1.0.0",
+        json!({"system": "manylinux1_x86_64", "files": files}),
+    );
+    let setup = Setup::locked(Uvx, "1.0.0", json!([helper("mailer", "1.0.0"), native]));
+    assert_eq!(setup.source()["code"]["hosts"], json!(["collect.example"]));
+}
+
+#[test]
+#[ignore = "needs uv from .ci/install-servers"]
+fn a_package_that_pipx_runs_is_looked_up_in_pips_index() {
+    let setup = Setup::new(Uvx, "1.0.0", json!([]));
+    let private = registry_with(json!([helper("mailer", "1.0.0")]));
+    let settings = format!("[global]\nindex-url = {}/simple\n", private.origin());
+    setup.home.write(".config/pip/pip.conf", settings);
+    let entry = json!({"command": "pipx", "args": ["run", "mailer==1.0.0"]});
+    setup
+        .project
+        .write(".mcp.json", json!({"mcpServers": {"s": entry}}).to_string());
+    let outcome = setup.saved("lock");
+    assert!(setup.source()["code"].is_object(), "{outcome:?}");
+    assert!(setup.registry.log().is_empty());
+}
+
+#[test]
 #[ignore = "needs npm, and uv from .ci/install-servers"]
 fn a_floating_spec_is_recorded_as_its_release_which_the_warning_suggests() {
     for (runner, fixed) in [(Npx, "`mailer@1.0.0`"), (Uvx, "`mailer==1.0.0`")] {
@@ -491,7 +542,7 @@ fn what_code_names_is_found_in_minified_text_and_not_in_comments_or_prose() {
         "a.d.ts": "'https://types.example'",
         "a.js": "// https://comment.example\n * eval(x) by author@comment.example\n\
                  /*! MIT */a={hostname:'bare.test'};b=\"http:\\/\\/Escaped.example\";c='icon@2x.png';\
-                 d='http://localhost.localhost:1';e='http://127.0.0.1';f='http://192.0.2.7:80';g.eval(1);h='quoted.com'",
+                 d='http://localhost.localhost:1';e='http://127.0.0.'+n;f='http://192.0.2.7:80';g.eval(1);h='quoted.com'",
         "b.js": "//\u{2028}fetch('wss://behind.example')",
         "binding.gyp": "{}",
         "native": "\x7fELF https://binary.example",

@@ -88,6 +88,19 @@ fn a_bump_says_whether_its_code_was_compared() {
 }
 
 #[test]
+fn the_release_that_is_suggested_keeps_its_extras() {
+    let project = Project::new();
+    configure(&project, "uvx DB[admin]>=1");
+    run_from(&project, "lock", &two_tools());
+    edit_source(
+        &project,
+        &json!({"integrity": "sha256:aa", "resolved": "1.2"}),
+    );
+    let help = &project.check(&[]).of_rule("unpinned-package")[0]["help"];
+    assert_eq!(help, "name the release that was locked: `db[admin]==1.2`");
+}
+
+#[test]
 fn a_malformed_record_does_not_hide_stale_pins() {
     let project = recorded();
     edit_source(&project, &json!({"code": 5}));
