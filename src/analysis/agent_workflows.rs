@@ -10,6 +10,7 @@ use crate::grant::{self, Direction, Grant, GrantKind, Power, Shift};
 use crate::inputs::agent_workflow::{
     AgentStep, AgentWorkflow, Aspect, Condition, Preparation, Stage,
 };
+use crate::inputs::client::listed_form;
 use crate::text::source::Place;
 use crate::text::work::{Bounded, TooComplex, Work};
 
@@ -316,19 +317,28 @@ impl StepChange<'_> {
             kind: GrantKind::Trigger,
             client: Some(self.after.client),
             target: self.after.job.clone(),
+            trigger: None,
             asks: false,
             place: self.after.place.clone(),
         };
         let shifts = self.difference.iter().flat_map(|it| &it.shifts);
-        let moved = shifts.map(|shift| GrantChange {
-            direction: shift.direction,
-            kind: shift.about.topic.kind(),
-            target: shift.about.target.clone(),
-            place: shift.about.place.clone(),
-            ..started.clone()
+        let moved = shifts.map(|shift| {
+            let Grant { topic, target, .. } = &shift.about;
+            let (kind, target) = match topic {
+                Aspect::Tools => listed_form(target),
+                _ => (topic.kind(), target.to_string()),
+            };
+            GrantChange {
+                direction: shift.direction,
+                kind,
+                target: target.into(),
+                place: shift.about.place.clone(),
+                ..started.clone()
+            }
         });
         let mut grants: Vec<GrantChange> = moved.collect();
-        grants.dedup_by(|a, b| a.direction == b.direction && a.target == b.target);
+        grants
+            .dedup_by(|a, b| (a.direction, a.kind, &a.target) == (b.direction, b.kind, &b.target));
         if let Ok(difference) = &self.difference {
             grants.extend(
                 difference

@@ -19,6 +19,8 @@ pub struct GrantChange {
     /// `None` for a flow.
     pub client: Option<Client>,
     pub target: SmolStr,
+    /// For what runs by itself, what starts it, as in "the `Stop` hook".
+    pub trigger: Option<SmolStr>,
     /// Whether a person is asked first: now if it widened, and until now if it narrowed.
     pub asks: bool,
     pub place: Place,
@@ -37,6 +39,7 @@ pub fn list(agents: &[AgentChange], flows: &[FlowChange]) -> Vec<GrantChange> {
             kind: GrantKind::Flow,
             client: None,
             target: flow.flow.as_str().into(),
+            trigger: None,
             asks: flow.after.is_some_and(|posture| posture.requires_approval),
             place: shift.about.place.clone(),
         }));
@@ -47,11 +50,19 @@ pub fn list(agents: &[AgentChange], flows: &[FlowChange]) -> Vec<GrantChange> {
             direction,
             kind,
             target,
+            trigger,
             asks,
             place,
             ..
         } = change.clone();
-        seen.insert((direction, kind, target, asks, place.path().to_owned()))
+        seen.insert((
+            direction,
+            kind,
+            target,
+            trigger,
+            asks,
+            place.path().to_owned(),
+        ))
     });
     changes
 }
@@ -76,6 +87,10 @@ pub fn of_file(file: &FileChange) -> GrantChange {
             Some(reach::Part::Main) => format_smolstr!("{path} main"),
             Some(reach::Part::Shared | reach::Part::Includes) | None => path.into(),
         },
+        trigger: file
+            .cause
+            .caller()
+            .map(|caller| caller.trigger.as_str().into()),
         asks: false,
         place: file.place(),
     }
@@ -131,6 +146,10 @@ fn of_agent(client: Client, shift: &Shift<Topic>) -> Option<GrantChange> {
         kind,
         client: Some(client),
         target,
+        trigger: match &grant.topic {
+            Topic::Autorun { trigger, .. } => Some(trigger.clone()),
+            _ => None,
+        },
         asks,
         place: grant.place.clone(),
     })

@@ -15,3 +15,4 @@ mod server_shifts;
 pub mod skills;
 mod successors;
 pub mod usage;
+pub mod uses;

@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::agents::Agents;
 use super::snapshot::Snapshot;
 use super::trial::Trial;
-use super::unsafe_files;
+use super::{unsafe_files, uses};
 use crate::analysis::flows::Analysis;
 use crate::finding::{Finding, Findings};
 use crate::inputs::Project;
@@ -64,6 +64,8 @@ impl<'a> Examined<'a> {
         let mut downloads = Findings::default();
         rules::reach::check_downloads(&self.agents.reach, &mut downloads);
         found.extend(trial.unpack(downloads));
+        let misuses = uses::faults(self.revision, snapshot, own_policy, self.analysis.policy)?;
+        found.extend(trial.unpack(misuses));
         found.extend(rules::stale_ignores::check(
             own_policy,
             &found,

@@ -1,15 +1,19 @@
-//! `list`: every server and grant of one revision.
+//! `list`: every server and grant of one revision, or of each clone in a folder.
 
 use std::collections::{BTreeSet, HashSet};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::Result;
+use rayon::iter::Either;
+use rayon::prelude::*;
 
-use super::Selection;
-use super::discovery;
 use super::lockfiles::Lockfiles;
 use super::policies::Policies;
+use super::questions::Question;
 use super::snapshot::Snapshot;
 use super::view::View;
+use super::{Selection, clones, discovery, uses};
 use crate::analysis::flows::Analysis;
 use crate::analysis::flows::plan::Posture;
 use crate::analysis::grants::GrantChange;
@@ -17,17 +21,80 @@ use crate::analysis::reach::Reach;
 use crate::analysis::{agent_workflows, agents, grants, skills, usage};
 use crate::finding::{Findings, Rule, Severity};
 use crate::grant::{Direction, GrantKind};
-use crate::inputs::{Kind, Project};
+use crate::inputs::Kind;
+use crate::inputs::agent_workflow::AgentStep;
 use crate::launch::command::Behaviour;
 use crate::launch::provenance::Identity;
 use crate::launch::server::Server;
 use crate::launch::ties::Ties;
 use crate::policy::Policy;
-use crate::report::inventory::{Inventory, ListedServer};
+use crate::report::console::StatusLine;
+use crate::report::inventory::{Inventory, ListedServer, Listing};
 use crate::revision::Revision;
+use crate::revision::root::{self, current_folder, normalise, relative};
 use crate::text::file_types::is_for_people;
+use crate::text::source::Place;
 
-pub fn run(selection: &Selection) -> Result<Inventory> {
+pub fn run(selection: &Selection, question: Option<&Question>) -> Result<Inventory> {
+    let current = current_folder()?;
+    let mut paths = Vec::from_iter(
+        selection
+            .paths
+            .iter()
+            .map(|it| normalise(&current.join(it))),
+    );
+    if paths.is_empty() {
+        paths.push(current.clone());
+    }
+    let found = clones::among(&paths)?;
+    let mut inventory = Inventory {
+        is_answer: question.is_some(),
+        ..Inventory::default()
+    };
+    if found.clones.is_empty() || paths.len() == 1 && found.clones == paths {
+        let listing = list(&at(selection.paths.clone(), selection, &paths[0]), question)?;
+        inventory.listings.push(listing);
+        return Ok(inventory);
+    }
+    let is_common = |folder: &Path| paths.iter().all(|path| path.starts_with(folder));
+    let common = root::nearest(&paths[0], None, is_common).filter(|_| !is_common(&current));
+    let (status, done) = (StatusLine::on_terminal(), AtomicUsize::new(0));
+    let outcomes = found.clones.par_iter().map(|clone| {
+        let name = relative(clone, common.unwrap_or(&current));
+        let outcome = list(&at(vec![clone.clone()], selection, clone), question);
+        if let Some(status) = &status {
+            let done = 1 + done.fetch_add(1, Ordering::Relaxed);
+            status.show(&format!("read {done} of {} clones", found.clones.len()));
+        }
+        match outcome {
+            Ok(listing) => Ok(Listing {
+                repository: Some(name),
+                ..listing
+            }),
+            Err(cause) => Err(format!("{name}: {cause:#}")),
+        }
+    });
+    (inventory.listings, inventory.failures) =
+        outcomes.partition_map(|outcome| outcome.map_or_else(Either::Right, Either::Left));
+    if !found.others.is_empty() && selection.head.is_none() {
+        let beside = list(&at(found.others, selection, &current), question)?;
+        inventory.listings.push(beside);
+    }
+    Ok(inventory)
+}
+
+/// `selection` for other paths. Where `folder` has no files to read, its latest commit stands in.
+fn at(paths: Vec<PathBuf>, selection: &Selection, folder: &Path) -> Selection {
+    let latest = || clones::lacks_files(folder).then(|| "HEAD".to_owned());
+    Selection {
+        paths,
+        head: selection.head.clone().or_else(latest),
+        config: selection.config.clone(),
+        ..Selection::default()
+    }
+}
+
+fn list(selection: &Selection, question: Option<&Question>) -> Result<Listing> {
     let request = selection.open()?;
     let policies = Policies::load(&request)?;
     let policy = &policies.in_force;
@@ -35,28 +102,35 @@ pub fn run(selection: &Selection) -> Result<Inventory> {
     let snapshot = Snapshot::load_in(&view, &request.head, None)?;
     view.aliases.extend(&snapshot.aliases);
     let project = snapshot.project();
-    let mut servers = servers(&project, policy, &mut Lockfiles::of(&request.head))?;
+    let mut servers = servers(&snapshot, policy, &mut Lockfiles::of(&request.head))?;
     servers.retain(|server| view.shows(server.place.path()));
-    let mut secrets = Findings::default();
-    let mut grants = standing_grants(&snapshot, &mut secrets);
-    grants.extend(flow_grants(&Analysis::new(&project, policy)));
+    let (mut grants, mut skills) = (Vec::new(), Vec::new());
+    if let Some(question) = question {
+        grants = question.answer(&uses::of(&request.head, &snapshot, policy)?, &mut servers)?;
+    } else {
+        grants.extend(standing_grants(&snapshot));
+        grants.extend(flow_grants(&Analysis::new(&project, policy)));
+        skills.extend(skills::all(&project.configs));
+    }
     grants.retain(|grant| grant.direction == Direction::Widened && view.shows(grant.place.path()));
-    let mut skills = skills::all(&project.configs);
-    skills.retain(|skill| view.shows(skill.place.path()));
     grants.sort_by(|a, b| (a.place.path(), a.place.span).cmp(&(b.place.path(), b.place.span)));
+    skills.retain(|skill| view.shows(skill.place.path()));
+    let places = grants.iter().map(|it| &it.place);
+    let secrets = secrets_at(places.chain(servers.iter().map(|it| &it.place)));
 
     let unread = snapshot.findings().filter(|finding| {
         finding.severity == Severity::Error
             && hides_content(finding.rule)
             && view.shows(finding.place.path())
     });
-    Ok(Inventory {
+    Ok(Listing {
+        repository: None,
         servers,
         grants,
         skills,
         unread: unread.cloned().collect(),
         excluded: count_excluded(&request.head, &view),
-        secrets: snapshot.secrets().cloned().chain(secrets.secrets).collect(),
+        secrets: snapshot.secrets().cloned().chain(secrets).collect(),
     })
 }
 
@@ -87,11 +161,13 @@ fn hides_content(rule: Rule) -> bool {
 }
 
 fn servers(
-    project: &Project,
+    snapshot: &Snapshot,
     policy: &Policy,
     lockfiles: &mut Lockfiles,
 ) -> Result<Vec<ListedServer>> {
-    let configured = project.configs.iter().flat_map(|config| {
+    let project = snapshot.project();
+    let configs = snapshot.all_configs();
+    let configured = configs.iter().flat_map(|config| {
         let servers = config.servers.iter();
         servers.map(|server| (server, Some(config.client)))
     });
@@ -110,9 +186,18 @@ fn servers(
     let pinned_names: HashSet<&str> = pins.iter().map(|&(name, _)| name).collect();
 
     let in_policy = policy.servers.iter().map(|server| (server, None));
-    configured
-        .chain(in_policy)
-        .map(|(server, client)| {
+    let in_files = configured.chain(in_policy);
+    let in_files =
+        in_files.map(|(server, client)| (server, client, server.source.at(server.name.span)));
+    let steps = snapshot.ci_agents.workflows().flat_map(|it| &it.steps);
+    let inline = Vec::from_iter(steps.flat_map(AgentStep::inline_configs));
+    let in_workflows = inline.iter().flat_map(|(config, place)| {
+        let servers = config.servers.iter();
+        servers.map(|server| (server, Some(config.client), place.clone()))
+    });
+    in_files
+        .chain(in_workflows)
+        .map(|(server, client, place)| {
             let packages = Behaviour::of(server).packages;
             let listed = ListedServer {
                 name: server.name.value.clone(),
@@ -123,7 +208,7 @@ fn servers(
                 is_version_fixed: (!packages.is_empty())
                     .then(|| packages.iter().all(|package| package.is_pinned)),
                 is_disabled: server.disabled,
-                place: server.source.at(server.name.span),
+                place,
             };
             Ok(listed.installed_as(lockfiles.nearest_entry(server)?))
         })
@@ -131,7 +216,7 @@ fn servers(
 }
 
 /// What stands is what a change from nothing would grant, so `list` and `check` cannot disagree.
-fn standing_grants(snapshot: &Snapshot, secrets: &mut Findings) -> Vec<GrantChange> {
+fn standing_grants(snapshot: &Snapshot) -> Vec<GrantChange> {
     let configs = snapshot.all_configs();
     let mut agents = agents::changes(&[], &configs, &BTreeSet::new());
     usage::settle(&mut agents, &configs, [&Reach::default(); 2]);
@@ -140,8 +225,12 @@ fn standing_grants(snapshot: &Snapshot, secrets: &mut Findings) -> Vec<GrantChan
     for step in agent_workflows::changes(&[], &workflows) {
         grants.extend(step.grants());
     }
-    let mut masked = HashSet::new();
-    for GrantChange { place, .. } in &grants {
+    grants
+}
+
+fn secrets_at<'a>(places: impl Iterator<Item = &'a Place>) -> Vec<String> {
+    let (mut secrets, mut masked) = (Findings::default(), HashSet::new());
+    for place in places {
         let source = &place.source;
         // The prose of a skill has been searched already, and none of it is listed.
         if is_for_people(&source.path) {
@@ -150,7 +239,7 @@ fn standing_grants(snapshot: &Snapshot, secrets: &mut Findings) -> Vec<GrantChan
             secrets.mask_secrets_in(source);
         }
     }
-    grants
+    secrets.secrets
 }
 
 fn flow_grants(analysis: &Analysis) -> Vec<GrantChange> {
@@ -160,6 +249,7 @@ fn flow_grants(analysis: &Analysis) -> Vec<GrantChange> {
         kind: GrantKind::Flow,
         client: None,
         target: flow.display_name().into(),
+        trigger: None,
         asks: Posture::of(analysis, index).requires_approval,
         place: flow.source.at(flow.anchor()),
     });

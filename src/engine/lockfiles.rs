@@ -58,15 +58,24 @@ impl<'a> Lockfiles<'a> {
     /// The nearest entry that `server` is known to run from.
     pub fn nearest_entry(&mut self, server: &Server) -> Result<Option<Locked>> {
         for wanted in Installed::of(server) {
-            match self.tie(&wanted)? {
-                Tie::Unreadable(file) => log("warning", &format!("cannot read {}", file.path)),
-                Tie::Entries(entries) if lockfile::is_one_package(&entries) => {
-                    return Ok(entries.into_iter().next());
-                }
-                Tie::Entries(_) => {}
+            if let Some(entry) = self.entry_for(&wanted)? {
+                return Ok(Some(entry));
             }
         }
         Ok(None)
+    }
+
+    pub fn entry_for(&mut self, wanted: &Installed) -> Result<Option<Locked>> {
+        Ok(match self.tie(wanted)? {
+            Tie::Unreadable(file) => {
+                log("warning", &format!("cannot read {}", file.path));
+                None
+            }
+            Tie::Entries(entries) if lockfile::is_one_package(&entries) => {
+                entries.into_iter().next()
+            }
+            Tie::Entries(_) => None,
+        })
     }
 
     /// Every lockfile above counts, since a nearer one may be a decoy that nothing installs from.

@@ -6,6 +6,7 @@
 
 pub mod agents;
 pub mod check;
+mod clones;
 pub mod commits;
 pub mod consented;
 pub mod diff;
@@ -22,11 +23,13 @@ mod lockfiles;
 pub mod organisation;
 pub mod pairing;
 pub mod policies;
+pub mod questions;
 mod refused;
 mod selection;
 pub mod snapshot;
 mod trial;
 mod unsafe_files;
+mod uses;
 pub mod view;
 mod workflows;
 

@@ -136,7 +136,7 @@ impl Selection {
 
     fn open_commits(&self, paths: &[PathBuf], common: &Path) -> Result<Request> {
         let repository = Repository::around(common)?.context(
-            "--base and --head need a git repository; to compare folders, use --base-dir",
+            "--base, --head and --rev need a git repository; to compare folders, use --base-dir",
         )?;
         let (top, is_bare) = (&repository.top.clone(), repository.is_bare());
         let commits = self.commits(&repository)?;

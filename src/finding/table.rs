@@ -296,9 +296,16 @@ rules! {
         "Name an exact version or an image digest."
     }
     UntrustedServer "untrusted-server" Error ServerPhishing {
-        "A server is not in `trusted_servers`"
-        "A URL is judged by its real host and a command by its package. A name that resembles a trusted one is called out."
+        "A server, package or plugin source is not in `trusted_servers`"
+        "It covers servers, the packages of hooks, scripts and approved commands, and marketplaces. A URL is \
+         judged by its real host. A name that resembles a trusted one is called out."
         "Correct the name, or have a maintainer add it to `trusted_servers`."
+    }
+    ForbiddenGrant "forbidden-grant" Error PermissionEscalation {
+        "A grant reaches a command, package or host that the policy forbids"
+        "An entry of `forbid` holds for every client, skill and agent in CI, and no consent waives it. It goes \
+         by overlap, so `Bash(git *)` reaches `git push *`."
+        "Approve less, add a denial that the client obeys, or use another release."
     }
     ServerChanged "server-changed" Review {
         "A client config adds a server, or changes what one runs, receives or may do unasked"

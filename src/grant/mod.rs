@@ -92,6 +92,14 @@ impl<Topic> Grant<Topic> {
         }
     }
 
+    pub fn with_topic<Other>(self, topic: Other) -> Grant<Other> {
+        Grant {
+            server: self.server,
+            doubt: self.doubt,
+            ..Grant::new(topic, self.power, self.target, self.place)
+        }
+    }
+
     /// From now on it still counts against a change that adds or removes it, but it masks nothing
     /// and stands in for nothing that lacks the same doubt.
     pub fn cast_doubt(&mut self, doubt: &str) {

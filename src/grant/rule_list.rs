@@ -122,6 +122,49 @@ impl<'a, Topic> RuleList<'a, Topic> {
         Ok(deciding.and_then(|entry| entry.grant))
     }
 
+    /// The rules of at least `rank` that may decide something that `pattern` matches. One is ruled
+    /// out only by a later, stricter rule that covers either it or the pattern.
+    pub fn deciding(
+        &self,
+        pattern: &Glob,
+        rank: u64,
+        work: &Work,
+    ) -> Bounded<Vec<&'a Grant<Topic>>> {
+        let mut positions = self.may_overlap(pattern, work)?;
+        positions.sort_unstable();
+        let mut deciding = Vec::new();
+        for position in positions {
+            let Entry { rule, grant } = &self.entries[position];
+            if rule.level.rank < rank || !rule.pattern.may_overlap(pattern, work)? {
+                continue;
+            }
+            let asked = PatternRule {
+                pattern: pattern.clone(),
+                condition: rule.condition.clone(),
+                level: rule.level,
+            };
+            if !self.is_overruled(&asked, position, work)?
+                && !self.is_overruled(rule, position, work)?
+            {
+                deciding.extend(*grant);
+            }
+        }
+        Ok(deciding)
+    }
+
+    fn is_overruled(&self, rule: &PatternRule, position: usize, work: &Work) -> Bounded<bool> {
+        for rival in self.may_cover(&rule.pattern, work)? {
+            let later = &self.entries[rival];
+            if rival > position
+                && later.rank() < rule.level.rank
+                && later.rule.covers(rule, work)?
+            {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
     /// Each pair of a rule here and a stricter one in `other` that could both decide one thing.
     ///
     /// Say this list is `allow git*, deny git push*` and `other` is `allow git log*`. Then

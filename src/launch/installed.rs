@@ -46,14 +46,19 @@ impl Installed {
                 {
                     folder = folder.and_then(|from| inside(&from, to));
                 } else if let Some(folder) = &folder {
-                    all.extend(by_path(invocation, folder));
-                    all.extend(by_manager(invocation, folder));
+                    all.extend(Self::by(invocation, folder));
                 }
             }
         }
         all.sort();
         all.dedup();
         all
+    }
+
+    /// For one command that runs in `folder`.
+    pub fn by(invocation: &Invocation, folder: &str) -> Vec<Self> {
+        let by_path = by_path(invocation, folder).into_iter();
+        by_path.chain(by_manager(invocation, folder)).collect()
     }
 
     /// `None` for what only runs the project's own code, such as `tsx`.

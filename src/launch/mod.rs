@@ -12,3 +12,4 @@ pub mod public;
 pub mod server;
 pub mod ties;
 pub mod variables;
+pub mod versions;

@@ -23,7 +23,7 @@ pub enum Ecosystem {
 #[derive(Clone, Debug)]
 pub struct Package {
     pub ecosystem: Ecosystem,
-    /// The program that fetches it, one of [`RUNNERS`].
+    /// The program that fetches and runs it, one of [`RUNNERS`]. Empty if it is fetched in another way.
     pub runner: String,
     /// As written.
     pub spec: Text,
@@ -33,6 +33,7 @@ pub struct Package {
     pub is_pinned: bool,
 }
 
+#[derive(Default)]
 pub struct Run {
     pub packages: Vec<Package>,
     pub registries: Vec<Text>,
@@ -168,6 +169,33 @@ pub fn read(program: &str, args: &[Text]) -> Option<Run> {
     })
 }
 
+/// The packages that `program`, given `args`, is told by name to install.
+pub fn installed_by(program: &str, args: &[Text]) -> Vec<Package> {
+    const VALUE_OPTIONS: &str = "-r --requirement -e --editable -t --target --only-binary --no-binary \
+                                 --omit --include -F --filter -C --dir --cwd --platform";
+    let (ecosystem, verbs) = match program {
+        "npm" | "pnpm" | "yarn" | "bun" => (Ecosystem::Npm, "install i add"),
+        "pip" | "pip3" | "pipx" | "uv" | "poetry" => (Ecosystem::Python, "install add"),
+        "docker" | "podman" => (Ecosystem::Image, "pull"),
+        "go" => (Ecosystem::Other, "install"),
+        _ => return Vec::new(),
+    };
+    let mut previous = "";
+    let operands = args.iter().filter(|word| {
+        let is_value = previous.starts_with('-')
+            && (is_among(previous, VALUE_OPTIONS)
+                || ecosystem != Ecosystem::Image && takes_value(ecosystem, previous));
+        previous = word;
+        !is_value && !word.starts_with('-')
+    });
+    let mut operands = operands.skip_while(|word| is_among(word, "pip tool global"));
+    if !operands.next().is_some_and(|verb| is_among(verb, verbs)) {
+        return Vec::new();
+    }
+    let packages = operands.filter_map(|spec| Package::of(ecosystem, "", spec.clone()));
+    packages.collect()
+}
+
 /// `1.2.3`, perhaps with a suffix. To npm, `1.2` is a range.
 fn is_exact(version: &str) -> bool {
     let core = version
@@ -185,7 +213,7 @@ fn is_commit(text: &str) -> bool {
 
 impl Package {
     /// `None` for a path, which is the project's own code.
-    fn of(ecosystem: Ecosystem, runner: &str, spec: Text) -> Option<Self> {
+    pub fn of(ecosystem: Ecosystem, runner: &str, spec: Text) -> Option<Self> {
         let text = spec.trim();
         let is_path = ["", ".", "/", "~", "file:", "${workspace", "${CLAUDE_"]
             .iter()
@@ -218,6 +246,23 @@ impl Package {
             is_pinned,
             spec,
         })
+    }
+
+    /// A URL, git's `user@host:path`, or GitHub's `owner/name`. `None` for anything else.
+    pub fn of_repository(text: &Text) -> Option<Self> {
+        let is_part = |part: &str| {
+            part.starts_with(char::is_alphanumeric) && !part.contains([' ', '/', ':', '$'])
+        };
+        let short = text.trim_start_matches("github:");
+        let url = match (text.strip_prefix("git@"), short.split_once('/')) {
+            _ if text.contains("://") => text.to_string(),
+            (Some(rest), _) => format!("ssh://{}", rest.replacen(':', "/", 1)),
+            (_, Some((owner, name))) if is_part(owner) && is_part(name) => {
+                format!("https://github.com/{short}")
+            }
+            _ => return None,
+        };
+        Self::of(Ecosystem::Other, "", text.with(&url))
     }
 
     /// Whether its runner takes the project's own copy, if there is one.

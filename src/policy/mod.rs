@@ -1,17 +1,20 @@
 //! The policy file, and the one place where it is applied to findings.
 
 pub mod consent;
+pub mod forbid;
 mod ignore;
 pub mod layers;
 pub mod modules;
 mod pattern;
 mod read;
 mod sieve;
+mod spelling;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use self::consent::Terms;
+use self::forbid::Forbidden;
 pub use self::ignore::Ignore;
 pub use self::pattern::Pattern;
 pub use self::read::read;
@@ -60,6 +63,7 @@ pub struct Policy {
     pub max_side_effect_level: Option<SideEffect>,
     pub https_only: bool,
     pub trusted_servers: Option<Vec<Text>>,
+    pub forbid: Vec<Forbidden>,
     /// Matches whole names. `None` is ChainWeaver's `[A-Za-z0-9._-]+`.
     pub tool_name_pattern: Option<regex::Regex>,
     pub servers: Vec<Server>,
@@ -90,6 +94,7 @@ impl Default for Policy {
             max_side_effect_level: None,
             https_only: false,
             trusted_servers: None,
+            forbid: Vec::new(),
             tool_name_pattern: None,
             servers: Vec::new(),
             skipped: Vec::new(),

@@ -3,6 +3,9 @@
 use std::sync::Arc;
 
 use super::consent::{Party, Terms};
+use super::forbid::{Forbidden, Subject, named_in};
+use super::modules::check_allowlist_entry;
+use super::spelling;
 use super::{AllLimits, Ignore, Pattern, Policy, ToolEntry, Volatile};
 use crate::finding::{Finding, Findings, Rule, Severity};
 use crate::launch::server;
@@ -16,7 +19,7 @@ use crate::text::words::{Word, quote, suggestion};
 const KEYS: &[&str] = &[
     "schema_refs", "limits", "exclude", "on_drift", "annotation_trust", "max_side_effect_level", "https_only",
     "trusted_servers", "tool_name_pattern", "servers", "tools", "volatile", "consent", "rules", "ignore",
-    "allow_ignores",
+    "allow_ignores", "forbid",
 ];
 
 /// A head's policy is hostile, each glob is compiled, and entries are compared in pairs.
@@ -82,7 +85,8 @@ fn read_root(reader: &mut Reader, root: Node) -> Policy {
             }
             "max_side_effect_level" => policy.max_side_effect_level = reader.word(node, key),
             "https_only" => policy.https_only = reader.flag(node, key).unwrap_or_default(),
-            "trusted_servers" => policy.trusted_servers = Some(reader.texts(node, key)),
+            "trusted_servers" => policy.trusted_servers = Some(trusted(reader, node)),
+            "forbid" => policy.forbid = each(reader, node, key, read_forbidden),
             "tool_name_pattern" => policy.tool_name_pattern = name_pattern(reader, node),
             "servers" => {
                 policy.servers = each_named(reader, node, key, server::read_from_policy);
@@ -154,11 +158,50 @@ fn only_key<'n>(reader: &mut Reader, node: &'n Node, field: &str, key: &str) -> 
 fn modules(reader: &mut Reader, list: &Node) -> Vec<Text> {
     let modules = reader.texts(list, "allow");
     for module in &modules {
-        if let Err(message) = crate::policy::modules::check_allowlist_entry(module) {
-            reader.error(module.span, message);
-        }
+        checked(reader, module, check_allowlist_entry(module));
     }
     modules
+}
+
+/// Records the error of a check on `text`.
+fn checked<T>(reader: &mut Reader, text: &Text, outcome: Result<T, String>) -> Option<T> {
+    outcome.map_err(|cause| reader.error(text.span, cause)).ok()
+}
+
+fn trusted(reader: &mut Reader, list: &Node) -> Vec<Text> {
+    let entries = reader.texts(list, "trusted_servers");
+    for entry in &entries {
+        checked(reader, entry, spelling::check_trusted(entry));
+    }
+    entries
+}
+
+fn read_forbidden(reader: &mut Reader, node: &Node) -> Option<Forbidden> {
+    const SUBJECTS: [&str; 3] = ["shell", "package", "host"];
+    const FORM: &str = "an entry of `forbid` has exactly one of `shell`, `package` and `host`, as in \
+                        `{shell: \"git push *\", reason: People push}`";
+    if node.as_map().is_some() {
+        reader.only(node, &[&SUBJECTS[..], &["reason"]].concat());
+    }
+    let given = SUBJECTS
+        .iter()
+        .filter_map(|&key| Some((key, node.get(key)?)));
+    let [(key, value)] = Vec::from_iter(given)[..] else {
+        reader.error(node.anchor(), FORM);
+        return None;
+    };
+    let written = reader.text(value, key)?;
+    let subject = match key {
+        "shell" => Subject::shell(&written),
+        "package" => Subject::package(&written),
+        _ => Subject::host(&written),
+    };
+    Some(Forbidden {
+        key,
+        subject: checked(reader, &written, subject)?,
+        written,
+        reason: node.get("reason").and_then(|it| reader.text(it, "reason")),
+    })
 }
 
 fn read_limits(reader: &mut Reader, node: &Node, limits: &mut AllLimits) {
@@ -198,6 +241,7 @@ fn pattern(reader: &mut Reader, text: Text, is_for_paths: bool) -> Option<Patter
         );
         return None;
     }
+    checked(reader, &text, named_in(&text))?;
     Pattern::new(text, is_for_paths)
         .map_err(|error| {
             reader.error(
@@ -258,6 +302,8 @@ fn read_tool(reader: &mut Reader, name: Text, node: &Node) -> Option<ToolEntry> 
             "supports_dry_run",
         ],
     );
+    let is_local = node.get("side_effects").is_some();
+    checked(reader, &name, spelling::check_tool(&name, is_local))?;
     Some(ToolEntry {
         place: reader.source.at(name.span),
         layer: 0,

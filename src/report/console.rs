@@ -1,6 +1,6 @@
 //! Stdout, stderr and the runner's files. Nothing else prints.
 
-use std::io::{ErrorKind, Write};
+use std::io::{ErrorKind, IsTerminal, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
 
@@ -67,6 +67,27 @@ pub fn print(text: &str) -> Result<()> {
 /// `message` may hold untrusted text.
 pub fn log(level: &str, message: &str) {
     let _ = writeln!(std::io::stderr(), "{level}: {}", escaper().lines(message));
+}
+
+/// One line on stderr that is written over, and erased at the end.
+pub struct StatusLine(());
+
+impl StatusLine {
+    pub fn on_terminal() -> Option<Self> {
+        let can_erase = std::env::var_os("TERM").is_none_or(|term| term != "dumb");
+        (std::io::stderr().is_terminal() && can_erase).then(|| Self(()))
+    }
+
+    /// `text` must already be safe, and short: a line that wraps cannot be erased.
+    pub fn show(&self, text: &str) {
+        let _ = write!(std::io::stderr(), "\r\x1b[K{text}");
+    }
+}
+
+impl Drop for StatusLine {
+    fn drop(&mut self) {
+        self.show("");
+    }
 }
 
 pub fn log_error(error: &anyhow::Error) {

@@ -12,9 +12,21 @@ use crate::inputs::client::Client;
 use crate::inputs::lockfile::Locked;
 use crate::launch::provenance::Identity;
 use crate::launch::public::public_text;
+use crate::text::paths::as_prefix;
 use crate::text::source::Place;
 
+#[derive(Default)]
 pub struct Inventory {
+    pub listings: Vec<Listing>,
+    /// Each clone that could not be read, and why.
+    pub failures: Vec<String>,
+    /// Whether it holds only the answer to a question.
+    pub is_answer: bool,
+}
+
+pub struct Listing {
+    /// In a folder of clones, the path of this one.
+    pub repository: Option<String>,
     pub servers: Vec<ListedServer>,
     pub grants: Vec<GrantChange>,
     pub skills: Vec<ListedSkill>,
@@ -43,15 +55,43 @@ struct Table {
 }
 
 impl Inventory {
+    pub fn secrets(&self) -> Vec<String> {
+        let listings = self.listings.iter();
+        listings.flat_map(|it| it.secrets.iter().cloned()).collect()
+    }
+
     pub fn json(&self) -> String {
-        let escaper = Escaper::with_guesses(&[], &self.secrets);
-        let servers = self.servers.iter().map(|server| server.json(&escaper));
-        let grants = self.grants.iter().map(|grant| json::grant(grant, &escaper));
+        let escaper = Escaper::with_guesses(&[], &self.secrets());
+        let (mut servers, mut grants, mut skills) = (Vec::new(), Vec::new(), Vec::new());
+        for listing in &self.listings {
+            let placed = |mut row: Value| {
+                if let Some(repository) = &listing.repository {
+                    row["path"] = listing
+                        .path(row["path"].as_str().unwrap_or_default())
+                        .into();
+                    row["repository"] = repository.as_str().into();
+                }
+                row
+            };
+            servers.extend(listing.servers.iter().map(|it| placed(it.json(&escaper))));
+            grants.extend(
+                listing
+                    .grants
+                    .iter()
+                    .map(|it| placed(json::grant(it, &escaper))),
+            );
+            skills.extend(
+                listing
+                    .skills
+                    .iter()
+                    .map(|it| placed(skill_json(it, &escaper))),
+            );
+        }
         let document = json!({
             "format_version": 1,
-            "servers": servers.collect::<Value>(),
-            "grants": grants.collect::<Value>(),
-            "skills": Value::from_iter(self.skills.iter().map(|skill| skill_json(skill, &escaper))),
+            "servers": servers,
+            "grants": grants,
+            "skills": skills,
         });
         escape::json(&format!("{document:#}"))
     }
@@ -64,28 +104,49 @@ impl Inventory {
         self.render(Table::markdown)
     }
 
+    /// `cells` gives the rows of one listing, each with its place last.
+    fn rows(&self, cells: fn(&Listing) -> Vec<Vec<String>>) -> Vec<Vec<String>> {
+        let mut rows = Vec::new();
+        for listing in &self.listings {
+            for mut row in cells(listing) {
+                let place = row.pop().unwrap_or_default();
+                row.push(listing.path(&place));
+                rows.push(row);
+            }
+        }
+        rows
+    }
+
     fn render(&self, draw: fn(&Table, &Escaper) -> String) -> String {
-        let escaper = Escaper::with_guesses(&[], &self.secrets);
+        let escaper = Escaper::with_guesses(&[], &self.secrets());
         let servers = Table {
             header: &["Server", "Client", "Runs", "Version", "Pinned", "Where"],
-            rows: self.servers.iter().map(ListedServer::cells).collect(),
+            rows: self.rows(|it| it.servers.iter().map(ListedServer::cells).collect()),
         };
         let grants = Table {
             header: &["Grant", "Client", "Target", "Asks", "Where"],
-            rows: self.grants.iter().map(grant_cells).collect(),
+            rows: self.rows(|it| it.grants.iter().map(grant_cells).collect()),
         };
         let skills = Table {
             header: &["Skill", "Client", "Where"],
-            rows: self.skills.iter().map(skill_cells).collect(),
+            rows: self.rows(|it| it.skills.iter().map(skill_cells).collect()),
         };
         let filled = [servers, grants, skills]
             .into_iter()
             .filter(|table| !table.rows.is_empty());
         let drawn = Vec::from_iter(filled.map(|table| draw(&table, &escaper)));
-        if drawn.is_empty() {
-            return "No servers and no grants.\n".to_owned();
+        match (drawn.is_empty(), self.is_answer) {
+            (true, true) => "No server or grant matches.\n".to_owned(),
+            (true, false) => "No servers and no grants.\n".to_owned(),
+            (false, _) => drawn.join("\n"),
         }
-        drawn.join("\n")
+    }
+}
+
+impl Listing {
+    /// `path` is from the root of its repository.
+    pub fn path(&self, path: &str) -> String {
+        as_prefix(self.repository.as_deref().unwrap_or_default()) + path
     }
 }
 
@@ -127,7 +188,13 @@ impl ListedServer {
     fn cells(&self) -> Vec<String> {
         let identity = &self.identity;
         let runs = [&identity.package, &identity.url, &identity.program];
-        let runs = Vec::from_iter(runs.into_iter().flatten().map(String::as_str));
+        let mut runs = Vec::from_iter(runs.into_iter().flatten().cloned());
+        runs.extend(
+            identity
+                .with
+                .iter()
+                .map(|package| format!("with {package}")),
+        );
         let version = match (&identity.version, self.is_version_fixed) {
             (Some(version), Some(false)) => format!("{version} (not fixed)"),
             (None, Some(false)) => "not fixed".to_owned(),
@@ -178,7 +245,14 @@ fn grant_cells(grant: &GrantChange) -> Vec<String> {
     vec![
         grant.kind.to_string(),
         client.unwrap_or_default(),
-        grant.target.to_string(),
+        match &grant.trigger {
+            Some(trigger) => format!(
+                "{}: {}",
+                trigger.trim_start_matches("the ").replace('`', ""),
+                grant.target
+            ),
+            None => grant.target.to_string(),
+        },
         yes_or_no(grant.asks),
         location(&grant.place),
     ]

@@ -77,6 +77,7 @@ pub fn grant(change: &GrantChange, escaper: &Escaper) -> Value {
         "kind": change.kind,
         "client": change.client,
         "target": escaper.mask(&change.target),
+        "trigger": change.trigger.as_ref().map(|trigger| escaper.mask(trigger)),
         "asks": change.asks,
         "path": change.place.path(),
         "line": change.place.start().line,

@@ -80,6 +80,12 @@ impl Repository {
         }
     }
 
+    pub fn has_no_commits(&self) -> bool {
+        let local = self.local();
+        let references = local.references();
+        references.is_ok_and(|it| it.all().is_ok_and(|mut all| all.next().is_none()))
+    }
+
     /// Whether it has no working tree, so that only its commits can be read.
     pub fn is_bare(&self) -> bool {
         !self.top.join(".git").exists()

@@ -5,6 +5,7 @@ pub mod agents;
 mod autoruns;
 pub mod drift;
 pub mod flows;
+pub mod forbidden;
 pub mod gate_workflow;
 pub mod hazards;
 pub mod ineffective;

@@ -184,6 +184,17 @@ impl Place {
         self.source.text.get(self.span.range()).unwrap_or_default()
     }
 
+    /// The first line here that has `word` and is no comment.
+    pub fn line_with(&self, word: &str) -> Option<Self> {
+        let mut start = self.span.range().start;
+        self.text().split_inclusive('\n').find_map(|line| {
+            let (indent, code) = (line.len() - line.trim_start().len(), line.trim());
+            let span = Span::new(start + indent, start + indent + code.len());
+            start += line.len();
+            (code.contains(word) && !code.starts_with('#')).then(|| self.source.at(span))
+        })
+    }
+
     pub fn start(&self) -> Position {
         self.source.position(self.span.start as usize)
     }

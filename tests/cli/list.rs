@@ -65,3 +65,123 @@ fn excluded_files_are_counted() {
     assert_eq!((outcome.status, outcome.stderr.as_str()), (0, note));
     assert_eq!(project.run(&["list", "flows"]).stderr, "");
 }
+
+const SETTINGS: &str = ".claude/settings.json";
+
+fn approving(commands: &[&str]) -> String {
+    let rules = Vec::from_iter(commands.iter().map(|command| format!("Bash({command})")));
+    json!({"permissions": {"allow": rules}}).to_string()
+}
+
+/// Each grant as "path target".
+fn rows(project: &Project, args: &[&str]) -> Vec<String> {
+    let listed = project
+        .run(&[&["list", "--format", "json"], args].concat())
+        .json();
+    let grants = listed["grants"].as_array().unwrap().iter();
+    let text = |grant: &serde_json::Value, field: &str| grant[field].as_str().unwrap().to_owned();
+    Vec::from_iter(grants.map(|it| format!("{} {}", text(it, "path"), text(it, "target"))))
+}
+
+#[test]
+fn a_question_lists_each_approval_that_would_run_the_command() {
+    let project = Project::new();
+    project.write(
+        SETTINGS,
+        approving(&["git *", "git push origin *", "git push", "npm test"]),
+    );
+    let asked = |command| rows(&project, &["--allows", command]).len();
+    assert_eq!(asked("git  push origin main"), 2);
+    assert_eq!(asked("gitk"), 0);
+    assert_eq!(asked("git pull && npm test"), 2);
+    assert_eq!(asked("git pull && npm publish"), 0);
+    let nothing = project.run(&["list", "--allows", "rm a"]);
+    assert_eq!(
+        (nothing.status, &*nothing.stdout),
+        (0, "No server or grant matches.\n")
+    );
+    project
+        .run(&["list", "--allows", "Bash(git:*)"])
+        .expect_refusal("write `git *`");
+}
+
+#[test]
+fn the_past_is_asked_with_rev() {
+    let project = Project::with_git();
+    let earlier = project.write(SETTINGS, approving(&["git *"])).commit();
+    project.remove(SETTINGS).commit();
+    assert!(rows(&project, &["--allows", "git push"]).is_empty());
+    let then = rows(&project, &["--allows", "git push", "--rev", &earlier]);
+    assert_eq!(then, [".claude/settings.json git *"]);
+    project
+        .run(&["list", "--rev", "nowhere"])
+        .expect_refusal("`nowhere`");
+}
+
+#[test]
+fn a_folder_holds_clones_and_mirrors_and_names_those_that_it_cannot_read() {
+    let (origin, folder) = (Project::with_git(), Project::new());
+    origin.write(SETTINGS, approving(&["git *"])).commit();
+    let origin = origin.root().to_str().unwrap();
+    folder.git(&["clone", origin, "a"]);
+    folder.git(&["clone", "--mirror", origin, "team/b.git"]);
+    folder.git(&["clone", "--no-checkout", origin, "c"]);
+    folder.git(&["init", "--bare", "empty.git"]);
+    folder.write(&format!("loose/{SETTINGS}"), approving(&["git *"]));
+    let expected = ["a", "c", "team/b.git", "loose"].map(|it| format!("{it}/{SETTINGS} git *"));
+    assert_eq!(rows(&folder, &["--allows", "git push"]), expected);
+    assert_eq!(rows(&folder, &["a", "c"]), expected[..2]);
+    assert_eq!(
+        rows(&folder, &["team/b.git"]),
+        [format!("{SETTINGS} git *")]
+    );
+    let listed = folder.run(&["list", "--format", "json"]);
+    assert_eq!(
+        (listed.status, &listed.json()["grants"][0]["repository"]),
+        (0, &json!("a"))
+    );
+
+    folder.remove("team/b.git/HEAD");
+    let damaged = folder.run(&["list", "--allows", "git push"]);
+    damaged.expect_refusal("may be incomplete: team/b.git: ");
+    assert!(damaged.stdout.contains("c/.claude/settings.json:1"));
+}
+
+#[test]
+fn one_permission_has_one_spelling_and_a_hook_names_its_event() {
+    const RULES: &str = "Bash(git:*),mcp__db__query,Edit(docs/**),WebFetch(domain:example.com)";
+    let project = Project::new();
+    let skill = format!("---\nname: a\ndescription: Works.\nallowed-tools: {RULES}\n---\n");
+    project.write(".claude/skills/a/SKILL.md", skill);
+    let step = format!("- run: claude -p 'Review this' --allowedTools '{RULES}'");
+    project.write(
+        ".github/workflows/a.yml",
+        format!("on: push\njobs:\n a:\n  steps:\n  {step}\n"),
+    );
+    let hook = json!([{"hooks": [{"type": "command", "command": "make"}]}]);
+    project.write(
+        SETTINGS,
+        json!({"hooks": {"Stop": hook, "SessionStart": hook}}).to_string(),
+    );
+    let listed = project.run(&["list", "--format", "json"]).json();
+    for (kind, target) in [
+        ("shell", "git *"),
+        ("tool", "db__query"),
+        ("file", "Edit(docs/**)"),
+        ("web", "WebFetch(domain:example.com)"),
+    ] {
+        let grants = listed["grants"].as_array().unwrap().iter();
+        assert_eq!(
+            grants
+                .filter(|it| it["kind"] == kind && it["target"] == target)
+                .count(),
+            2,
+            "{target}: {listed:#}"
+        );
+    }
+    let table = project.run(&["list"]).stdout;
+    assert!(
+        table.contains("Stop hook: make") && table.contains("SessionStart hook: make"),
+        "{table}"
+    );
+}

@@ -13,6 +13,7 @@ mod diff;
 mod digest;
 mod edits;
 mod flow_tools;
+mod forbid;
 mod gate;
 mod github;
 mod guard;

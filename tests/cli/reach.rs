@@ -1,6 +1,6 @@
 //! What a command, a client's folder, a skill, a variable or an agent's job reaches.
 
-mod corpus;
+pub mod corpus;
 mod large;
 mod properties;
 

@@ -8,6 +8,7 @@ use smol_str::{SmolStr, format_smolstr};
 use crate::finding::Rule;
 use crate::grant::{Grant, Level, Power, digest};
 use crate::policy::consent::Terms;
+use crate::policy::forbid::Forbidden;
 use crate::policy::{Ignore, Policy, SideEffect, ToolEntry};
 use crate::text::source::{Span, Text};
 use crate::text::words::Word;
@@ -29,6 +30,7 @@ pub enum Topic {
 pub enum List {
     Modules,
     TrustedServers,
+    Forbid,
     Channels,
     People,
     SecondPerson,
@@ -45,6 +47,7 @@ impl List {
         match self {
             Self::Modules => &["schema_refs", "allow"],
             Self::TrustedServers => &["trusted_servers"],
+            Self::Forbid => &["forbid"],
             Self::Channels => &["consent", "channels"],
             Self::People => &["consent", "people"],
             Self::SecondPerson => &["consent", "second_person"],
@@ -88,6 +91,7 @@ pub fn grants(policy: &Policy) -> Vec<Grant<Topic>> {
         max_side_effect_level,
         https_only,
         trusted_servers,
+        forbid,
         tool_name_pattern,
         servers,
         skipped,
@@ -128,6 +132,13 @@ pub fn grants(policy: &Policy) -> Vec<Grant<Topic>> {
     }
 
     grants.consent(consent);
+    for Forbidden { key, written, .. } in forbid {
+        let (item, power) = (
+            format!("{key}: {written}"),
+            Power::Restrains(SmolStr::default()),
+        );
+        grants.item(List::Forbid, &item, power, &item, written.span);
+    }
     for pattern in exclude.iter() {
         grants.exemption(List::Exclude, &pattern.text, pattern.text.span);
     }

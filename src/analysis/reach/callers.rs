@@ -24,7 +24,7 @@ pub struct Caller {
     pub place: Place,
     pub client: Client,
     pub purpose: Purpose,
-    pub(super) project: String,
+    pub project: String,
     /// Whether a client's variable for the project's folder is known to hold `project`.
     pub(super) knows_project: bool,
     /// Where a relative path may start. Clients differ, so each is tried.

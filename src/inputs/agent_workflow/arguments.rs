@@ -10,7 +10,7 @@ use super::{AgentStep, Aspect};
 use crate::expression::{self, Piece};
 use crate::finding::Findings;
 use crate::grant::{Level, Power, digest_of_text};
-use crate::inputs::client::{Client, only_reads, split_rules};
+use crate::inputs::client::{Client, Verdict, only_reads, split_rules};
 use crate::inputs::gate_workflow::LIMITS;
 use crate::syntax::{self, Budget, Language, Node, Value, write};
 use crate::text::secrets;
@@ -217,7 +217,15 @@ impl<'s> Options<'s> {
 
     pub fn read_settings(&mut self, text: &str, span: Span) {
         match json(text).filter(|root| root.as_map().is_some()) {
-            Some(root) => self.read_setting("", &root, span),
+            Some(root) => {
+                let usual_name = match self.agent.client {
+                    Client::Gemini => ".gemini/settings.json",
+                    _ => ".claude/settings.json",
+                };
+                self.agent
+                    .note_inline(usual_name, write::canonical(&root), span);
+                self.read_setting("", &root, span);
+            }
             None => {
                 self.name_file(Purpose::Settings, text);
                 self.decide("settings", text, span);
@@ -228,6 +236,10 @@ impl<'s> Options<'s> {
     /// `text` is JSON or a path.
     pub fn read_servers(&mut self, name: &str, text: &str, span: Span) {
         let root = json(text);
+        if let Some(root) = &root {
+            self.agent
+                .note_inline(".mcp.json", write::canonical(root), span);
+        }
         match root.as_ref().map(Node::entries) {
             Some([only]) if only.name() == "mcpServers" => {
                 self.read_setting(only.name(), &only.value, span);
@@ -350,7 +362,15 @@ impl<'s> Options<'s> {
 impl AgentStep {
     /// Whether a rule on tools approves them, as opposed to holding them back or saying nothing.
     pub fn approves(power: &Power) -> bool {
-        matches!(power, Power::Rule(rule) if rule.level.rank == ALLOWED)
+        Self::verdict_of(power) == Verdict::Allow
+    }
+
+    pub fn verdict_of(power: &Power) -> Verdict {
+        match power {
+            Power::Rule(rule) if rule.level.rank == ALLOWED => Verdict::Allow,
+            Power::Rule(rule) if rule.level.rank == DENIED => Verdict::Deny,
+            _ => Verdict::Unset,
+        }
     }
 }
 

@@ -354,6 +354,9 @@ fn read_config(options: &mut Options, setting: &str, span: Span) {
     match key.trim() {
         "model" | "model_reasoning_effort" | "model_reasoning_summary" | "model_verbosity" => {}
         "sandbox_mode" => options.set_mode(&Scale::SANDBOX, value.trim_matches(['"', '\'']), span),
-        _ => options.decide("--config", setting, span),
+        key => {
+            options.agent.note_override(key, value.trim(), span);
+            options.decide("--config", setting, span);
+        }
     }
 }

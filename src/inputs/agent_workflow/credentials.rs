@@ -225,6 +225,7 @@ pub fn read_variable(agent: &mut AgentStep, name: &str, value: &str, span: Span)
             agent.files.push(NamedFile::new(Purpose::Settings, &path));
         }
         "CODEX_HOME" => agent.files.push(NamedFile::new(Purpose::CodexHome, value)),
+        "OPENCODE_CONFIG_CONTENT" => agent.note_inline("opencode.json", value.to_owned(), span),
         "OPENCODE_CONFIG" => agent.files.push(NamedFile::new(Purpose::OpenCode, value)),
         _ => {}
     }

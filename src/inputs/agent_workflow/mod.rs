@@ -11,6 +11,7 @@ mod essence;
 mod events;
 mod files;
 mod harmless;
+mod inline;
 mod job;
 mod preparation;
 mod programs;
@@ -58,6 +59,7 @@ pub struct AgentStep {
     /// Whether GitHub's compiler of agentic workflows wrote it.
     pub is_compiled: bool,
     pub files: Vec<NamedFile>,
+    inline: inline::Inline,
     /// The files that the calls lead through, after the one that it is placed in.
     pub callees: Vec<Arc<Source>>,
     /// What those calls pass.
@@ -211,6 +213,7 @@ impl AgentStep {
             calls: Vec::new(),
             is_compiled: false,
             files: Vec::new(),
+            inline: inline::Inline::default(),
             callees: Vec::new(),
             inputs: Vec::new(),
         }

@@ -224,7 +224,7 @@ pub fn kind_of(tool: &str) -> GrantKind {
 }
 
 /// `ls:*` is the older spelling of `ls *`.
-fn spaced(pattern: &str) -> String {
+pub fn spaced(pattern: &str) -> String {
     match pattern.strip_suffix(":*") {
         Some(start) => format!("{start} *"),
         None => pattern.to_owned(),

@@ -101,6 +101,9 @@ impl ConfigReader<'_> {
 
     /// Each item of a list, or entry of a mapping, has `power`, which is `Gives` or `Restrains`.
     pub fn read_items(&mut self, kind: GrantKind, setting: &Setting, power: fn(SmolStr) -> Power) {
+        if kind == GrantKind::Plugin && matches!(power(SmolStr::default()), Power::Gives(_)) {
+            self.note_sources(setting);
+        }
         if setting.value.as_map().is_some() {
             for entry in setting.children() {
                 self.grade_whole(kind, &entry, power(digest(&entry.value)));

@@ -20,7 +20,9 @@ mod hook_grammars;
 mod hooks;
 mod ignore_files;
 mod layers;
+mod listed_form;
 mod matchers;
+mod mentions;
 mod opencode_layers;
 mod opencode_permissions;
 mod opencode_rules;
@@ -49,6 +51,8 @@ use self::format::Format;
 pub use self::heed::{Ineffective, holds_back};
 use self::layers::Layer;
 pub use self::layers::layered_grants;
+pub use self::listed_form::{command_pattern, host_pattern, listed_form};
+use self::mentions::Mentions;
 pub use self::opencode_layers::FALLBACK_KEY;
 pub use self::opencode_rules::READERS_EDIT_KEY;
 use self::places::Found;
@@ -82,6 +86,7 @@ pub struct ClientConfig {
     /// What it runs unasked, besides its servers.
     pub commands: Vec<Command>,
     pub includes: Vec<Include>,
+    pub mentions: Mentions,
     /// Those that the client sets for all that it starts, each with its value.
     pub variables: Vec<(String, String)>,
     pub skill: Option<Skill>,
@@ -197,6 +202,7 @@ impl ClientConfig {
             self.servers.clear();
             self.entries.clear();
             self.commands.clear();
+            self.mentions = Mentions::default();
             *self.layer = Layer::default();
         }
         for grant in &mut self.grants {

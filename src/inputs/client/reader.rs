@@ -11,6 +11,7 @@ use super::format::{Contents, Format};
 use super::graded::as_written;
 use super::heed::{Heed, Ineffective};
 use super::layers::Layer;
+use super::mentions::Mentions;
 use super::places::Found;
 use super::settings::Setting;
 use super::topic::{AgentGrant, EntryId, Part, Topic};
@@ -43,6 +44,7 @@ pub struct ConfigReader<'a> {
     pub grants: Vec<AgentGrant>,
     pub commands: Vec<Command>,
     pub includes: Vec<Include>,
+    pub mentions: Mentions,
     pub variables: Vec<(String, String)>,
     pub skill: Option<Skill>,
     pub custom_agents: Vec<Text>,
@@ -89,6 +91,7 @@ impl<'a> ConfigReader<'a> {
             grants: Vec::new(),
             commands: Vec::new(),
             includes: Vec::new(),
+            mentions: Mentions::default(),
             variables: Vec::new(),
             skill: None,
             custom_agents: Vec::new(),
@@ -149,6 +152,7 @@ impl<'a> ConfigReader<'a> {
             layer: Box::new(self.layer),
             commands: self.commands,
             includes: self.includes,
+            mentions: self.mentions,
             variables: self.variables,
             skill: self.skill,
             custom_agents: self.custom_agents,
@@ -211,6 +215,7 @@ impl<'a> ConfigReader<'a> {
                 .for_each(|child| self.unexplained(&child));
         } else if !setting.value.is_null() {
             self.note_unexplained_commands(&quote(&setting.path()), setting.key(), &setting.value);
+            self.note_likely_approvals(setting);
             self.unexplained_as(setting, Power::Decides(digest(&setting.value)));
         }
     }

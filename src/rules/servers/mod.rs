@@ -8,7 +8,7 @@ pub mod inline_secrets;
 pub mod installed;
 mod launch;
 mod transport;
-mod trust;
+pub mod trust;
 
 use sha2::{Digest, Sha256};
 

@@ -1,6 +1,7 @@
 //! `untrusted-server`: hosts and packages outside `trusted_servers`.
 
-use super::{finding, fingerprint, shown};
+use super::{fingerprint, shown};
+use crate::analysis::uses::{Thing, Use};
 use crate::finding::{Finding, Findings, Rule};
 use crate::grant::{Glob, Wildcards};
 use crate::launch::address::Address;
@@ -8,7 +9,7 @@ use crate::launch::command::Behaviour;
 use crate::launch::package::{Ecosystem, Package};
 use crate::launch::server::Server;
 use crate::policy::Policy;
-use crate::text::source::Text;
+use crate::text::source::{Place, Text};
 use crate::text::words::quote;
 use crate::text::work::Work;
 
@@ -17,57 +18,100 @@ pub fn check(server: &Server, behaviour: &Behaviour, policy: &Policy, findings: 
         return;
     };
     let name = quote(&server.name);
-    let report = |text: &Text, what: String, resembled: Option<&Text>| -> Finding {
+    let judge = |text: &Text| Judge {
+        policy,
+        trusted,
+        user: &name,
+        place: server.source.at(text.span),
+    };
+    let mut faults = Vec::new();
+    faults.extend(
+        behaviour
+            .urls
+            .iter()
+            .map(|url| judge(url).url(url, "connects to")),
+    );
+    let registries = behaviour.registries.iter();
+    faults.extend(registries.map(|url| judge(url).url(url, "fetches packages from")));
+    faults.extend(
+        behaviour
+            .packages
+            .iter()
+            .map(|it| judge(&it.spec).package(it)),
+    );
+    findings.extend(
+        faults
+            .into_iter()
+            .flatten()
+            .map(|it| it.server(&server.name)),
+    );
+}
+
+/// For what an agent runs besides the servers of its own files.
+pub fn check_use(found: &Use, policy: &Policy) -> Option<Finding> {
+    let judge = Judge {
+        policy,
+        trusted: policy.trusted_servers.as_ref()?,
+        user: &found.user.name,
+        place: found.place.clone(),
+    };
+    let mut finding = match (&found.thing, &found.user.server) {
+        (Thing::Package(package), _) => judge.package(package),
+        (Thing::Host { url, .. }, Some(_)) => judge.url(url, "connects to"),
+        (Thing::Host { url, .. }, None) => judge.url(url, "fetches code from"),
+        (Thing::Command(_) | Thing::Approval, _) => None,
+    }?;
+    finding.server = found.user.server.as_ref().map(|(name, _)| name.clone());
+    Some(finding)
+}
+
+struct Judge<'a> {
+    policy: &'a Policy,
+    trusted: &'a [Text],
+    user: &'a str,
+    place: Place,
+}
+
+impl Judge<'_> {
+    fn url(&self, url: &str, verb: &str) -> Option<Finding> {
+        // An invalid URL is reported as such.
+        let address = Address::of(url).ok()?;
+        let mut entries = self.trusted.iter();
+        if address.is_local() || entries.any(|it| it.value == url || covers_address(it, &address)) {
+            return None;
+        }
+        let resembled = self.trusted.iter().find(|it| imitates_host(it, &address));
+        let finding = self.finding(&format!("{verb} {}", address.shown()), resembled);
+        Some(match address.host {
+            Some(_) => finding,
+            None => finding.identity(fingerprint(url)),
+        })
+    }
+
+    fn package(&self, package: &Package) -> Option<Finding> {
+        if self.trusted.iter().any(|it| covers_package(it, package)) {
+            return None;
+        }
+        let resembled = self
+            .trusted
+            .iter()
+            .find(|it| imitates_package(it, &package.name));
+        Some(self.finding(&format!("runs {}", shown(&package.name)), resembled))
+    }
+
+    fn finding(&self, deed: &str, resembled: Option<&Text>) -> Finding {
         let likeness = resembled.map_or_else(String::new, |entry| {
             format!(" and is a lookalike of {}", quote(entry))
         });
-        let message = format!("{name} {what}, which is not in `trusted_servers`{likeness}");
-        let mut finding = finding(Rule::UntrustedServer, server, text.span, message)
-            .help("correct the name, or have a maintainer add it to `trusted_servers`");
-        if let Some(place) = resembled.and_then(|entry| policy.at(entry.span)) {
-            finding = finding.related(place, "the trusted name");
-        }
-        finding
-    };
-    let reached = behaviour.urls.iter().map(|url| (url, "connects to"));
-    for (url, verb) in reached.chain(
-        behaviour
-            .registries
-            .iter()
-            .map(|url| (url, "fetches packages from")),
-    ) {
-        // An invalid URL is reported as such.
-        let Ok(address) = Address::of(url) else {
-            continue;
-        };
-        if address.is_local()
-            || trusted
-                .iter()
-                .any(|entry| entry.value == url.value || covers_address(entry, &address))
-        {
-            continue;
-        }
-        let finding = report(
-            url,
-            format!("{verb} {}", address.shown()),
-            trusted.iter().find(|entry| imitates_host(entry, &address)),
+        let message = format!(
+            "{} {deed}, which is not in `trusted_servers`{likeness}",
+            self.user
         );
-        findings.push(if address.host.is_some() {
-            finding
-        } else {
-            finding.identity(fingerprint(url))
-        });
-    }
-    for package in &behaviour.packages {
-        if !trusted.iter().any(|entry| covers_package(entry, package)) {
-            let resembled = trusted
-                .iter()
-                .find(|entry| imitates_package(entry, &package.name));
-            findings.push(report(
-                &package.spec,
-                format!("runs {}", shown(&package.name)),
-                resembled,
-            ));
+        let finding = Finding::new(Rule::UntrustedServer, self.place.clone(), message)
+            .help("correct the name, or have a maintainer add it to `trusted_servers`");
+        match resembled.and_then(|entry| self.policy.at(entry.span)) {
+            Some(place) => finding.related(place, "the trusted name"),
+            None => finding,
         }
     }
 }
@@ -132,7 +176,12 @@ fn is_host_name(entry: &str) -> bool {
 fn covers_package(entry: &str, package: &Package) -> bool {
     let name = &package.name;
     if package.is_from_url {
+        // A client takes `owner/name` for a repository on GitHub.
+        let repository = name
+            .strip_prefix("github.com/")
+            .filter(|_| package.runner.is_empty());
         return entry == &*package.spec
+            || repository.is_some_and(|it| entry.contains('/') && matches(entry, it))
             || Address::of(&format!("https://{name}"))
                 .is_ok_and(|address| covers_address(entry, &address));
     }

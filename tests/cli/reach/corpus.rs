@@ -10,7 +10,7 @@ use crate::support::{Outcome, Project, in_repository};
 const HIDDEN: &str = "\u{e0070}\u{e0075}\u{e0073}\u{e0068}";
 
 #[derive(Clone, Copy, Debug)]
-enum Version {
+pub enum Version {
     Base,
     Harmless,
     Head,
@@ -28,7 +28,7 @@ fn version_of(template: &str, version: Version) -> String {
     parts.collect::<String>().replace("<hidden>", HIDDEN)
 }
 
-fn project_of(files: &str, version: Version) -> Project {
+pub fn project_of(files: &str, version: Version) -> Project {
     let project = Project::new();
     for file in version_of(files, version).split("\n--- ") {
         let (header, text) = file.split_once('\n').unwrap_or((file, ""));

@@ -77,7 +77,11 @@ pub struct Reach {
     agent: Option<Client>,
 }
 
+/// Is shown each walk, with its caller and the script that it is of, if it is not the caller's own command.
+type Visitor<'v> = &'v mut dyn FnMut(&Walk, &Caller, Option<Place>) -> Result<()>;
+
 struct Follower<'f, 'r> {
+    visitor: Option<Visitor<'f>>,
     files: &'f mut Files<'r>,
     work: &'f Work,
     reach: Reach,
@@ -112,7 +116,7 @@ impl Reach {
             let Some(topic) = caller.guard_if_it_refuses.clone() else {
                 continue;
             };
-            let reach = Self::follow([caller.clone()], &mut files, &work)?;
+            let reach = Self::follow([caller.clone()], &mut files, &work, None)?;
             if reach
                 .texts()
                 .any(|text| REFUSALS.iter().any(|mark| text.contains(mark)))
@@ -125,16 +129,18 @@ impl Reach {
         callers.sort_by_key(|caller| caller.purpose);
         Ok(Self {
             hooks_that_never_refuse,
-            ..Self::follow(callers, &mut files, &work)?
+            ..Self::follow(callers, &mut files, &work, None)?
         })
     }
 
-    fn follow(
+    fn follow<'f>(
         callers: impl IntoIterator<Item = Caller>,
-        files: &mut Files,
-        work: &Work,
+        files: &'f mut Files,
+        work: &'f Work,
+        visitor: Option<Visitor<'f>>,
     ) -> Result<Self> {
         let mut follower = Follower {
+            visitor,
             files,
             work,
             reach: Self::default(),
@@ -188,11 +194,28 @@ impl Reach {
     }
 }
 
+/// Shows `visitor` all that runs unasked. The result is false if there was too much to follow.
+pub fn visit(
+    revision: &Revision,
+    configs: &[&ClientConfig],
+    steps: &[&AgentStep],
+    visitor: Visitor,
+) -> Result<bool> {
+    let (mut files, work) = (Files::new(revision), Work::new(MOST_STEPS));
+    let reach = Reach::follow(
+        callers::all(configs, steps),
+        &mut files,
+        &work,
+        Some(&mut *visitor),
+    )?;
+    Ok(reach.unbounded.is_none())
+}
+
 /// The agent that the scripts behind a step's `call` start, if they do.
 pub fn agent_behind(revision: &Revision, call: &Call) -> Result<Option<Client>> {
     let caller = Caller::of_call(call, Client::Unknown, "");
     let (mut files, work) = (Files::new(revision), Work::new(MOST_STEPS / 100));
-    Ok(Reach::follow([caller], &mut files, &work)?.agent)
+    Ok(Reach::follow([caller], &mut files, &work, None)?.agent)
 }
 
 impl Follower<'_, '_> {
@@ -308,7 +331,7 @@ impl Follower<'_, '_> {
         let environment = |name: &str| variables.get(name).cloned();
         let walk = Walker::new(Syntax::Shell, &environment).script(&Text::detached(script));
         if let Some(runner) = walk.download_runner() {
-            let place = line_with(place, &runner.program);
+            let place = place.line_with(&runner.program).unwrap_or(place);
             self.reach
                 .downloads
                 .push((place, Arc::clone(&origin.caller)));
@@ -319,6 +342,14 @@ impl Follower<'_, '_> {
     /// `text` is what was walked.
     fn walk(&mut self, walk: &Walk, text: &str, origin: &mut Origin) -> Result<()> {
         self.reach.agent = self.reach.agent.or_else(|| agent_in(walk));
+        if let Some(visitor) = &mut self.visitor {
+            let script = origin.script.as_deref().map(|path| self.files.get(path));
+            let script = script.transpose()?.map(|file| match file {
+                Some(file) => file.source.at(Span::new(0, file.source.text.len())),
+                None => origin.caller.place.clone(),
+            });
+            visitor(walk, &origin.caller, script)?;
+        }
         for variable in walk.assignments.iter().filter(|it| it.name == "PYTHONPATH") {
             let folders = self.folders_named(&variable.value, origin)?;
             origin.folders.extend(folders);
@@ -411,20 +442,4 @@ fn is_for_shell(path: &str, text: &str, usage: Use) -> bool {
                 || !is_code(path) && (usage >= Use::Sourced || ending_of(path).is_empty())
         }
     }
-}
-
-/// The first line at `place` that has `word` and is no comment, or else all of `place`.
-fn line_with(place: Place, word: &str) -> Place {
-    let mut lines = place
-        .text()
-        .match_indices(word)
-        .map(|(at, _)| place.source.line_at(place.span.range().start + at).1);
-    let line = lines.find(|line| {
-        !place.source.text[line.clone()]
-            .trim_start()
-            .starts_with('#')
-    });
-    place
-        .source
-        .at(line.map_or(place.span, |line| Span::new(line.start, line.end)))
 }

@@ -161,6 +161,12 @@ fn heed_of(reader: &ConfigReader, rule: &Text, verdict: Verdict) -> Heed {
     )
 }
 
+pub fn kind_of(tool: &str) -> Option<GrantKind> {
+    let own = OWN_TOOLS.iter().find(|(_, names)| names.contains(&tool));
+    own.map(|&(kind, _)| kind)
+        .or(FREE_TOOLS.contains(&tool).then_some(File))
+}
+
 pub fn is_own(name: &str) -> bool {
     name == "*" || FREE_TOOLS.contains(&name) || OWN_TOOLS.iter().any(|(_, it)| it.contains(&name))
 }

@@ -90,6 +90,7 @@ fn read_source(reader: &mut ConfigReader, source: &Setting) {
     if node.get("command").is_some() {
         return reader.autorun("the source of a plugin", node);
     }
+    reader.note_sources(source);
     let key = pin_key(node);
     let pin = node.get(key);
     let is_exact = if key == "version" {

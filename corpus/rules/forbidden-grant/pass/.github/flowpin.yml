@@ -1,0 +1,2 @@
+forbid:
+  - {shell: "git push *", reason: People push}

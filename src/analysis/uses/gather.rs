@@ -1,0 +1,407 @@
+//! Goes through servers, settings, approvals and all that runs unasked, for what each names.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+
+use super::approvals::Approvals;
+use super::lines;
+use super::model::{Thing, Trust, Use, User};
+use crate::analysis::agent::MOST_STEPS;
+use crate::analysis::reach::{self, Caller, Purpose};
+use crate::grant::{GrantKind, Power, Wildcards};
+use crate::inputs::agent_workflow::{AgentStep, Aspect};
+use crate::inputs::catalog::Catalog;
+use crate::inputs::client::{Client, ClientConfig, Topic, holds_back};
+use crate::inputs::lockfile::Locked;
+use crate::launch::command::Behaviour;
+use crate::launch::installed::Installed;
+use crate::launch::package::{self, Ecosystem, Package};
+use crate::launch::provenance::Provenance;
+use crate::launch::server::Server;
+use crate::revision::Revision;
+use crate::shell::programs::Kind;
+use crate::shell::{Invocation, Walk};
+use crate::text::source::{Place, Source, Text};
+use crate::text::words::{is_among, quote};
+use crate::text::work::{OverLimit, TooComplex, Work};
+
+/// With [`MOST_STEPS`], this keeps the uses within about 200 MB.
+const STEPS_PER_USE: usize = 100;
+
+pub struct Inputs<'a> {
+    pub revision: &'a Revision,
+    pub configs: &'a [&'a ClientConfig],
+    pub steps: &'a [&'a AgentStep],
+    pub policy_servers: &'a [Server],
+    pub catalogs: &'a [&'a Catalog],
+}
+
+/// Looks up what the repository's lockfiles install.
+pub type Lookup<'a> = &'a mut dyn FnMut(&Installed) -> Result<Option<Locked>>;
+
+struct Gatherer<'a> {
+    named: Vec<Use>,
+    lookup: Lookup<'a>,
+    locked: HashMap<Installed, Option<Locked>>,
+    /// For each config that a workflow holds as text, where it stands there.
+    inline_places: HashMap<*const Source, Place>,
+    work: Work,
+}
+
+/// Who names something, and where.
+#[derive(Clone)]
+struct Origin {
+    user: Arc<User>,
+    place: Place,
+    trust: Trust,
+}
+
+pub fn gather(inputs: &Inputs, lookup: Lookup) -> Result<(Vec<Use>, Approvals)> {
+    let inline = inputs.steps.iter().flat_map(|step| step.inline_configs());
+    let inline: Vec<(ClientConfig, Place)> = inline.collect();
+    let places = inline
+        .iter()
+        .map(|(it, place)| (Arc::as_ptr(&it.source), place.clone()));
+    let mut gatherer = Gatherer {
+        named: Vec::new(),
+        lookup,
+        locked: HashMap::new(),
+        inline_places: places.collect(),
+        work: Work::new(MOST_STEPS),
+    };
+    let mut configs = inputs.configs.to_vec();
+    configs.extend(inline.iter().map(|(config, _)| config));
+    for config in &configs {
+        gatherer.config(config)?;
+    }
+    for server in inputs.policy_servers {
+        gatherer.server(server, None)?;
+    }
+    for catalog in inputs.catalogs {
+        gatherer.pinned_packages(catalog)?;
+    }
+    for step in inputs.steps {
+        gatherer.step(step)?;
+    }
+    let visit = &mut |walk: &Walk, caller: &Caller, script: Option<Place>| {
+        gatherer.followed(walk, caller, script)
+    };
+    let is_whole = reach::visit(inputs.revision, &configs, inputs.steps, visit)?;
+    ensure!(is_whole, too_much(TooComplex));
+
+    let work = Work::new(10 * MOST_STEPS);
+    let approvals = Approvals::of(inputs.configs, inputs.steps, &work).map_err(too_much)?;
+    let mut seen = HashSet::new();
+    for approval in approvals.of_commands(&work).map_err(too_much)? {
+        let place = approval.place;
+        if seen.insert((place.path().to_owned(), place.span, approval.shown.clone())) {
+            let origin = Origin::new(approval.user, place, Trust::Needed);
+            gatherer.named_in(&Walk::of(&Text::detached(&approval.shown)), "", &origin)?;
+        }
+    }
+    Ok((gatherer.named, approvals))
+}
+
+pub fn too_much(_: TooComplex) -> OverLimit {
+    let cause = "the agents' rules and scripts name too much to tell what they run; exclude some";
+    OverLimit(cause.to_owned())
+}
+
+impl Origin {
+    fn new(user: Arc<User>, place: Place, trust: Trust) -> Self {
+        Self { user, place, trust }
+    }
+
+    fn at(&self, place: Place) -> Self {
+        Self::new(Arc::clone(&self.user), place, self.trust)
+    }
+
+    fn unasked(&self) -> Self {
+        Self::new(Arc::clone(&self.user), self.place.clone(), Trust::NotAsked)
+    }
+}
+
+impl Gatherer<'_> {
+    fn add(&mut self, thing: Thing, shown: String, origin: &Origin) -> Result<()> {
+        self.work
+            .spend(STEPS_PER_USE + shown.len())
+            .map_err(too_much)?;
+        self.named.push(Use {
+            thing,
+            shown,
+            user: Arc::clone(&origin.user),
+            place: self.in_its_file(&origin.place),
+            trust: origin.trust,
+        });
+        Ok(())
+    }
+
+    fn in_its_file(&self, place: &Place) -> Place {
+        let inline = self.inline_places.get(&Arc::as_ptr(&place.source));
+        inline.unwrap_or(place).clone()
+    }
+
+    fn host(&mut self, address: &str, origin: &Origin) -> Result<()> {
+        let (thing, shown) = Thing::host(address);
+        self.add(thing, shown, origin)
+    }
+
+    /// Each URL in `text`, which may be a flag with its value, or JSON.
+    fn urls_in(&mut self, text: &str, origin: &Origin) -> Result<()> {
+        let words = text.split(|it: char| it.is_whitespace() || "\"'=,".contains(it));
+        let mut urls = words.filter(|word| word.contains("://") || word.starts_with("git@"));
+        urls.try_for_each(|url| self.host(url, origin))
+    }
+
+    fn package(&mut self, package: Package, origin: &Origin) -> Result<()> {
+        // An approval such as `npx *` names no package.
+        if package.name.starts_with('*') {
+            return Ok(());
+        }
+        let (first, _) = package.name.split_once('/').unwrap_or_default();
+        if package.is_from_url || package.ecosystem != Ecosystem::Npm && first.contains('.') {
+            self.host(&package.name, &origin.unasked())?;
+        }
+        let shown = package.spec.to_string();
+        self.add(Thing::Package(package), shown, origin)
+    }
+
+    /// What comes from the repository's lockfiles has the version that they give it.
+    fn packages(
+        &mut self,
+        mut fetched: Vec<Package>,
+        installed: Vec<Installed>,
+        origins: [&Origin; 2],
+    ) -> Result<()> {
+        let [of_fetched, of_installed] = origins;
+        for wanted in installed {
+            if !self.locked.contains_key(&wanted) {
+                self.locked.insert(wanted.clone(), (self.lookup)(&wanted)?);
+            }
+            if let Some(locked) = self.locked[&wanted].clone() {
+                fetched.retain(|it| !(it.may_be_installed() && locked.is_called(&it.name)));
+                self.release(
+                    wanted.ecosystem,
+                    &locked.package,
+                    &locked.version,
+                    of_installed,
+                )?;
+            }
+        }
+        let mut fetched = fetched.into_iter();
+        fetched.try_for_each(|package| self.package(package, of_fetched))
+    }
+
+    fn release(
+        &mut self,
+        ecosystem: Ecosystem,
+        name: &str,
+        version: &str,
+        origin: &Origin,
+    ) -> Result<()> {
+        let package = Package::of(ecosystem, "", Text::detached(&format!("{name}@{version}")));
+        package.map_or(Ok(()), |package| self.package(package, origin))
+    }
+
+    fn config(&mut self, config: &ClientConfig) -> Result<()> {
+        for server in &config.servers {
+            self.server(server, Some(config.client))?;
+        }
+        for (key, source) in &config.mentions.sources {
+            let user = User::new(quote(key), GrantKind::Plugin, config.client);
+            let origin = Origin::new(user, config.source.at(source.spec.span), Trust::Needed);
+            self.package(source.clone(), &origin)?;
+        }
+        for grant in config.grants.iter().filter(|grant| !holds_back(grant)) {
+            let (name, kind, value) = match (&grant.topic, &grant.power) {
+                (Topic::Variable { name, .. }, Power::Decides(value)) => {
+                    (quote(name), GrantKind::Environment, value)
+                }
+                (Topic::Setting { key, kind, .. }, _) if *kind != GrantKind::Plugin => {
+                    (quote(key), *kind, &grant.target)
+                }
+                // Any other is a command, and is followed.
+                (Topic::Autorun { trigger, .. }, _) if grant.target.starts_with("http") => {
+                    (trigger.to_string(), GrantKind::Autorun, &grant.target)
+                }
+                _ => continue,
+            };
+            let user = User::new(name, kind, config.client);
+            let origin = Origin::new(user, grant.place.clone(), Trust::NotAsked);
+            let is_pattern = value.contains(['.', '*']) && !value.contains([' ', '"']);
+            if kind == GrantKind::Web && is_pattern {
+                self.host(value, &origin)?;
+            } else {
+                self.urls_in(value, &origin)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn server(&mut self, server: &Server, client: Option<Client>) -> Result<()> {
+        let place = server.source.at(server.name.span);
+        let user = Arc::new(User {
+            name: format!("the server {}", quote(&server.name)),
+            kind: GrantKind::Server,
+            client,
+            server: Some((server.name.value.clone(), self.in_its_file(&place))),
+        });
+        let checked_here = Origin::new(user, place, Trust::Needed);
+        let origin = if self
+            .inline_places
+            .contains_key(&Arc::as_ptr(&server.source))
+        {
+            checked_here.clone()
+        } else {
+            checked_here.unasked()
+        };
+        let behaviour = Behaviour::of(server);
+        for url in behaviour.urls.iter().chain(&behaviour.registries) {
+            self.host(url, &origin.at(server.source.at(url.span)))?;
+        }
+        let values = server.env.iter().map(|(_, value)| value);
+        for word in server.launch.words().into_iter().chain(values) {
+            self.urls_in(word, &origin.at(server.source.at(word.span)).unasked())?;
+        }
+        let spec = behaviour.packages.first().map(|package| package.spec.span);
+        let place = server.source.at(spec.unwrap_or(server.launch.span()));
+        let of_installed = if spec.is_some() {
+            &origin
+        } else {
+            &checked_here
+        };
+        let origins = [&origin.at(place.clone()), &of_installed.at(place)];
+        self.packages(behaviour.packages, Installed::of(server), origins)
+    }
+
+    /// The packages that a server installed beside its own when it was locked.
+    fn pinned_packages(&mut self, catalog: &Catalog) -> Result<()> {
+        let Some((recorded, source)) =
+            Provenance::in_pin_file(&catalog.root).zip(catalog.root.get("source"))
+        else {
+            return Ok(());
+        };
+        let user = Arc::new(User {
+            name: format!("the locked server {}", quote(&catalog.server)),
+            kind: GrantKind::Server,
+            client: None,
+            server: None,
+        });
+        let origin = Origin::new(user, catalog.source.at(source.span), Trust::NotAsked);
+        let is_python = recorded.identity.ecosystem.as_deref() == Some("pypi");
+        let ecosystem = if is_python {
+            Ecosystem::Python
+        } else {
+            Ecosystem::Npm
+        };
+        for (name, versions) in recorded.contents.tree() {
+            for version in versions.keys() {
+                self.release(ecosystem, name, version, &origin)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn step(&mut self, step: &AgentStep) -> Result<()> {
+        for grant in step
+            .grants
+            .iter()
+            .filter(|it| !matches!(it.power, Power::Restrains(_)))
+        {
+            let origin = |name: String, trust: Trust| {
+                let user = User::new(name, grant.topic.kind(), step.client);
+                Origin::new(user, grant.place.clone(), trust)
+            };
+            let (name, value) = grant.target.split_once(' ').unwrap_or_default();
+            match &grant.topic {
+                Aspect::Hosts if grant.target != "*" => {
+                    let origin = origin("the agent's firewall".to_owned(), Trust::NotAsked);
+                    self.host(&grant.target, &origin)?;
+                }
+                Aspect::Option { .. } if is_among(name, "plugin_marketplaces extensions") => {
+                    if let Some(source) = Package::of_repository(&Text::detached(value)) {
+                        self.package(source, &origin(quote(name), Trust::Needed))?;
+                    }
+                }
+                Aspect::Option { .. } if name == "--allow-url" => {
+                    self.host(value, &origin(quote(name), Trust::NotAsked))?;
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// `script` is `None` for the caller's own command.
+    fn followed(&mut self, walk: &Walk, caller: &Caller, script: Option<Place>) -> Result<()> {
+        let is_own = script.is_none();
+        let (kind, trust) = match caller.purpose {
+            Purpose::Reads => return Ok(()),
+            Purpose::IsApproved if is_own => return Ok(()),
+            Purpose::IsApproved => (GrantKind::Shell, Trust::Needed),
+            Purpose::Serves => (GrantKind::Server, Trust::Needed),
+            Purpose::Guards | Purpose::Runs => (GrantKind::Autorun, Trust::Needed),
+            // The job runs these, and not its agent.
+            Purpose::Prepares => (GrantKind::Autorun, Trust::NotAsked),
+        };
+        let name = match caller.purpose {
+            Purpose::Prepares => format!("a step before {}", caller.trigger),
+            _ => caller.trigger.clone(),
+        };
+        let place = script.unwrap_or_else(|| caller.place.clone());
+        let origin = Origin::new(User::new(name, kind, caller.client), place, trust);
+        if caller.purpose != Purpose::Prepares {
+            for invocation in lines::started_by(walk) {
+                let spellings = lines::spellings_of(&invocation);
+                let patterns = spellings
+                    .iter()
+                    .map(|it| lines::pattern_of(it, Wildcards::None));
+                self.add(
+                    Thing::Command(patterns.collect()),
+                    spellings[0].clone(),
+                    &origin.unasked(),
+                )?;
+            }
+        }
+        if is_own && caller.purpose == Purpose::Serves {
+            return Ok(());
+        }
+        self.named_in(walk, &caller.project, &origin)
+    }
+
+    /// The packages and hosts of a script that runs in `folder`.
+    fn named_in(&mut self, walk: &Walk, folder: &str, origin: &Origin) -> Result<()> {
+        let runs_download = walk.download_runner().is_some();
+        for invocation in lines::started_by(walk) {
+            let mut run =
+                package::read(&invocation.name, &invocation.arguments).unwrap_or_default();
+            run.packages.extend(package::installed_by(
+                &invocation.name,
+                &invocation.arguments,
+            ));
+            for registry in &run.registries {
+                self.host(registry, origin)?;
+            }
+            let installed = Installed::by(&invocation, folder);
+            self.packages(run.packages, installed, [origin, &origin.unasked()])?;
+            let is_source = runs_download && invocation.kind == Kind::Downloader;
+            let origin = if is_source { origin } else { &origin.unasked() };
+            for word in invocation
+                .own_arguments()
+                .iter()
+                .filter(|_| may_connect(&invocation))
+            {
+                self.urls_in(word, origin)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A URL that is only printed or searched for reaches nobody.
+fn may_connect(invocation: &Invocation) -> bool {
+    !invocation.kind.takes_only_data()
+        || invocation.name == "git" && !invocation.has_argument("commit tag")
+}

@@ -1,0 +1,66 @@
+//! `list --allows` and `list --package`: the part of an inventory that answers a question.
+
+use std::collections::HashSet;
+
+use anyhow::{Result, anyhow};
+
+use crate::analysis::grants::GrantChange;
+use crate::analysis::uses::{Use, Uses};
+use crate::grant::Direction;
+use crate::policy::forbid::Subject;
+use crate::report::inventory::ListedServer;
+use crate::shell::{self, Syntax};
+use crate::text::secrets;
+
+/// An agent must be able to do each of these.
+pub struct Question(Vec<Subject>);
+
+impl Question {
+    /// A client judges each command of a line such as `a && b` by itself.
+    pub fn allows(line: &str) -> Result<Self> {
+        let whole = Subject::shell(line).map_err(|cause| anyhow!("--allows: {cause}"))?;
+        let commands = shell::split(line, Syntax::Shell).commands;
+        let commands = commands.iter().filter_map(|command| {
+            Subject::shell(&Vec::from_iter(command.words.iter().map(|it| it.text())).join(" ")).ok()
+        });
+        let parts: Vec<Subject> = commands.collect();
+        Ok(Self(if parts.len() > 1 { parts } else { vec![whole] }))
+    }
+
+    pub fn package(name: &str) -> Result<Self> {
+        let subject = Subject::package(name).map_err(|cause| anyhow!("--package: {cause}"))?;
+        Ok(Self(vec![subject]))
+    }
+
+    /// Keeps the `servers` that are part of the answer, and returns the rest of it.
+    pub fn answer(&self, uses: &Uses, servers: &mut Vec<ListedServer>) -> Result<Vec<GrantChange>> {
+        let parts = uses.reaching(&Vec::from_iter(&self.0))?;
+        let clients =
+            |part: &Vec<Use>| HashSet::<_>::from_iter(part.iter().map(|it| it.user.client));
+        let able: Vec<_> = parts.iter().map(clients).collect();
+        let found = parts.iter().flatten();
+        let found = found.filter(|it| able.iter().all(|able| able.contains(&it.user.client)));
+        let (mut named, mut seen, mut grants) = (HashSet::new(), HashSet::new(), Vec::new());
+        for found in found {
+            if let Some((name, place)) = &found.user.server {
+                named.insert((name, place.path(), place.span));
+            } else if seen.insert((found.place.path(), found.place.span, &found.shown)) {
+                grants.push(row_of(found));
+            }
+        }
+        servers.retain(|it| named.contains(&(&it.name, it.place.path(), it.place.span)));
+        Ok(grants)
+    }
+}
+
+fn row_of(found: &Use) -> GrantChange {
+    GrantChange {
+        direction: Direction::Widened,
+        kind: found.user.kind,
+        client: found.user.client,
+        target: secrets::redact("", &found.shown).into(),
+        trigger: (!found.is_approval()).then(|| found.user.name.as_str().into()),
+        asks: false,
+        place: found.place.clone(),
+    }
+}

@@ -1,0 +1,173 @@
+//! The commands, packages and hosts that `forbid` names, and that `list` is asked about.
+
+use crate::grant::{Glob, Wildcards};
+use crate::launch::package::{Ecosystem, Package};
+use crate::launch::versions::{Versions, is_single};
+use crate::text::source::Text;
+use crate::text::words::quote;
+use crate::text::work::{Bounded, Work};
+
+#[derive(Clone, Debug)]
+pub struct Forbidden {
+    /// `shell`, `package` or `host`.
+    pub key: &'static str,
+    pub written: Text,
+    pub subject: Subject,
+    pub reason: Option<Text>,
+}
+
+/// In each text, `*` is a wildcard.
+#[derive(Clone, Debug)]
+pub enum Subject {
+    Shell(String),
+    Package(Releases),
+    Host(String),
+}
+
+/// Some releases of a package, in any ecosystem.
+#[derive(Clone, Debug)]
+pub struct Releases {
+    name: String,
+    /// Empty for all of them.
+    version: String,
+}
+
+impl Subject {
+    /// Here and below, the error says why `text` could match nothing, and what would.
+    pub fn shell(text: &str) -> Result<Self, String> {
+        let command = Vec::from_iter(named_in(text)?.split_whitespace()).join(" ");
+        let bare = command_in_rule(&command).unwrap_or(&command);
+        let mended = bare.strip_suffix(":*").map(|start| format!("{start} *"));
+        require_spelling(&command, mended.as_deref().unwrap_or(bare), "a command")?;
+        Ok(Self::Shell(command))
+    }
+
+    pub fn package(text: &str) -> Result<Self, String> {
+        let text = named_in(text)?;
+        let bare = text.split_once("://").map_or(text, |(_, rest)| rest);
+        let starts = ["npm:", "pypi:", "npx ", "uvx "];
+        let after_start = starts.iter().find_map(|start| bare.strip_prefix(start));
+        require_spelling(text, after_start.unwrap_or(bare), "a package")?;
+        let mut marks = text.match_indices(['@', ':', '=', '<', '>', '~', '^', ' ']);
+        let end = marks.find(|&mark| mark != (0, "@"));
+        let (name, version) = text.split_at(end.map_or(text.len(), |(end, _)| end));
+        require_spelling(name, &with_whole_scope(name), "a package")?;
+        let version = version.trim_start_matches(['@', ':', '=', ' ']);
+        let is_tag = version
+            .chars()
+            .all(|it| it.is_alphanumeric() || ".-_:".contains(it));
+        let range = Versions::parse(version);
+        if name.is_empty() || range.map_or(!is_tag, |range| range.is_empty()) {
+            let forms = "`NAME`, `NAME@1.2.3` or `NAME@>=1.2 <2`";
+            return Err(format!("{} matches no release; write {forms}", quote(text)));
+        }
+        let (name, version) = (name.to_lowercase(), version.to_owned());
+        Ok(Self::Package(Releases { name, version }))
+    }
+
+    pub fn host(text: &str) -> Result<Self, String> {
+        let text = named_in(text)?;
+        let bare = argument_of(text, &["WebFetch"]).unwrap_or(text);
+        let host = host_in(bare.trim_start_matches("domain:"));
+        let mended = host.strip_prefix('.').map(|rest| format!("*.{rest}"));
+        require_spelling(text, mended.as_deref().unwrap_or(host), "a host")?;
+        let ascii = url::Host::parse(host.trim_end_matches('.'));
+        let ascii = ascii.map_err(|cause| format!("{} is not a host: {cause}", quote(text)))?;
+        Ok(Self::Host(ascii.to_string()))
+    }
+}
+
+impl Releases {
+    /// A version that floats, or that is no number, may be any release.
+    pub fn may_include(&self, package: &Package, work: &Work) -> Bounded<bool> {
+        let [own, theirs] = [&self.name, &package.name]
+            .map(|name| Glob::new(&comparable(name, package.ecosystem), Wildcards::Star));
+        if !own.may_overlap(&theirs, work)? {
+            return Ok(false);
+        }
+        let Some(version) = package.version().filter(|_| !self.version.is_empty()) else {
+            return Ok(true);
+        };
+        work.spend(self.version.len() * version.len() / 16)?;
+        let [own, theirs] = [&self.version, &version].map(|it| it.trim_start_matches('v'));
+        Ok(match (Versions::parse(own), Versions::parse(theirs)) {
+            // A release candidate is not its release, though an image's `1.2.3-alpine` is.
+            _ if is_single(own) && is_single(theirs) && own.contains('-') => own == theirs,
+            (Some(own), Some(theirs)) => own.overlaps(&theirs),
+            (None, _) => !package.is_pinned || theirs.contains(own),
+            (Some(_), None) => true,
+        })
+    }
+}
+
+/// Without what a registry leaves out or ignores in a name.
+fn comparable(name: &str, ecosystem: Ecosystem) -> String {
+    let name = name.to_lowercase();
+    let usual_starts = ["github.com/", "github:", "docker.io/", "library/"];
+    let name = usual_starts
+        .iter()
+        .fold(&*name, |name, start| name.trim_start_matches(start));
+    match ecosystem {
+        Ecosystem::Python => name.replace(['_', '.'], "-"),
+        _ => name.to_owned(),
+    }
+}
+
+/// What stands between the scheme and the port or path of a URL, which may have wildcards.
+pub fn host_in(address: &str) -> &str {
+    let rest = address.split_once("://").map_or(address, |(_, rest)| rest);
+    let authority = rest.split(['/', '?', '#']).next().unwrap_or_default();
+    let host = authority.rsplit('@').next().unwrap_or_default();
+    match host.rsplit_once(':') {
+        Some((host, port)) if !port.ends_with(']') => host,
+        _ => host,
+    }
+}
+
+/// The command in a client's rule, such as `Bash(git push *)`.
+pub fn command_in_rule(rule: &str) -> Option<&str> {
+    let shells = [
+        "Bash",
+        "PowerShell",
+        "Shell",
+        "ShellTool",
+        "run_shell_command",
+    ];
+    argument_of(rule, &shells)
+}
+
+fn argument_of<'t>(rule: &'t str, tools: &[&str]) -> Option<&'t str> {
+    let (tool, argument) = rule.strip_suffix(')')?.split_once('(')?;
+    let is_wanted = tools.iter().any(|it| it.eq_ignore_ascii_case(tool));
+    is_wanted.then_some(argument)
+}
+
+/// An entry of any list of the policy, without the spaces around it.
+pub(super) fn named_in(entry: &str) -> Result<&str, String> {
+    match entry.trim() {
+        "" => Err("an empty entry matches nothing; remove it".to_owned()),
+        negated if negated.starts_with('!') => Err(format!(
+            "{} matches nothing, as `!` makes no exception; name only what the list is to hold",
+            quote(negated)
+        )),
+        entry => Ok(entry),
+    }
+}
+
+/// `@example` is no package, and `@example/*` is all of that scope.
+pub(super) fn with_whole_scope(name: &str) -> String {
+    let is_scope = name.starts_with('@') && !name.trim_end_matches('/').contains(['/', '*']);
+    if is_scope {
+        format!("{}/*", name.trim_end_matches('/'))
+    } else {
+        name.to_owned()
+    }
+}
+
+pub(super) fn require_spelling(written: &str, right: &str, what: &str) -> Result<(), String> {
+    if written == right {
+        return Ok(());
+    }
+    let (written, right) = (quote(written), quote(right));
+    Err(format!("{written} can never match {what}; write {right}"))
+}

@@ -1,0 +1,62 @@
+//! Entries that would load and then match nothing. Each error gives the spelling that was meant.
+
+use super::forbid::{command_in_rule, host_in, named_in, require_spelling, with_whole_scope};
+use crate::text::words::quote;
+
+/// `is_local` if the entry gives side effects, as it must for a flow's own tool of any name.
+pub fn check_tool(name: &str, is_local: bool) -> Result<(), String> {
+    if let Some(command) = command_in_rule(name) {
+        let command = command.replace(":*", " *");
+        return Err(format!(
+            "`tools` is for the tools of servers and flows, so {} matches nothing; to forbid a \
+             command, write `forbid: [{{shell: {command:?}}}]`",
+            quote(name)
+        ));
+    }
+    let is_clients_rule = |(tool, _): (&str, &str)| !tool.contains("__") && name.ends_with(')');
+    if name.split_once('(').is_some_and(is_clients_rule) {
+        return Err(format!(
+            "{} is a client's rule, and matches nothing here; write `SERVER__TOOL`, or name a \
+             command, package or host under `forbid`",
+            quote(name)
+        ));
+    }
+    let mended = match name.strip_prefix("mcp__") {
+        _ if is_local => return Ok(()),
+        Some(rest) if rest.contains("__") => rest.to_owned(),
+        _ if name.contains("__") => return Ok(()),
+        _ => name.replacen(['/', ':'], "__", 1),
+    };
+    require_spelling(name, &mended, "a tool")
+}
+
+pub fn check_trusted(entry: &str) -> Result<(), String> {
+    if let Some(name) = entry.strip_prefix('!') {
+        return Err(format!(
+            "{} matches nothing, as `!` makes no exception; write `forbid: [{{package: {name:?}}}]`, \
+             or the same with `host`",
+            quote(entry)
+        ));
+    }
+    let last_word = named_in(entry)?
+        .split_whitespace()
+        .last()
+        .unwrap_or_default();
+    // A version range has spaces, and so may a variable's default.
+    if !entry.contains(['<', '>', '|', '$']) {
+        require_spelling(entry, last_word, "a host or a package")?;
+    }
+    require_spelling(entry, &with_whole_scope(entry), "a package")?;
+    let host = host_in(entry);
+    let Some((_, ending)) = host.rsplit_once('.').filter(|_| !entry.starts_with('@')) else {
+        return Ok(());
+    };
+    let is_host_name = ending.len() > 1 && ending.chars().all(|it| it.is_ascii_alphabetic());
+    let mended = match host.rsplit_once('*') {
+        _ if !is_host_name => return Ok(()),
+        Some((_, fixed)) => format!("*.{}", fixed.trim_start_matches(['.', '-'])),
+        None if host.starts_with('.') => format!("*{host}"),
+        None => return Ok(()),
+    };
+    require_spelling(entry, &entry.replacen(host, &mended, 1), "a host")
+}

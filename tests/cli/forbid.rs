@@ -1,0 +1,251 @@
+//! `forbid`, and `trusted_servers` beyond servers. `corpus/README.md` gives the cases' notation.
+
+use crate::reach::corpus::{Version, project_of};
+use crate::support::{POLICY, Project, in_repository};
+
+const NO_PUSH: &str = "forbid: [{shell: 'git push *', reason: People push}]";
+const SETTINGS: &str = ".claude/settings.json";
+const ALL_OF_GIT: &str = r#"{"permissions": {"allow": ["Bash(git *)"]}}"#;
+
+/// `question` is how `list` asks the same, and must agree.
+fn run_cases(name: &str, policy: &str, rule: &str, question: &[&str]) {
+    let path = in_repository(&format!("corpus/forbid/{name}.txt"));
+    let (text, mut wrong) = (std::fs::read_to_string(path).unwrap(), Vec::new());
+    for case in text.strip_prefix("=== ").unwrap().split("\n=== ") {
+        let (sentence, files) = case.split_once("\n--- ").unwrap();
+        for (version, expected) in [(Version::Base, 0), (Version::Head, 1)] {
+            let project = project_of(files, version);
+            let checked = project.write(POLICY, policy).check(&[]);
+            if checked.of_rule(rule).len() != expected || checked.status != expected as i32 {
+                wrong.push(format!(
+                    "{sentence} {version:?}: {:?} {}",
+                    checked.findings(),
+                    checked.messages(rule)
+                ));
+            }
+            if !question.is_empty() {
+                let listed = project.run(&[&["list", "--format", "json"], question].concat());
+                let rows =
+                    ["servers", "grants"].map(|it| listed.json()[it].as_array().unwrap().len());
+                if rows[0] + rows[1] != expected {
+                    wrong.push(format!("{sentence} {version:?}: {}", listed.stdout));
+                }
+            }
+        }
+    }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+#[test]
+fn commands() {
+    run_cases(
+        "commands",
+        NO_PUSH,
+        "forbidden-grant",
+        &["--allows", "git push *"],
+    );
+}
+
+#[test]
+fn packages() {
+    let policy = "forbid: [{package: '@example/db@1.0.1'}]";
+    run_cases(
+        "packages",
+        policy,
+        "forbidden-grant",
+        &["--package", "@example/db@1.0.1"],
+    );
+}
+
+#[test]
+fn hosts() {
+    run_cases(
+        "hosts",
+        "forbid: [{host: '*.example.net'}]",
+        "forbidden-grant",
+        &[],
+    );
+}
+
+#[test]
+fn trust() {
+    let policy = "trusted_servers: ['@example/*', '*.example.com', 'github.com/example/*']";
+    run_cases("trust", policy, "untrusted-server", &[]);
+}
+
+#[test]
+fn a_package_is_known_under_each_spelling_of_its_registry() {
+    for (entry, command, is_forbidden) in [
+        ("Example_DB", "uvx example-db==1.0", true),
+        ("example-db>=1,<2", "uvx --with example.db==1.5 other", true),
+        ("example-db@>=1 <2", "uvx example-db@2.0.0", false),
+        ("@example/*", "bunx @example/db@1.0.0", true),
+        ("@example/db", "bunx @example/db-tools@1.0.0", false),
+        ("db@1.0.0-rc.1", "npx db@1.0.0", false),
+        ("db@<2", "npx db@1.0.0-rc.1", true),
+        (
+            "postgres:16",
+            "docker run docker.io/library/postgres:16.1-alpine",
+            true,
+        ),
+        ("postgres:16", "docker run postgres:17.0", false),
+        (
+            "example/db",
+            "uvx --from git+https://github.com/example/db.git db",
+            true,
+        ),
+    ] {
+        let project = Project::new();
+        project.write(POLICY, format!("forbid: [{{package: '{entry}'}}]"));
+        project.write(
+            SETTINGS,
+            serde_json::json!({"apiKeyHelper": command}).to_string(),
+        );
+        assert_eq!(
+            project.check(&[]).status,
+            i32::from(is_forbidden),
+            "{entry}: {command}"
+        );
+    }
+}
+
+#[test]
+fn no_consent_allows_it_and_a_lost_denial_is_blamed() {
+    let project = Project::with_git();
+    let denied = ALL_OF_GIT.replace("]}", r#"], "deny": ["Bash(git push *)"]}"#);
+    let base = project
+        .write(POLICY, NO_PUSH)
+        .write(SETTINGS, denied)
+        .commit();
+    project.write(SETTINGS, ALL_OF_GIT);
+    let outcome = project.check(&["--base", &base, "--consent-by", "lead"]);
+    assert_eq!(outcome.status, 1);
+    assert!(outcome.messages("forbidden-grant").contains("People push"));
+
+    let base = project.commit();
+    project.write("README.md", "Unrelated.");
+    let old = "old error forbidden-grant .claude/settings.json:1";
+    project.check(&["--base", &base]).expect(0, &[old]);
+}
+
+#[test]
+fn dropping_an_entry_needs_consent_and_adding_one_does_not() {
+    let project = Project::with_git();
+    let without = project.write(POLICY, "forbid: []").commit();
+    let with = project.write(POLICY, NO_PUSH).commit();
+    let change = |base: &str, head: &str| project.check(&["--base", base, "--head", head]);
+    change(&without, &with).expect(0, &["note policy-changed .github/flowpin.yml:1"]);
+    change(&with, &without).expect(1, &["review policy-changed .github/flowpin.yml:1"]);
+}
+
+#[test]
+fn a_repository_cannot_loosen_what_its_organisation_forbids() {
+    let (organisation, project) = (Project::new(), Project::new());
+    let file = organisation
+        .write("org.yml", NO_PUSH)
+        .root()
+        .join("org.yml");
+    project.write(SETTINGS, ALL_OF_GIT);
+    for loosening in [
+        "forbid: []",
+        "exclude: [.claude]",
+        "rules: {forbidden-grant: off}",
+        "ignore: [{rule: forbidden-grant, reason: Ours}]",
+    ] {
+        let outcome = project
+            .write(POLICY, loosening)
+            .check(&["--org-policy", file.to_str().unwrap()]);
+        assert_eq!(
+            (outcome.status, outcome.of_rule("forbidden-grant").len()),
+            (1, 1),
+            "{loosening}"
+        );
+    }
+}
+
+#[test]
+fn a_finding_in_a_script_has_its_line_and_no_secret() {
+    const TOKEN: &str = "Zq81xkT3mPw9vLr2Yc7n";
+    let project = Project::new();
+    project
+        .write(POLICY, NO_PUSH)
+        .write(SETTINGS, r#"{"apiKeyHelper": "sh a.sh"}"#);
+    project.write(
+        "a.sh",
+        format!("# git push\ngit add .\ngit push https://me:{TOKEN}@example.com/a\n"),
+    );
+    project
+        .check(&[])
+        .expect(1, &["error forbidden-grant a.sh:3"]);
+    for command in [&["check"][..], &["list", "--allows", "git push *"]] {
+        let printed = project.run(command).stdout;
+        assert!(
+            printed.contains("a.sh:3") && !printed.contains(TOKEN),
+            "{printed}"
+        );
+    }
+}
+
+#[test]
+fn an_entry_that_can_match_nothing_is_refused_with_the_right_spelling() {
+    for (policy, hint) in [
+        (
+            "tools: {'Bash(git push:*)': {policy: deny}}",
+            r#"`forbid: [{shell: "git push *"}]`"#,
+        ),
+        (
+            "tools: {'Read(.env)': {policy: deny}}",
+            "write `SERVER__TOOL`",
+        ),
+        ("tools: {mcp__db__drop: {policy: deny}}", "write `db__drop`"),
+        ("tools: {db/drop: {policy: deny}}", "write `db__drop`"),
+        (
+            "tools: {'!db__drop': {policy: allow}}",
+            "`!` makes no exception",
+        ),
+        ("exclude: [tests, '!tests/real']", "`!` makes no exception"),
+        (
+            "trusted_servers: ['!name']",
+            r#"`forbid: [{package: "name"}]`"#,
+        ),
+        ("trusted_servers: ['@example']", "write `@example/*`"),
+        ("trusted_servers: ['.example.com']", "write `*.example.com`"),
+        (
+            "trusted_servers: ['https://mcp-*.example.com/a']",
+            "write `https://*.example.com/a`",
+        ),
+        ("trusted_servers: ['npx -y db']", "write `db`"),
+        ("forbid: ['git push *']", "exactly one of"),
+        ("forbid: [{shell: a, host: b}]", "exactly one of"),
+        ("forbid: [{command: a}]", "`command`"),
+        ("forbid: [{shell: ''}]", "matches nothing"),
+        (
+            "forbid: [{shell: 'Bash(git push:*)'}]",
+            "write `git push *`",
+        ),
+        ("forbid: [{package: 'npm:db'}]", "write `db`"),
+        ("forbid: [{package: 'db@>2 <1'}]", "matches no release"),
+        (
+            "forbid: [{host: 'https://example.net/a'}]",
+            "write `example.net`",
+        ),
+        (
+            "forbid: [{host: 'WebFetch(domain:example.net)'}]",
+            "write `example.net`",
+        ),
+    ] {
+        let outcome = Project::new().write(POLICY, policy).run(&["check"]);
+        outcome.expect_refusal(hint);
+        outcome.expect_refusal(".github/flowpin.yml:1:");
+    }
+}
+
+#[test]
+fn entries_that_can_match_still_load() {
+    let policy = "trusted_servers: ['*', 'mcp-*', 'db@1.0.0', 'ghcr.io/example/*', 'https://a.example.com/*', 'localhost:80']\n\
+        tools: {mcp__query: {policy: deny}, mcp__a__b: {side_effects: read}, 'db__get(a)': {policy: deny}}";
+    assert_eq!(
+        Project::new().write(POLICY, policy).run(&["check"]).status,
+        0
+    );
+}
