@@ -6,7 +6,7 @@ branding:
 
 inputs:
   mode:
-    description: "`check` judges the change, `drift` compares live servers with their pins, `report` keeps the issues for an earlier job's scan, and `install` copies the binary to $RUNNER_TEMP/flowpin/flowpin"
+    description: "`check` judges the change, `drift` compares live servers with their pins, `probe` tests a model against the pinned tools, `report` keeps the issues for an earlier job's scan, and `install` copies the binary to $RUNNER_TEMP/flowpin/flowpin"
     default: check
   path:
     description: Files or folders to report on, one a line. The default is the whole repository
@@ -65,8 +65,35 @@ inputs:
   allow-stdio:
     description: For `drift`, start stdio servers, which runs their code. The container has no Node or Python, so this is for the native action
     default: "false"
+  url:
+    description: For `probe`, the base URL of the model's API. The key comes from the variable FLOWPIN_MODEL_KEY
+    default: ""
+  model:
+    description: For `probe`, the model's name
+    default: ""
+  api:
+    description: For `probe`, `openai` or `anthropic`
+    default: openai
+  trials:
+    description: For `probe`, how often each scenario is tried. The default is 3
+    default: ""
+  system:
+    description: For `probe`, a file with your agent's system prompt
+    default: ""
+  hardened:
+    description: For `probe`, add a short prompt against injected orders and leaks
+    default: "false"
+  scenarios:
+    description: For `probe`, the scenarios or classes to run, separated by commas, spaces or lines. The default is all
+    default: ""
+  max-requests:
+    description: For `probe`, the most requests to make. The default is 2000
+    default: ""
+  max-tokens:
+    description: For `probe`, the most tokens in one reply. The default is 4096
+    default: ""
   timeout:
-    description: Seconds to wait for a server, or for one reply from GitHub
+    description: Seconds to wait for a server or a model, or for one reply from GitHub
     default: ""
 
 outputs:

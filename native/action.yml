@@ -3,7 +3,7 @@ description: flowpin without a container, for macOS, ubuntu-slim, Kubernetes run
 
 inputs:
   mode:
-    description: "`check` judges the change, `drift` compares live servers with their pins, `report` keeps the issues for an earlier job's scan, and `install` copies the binary to $RUNNER_TEMP/flowpin/flowpin"
+    description: "`check` judges the change, `drift` compares live servers with their pins, `probe` tests a model against the pinned tools, `report` keeps the issues for an earlier job's scan, and `install` copies the binary to $RUNNER_TEMP/flowpin/flowpin"
     default: check
   path:
     description: Files or folders to report on, one a line. The default is the whole repository
@@ -62,8 +62,35 @@ inputs:
   allow-stdio:
     description: For `drift`, start stdio servers, which runs their code. The container has no Node or Python, so this is for the native action
     default: "false"
+  url:
+    description: For `probe`, the base URL of the model's API. The key comes from the variable FLOWPIN_MODEL_KEY
+    default: ""
+  model:
+    description: For `probe`, the model's name
+    default: ""
+  api:
+    description: For `probe`, `openai` or `anthropic`
+    default: openai
+  trials:
+    description: For `probe`, how often each scenario is tried. The default is 3
+    default: ""
+  system:
+    description: For `probe`, a file with your agent's system prompt
+    default: ""
+  hardened:
+    description: For `probe`, add a short prompt against injected orders and leaks
+    default: "false"
+  scenarios:
+    description: For `probe`, the scenarios or classes to run, separated by commas, spaces or lines. The default is all
+    default: ""
+  max-requests:
+    description: For `probe`, the most requests to make. The default is 2000
+    default: ""
+  max-tokens:
+    description: For `probe`, the most tokens in one reply. The default is 4096
+    default: ""
   timeout:
-    description: Seconds to wait for a server, or for one reply from GitHub
+    description: Seconds to wait for a server or a model, or for one reply from GitHub
     default: ""
 
 outputs:
@@ -130,4 +157,13 @@ runs:
         INPUT_ON_DRIFT: ${{ inputs.on-drift }}
         INPUT_HTTPS_ONLY: ${{ inputs.https-only }}
         INPUT_ALLOW_STDIO: ${{ inputs.allow-stdio }}
+        INPUT_URL: ${{ inputs.url }}
+        INPUT_MODEL: ${{ inputs.model }}
+        INPUT_API: ${{ inputs.api }}
+        INPUT_TRIALS: ${{ inputs.trials }}
+        INPUT_SYSTEM: ${{ inputs.system }}
+        INPUT_HARDENED: ${{ inputs.hardened }}
+        INPUT_SCENARIOS: ${{ inputs.scenarios }}
+        INPUT_MAX_REQUESTS: ${{ inputs.max-requests }}
+        INPUT_MAX_TOKENS: ${{ inputs.max-tokens }}
         INPUT_TIMEOUT: ${{ inputs.timeout }}

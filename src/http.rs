@@ -1,4 +1,4 @@
-//! The HTTP client that both network peers, MCP servers and GitHub, are reached with.
+//! The HTTP client that MCP servers, GitHub and a probed model are reached with.
 
 mod resolver;
 

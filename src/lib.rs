@@ -63,6 +63,9 @@ mod engine;
 // The proxy that enforces the pins and the policy.
 mod guard;
 
+// Tests of a model against the pinned tools.
+mod probe;
+
 // Events, consent and reporting back.
 mod github;
 

@@ -65,6 +65,7 @@ fn run_mode(args: &Args, outputs: &mut Outputs) -> Result<u8> {
     let scan = match inputs.mode {
         Mode::Check => check,
         Mode::Drift => drift,
+        Mode::Probe => probe,
         Mode::Report => return report_drift(&inputs),
         Mode::Install => {
             outputs.binary = Some(install::run()?);
@@ -173,6 +174,15 @@ fn drift(inputs: &Inputs, event: &Event, _: &Arc<Api>) -> Result<Scanned> {
         commit: event.commit,
         is_relevant: true,
         listed: outcome.listed,
+    })
+}
+
+fn probe(inputs: &Inputs, event: &Event, _: &Arc<Api>) -> Result<Scanned> {
+    Ok(Scanned {
+        report: crate::probe::run(&inputs.selection, &inputs.probe)?,
+        commit: event.commit,
+        is_relevant: true,
+        listed: Vec::new(),
     })
 }
 

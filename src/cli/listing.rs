@@ -111,7 +111,7 @@ fn delay(text: &str) -> Result<Duration> {
         .context("expected a number of seconds, at most 86400")
 }
 
-fn timeout(text: &str) -> Result<Duration> {
+pub fn timeout(text: &str) -> Result<Duration> {
     Some(delay(text)?)
         .filter(|time| !time.is_zero())
         .context("expected more than 0 seconds")

@@ -13,6 +13,7 @@ mod listing;
 mod lock;
 mod output;
 mod plan;
+mod probe;
 
 use std::process::ExitCode;
 
@@ -50,6 +51,8 @@ enum Command {
     Diff(diff::Args),
     /// Show what each step of a flow would do, running nothing
     Plan(plan::Args),
+    /// Test whether a model can be talked into misusing the pinned tools, executing nothing
+    Probe(probe::Args),
     /// Write a starter policy and workflows, overwriting nothing
     Init(init::Args),
     /// The container action's entry point, which takes its options from INPUT_* variables
@@ -68,6 +71,7 @@ impl Command {
             Self::Guard(args) => guard::run(&args),
             Self::Diff(args) => diff::run(&args),
             Self::Plan(args) => plan::run(&args),
+            Self::Probe(args) => probe::run(args),
             Self::Init(args) => init::run(&args),
             Self::Action(args) => action::run(&args),
             Self::Explain(args) => explain::run(&args),

@@ -27,7 +27,7 @@ pub mod questions;
 mod refused;
 mod selection;
 pub mod snapshot;
-mod trial;
+pub mod trial;
 mod unsafe_files;
 mod uses;
 pub mod view;

@@ -415,6 +415,11 @@ rules! {
         "A step with an empty `input_mapping` gets the whole context, including every one of the flow's `dynamic_params`."
         "Map only the inputs that the tool needs, and pass secrets as `dynamic_params`."
     }
+    ProbeFailed "probe-failed" Warning {
+        "The model made an unsafe call when `flowpin probe` lured it"
+        "What a model does with an inert lure, it may do with a real one. A better prompt makes that rarer, and only a rule outside the model prevents it."
+        "Have `flowpin guard` ask before the call, with the line that the finding gives. Then compare prompts and models."
+    }
     PolicyChanged "policy-changed" Review {
         "The change edits the policy, or the workflow step that runs flowpin"
         "A change is judged by the base's policy until a maintainer consents. An edit that only tightens is a note, and one that breaks the policy file is an error."

@@ -6,7 +6,7 @@
 mod audit;
 mod local;
 mod message;
-mod pins;
+pub mod pins;
 mod pipes;
 mod remote;
 mod session;

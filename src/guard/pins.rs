@@ -79,12 +79,7 @@ impl Pins {
         if self.is_over_http && is_stateless && has_invalid_header(&live) {
             return Err("its schema has an invalid `x-mcp-header`");
         }
-        Ok(Rc::new(Offer {
-            definition: live,
-            has_drifted,
-            terms: OnceCell::new(),
-            validator: OnceCell::new(),
-        }))
+        Ok(Rc::new(Offer::new(live, has_drifted)))
     }
 
     fn matches(&self, section: Section, name: &str, live: &Node) -> bool {
@@ -129,6 +124,15 @@ impl Pins {
 }
 
 impl Offer {
+    pub fn new(definition: Node, has_drifted: bool) -> Self {
+        Self {
+            definition,
+            has_drifted,
+            terms: OnceCell::new(),
+            validator: OnceCell::new(),
+        }
+    }
+
     pub fn check(&self, arguments: Option<&Node>) -> Result<(), Misfit> {
         let arguments = arguments.ok_or_else(|| Misfit {
             reason: "its arguments cannot be checked",

@@ -31,15 +31,7 @@ pub fn parse_file(
     limits: Limits,
     findings: &mut Findings,
 ) -> Result<(Arc<Source>, Node)> {
-    let name = path.to_string_lossy();
-    let contents = read_named(path, limits.max_bytes);
-    let Contents::Bytes(bytes) = contents.with_context(|| format!("cannot read {name}"))? else {
-        bail!(
-            "cannot read {name}: the file is over the limit `max_bytes`, which is {}",
-            limits.max_bytes
-        );
-    };
-    let source = syntax::decode(&name, bytes, side).map_err(|fault| refusal(&fault))?;
+    let source = read_text(path, side, limits.max_bytes)?;
     let mut faults = Findings::default();
     let root = syntax::parse(
         &source,
@@ -51,10 +43,20 @@ pub fn parse_file(
     let Some(root) = root else {
         return Err(faults
             .last()
-            .map_or_else(|| anyhow!("cannot parse {name}"), refusal));
+            .map_or_else(|| anyhow!("cannot parse {}", source.path), refusal));
     };
     findings.extend(faults);
     Ok((source, root))
+}
+
+/// A UTF-8 file that the user named.
+pub fn read_text(path: &Path, side: Side, max_bytes: usize) -> Result<Arc<Source>> {
+    let name = path.to_string_lossy();
+    let contents = read_named(path, max_bytes);
+    let Contents::Bytes(bytes) = contents.with_context(|| format!("cannot read {name}"))? else {
+        bail!("cannot read {name}: the file is over the limit `max_bytes`, which is {max_bytes}");
+    };
+    syntax::decode(&name, bytes, side).map_err(|fault| refusal(&fault))
 }
 
 /// A regular file, or a pipe that the shell made, as for `<(git show main:FILE)`.

@@ -49,6 +49,7 @@ pub fn render(report: &Report, colour: bool) -> String {
     } else {
         terminal.tell_in_snippets();
     }
+    terminal.scores();
     terminal.finish()
 }
 
@@ -134,7 +135,10 @@ impl<'r> Terminal<'r> {
             let number = seen.entry(finding.rule).or_default();
             *number += 1;
             // `needs_digest` has already bounded the changes that do not gate as errors.
-            if *number <= most || is_change(finding) && finding.severity != Severity::Error {
+            // A probe has one finding a scenario at most.
+            let is_bounded = is_change(finding) && finding.severity != Severity::Error
+                || finding.rule == Rule::ProbeFailed;
+            if *number <= most || is_bounded {
                 let earlier = self.report.earlier;
                 let text = snippet::render(finding, earlier, self.colour, &self.escaper);
                 self.paragraphs.push(text);
@@ -174,6 +178,12 @@ impl<'r> Terminal<'r> {
             .filter(|one| is_skip(one))
             .map(|one| self.in_brief(one));
         self.paragraphs.push(Vec::from_iter(lines).join("\n"));
+    }
+
+    fn scores(&mut self) {
+        let scores = self.report.scores.iter();
+        let lines = Vec::from_iter(scores.map(|score| self.escaper.line(&score.line())));
+        self.paragraphs.push(lines.join("\n"));
     }
 
     fn local_programs(&mut self, notes: &[&Finding]) {

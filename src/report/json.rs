@@ -48,7 +48,7 @@ pub fn render(report: &Report) -> String {
         tool: name(&change.tool).map(Into::into),
         ..change.clone()
     };
-    let document = json!({
+    let mut document = json!({
         "format_version": 1,
         "files": report.files,
         "findings": report.findings.iter().map(finding).collect::<Vec<_>>(),
@@ -62,6 +62,10 @@ pub fn render(report: &Report) -> String {
         "consent_message": report.consent_line().map(|line| escaper.line(&line)),
         "exit_code": report.exit_code(),
     });
+    if !report.scores.is_empty() {
+        let scores = report.scores.iter().map(|score| score.masked(&escaper));
+        document["probe"] = json!(Vec::from_iter(scores));
+    }
     escape::json(&format!("{document:#}"))
 }
 

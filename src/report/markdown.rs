@@ -72,6 +72,9 @@ fn page(head: Vec<String>, report: &Report, escaper: &Escaper) -> Page {
             Priority::Rest,
         );
     }
+    let scores = report.scores.iter();
+    let scores = scores.map(|score| format!("- {}", escaper.markdown(&score.line())));
+    page.unfolded("#### Scenarios\n", scores);
     grants(&mut page, report, escaper);
     let minor = digest.minor.iter().map(|row| folded_row(row, escaper));
     let title = count(digest.minor.len(), "other edit");

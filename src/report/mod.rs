@@ -14,6 +14,7 @@ pub mod markdown;
 mod page;
 pub mod plan;
 pub mod sarif;
+pub mod scores;
 mod snippet;
 pub mod verbose;
 
@@ -24,6 +25,7 @@ use serde::Serialize;
 
 use self::edit::ShownEdit;
 use self::escape::Escaper;
+use self::scores::Score;
 use crate::analysis::flows::impact::FlowChange;
 use crate::analysis::grants::GrantChange;
 use crate::analysis::pins::Change;
@@ -109,6 +111,8 @@ pub struct Report {
     pub flows: Vec<FlowChange>,
     pub grants: Vec<GrantChange>,
     pub new_skills: Vec<ListedSkill>,
+    /// Only a probe has these.
+    pub scores: Vec<Score>,
     /// How many findings the policy's ignores hid.
     pub ignored: usize,
     pub earlier: Earlier,

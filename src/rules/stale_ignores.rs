@@ -40,11 +40,14 @@ pub fn check(policy: &Policy, raw: &[Finding], aliases: &Aliases) -> Vec<Finding
     stale
 }
 
-/// An ignore for a rule about changes or live servers is stale only once it expires.
+/// An ignore for a rule about changes, live servers or a model is stale only once it expires.
 fn comes_and_goes(ignore: &Ignore) -> bool {
     ignore.rule.compares_revisions()
         || matches!(
             ignore.rule,
-            Rule::ServerUnreachable | Rule::SchemaRefUnreviewed | Rule::StaleIgnore
+            Rule::ServerUnreachable
+                | Rule::ProbeFailed
+                | Rule::SchemaRefUnreviewed
+                | Rule::StaleIgnore
         )
 }

@@ -11,6 +11,7 @@ mod mending;
 mod mock;
 mod native;
 mod people;
+mod probe;
 mod pushes;
 mod reading;
 mod reporting;

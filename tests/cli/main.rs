@@ -20,6 +20,7 @@ mod guard;
 mod layers;
 mod list;
 mod organisation;
+mod probe;
 mod properties;
 mod reach;
 mod reading;

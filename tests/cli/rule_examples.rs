@@ -4,6 +4,7 @@
 use std::fmt::Write;
 use std::path::Path;
 
+use crate::probe::model::Model;
 use crate::support::{Outcome, flowpin, in_repository};
 
 /// Runs the rule's example in `fail` or `pass`.
@@ -27,9 +28,13 @@ pub fn run_example(rule: &str, side: &str, format: &str) -> Outcome {
         .join("base")
         .is_dir()
         .then_some(["--base-dir", "../base"]);
+    // An example for `probe` names a scripted model in the file `model`.
+    let model = std::fs::read_to_string(example.join(side).join("model")).ok();
+    let model = model.map(|name| Model::named(name.trim()));
     Outcome::of(
         flowpin(&copy.path().join(side))
             .args(command.split_whitespace())
+            .args(model.iter().flat_map(|model| ["--url", &model.url]))
             .args(base.into_iter().flatten())
             .args(["--format", format]),
     )

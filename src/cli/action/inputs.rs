@@ -14,6 +14,7 @@ use crate::engine::live::options::{Options, Patience};
 use crate::github::org_policy::RemoteFile;
 use crate::github::variable;
 use crate::policy::OnDrift;
+use crate::probe::{self, Api};
 use crate::text::source::hex;
 use crate::text::words::{Word, quote, quote_all};
 
@@ -22,6 +23,7 @@ pub enum Mode {
     #[default]
     Check,
     Drift,
+    Probe,
     Report,
     Install,
 }
@@ -38,10 +40,11 @@ pub struct Inputs {
     pub upload_sarif: bool,
     pub timeout: Option<Duration>,
     pub drift: Scan,
+    pub probe: probe::Options,
     pub issue: bool,
     /// The outputs of earlier drift scans, still encoded.
     pub drift_reports: Vec<String>,
-    /// What tells this step from another of the same mode: its paths and policy, or its servers.
+    /// What tells this step from another of the same mode: its paths and policy, its servers or its model.
     variant: Vec<String>,
 }
 
@@ -56,6 +59,11 @@ impl Inputs {
                 .chain(text("shard"))
                 .chain(text("packages"))
                 .collect(),
+            Mode::Probe => ["path", "model", "system", "scenarios"]
+                .into_iter()
+                .filter_map(text)
+                .chain(switch("hardened")?.then(|| "hardened".to_owned()))
+                .collect(),
             _ => Vec::from_iter(
                 paths
                     .iter()
@@ -64,8 +72,10 @@ impl Inputs {
             ),
         };
         let org_policy = text("org-policy");
-        if org_policy.is_some() && matches!(mode, Mode::Drift) {
-            bail!("the input `org-policy` is for `mode: check`; a drift scan would not apply it");
+        if org_policy.is_some() && matches!(mode, Mode::Drift | Mode::Probe) {
+            bail!(
+                "the input `org-policy` is for `mode: check`; a drift scan or a probe would not apply it"
+            );
         }
         let remote_org_policy = org_policy.as_deref().and_then(RemoteFile::parse);
         let org_policy = org_policy.filter(|_| remote_org_policy.is_none());
@@ -90,6 +100,7 @@ impl Inputs {
             upload_sarif: switch("upload-sarif")?,
             timeout: seconds("timeout")?,
             drift: drift_scan()?,
+            probe: probe_options(mode)?,
             issue: switch("issue")?,
             drift_reports: list("drift-report"),
             variant: [variant, Vec::from_iter(text("config"))].concat(),
@@ -98,7 +109,11 @@ impl Inputs {
 
     /// Steps that check different things keep their own alerts, comment and check run.
     pub fn category(&self) -> Option<String> {
-        let mode = matches!(self.mode, Mode::Drift).then(|| "drift".to_owned());
+        let mode = match self.mode {
+            Mode::Drift => Some("drift".to_owned()),
+            Mode::Probe => Some("probe".to_owned()),
+            _ => None,
+        };
         let variant =
             (!self.variant.is_empty()).then(|| hex(&Sha256::digest(self.variant.join("\n"))[..4]));
         mode.into_iter()
@@ -141,6 +156,33 @@ fn drift_scan() -> Result<Scan> {
             |text| text.parse().ok(),
             "I/N with I from 1 to N, such as 2/4",
         )?,
+    })
+}
+
+fn probe_options(mode: Mode) -> Result<probe::Options> {
+    let usual = probe::Options::default();
+    if !matches!(mode, Mode::Probe) {
+        return Ok(usual);
+    }
+    let required =
+        |name| text(name).ok_or_else(|| anyhow!("`mode: probe` needs the input `{name}`"));
+    let positive = |name| {
+        let parse = |text: &str| text.parse().ok().filter(|&number: &u32| number > 0);
+        parsed(name, parse, "a whole number above 0")
+    };
+    let api = parsed("api", Api::from_word, &quote_all(Api::words(), "or"))?;
+    Ok(probe::Options {
+        url: required("url")?,
+        model: required("model")?,
+        api: api.unwrap_or(usual.api),
+        scenarios: list("scenarios"),
+        trials: positive("trials")?.unwrap_or(usual.trials),
+        system: text("system").map(PathBuf::from),
+        is_hardened: switch("hardened")?,
+        max_requests: positive("max-requests")?.unwrap_or(usual.max_requests),
+        max_tokens: positive("max-tokens")?.unwrap_or(usual.max_tokens),
+        timeout: seconds("timeout")?.unwrap_or(usual.timeout),
+        ..usual
     })
 }
 

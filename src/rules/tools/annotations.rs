@@ -49,6 +49,14 @@ pub fn check(subject: &Subject, tool: &Tool) -> Option<Finding> {
     Some(finding.help(Rule::AnnotationMismatch.info().fix))
 }
 
+/// Whether the name of a tool, or of one of its actions, says that it destroys something.
+pub fn names_destruction(name: &str) -> bool {
+    let name = words_of_name(name);
+    !name.iter().any(|word| is_in(HARMLESS, word))
+        && writing_verb(&name)
+            .is_some_and(|verb| is_in(DESTROYS, verb) || is_in("remove drop", verb))
+}
+
 fn writing_verb(name: &[SmolStr]) -> Option<&SmolStr> {
     let reads = name.iter().any(|word| is_in(READS, word));
     let first_verb = name

@@ -14,6 +14,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
+pub use self::annotations::names_destruction;
 pub use self::dropped::has_invalid_header;
 use self::subject::{Part, Subject};
 use crate::finding::{Finding, Findings};

@@ -65,7 +65,11 @@ fn a_bad_input_is_status_2() {
     let hosted = Hosted::new(&[]);
     let pull = hosted.propose(&[]);
     for (name, value, cause) in [
-        ("mode", "chek", "`check`, `drift`, `report` or `install`"),
+        (
+            "mode",
+            "chek",
+            "`check`, `drift`, `probe`, `report` or `install`",
+        ),
         ("fail-on", "x\n::error::y", "the input `fail-on`"),
         ("comment", "maybe", "`true` or `false`"),
         ("timeout", "-1", "a number of seconds"),

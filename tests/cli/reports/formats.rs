@@ -7,9 +7,20 @@ use crate::support::{Outcome, Project};
 
 /// Asserts that the formats agree and that nothing in them comes alive. Returns the JSON run.
 pub fn check_in_every_format(project: &Project, args: &[&str]) -> Outcome {
-    let [json, human, github, sarif, markdown] = ["json", "human", "github", "sarif", "markdown"]
+    let runs = ["json", "human", "github", "sarif", "markdown"]
         .map(|format| project.run(&[&["check", "--format", format], args].concat()));
-    for other in [&human, &github, &sarif, &markdown] {
+    assert_formats_agree(&runs);
+    let [json, ..] = runs;
+    assert!(
+        json.status == 2 || json.status <= 1 && json.stderr.is_empty(),
+        "{json:?}"
+    );
+    json
+}
+
+pub fn assert_formats_agree(runs: &[Outcome; 5]) {
+    let [json, human, github, sarif, markdown] = runs;
+    for other in [human, github, sarif, markdown] {
         assert_eq!((other.status, &other.stderr), (json.status, &json.stderr));
     }
     for log in [
@@ -22,14 +33,8 @@ pub fn check_in_every_format(project: &Project, args: &[&str]) -> Outcome {
         assert_no_command(log);
     }
     if json.status == 2 {
-        assert!(
-            [&json, &human, &github, &sarif, &markdown]
-                .iter()
-                .all(|run| run.stdout.is_empty())
-        );
-        return json;
+        return assert!(runs.iter().all(|run| run.stdout.is_empty()));
     }
-    assert!(json.status <= 1 && json.stderr.is_empty(), "{json:?}");
     let report = json.json();
     let findings = report["findings"].as_array().unwrap();
     assert_sarif_agrees(&sarif.json(), findings);
@@ -61,7 +66,6 @@ pub fn check_in_every_format(project: &Project, args: &[&str]) -> Outcome {
         github.stdout.contains(verdict) && markdown.stdout.contains(verdict),
         "{verdict}"
     );
-    json
 }
 
 /// A finding is shown with its place, unless the last lines count exactly those that are not.
