@@ -23,7 +23,8 @@ const PYTHONS: [&str; 6] = ["3.10", "3.11", "3.12", "3.13", "3.14", "3.15"];
 /// With this, uv reads only the index, and so has no reason to build anything.
 const ONLY_NAMED: &str = "--no-deps --refresh";
 const ONLY_WHEELS: &str = "--no-build --refresh";
-/// Follows a run that refreshed uv's cache.
+// These two follow a run that has refreshed uv's cache of the same packages.
+const ONLY_NAMED_AGAIN: &str = "--no-deps";
 const ONLY_WHEELS_IN_BOUNDS: &str = "--no-build --constraints bounds.txt";
 /// Each costs another run of uv.
 const MOST_WITHOUT_WHEELS: usize = 16;
@@ -54,7 +55,9 @@ pub async fn ask(question: &Question, manager: &Manager) -> Answer {
         pythons: &PYTHONS,
     };
     let package = &question.package;
-    let named = resolver.newest(&[requirement(package, None)?]).await?;
+    let named = resolver
+        .newest(&[requirement(package, None)?], ONLY_NAMED)
+        .await?;
     let main = named.into_values().next().context("uv found no release")?;
     let mut contents = Contents {
         resolved: Some(main.version.to_string()),
@@ -73,7 +76,9 @@ pub async fn ask(question: &Question, manager: &Manager) -> Answer {
     let names = tree.iter().map(|release| &release.name);
     let mut names = BTreeSet::from_iter(names.chain(&without_wheels).cloned());
     names.remove(&main.name);
-    let mut newest = resolver.newest(&Vec::from_iter(names)).await?;
+    let mut newest = resolver
+        .newest(&Vec::from_iter(names), ONLY_NAMED_AGAIN)
+        .await?;
     let built = tree.iter().chain([&main]).filter(|it| it.is_built);
     let built = built.map(|it| &it.name).chain(&without_wheels);
     contents.install_scripts = built.cloned().collect();
@@ -154,11 +159,11 @@ fn requirement(package: &Package, release: Option<&Version>) -> Result<String> {
 
 impl Resolver<'_> {
     /// By name, the newest release that each requirement allows.
-    async fn newest(&mut self, wanted: &[String]) -> Result<BTreeMap<String, Release>> {
+    async fn newest(&mut self, wanted: &[String], mode: &str) -> Result<BTreeMap<String, Release>> {
         if wanted.is_empty() {
             return Ok(BTreeMap::new());
         }
-        let mut releases = self.compile(wanted, &[], ONLY_NAMED).await?;
+        let mut releases = self.compile(wanted, &[], mode).await?;
         releases.sort_by(|a, b| a.version.cmp(&b.version));
         let named = releases.into_iter().map(|it| (it.name.clone(), it));
         Ok(named.collect())
