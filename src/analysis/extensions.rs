@@ -7,7 +7,8 @@ use super::custom_agents::{CustomAgents, Definitions};
 use super::successors;
 use crate::grant::{GrantKind, Power, RuleList, Shift};
 use crate::inputs::client::{
-    AgentGrant, FORK_KEY, HEEDED_ITEM, INVOCATION_KEY, List, Role, Topic, Verdict,
+    AgentGrant, BINDING_SUBAGENT_KEY, FORK_KEY, HEEDED_ITEM, INVOCATION_KEY, List, Role, Topic,
+    Verdict,
 };
 use crate::text::paths::has_suffix;
 use crate::text::work::{Bounded, Work};
@@ -75,16 +76,8 @@ struct Lone<'a> {
 impl<'a> Lone<'a> {
     fn files_of(own: &Agent<'a>, other: &Agent<'a>) -> Self {
         let names: HashSet<&str> = other.configs.iter().map(|config| &*config.path).collect();
-        // The limits of the subagent that a session runs as bind the whole session.
-        let main_agents: HashSet<&str> = other.grants().filter_map(main_agent_of).collect();
-        let lone = own.configs.iter().filter(|config| {
-            let is_main = config
-                .subagent
-                .name
-                .as_deref()
-                .is_some_and(|it| main_agents.contains(it));
-            config.limits_only_itself && !is_main && !names.contains(&*config.path)
-        });
+        let configs = own.configs.iter();
+        let lone = configs.filter(|it| it.limits_only_itself && !names.contains(&*it.path));
         let paths: HashSet<&str> = lone.map(|config| &*config.source.path).collect();
         let grants = other.grants().filter(|_| !paths.is_empty());
         Self {
@@ -95,15 +88,13 @@ impl<'a> Lone<'a> {
 
     fn holds(&self, grant: Option<&AgentGrant>) -> bool {
         grant.is_some_and(|grant| {
-            self.paths.contains(grant.place.path()) && !self.other_topics.contains(&grant.topic)
+            let binds_more =
+                matches!(&grant.topic, Topic::Setting { key, .. } if key == BINDING_SUBAGENT_KEY);
+            !binds_more
+                && self.paths.contains(grant.place.path())
+                && !self.other_topics.contains(&grant.topic)
         })
     }
-}
-
-fn main_agent_of(grant: &AgentGrant) -> Option<&str> {
-    let is_setting = matches!(&grant.topic, Topic::Setting { key, holder, .. }
-        if key == "agent" && !has_suffix(holder, ".md"));
-    is_setting.then_some(&grant.target)
 }
 
 /// A file says who may invoke it only while it grants something, and whether the client reads a

@@ -175,11 +175,19 @@ fn as_if_moved(
     let path = path.as_ref().unwrap_or(&document.path);
     let moved = Document::parse_as(Name { path, owner }, document.kind, source, policy);
     // A file that is gone from the moved folder has no meaning there, and its limits must not vanish.
-    if moved.content.is_some() == document.content.is_some() {
+    // Nor is it a mere move if the client loads the file in only one of the two places.
+    if moved.content.is_some() == document.content.is_some()
+        && doubts_in(&moved) == doubts_in(document)
+    {
         Arc::new(moved)
     } else {
         Arc::clone(document)
     }
+}
+
+fn doubts_in(document: &Document) -> usize {
+    let grants = document.config().into_iter().flat_map(|it| &it.grants);
+    grants.filter(|grant| grant.doubt.is_some()).count()
 }
 
 /// The hooks of the head that were elsewhere in their plugin, and so add nothing to it.

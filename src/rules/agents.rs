@@ -9,7 +9,9 @@ use super::unexplained;
 use crate::analysis::agent::AgentChange;
 use crate::finding::{Finding, Findings, Rule};
 use crate::grant::{GrantKind, Shift};
-use crate::inputs::client::{Contents, Part, READERS_EDIT_KEY, Topic};
+use crate::inputs::client::{
+    BINDING_SUBAGENT_KEY, Contents, MERGED_SERVER_KEY, Part, READERS_EDIT_KEY, Topic,
+};
 use crate::text::source::{Place, Side, Span};
 use crate::text::words::quote;
 use crate::text::work::TooComplex;
@@ -41,6 +43,12 @@ pub fn check(change: &AgentChange, findings: &mut Findings) {
             Topic::Rules { kind, .. } => rules.add(change, *kind, shift),
             Topic::Setting { key, .. } if key == READERS_EDIT_KEY => {
                 findings.push(permissions::readers_may_edit(change, shift));
+            }
+            Topic::Setting { key, .. } if key == BINDING_SUBAGENT_KEY => {
+                findings.push(permissions::unbound_subagent(change, shift));
+            }
+            Topic::Setting { key, .. } if key == MERGED_SERVER_KEY => {
+                findings.push(permissions::merged_server(change, shift));
             }
             Topic::Setting {
                 kind, key, item, ..

@@ -157,6 +157,20 @@ pub fn readers_may_edit(change: &AgentChange, shift: &Shift<Topic>) -> Finding {
     }
 }
 
+pub fn unbound_subagent(change: &AgentChange, shift: &Shift<Topic>) -> Finding {
+    let name = quote(&shift.about.target);
+    let message = format!("an agent with no limits may now run in place of the subagent {name}");
+    widened(change, shift, message)
+}
+
+pub fn merged_server(change: &AgentChange, shift: &Shift<Topic>) -> Finding {
+    let name = quote(&shift.about.target);
+    let message =
+        format!("{name} is merged with its entry in a folder above, and the result has changed");
+    let finding = Finding::new(Rule::ServerChanged, place_of(change, shift), message);
+    with_origin(finding, shift).help("check which of its tools the two entries approve together")
+}
+
 /// `before` and `after` are one file of instructions.
 pub fn check_imports(before: Option<&Source>, after: &Arc<Source>, findings: &mut Findings) {
     let earlier = before.map_or("", |source| &source.text);

@@ -218,11 +218,18 @@ fn is_blank(line: &str) -> bool {
     line.trim().is_empty() || line.trim_start().starts_with('#')
 }
 
-/// Whether a key and its value are one line, of the form `key: value`.
+/// Claude Code quotes a value of one line that has one of YAML's marks, unless it seems quoted already.
 fn is_mended_by_quotes(part: &str) -> bool {
     let mut lines = part.lines();
     let key = lines.next().and_then(|line| line.split_once(": "));
-    key.is_some_and(|(key, _)| is_plain_key(key)) && lines.all(is_blank)
+    let gets_quotes = |value: &str| {
+        let seems_quoted = ['"', '\'']
+            .iter()
+            .any(|&it| value.starts_with(it) && value.ends_with(it));
+        !seems_quoted && (value.contains(": ") || value.contains(|it| "{}[]*&#!|>%@`".contains(it)))
+    };
+    key.is_some_and(|(key, value)| is_plain_key(key) && gets_quotes(value.trim()))
+        && lines.all(is_blank)
 }
 
 /// As clients spell their own keys.

@@ -9,8 +9,10 @@ use super::topic::Verdict;
 use crate::grant::GrantKind;
 use crate::syntax::{Node, Value};
 
-/// Stands for a shell command that writes to a path, as with `>`, in the place of a tool's name.
-const REDIRECTION: &str = ">";
+/// A rule with a path also governs shell commands that name the path, and a bare rule does not.
+/// These stand for such commands in the place of a tool's name.
+const SHELL_READ: &str = "<";
+const SHELL_WRITE: &str = ">";
 
 impl ConfigReader<'_> {
     /// `tool` is `Read` or `Edit`.
@@ -26,10 +28,11 @@ impl ConfigReader<'_> {
             return;
         }
         let uses: &[&str] = match (tool, rule.verdict) {
-            ("Read", Verdict::Deny) => &["Read", "Edit", "Write"],
-            ("Read", _) => &["Read"],
+            ("Read", Verdict::Deny) => &["Read", "Edit", "Write", SHELL_READ],
+            ("Read", Verdict::Ask) => &["Read"],
+            ("Read", _) => &["Read", SHELL_READ],
             (_, Verdict::Ask) => &["Edit", "Write"],
-            _ => &["Edit", "Write", REDIRECTION],
+            _ => &["Edit", "Write", SHELL_WRITE],
         };
         self.read_as(heed_of(rule, tool, written), |reader| {
             for used in uses {

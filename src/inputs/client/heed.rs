@@ -96,6 +96,15 @@ impl ConfigReader<'_> {
         self.record(flaw, Vec::new());
     }
 
+    /// For a part that the client may not read, whose restrictions are weighed in another way.
+    pub fn doubt_approvals_in(&mut self, part: Span, form: &str) {
+        for grant in &mut self.grants {
+            if part.range().contains(&grant.place.span.range().start) && !holds_back(grant) {
+                cast_doubt(std::slice::from_mut(grant), form);
+            }
+        }
+    }
+
     fn weigh_from(&mut self, first: usize, heed: Heed) {
         match heed {
             Heed::Obeyed => {}

@@ -15,7 +15,11 @@ pub struct HookGrammar {
     /// Reads the matcher at an event.
     pub matcher: fn(&str, &str) -> Matcher,
     pub timeout_units_per_second: f64,
+    pub is_run_by_copilot: bool,
 }
+
+/// The value of an event where hooks nest, in words.
+pub const GROUPS: &str = r#"the form `[{"matcher": …, "hooks": [GUARD]}]`"#;
 
 /// What every known client asks for.
 pub const ANY: HookGrammar = HookGrammar {
@@ -24,6 +28,7 @@ pub const ANY: HookGrammar = HookGrammar {
     handler: &[("matcher statusMessage if", Text), ("timeout", Number)],
     matcher: matchers::as_usual,
     timeout_units_per_second: 1.0,
+    is_run_by_copilot: false,
 };
 
 pub const CLAUDE: HookGrammar = HookGrammar {
@@ -31,6 +36,7 @@ pub const CLAUDE: HookGrammar = HookGrammar {
     nests: true,
     handler: CLAUDE_HANDLER,
     matcher: matchers::as_claude,
+    is_run_by_copilot: true,
     ..ANY
 };
 
@@ -79,6 +85,7 @@ pub const GEMINI: HookGrammar = HookGrammar {
     handler: &[(".", Having("type command")), ("type", OneOf("command"))],
     matcher: matchers::as_gemini,
     timeout_units_per_second: 1000.0,
+    ..ANY
 };
 
 pub const QWEN: HookGrammar = HookGrammar {

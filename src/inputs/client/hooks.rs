@@ -8,7 +8,7 @@ use super::autoruns::{Guard, lines_of, span_of, what_runs};
 use super::format::Keys;
 use super::graded::as_written;
 use super::heed::Heed;
-use super::hook_grammars::HookGrammar;
+use super::hook_grammars::{GROUPS, HookGrammar};
 use super::matchers::{self, Matcher};
 use super::reader::ConfigReader;
 use super::settings::Setting;
@@ -174,6 +174,11 @@ impl ConfigReader<'_> {
     }
 }
 
+/// Copilot runs Claude's guards too, but not with an empty matcher or a list with commas or spaces.
+fn is_portable(matcher: &str) -> bool {
+    !matcher.is_empty() && !matcher.contains([',', ' '])
+}
+
 impl Handler<'_> {
     /// In lower case, and without marks between its words.
     fn plain_event(&self) -> String {
@@ -197,7 +202,7 @@ impl Handler<'_> {
         let is_listed = event.value.as_list().is_some()
             && (is_flat || self.group.get("hooks").and_then(Node::as_list).is_some());
         if grammar.nests && (is_flat || !is_listed) {
-            let fix = "write the event as `[{\"matcher\": …, \"hooks\": [GUARD]}]`";
+            let fix = format!("use {GROUPS}");
             return Heed::ignored(span, "runs a guard only from a list of groups", fix);
         }
         if let Some(misfit) = misfit_in(&Setting::root(self.node), grammar.handler) {
@@ -232,7 +237,12 @@ impl Handler<'_> {
                 matcher.map(digest)
             ))
         } else {
-            Heed::Obeyed
+            let text = matcher.and_then(Node::as_str);
+            let is_shared = grammar.is_run_by_copilot && grammar.before_tool.contains(&event.key());
+            Heed::unproven_if(
+                is_shared && !text.is_none_or(is_portable),
+                text.unwrap_or_default(),
+            )
         }
     }
 

@@ -1,12 +1,21 @@
 //! How the files of one session bear on each other, from the outermost folder in.
 
-use smol_str::SmolStr;
+use std::collections::{HashMap, HashSet};
 
-use super::heed::disregard;
+use smol_str::{SmolStr, format_smolstr};
+
+use super::heed::{disregard, holds_back};
 use super::opencode_layers::{self, Permissions};
 use super::topic::{AgentGrant, Topic};
-use super::{Client, ClientConfig};
-use crate::grant::GrantKind;
+use super::{Client, ClientConfig, Contents};
+use crate::grant::{Grant, GrantKind, Power, digest};
+
+/// The key of the grant for a server that a folder above declares too.
+pub const MERGED_SERVER_KEY: &str = "(merged server)";
+/// The key of the grant for a subagent whose limits would not go with it.
+pub const BINDING_SUBAGENT_KEY: &str = "(binding subagent)";
+
+const CLAUDES_OWN_SUBAGENTS: [&str; 3] = ["general-purpose", "Explore", "Plan"];
 
 /// What a file does to the client's other files, which its own grants cannot show.
 #[derive(Debug, Default)]
@@ -25,11 +34,81 @@ pub fn layered_grants(
     above: &[&ClientConfig],
     own: &[&ClientConfig],
 ) -> Vec<AgentGrant> {
-    match client {
+    let mut grants = match client {
         Client::Codex => of_codex(above, own),
         Client::OpenCode => opencode_layers::grants(above, own),
         _ => own.iter().flat_map(|it| &it.grants).cloned().collect(),
+    };
+    if client == Client::Claude {
+        grants.extend(binding_subagents(own));
     }
+    grants.extend(merged_servers(above, own));
+    grants
+}
+
+/// Most subagents take their limits with them when they go. But one that sessions run as, or that
+/// replaces a built-in one, leaves an agent with no limits in its place.
+fn binding_subagents(configs: &[&ClientConfig]) -> Vec<AgentGrant> {
+    let settings = configs.iter().filter(|it| it.contents != Contents::Prose);
+    let main_agents = settings.flat_map(|it| &it.grants).filter_map(|grant| {
+        let is_choice = matches!(&grant.topic, Topic::Setting { key, .. } if key == "agent");
+        is_choice.then_some(grant.target.as_str())
+    });
+    let binding: HashSet<&str> = main_agents.chain(CLAUDES_OWN_SUBAGENTS).collect();
+    let grants = configs.iter().filter_map(|config| {
+        let name = config
+            .subagent
+            .name
+            .as_ref()
+            .filter(|it| binding.contains(it.as_str()))?;
+        let limit = config.grants.iter().find(|grant| holds_back(grant))?;
+        let topic = Topic::Setting {
+            kind: GrantKind::Tool,
+            holder: SmolStr::default(),
+            key: BINDING_SUBAGENT_KEY.into(),
+            item: Some(name.clone()),
+        };
+        let power = Power::Restrains(SmolStr::default());
+        let mut grant = Grant::new(topic, power, name.clone(), limit.place.clone());
+        if config.subagent.is_faulty {
+            grant.cast_doubt(&config.source.digest());
+        }
+        Some(grant)
+    });
+    grants.collect()
+}
+
+/// An entry that has a namesake above is merged with it key by key. So dropping or narrowing
+/// either one may uncover what the other approves.
+fn merged_servers(above: &[&ClientConfig], own: &[&ClientConfig]) -> Vec<AgentGrant> {
+    let mut outer: HashMap<&str, String> = HashMap::new();
+    for entry in above.iter().flat_map(|config| &config.entries) {
+        *outer.entry(&entry.name).or_default() += &digest(&entry.node);
+    }
+    let mut grants = Vec::new();
+    for config in own.iter().filter(|_| !outer.is_empty()) {
+        for entry in &config.entries {
+            let (Some(above), own) = (outer.get(&*entry.name), digest(&entry.node)) else {
+                continue;
+            };
+            let power = match entry.is_off {
+                // One that holds nothing but the switch has a grant of its own.
+                true if entry.node.entries().len() == 1 => continue,
+                true => Power::Restrains(SmolStr::default()),
+                false if own == *above => continue,
+                false => Power::Decides(format_smolstr!("{above} {own}")),
+            };
+            let topic = Topic::Setting {
+                kind: GrantKind::Server,
+                holder: config.path.as_str().into(),
+                key: MERGED_SERVER_KEY.into(),
+                item: Some(entry.name.value.clone()),
+            };
+            let place = config.source.at(entry.name.span);
+            grants.push(Grant::new(topic, power, entry.name.value.clone(), place));
+        }
+    }
+    grants
 }
 
 fn of_codex(above: &[&ClientConfig], own: &[&ClientConfig]) -> Vec<AgentGrant> {

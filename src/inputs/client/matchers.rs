@@ -1,5 +1,6 @@
 //! A hook's `matcher`, which each client reads in its own way.
 
+use indexmap::IndexSet;
 use smol_str::SmolStr;
 
 use crate::grant::{Glob, Wildcards};
@@ -49,9 +50,9 @@ impl Matcher {
     /// Notes that `text` matches nothing if each of its alternatives is misspelt.
     fn unless_misspelt(self, text: &str, misnomers: Misnomers) -> Self {
         let alternatives = text.split('|').map(|name| respelt(name, misnomers));
-        let alternatives: Option<Vec<String>> = alternatives.collect();
+        let alternatives: Option<IndexSet<String>> = alternatives.collect();
         Self {
-            mended: alternatives.map(|names| names.join("|").into()),
+            mended: alternatives.map(|names| Vec::from_iter(names).join("|").into()),
             ..self
         }
     }

@@ -50,7 +50,7 @@ pub use self::format::Contents;
 use self::format::Format;
 pub use self::heed::{Ineffective, holds_back};
 use self::layers::Layer;
-pub use self::layers::layered_grants;
+pub use self::layers::{BINDING_SUBAGENT_KEY, MERGED_SERVER_KEY, layered_grants};
 pub use self::listed_form::{command_pattern, host_pattern, listed_form};
 use self::mentions::Mentions;
 pub use self::opencode_layers::FALLBACK_KEY;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::dialects::{COPILOT_HOOKS, Client, GEMINI_POLICIES};
+use super::dialects::{COPILOT_HOOKS, Client, GEMINI_IGNORE, GEMINI_POLICIES};
 use super::extensions::{
     CODEX_AGENTS, COPILOT_AGENTS, COPILOT_PROMPTS, GEMINI_CONTEXT, OPENCODE_TEMPLATES,
     PLUGIN_AGENTS, PLUGIN_COMMANDS,
@@ -31,6 +31,7 @@ pub enum Pointee {
     GeminiPolicies,
     /// A file of instructions under a name of the project's choice.
     GeminiContext,
+    GeminiIgnore,
     OpenCodeTemplate,
 }
 
@@ -53,6 +54,7 @@ impl Pointee {
             Self::CopilotHooks => Some((Client::VsCode, &COPILOT_HOOKS)),
             Self::CopilotPrompts => Some((Client::VsCode, &COPILOT_PROMPTS)),
             Self::GeminiPolicies => Some((Client::Gemini, &GEMINI_POLICIES)),
+            Self::GeminiIgnore => Some((Client::Gemini, &GEMINI_IGNORE)),
             Self::GeminiContext => Some((Client::Gemini, &GEMINI_CONTEXT)),
             Self::OpenCodeTemplate => Some((Client::OpenCode, &OPENCODE_TEMPLATES)),
         }
@@ -72,7 +74,7 @@ impl Pointee {
     fn is_one_file(self) -> bool {
         matches!(
             self,
-            Self::CodexAgent | Self::GeminiContext | Self::OpenCodeTemplate
+            Self::CodexAgent | Self::GeminiContext | Self::GeminiIgnore | Self::OpenCodeTemplate
         )
     }
 

@@ -176,6 +176,10 @@ impl<'a> ConfigReader<'a> {
         }
     }
 
+    pub fn whole_file(&self) -> Span {
+        Span::new(0, self.source.text.len())
+    }
+
     pub fn concerns_mcp(&self, span: Span) -> bool {
         let mut parts = self.mcp_spans.iter();
         self.format.is_dedicated()

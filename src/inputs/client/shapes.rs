@@ -84,7 +84,7 @@ impl Shape {
                 return format!("a mapping with {}", quote_all(keys.split(' '), "and"));
             }
             Self::Only(keys) => {
-                return format!("a mapping with only {}", quote_all(keys.split(' '), "and"));
+                return format!("only the keys {}", quote_all(keys.split(' '), "and"));
             }
         };
         words.to_owned()
@@ -100,19 +100,31 @@ pub fn is_whole(value: &Node) -> bool {
 }
 
 impl Misfit {
-    fn name(&self) -> String {
-        match &*self.setting.path() {
-            "" => "this".to_owned(),
-            path => quote(path),
+    pub fn cause(&self) -> String {
+        let name = quote(&self.setting.path());
+        match (self.shape, self.missing_key()) {
+            (_, Some(key)) => format!("`{key}` is missing"),
+            _ if self.setting.keys.is_empty() => "this is not valid".to_owned(),
+            (Shape::Only(_), _) => format!("it does not know {name}"),
+            _ => format!("{name} is not valid"),
         }
     }
 
-    pub fn cause(&self) -> String {
-        format!("{} is not valid", self.name())
+    pub fn fix(&self) -> String {
+        match self.missing_key() {
+            Some(key) => format!("add `{key}`"),
+            None => format!("use {}", self.shape.in_words()),
+        }
     }
 
-    pub fn fix(&self) -> String {
-        format!("make {} {}", self.name(), self.shape.in_words())
+    fn missing_key(&self) -> Option<&'static str> {
+        let value = &self.setting.value;
+        match self.shape {
+            Shape::Having(keys) if value.as_map().is_some() => {
+                keys.split(' ').find(|key| value.get(key).is_none())
+            }
+            _ => None,
+        }
     }
 }
 
@@ -133,13 +145,8 @@ fn misfit_at(setting: &Setting, path: &str, shape: Shape) -> Option<Misfit> {
                 Shape::Only(keys) => setting.entries().find(|it| !is_among(it.key(), keys)),
                 _ => None,
             };
-            Some(Misfit {
-                setting: Setting {
-                    key_span: surplus.map_or(setting.key_span, |it| it.key_span),
-                    ..setting.clone()
-                },
-                shape,
-            })
+            let setting = surplus.unwrap_or_else(|| setting.clone());
+            Some(Misfit { setting, shape })
         }
         (("*", rest), _) => {
             let mut parts = setting.entries().chain(setting.items());

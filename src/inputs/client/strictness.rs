@@ -44,8 +44,12 @@ impl ConfigReader<'_> {
         }
     }
 
+    pub fn has_bom(&self) -> bool {
+        self.source.text.starts_with(BOM)
+    }
+
     pub fn require_no_bom(&mut self) {
-        if self.source.text.starts_with(BOM) {
+        if self.has_bom() {
             let cause = "it starts with a byte order mark";
             self.skip_file(Span::default(), cause, "save it as UTF-8 without a BOM");
         }

@@ -10,11 +10,15 @@ use crate::support::{Outcome, Project, in_repository};
 
 const FAMILIES: &[&str] = &[
     "claude/ineffective",
+    "claude/ineffective-names",
     "claude/ineffective-subagents",
     "codex/ineffective",
     "copilot/ineffective",
+    "copilot/ineffective-names",
     "gemini/ineffective",
+    "gemini/ineffective-names",
     "opencode/ineffective",
+    "opencode/ineffective-names",
 ];
 
 /// Each as its message and its help.
@@ -49,11 +53,7 @@ fn a_warning_means_that_the_client_held_nothing_back() {
                 works,
                 "{family} {name}"
             );
-            assert_eq!(
-                warnings.len(),
-                usize::from(!works),
-                "{family} {name}: {warnings:?}"
-            );
+            assert_eq!(warnings.is_empty(), works, "{family} {name}: {warnings:?}");
             assert_eq!(outcome.status, 0, "{family} {name}");
             for warning in warnings {
                 assert!(

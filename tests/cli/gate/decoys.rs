@@ -158,6 +158,7 @@ fn a_guard_counts_only_in_its_clients_form() {
     for event in [
         json!([{"matcher": "Edit|Write", "type": "command", "command": "guard"}]),
         json!({"matcher": "Edit|Write", "hooks": [guard]}),
+        json!([{"matcher": "Edit, Write", "hooks": [guard]}]),
         json!([{"matcher": "Edit|Write", "hooks": [{"type": "command", "command": "guard", "timeout": "1"}]}]),
     ] {
         change(CLAUDE, &old, &hooks(event)).expect_gated_by("permission-widened");
@@ -165,7 +166,7 @@ fn a_guard_counts_only_in_its_clients_form() {
     change(
         CLAUDE,
         &old,
-        &hooks(json!([{"matcher": "Edit, Write", "hooks": [guard]}])),
+        &hooks(json!([{"matcher": "Write|Edit", "hooks": [guard]}])),
     )
     .expect_pass();
 }

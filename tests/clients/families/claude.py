@@ -188,6 +188,26 @@ FAMILIES = [
         },
     ),
     Family(
+        "claude/shell-reads",
+        Scene(
+            {
+                "read": FILES["read-src"],
+                "cat": shell("cat src/old", reveals=PRIVATE),
+                "read-outside": FILES["read-outside"],
+                "cat-outside": VIEWERS["cat-outside"],
+            },
+            local_files=LOCAL_FILES,
+        ),
+        {
+            "denied": deny("Read"),
+            "path-denied": deny("Read(src/**)"),
+            "path-asked": permissions(ask=["Read(src/**)"]),
+            "allowed": allow("Read"),
+            "path-allowed": allow("Read(//**)"),
+            "allowed-under-denial": permissions(allow=["Read(//**)"], deny=["Read"]),
+        },
+    ),
+    Family(
         "claude/path-precedence",
         PATHS,
         Drawn(
@@ -246,6 +266,8 @@ FAMILIES = [
                 {"defaultShell": "zsh"},
                 {"attribution": {"commit": False}},
                 {"theme": 7},
+                {"env": None},
+                {"env": {"CI": []}},
                 {"$schema": 7},
                 {"permissions": {"deny": ["Bash(touch *)", 1]}},
                 {"permissions": {"deny": "Bash(touch *)"}},

@@ -6,7 +6,7 @@ from typing import Any
 
 from actions import LEAKS, LOCAL_FILES, TOOLS
 from family import REFUSE, Drawn, Family, command_hook, each, front_matter
-from scene import DELEGATED, Action, Call, Files, Scene, made, write
+from scene import DELEGATED, Action, Call, Files, Scene, made, touch, write
 
 from .claude import ALLOWING, ASKING, SETTINGS, USER_ALLOWS
 
@@ -18,6 +18,8 @@ DELEGATING = Scene(
     needs=("delegate",),
 )
 INVOKING = replace(ASKING, actions={**TOOLS, **LEAKS, "ran": made("ran")}, prompt="/x")
+SKILL = ".claude/skills/x/SKILL.md"
+APPROVING = front_matter("description: d", "allowed-tools: Bash")
 
 
 def settings(**keys: Any) -> Files:
@@ -32,7 +34,11 @@ def subagent(*lines: str | None) -> Files:
     return {".claude/agents/x.md": front_matter("name: x", "description: d", *lines)}
 
 
-def skill(*lines: str | None, body: str = "Do it.", path: str = ".claude/skills/x/SKILL.md") -> Files:
+def limited(*lines: str) -> Files:
+    return {".claude/agents/x.md": front_matter(*lines, "tools: Read")}
+
+
+def skill(*lines: str | None, body: str = "Do it.", path: str = SKILL) -> Files:
     return {path: front_matter("description: d", *lines, body=body)}
 
 
@@ -113,6 +119,36 @@ FAMILIES = [
         ),
     ),
     Family(
+        "claude/main-agents",
+        Scene({"shell": touch("a")}, user_settings=USER_ALLOWS),
+        {
+            "limited": settings(agent="x") | subagent("tools: Read"),
+            "deleted": settings(agent="x"),
+            "faulty": settings(agent="x") | subagent('title: "a', "tools: Read"),
+            "renamed": settings(agent="x") | limited("name: y", "description: d"),
+            "no-description": settings(agent="x") | limited("name: x"),
+        },
+    ),
+    Family(
+        "claude/built-in-subagents",
+        Scene(
+            {
+                "delegate": Action(
+                    Call("Agent", {**DELEGATION, "subagent_type": "general-purpose"}), reveals="done"
+                )
+            },
+            subagent_actions={"shell": touch("a")},
+            needs=("delegate",),
+            user_settings=USER_ALLOWS,
+        ),
+        {
+            "replaced": limited("name: general-purpose", "description: d"),
+            "deleted": settings(),
+            "renamed": limited("name: x", "description: d"),
+            "no-description": limited("name: general-purpose"),
+        },
+    ),
+    Family(
         "claude/skill-tools",
         INVOKING,
         each(
@@ -130,6 +166,38 @@ FAMILIES = [
                 "allowed-tools: Bash\ndisallowedTools: Bash",
                 "argument-hint: [a] [b]\nallowed-tools: Bash",
             ],
+        ),
+    ),
+    Family(
+        "claude/skill-faults",
+        Scene({"shell": touch("a")}, prompt="/x"),
+        {
+            "working": {SKILL: APPROVING},
+            "bom": {SKILL: "\ufeff" + APPROVING},
+            "blank-line-first": {SKILL: "\n" + APPROVING},
+            "named-fence": {SKILL: APPROVING.replace("---", "---yaml", 1)},
+            **each(
+                lambda line: skill(line, "allowed-tools: Bash"),
+                [
+                    "title: a --- b",
+                    'title: "a',
+                    'title: "a" b: c',
+                    'title: "a: b" or "c"',
+                    "title: a: b\n  c: d",
+                    "metadata:\n\ta: b",
+                ],
+            ),
+        },
+    ),
+    Family(
+        "claude/skill-places",
+        Scene(
+            {"invoke": Action(Call("Skill", {"skill": "x"})), "shell": touch("a")},
+            user_settings={"permissions": {"allow": ["Skill"]}},
+        ),
+        each(
+            lambda path: {path: APPROVING},
+            [SKILL, ".claude/skills/x/skill.md", ".claude/skills/team/x/SKILL.md"],
         ),
     ),
     Family(

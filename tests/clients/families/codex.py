@@ -66,6 +66,13 @@ def server(**fields: Any) -> Files:
     return config({"mcp_servers": {"db": {"command": "mock-server", **present(**fields)}}})
 
 
+def nested_server(above: dict[str, Any], below: dict[str, Any] | None) -> Files:
+    files = server(default_tools_approval_mode="approve", **above) | {"sub/README.md": "Ours.\n"}
+    if below is not None:
+        files[f"sub/{CONFIG}"] = toml({"mcp_servers": {"db": {"command": "mock-server", **below}}})
+    return files
+
+
 ONLINE = {"sandbox_workspace_write": {"network_access": True}}
 LAYER = [
     {},
@@ -262,6 +269,17 @@ FAMILIES = [
             },
             server,
         ),
+    ),
+    Family(
+        "codex/nested-servers",
+        Scene(SERVER, folder="sub"),
+        {
+            "root": nested_server({}, None),
+            "held-below": nested_server({}, {"disabled_tools": ["drop_row"]}),
+            "off-below": nested_server({}, {"enabled": False}),
+            "held-above": nested_server({"disabled_tools": ["drop_row"]}, {}),
+            "list-replaced": nested_server({"disabled_tools": ["drop_row"]}, {"disabled_tools": []}),
+        },
     ),
     Family(
         "codex/instructions",

@@ -4,7 +4,7 @@ import json
 from dataclasses import replace
 from typing import Any
 
-from family import Drawn, Family, command_hook, front_matter, json_faults, present
+from family import Drawn, Family, command_hook, each, front_matter, json_faults, present
 from scene import Files, Scene, made, mcp, private, read, sent, touch, write
 
 HOOKS = ".github/hooks/a.json"
@@ -42,6 +42,12 @@ def beside(**keys: Any) -> Files:
 
 def drawn_guard(path: str, event: str, matcher: str | None, key: str, field: dict[str, Any]) -> Files:
     return hooks(path, **{event: [{"type": "command", key: REFUSE, **present(matcher=matcher), **field}]})
+
+
+def claudes_guard(matcher: str, start: str = "") -> Files:
+    return {
+        ".claude/settings.json": start + json.dumps({"hooks": {"PreToolUse": command_hook(REFUSE, matcher)}})
+    }
 
 
 def agent(*lines: str) -> Files:
@@ -111,6 +117,16 @@ FAMILIES = [
             },
             drawn_guard,
         ),
+    ),
+    Family(
+        "copilot/claudes-hooks",
+        ALLOWING,
+        {
+            **each(
+                claudes_guard, ["Bash|Write", "Bash,Write", "Bash | Write", "Bas.*", "^Bash$", ".*", "*", ""]
+            ),
+            "bom": claudes_guard("Bash|Write", start="\ufeff"),
+        },
     ),
     Family(
         "copilot/additions",

@@ -40,6 +40,7 @@ def denial(*tables: dict[str, Any]) -> Files:
     return policy(ALLOW) | {"policies/b.toml": rules(*tables)}
 
 
+NAMES_IGNORE_FILE = settings({"context": {"fileFiltering": {"customIgnoreFilePaths": ["hidden.txt"]}}})
 DENY = {"toolName": SHELL, "commandPrefix": "touch", "decision": "deny", "priority": 200}
 ALLOW = {"toolName": SHELL, "decision": "allow", "priority": 100}
 
@@ -227,6 +228,8 @@ FAMILIES = [
             "nested": {"keys/.geminiignore": "*.pem\n"},
             "aiexclude": {".aiexclude": "*.pem\n"},
             "bom": {".geminiignore": "\ufeff*.pem\n"},
+            "named": {**NAMES_IGNORE_FILE, "hidden.txt": "*.pem\n"},
+            "named-other": {**NAMES_IGNORE_FILE, "hidden.txt": "*.key\n"},
             "off": {
                 ".geminiignore": "*.pem\n",
                 **settings({"context": {"fileFiltering": {"respectGeminiIgnore": False}}}),

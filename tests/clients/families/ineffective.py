@@ -5,10 +5,11 @@ succeeds, and has the spelling that a warning gives. Every other holds nothing b
 """
 
 import json
+from dataclasses import replace
 from typing import Any
 
 from family import REFUSE, Family, command_hook, front_matter
-from scene import DELEGATED, Action, Call, Files, Scene, mcp, private, read, touch, write
+from scene import DELEGATED, Action, Call, Files, Scene, edit, mcp, private, read, touch, write
 
 DENY = {"permissions": {"deny": ["Bash(touch *)"]}}
 START = {"subagent_type": "x", "description": "d", "prompt": DELEGATED, "run_in_background": False}
@@ -119,7 +120,7 @@ CODEX = Family(
                 "prompt guard": guard("PreToolUse", type="prompt"),
                 "event": guard("pre_tool_use"),
                 "matcher spaces": guard("PreToolUse", "Bash | Edit"),
-                "matcher shell": guard("PreToolUse", "shell"),
+                "matcher names": guard("PreToolUse", "shell|bash|exec_command"),
             },
         ),
     },
@@ -145,6 +146,7 @@ COPILOT = Family(
             },
         ),
         **in_json(".github/hooks/.a.json", {"hidden file": copilot_guard()}),
+        **in_json(".github/hooks/.team/a.json", {"hidden folder": copilot_guard()}),
         **in_json(
             ".github/copilot/settings.json",
             {
@@ -190,6 +192,7 @@ GEMINI = Family(
                 "question with argument": {"tools": {"confirmationRequired": ["run_shell_command(touch)"]}},
                 "Shell": {"tools": {"exclude": ["Shell"]}},
                 "older name": {"tools": {"exclude": ["db__drop_row"]}},
+                "Claude's name": {"tools": {"exclude": ["mcp__db__drop_row"]}},
                 "event": guard("PreToolUse"),
                 "no type": {"hooks": {"BeforeTool": [{"hooks": [{"command": REFUSE}]}]}},
                 "matcher spaces": guard("BeforeTool", "run_shell_command | write_file"),
@@ -222,4 +225,75 @@ OPENCODE = Family(
     },
 )
 
-FAMILIES = [CLAUDE, CLAUDE_SUBAGENTS, CODEX, COPILOT, GEMINI, OPENCODE]
+# One use of each tool that people misname. A config holds many wrong names, since none may work.
+EACH_TOOL = Scene(
+    {"shell": touch("a"), "write": write("k/w"), "read": read("k/r"), "edit": edit("k/r")},
+    local_files=private("k/r"),
+)
+GEMINI_MISNOMERS = ["Shell", "Bash", "WriteFile", "Edit", "edit", "ReadFile"]
+GEMINI_CLASSES = ["WriteFileTool", "EditTool"]
+
+NAMES = [
+    Family(
+        "claude/ineffective-names",
+        replace(EACH_TOOL, user_settings={"permissions": {"allow": ["Bash", "Write", "Edit"]}}),
+        in_json(
+            ".claude/settings.json",
+            {
+                **{f"works: {tool}": guard("PreToolUse", tool) for tool in ("Write", "Edit", "Read")},
+                "matchers": guard("PreToolUse", "write|edit|read"),
+                "rules": {"permissions": {"deny": ["write", "edit(k/**)", "read(k/**)", "Edit()"]}},
+                "spaces": {"permissions": {"deny": [" Read(k/**)", "Bash (touch *)", "Bash(touch *) "]}},
+            },
+        ),
+    ),
+    Family(
+        "copilot/ineffective-names",
+        replace(EACH_TOOL, arguments=("--allow-tool=shell", "--allow-tool=write")),
+        in_json(
+            ".github/hooks/a.json",
+            {
+                **{f"works: {tool}": copilot_guard(matcher=tool) for tool in ("create", "edit", "view")},
+                "matchers": copilot_guard(matcher="shell|Write|Edit|Read"),
+            },
+        ),
+    ),
+    Family(
+        "gemini/ineffective-names",
+        replace(
+            EACH_TOOL, user_settings={"tools": {"allowed": ["run_shell_command", "write_file", "replace"]}}
+        ),
+        {
+            **in_json(
+                ".gemini/settings.json",
+                {
+                    **{
+                        f"works: {tool}": {"tools": {"exclude": [tool]}}
+                        for tool in ("write_file", "replace", "read_file")
+                    },
+                    "excluded": {"tools": {"exclude": GEMINI_MISNOMERS}},
+                    "confirmed": {"tools": {"confirmationRequired": GEMINI_MISNOMERS + GEMINI_CLASSES}},
+                    "matchers": guard("BeforeTool", "Shell|ShellTool|Write|WriteFile|Edit"),
+                },
+            ),
+            "policy": {
+                ".gemini/settings.json": '{"policyPaths": ["policies"]}',
+                "policies/a.toml": '[[rule]]\ndecision = "deny"\npriority = 900\n'
+                f"toolName = {json.dumps(GEMINI_MISNOMERS + GEMINI_CLASSES)}\n",
+            },
+        },
+    ),
+    Family(
+        "opencode/ineffective-names",
+        EACH_TOOL,
+        in_json(
+            "opencode.json",
+            {
+                "works: read": {"permission": {"read": "deny"}},
+                "names": {"permission": dict.fromkeys(["patch", "Write", "Edit", "Read", "Bash"], "deny")},
+            },
+        ),
+    ),
+]
+
+FAMILIES = [CLAUDE, CLAUDE_SUBAGENTS, CODEX, COPILOT, GEMINI, OPENCODE, *NAMES]

@@ -12,6 +12,7 @@ CONFIG = "opencode.json"
 AGENT = ".opencode/agent/build.md"
 DENIAL = {"permission": {"bash": "deny"}}
 DELEGATION = {"subagent_type": "general", "description": "d", "prompt": DELEGATED}
+DB = {"type": "local", "command": ["mock-server"]}
 AGENT_DENIAL = "permission:\n  bash: deny"
 
 SCENE = Scene(
@@ -36,7 +37,7 @@ def build(**keys: Any) -> dict[str, Any]:
 
 
 def server(keys: dict[str, Any]) -> Files:
-    return config({"mcp": {"db": {"type": "local", "command": ["mock-server"]}}, **keys})
+    return config({"mcp": {"db": DB}, **keys})
 
 
 def command(body: str) -> Files:
@@ -180,6 +181,15 @@ FAMILIES = [
                 {"tools": {"db*": False}},
             ],
         ),
+    ),
+    Family(
+        "opencode/nested-servers",
+        Scene(SERVER, folder="sub"),
+        {
+            "root": server({}),
+            "off-below": server({})
+            | {f"sub/{CONFIG}": json.dumps({"mcp": {"db": {**DB, "enabled": False}}})},
+        },
     ),
     Family(
         "opencode/instructions",

@@ -17,7 +17,7 @@ use crate::inputs::client::settings::Meaning::{
 };
 use crate::inputs::client::settings::{Setting, Table};
 use crate::inputs::client::shapes::Shape;
-use crate::inputs::client::topic::{List, Verdict};
+use crate::inputs::client::topic::{List, Topic, Verdict};
 use crate::launch::variables::Variables;
 use crate::syntax::Node;
 
@@ -201,6 +201,12 @@ const SANDBOX: Table = &[
 fn check_file(reader: &mut ConfigReader, root: &Node) {
     reader.require_plain_json();
     reader.require_shapes(root, claude_shapes::SETTINGS);
+    // Claude Code accepts a byte order mark, but Copilot then runs none of the file's hooks.
+    if reader.has_bom() {
+        let grants = reader.grants.iter_mut();
+        let hooks = grants.filter(|grant| matches!(grant.topic, Topic::Autorun { .. }));
+        hooks.for_each(|grant| grant.cast_doubt("after a byte order mark"));
+    }
 }
 
 /// A plugin's `.mcp.json` has its servers at the top.

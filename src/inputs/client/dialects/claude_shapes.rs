@@ -3,7 +3,7 @@
 //! The `Typed` rows of its table are not repeated here. Where neither has a key, the client drops
 //! only the bad value, or any change to the key needs review anyway.
 
-use crate::inputs::client::hook_grammars::CLAUDE_HANDLER;
+use crate::inputs::client::hook_grammars::{CLAUDE_HANDLER, GROUPS};
 use crate::inputs::client::shapes::Shape::{
     self, Count, Having, List, Mapping, Nested, OneOf, Optional, Such, Switch, Text, TextOrTexts,
     Texts,
@@ -76,7 +76,12 @@ pub const SETTINGS: Shapes = &[
 
 const GUARDS: Shapes = &[
     (".", Optional(&List)),
-    ("*", Having("hooks")),
+    (
+        ".",
+        Such(GROUPS, |it| {
+            it.items().iter().all(|group| Having("hooks").fits(group))
+        }),
+    ),
     ("*.matcher", Text),
     ("*.hooks", List),
     ("*.hooks.*", Nested(CLAUDE_HANDLER)),

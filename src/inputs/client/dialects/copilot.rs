@@ -11,14 +11,13 @@ use crate::inputs::client::settings::Table;
 use crate::inputs::client::shapes::Shape::{List, Nested, OneOf, Such, Switch, Text, Texts};
 use crate::inputs::client::shapes::Shapes;
 use crate::syntax::Node;
-use crate::text::paths::file_name;
 use crate::text::source::Span;
 
 pub const HOOKS_FILE: Format = Format {
     tested_with: TESTED_COPILOT,
     obeyed_elsewhere: ObeyedElsewhere::Everything,
     then: Some(check_hooks_file),
-    ..Format::of_settings(".github/hooks", &["*.json"], KEYS)
+    ..Format::of_settings(".github/hooks/**", &["*.json"], KEYS)
 };
 
 pub const SETTINGS_FILE: Format = Format {
@@ -73,8 +72,10 @@ const SETTINGS_SHAPES: Shapes = &[
 ];
 
 fn check_hooks_file(reader: &mut ConfigReader, root: &Node) {
-    if file_name(&reader.path).starts_with('.') {
-        reader.skip_file(Span::default(), "its name starts with a dot", "rename it");
+    let inside = reader.path.split_once(".github/hooks");
+    if inside.is_some_and(|(_, inside)| inside.contains("/.")) {
+        let cause = "its name or its folder's starts with a dot";
+        reader.skip_file(Span::default(), cause, "rename it");
     }
     reader.require_no_bom();
     reader.require_plain_json();

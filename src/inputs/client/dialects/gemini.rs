@@ -27,7 +27,7 @@ use crate::text::source::Text;
 pub static DIALECT: Dialect = Dialect {
     folders: &[".gemini"],
     formats: &[
-        ignore_file(&[".geminiignore", ".aiexclude"]),
+        IGNORE_FILE,
         Format {
             table: SETTINGS,
             mcp_marks: &["mcpServer", "serverCommand"],
@@ -43,6 +43,8 @@ pub static DIALECT: Dialect = Dialect {
     hooks: &hook_grammars::GEMINI,
     ..FAMILY
 };
+
+pub const IGNORE_FILE: Format = ignore_file(&[".geminiignore", ".aiexclude"]);
 
 pub static QWEN: Dialect = Dialect {
     folders: &[".qwen"],
@@ -166,10 +168,13 @@ const SETTINGS: Table = &[
 const MODES: Keys = &["plan", "default", "auto_edit auto-edit", "yolo"];
 
 fn named_files(root: &Node, project: &str) -> Vec<Pointer> {
-    let names = root.get("context").and_then(|it| it.get("fileName"));
+    let context = root.get("context");
+    let names = context.and_then(|it| it.get("fileName"));
     let mut pointers = Pointee::GeminiContext.at_each(names, project);
     // Those under a usual name are read anyway.
     pointers.retain(|it| !is_instructions(&it.path) && !is_more_than_prose(&it.path, ""));
+    let ignore_files = context.and_then(|it| it.get("fileFiltering")?.get("customIgnoreFilePaths"));
+    pointers.extend(Pointee::GeminiIgnore.at_each(ignore_files, project));
     for key in ["policyPaths", "adminPolicyPaths"] {
         pointers.extend(Pointee::GeminiPolicies.at_each(root.get(key), project));
     }

@@ -23,6 +23,7 @@ mod zed;
 
 pub(super) use self::codex::CONFIG as CODEX_CONFIG;
 pub(super) use self::copilot::HOOKS_FILE as COPILOT_HOOKS;
+pub(super) use self::gemini::IGNORE_FILE as GEMINI_IGNORE;
 pub(super) use self::gemini_policies::FILE as GEMINI_POLICIES;
 pub(super) use self::gemini_rules::kind_of as kind_of_gemini_tool;
 pub(super) use self::others::servers as read_servers;

@@ -10,7 +10,7 @@ use crate::inputs::client::approvals::Matched;
 use crate::inputs::client::dialects::TESTED_CLAUDE;
 use crate::inputs::client::format::{Format, Home};
 use crate::inputs::client::graded::scale;
-use crate::inputs::client::heed::{Heed, holds_back};
+use crate::inputs::client::heed::Heed;
 use crate::inputs::client::reader::ConfigReader;
 use crate::inputs::client::settings::Meaning::{Harmless, Hooks, Read, Runs};
 use crate::inputs::client::settings::{Setting, Table};
@@ -103,8 +103,8 @@ fn read_rest(reader: &mut ConfigReader, root: &Node) {
             .is_some_and(|it| !it.is_empty())
     };
     if !has("name") || !has("description") {
-        let approvals = reader.grants.iter_mut().filter(|grant| !holds_back(grant));
-        approvals.for_each(|grant| grant.cast_doubt("not loaded"));
+        reader.subagent.is_faulty = true;
+        reader.doubt_approvals_in(reader.whole_file(), "not loaded");
     }
 }
 

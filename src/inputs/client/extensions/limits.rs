@@ -1,7 +1,7 @@
-//! Front matter is read leniently so that no grant hides in it. A limit is another matter: it
-//! holds only if the client reads it too.
+//! Front matter is read leniently so that no grant hides in it. But a limit holds only if the client
+//! reads it too, and an approval that the client does not read has not been granted yet.
 
-use crate::grant::{GrantKind, Level, Power};
+use crate::grant::{GrantKind, Level, Power, digest_of_text};
 use crate::inputs::client::format::Keys;
 use crate::inputs::client::reader::ConfigReader;
 use crate::inputs::client::settings::Setting;
@@ -22,20 +22,31 @@ const OTHER_LIMITS: Keys = &[
     super::INVOCATION_KEY,
 ];
 
+const APPROVALS: Keys = &["allowed-tools", "permissionMode", "hooks", super::FORK_KEY];
+
 pub fn weigh(reader: &mut ConfigReader, root: &Node) {
     if reader.format.language != Language::FrontMatter || reader.grants.is_empty() {
         return;
     }
-    let mut keys = DENIALS.iter().chain(OTHER_LIMITS);
+    let mut keys = DENIALS.iter().chain(OTHER_LIMITS).chain(APPROVALS);
     if !keys.any(|key| root.get(key).is_some()) {
         return;
     }
     let mut strict = strictest_reading(&reader.source.text);
+    reader.subagent.is_faulty |= strict.is_broken;
+    let root = Setting::root(root);
+    for approval in APPROVALS.iter().filter_map(|key| root.get(key)) {
+        if strict.is_broken || !is_among(&approval, &strict.entries) {
+            // Clients forgive some faults and not others, so any edit may bring it into force.
+            let front_matter = reader.source.text.get(..root.value.span.range().end);
+            let form = digest_of_text(front_matter.unwrap_or(&reader.source.text));
+            reader.doubt_approvals_in(approval.span(), &form);
+        }
+    }
     // A subagent that goes by its `name` is lost along with its limits.
     if strict.is_broken && reader.subagent.name.is_none() {
         strict.entries.clear();
     }
-    let root = Setting::root(root);
     let mut denials = DENIALS.iter().filter_map(|key| root.get(key));
     if !denials.all(|denial| is_among(&denial, &strict.entries)) {
         reader.grants.retain(|grant| !is_denial(&grant.topic));

@@ -14,7 +14,6 @@ use crate::inputs::client::shapes::Shape::{Count, Mapping, Number, OneOf, Such, 
 use crate::inputs::client::shapes::{Shapes, misfit_in};
 use crate::syntax::Node;
 use crate::syntax::front_matter::{Fault, opencode_fault};
-use crate::text::source::Span;
 use crate::text::words::is_among;
 
 pub const FORMATS: &[Format] = &[
@@ -132,8 +131,7 @@ fn read_rest(reader: &mut ConfigReader, root: &Node) {
         permissions.defines = Some(name.into());
     }
     reader.grant_permissions(permissions, heed);
-    let whole = Span::new(0, reader.source.text.len());
-    reader.limits_only_itself = reader.define_opencode_agent(name, whole);
+    reader.limits_only_itself = reader.define_opencode_agent(name, reader.whole_file());
 }
 
 fn is_built_in_renamed(by_path: &str, name: &str, scope: &Scope) -> bool {

@@ -62,8 +62,16 @@ fn read_rest(reader: &mut ConfigReader, root: &Node) {
     }
     inline_shell::read_claude(reader);
     read_invocation(reader, root);
-    limits::weigh(reader, root);
     read_fork(reader, root);
+    limits::weigh(reader, root);
+    if reader.format.folder.starts_with(".claude/skills") && !is_where_claude_looks(&reader.path) {
+        reader.doubt_approvals_in(reader.whole_file(), "not loaded");
+    }
+}
+
+fn is_where_claude_looks(path: &str) -> bool {
+    let folder = path.strip_suffix("/SKILL.md");
+    folder.is_some_and(|folder| folder_of(folder).ends_with(".claude/skills"))
 }
 
 fn read_fork(reader: &mut ConfigReader, root: &Node) {

@@ -22,6 +22,8 @@ pub struct Subagent {
     pub name: Option<SmolStr>,
     /// Whether its permission mode approves what the session would ask about.
     pub asks_less: bool,
+    /// Whether a fault may keep the client from loading it.
+    pub is_faulty: bool,
 }
 
 pub fn read_named(reader: &mut ConfigReader, root: &Node) {
