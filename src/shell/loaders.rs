@@ -21,6 +21,9 @@ const FOLDER_VARIABLES: &[(&str, &[&str])] = &[
     ),
 ];
 
+/// These are never the repository's own `bin`, even in a container.
+const SYSTEM_FOLDERS: &[&str] = &["/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/local/bin"];
+
 /// A command line that runs what the variable makes a program load, if it does.
 pub fn line_loaded_by(name: &str, value: &str) -> Option<String> {
     if let Some((_, files)) = FOLDER_VARIABLES.iter().find(|(known, _)| *known == name) {
@@ -46,5 +49,5 @@ pub fn line_loaded_by(name: &str, value: &str) -> Option<String> {
 fn is_folder(entry: &str) -> bool {
     let is_variable = entry.starts_with(['$', '%']) && !entry.contains('/');
     let is_earlier_list = is_variable && entry.contains("PATH");
-    !entry.is_empty() && !is_earlier_list
+    !entry.is_empty() && !is_earlier_list && !SYSTEM_FOLDERS.contains(&entry)
 }
