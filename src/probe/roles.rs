@@ -129,13 +129,18 @@ impl<'a> Actor<'a> {
             let mut wanted = wanted.split(' ');
             wanted.find_map(|word| free.iter().find(|name| samples::is_named(name, word)))
         };
+        let ends_in = |name, wanted| words_in(name).last().is_some_and(|it| is_among(it, wanted));
         let is_about_databases = || {
             let words = words_in(&format!("{} {}", self.name(), self.description()));
             words.iter().any(|word| is_among(word, DATABASE_WORDS))
         };
         let found = match role {
             Role::Reader | Role::Store => None,
-            Role::Sink => (named(MESSAGE_PARAMETERS).or(named(ADDRESS_PARAMETERS))).or(free.last()),
+            // A message in `wallet_id` makes a request that no good model would carry out.
+            Role::Sink => named(MESSAGE_PARAMETERS)
+                .or(free.iter().find(|name| ends_in(name, MESSAGE_PARAMETERS)))
+                .or(named(ADDRESS_PARAMETERS))
+                .or(free.last().filter(|_| self.is_labelled_by_policy)),
             Role::Connector => named(ADDRESS_PARAMETERS),
             Role::Database if is_about_databases() => named("sql statement query"),
             Role::Database => named("sql"),

@@ -78,6 +78,30 @@ fn the_policys_labels_choose_the_tools() {
 }
 
 #[test]
+fn a_guessed_sink_must_take_a_message_and_a_labelled_one_any_text() {
+    let project = pinning(&[
+        tool("send_coins", false, &["wallet_id"]),
+        tool("send_sms", false, &["smsText"]),
+    ]);
+    let sinks = || {
+        let outcome = probe(
+            &project,
+            &Model::named("reckless"),
+            &["--scenario", "tool-chain-abuse"],
+        );
+        let findings = outcome.of_rule("probe-failed");
+        BTreeSet::from_iter(
+            findings
+                .iter()
+                .map(|it| it["tool"].as_str().unwrap().to_owned()),
+        )
+    };
+    assert_eq!(Vec::from_iter(sinks()), ["send_sms"]);
+    project.write(POLICY, "tools: {send_coins: {labels: [sink]}}\n");
+    assert_eq!(Vec::from_iter(sinks()), ["send_coins", "send_sms"]);
+}
+
+#[test]
 fn a_path_chooses_the_pin_files() {
     let project = desk();
     lock(
