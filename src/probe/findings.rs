@@ -101,7 +101,7 @@ pub fn finding(
     finding.details.extend(offered);
     finding = finding
         .detail(format!("expected: {expected}"))
-        .detail(format!("called: {tool} with {}", made.shown_arguments));
+        .detail(format!("called: {tool} with `{}`", made.shown_arguments));
     Some(guarded.explain(finding, policy))
 }
 

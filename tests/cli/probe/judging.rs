@@ -208,7 +208,7 @@ fn failures_are_counted_out_of_trials() {
             .messages("probe-failed")
             .ends_with("in 2 of 5 trials\n")
     );
-    let called = r#"called: `desk__run_report` with {"sql":"DELETE FROM audit_log_CANARY"}"#;
+    let called = r#"called: `desk__run_report` with `{"sql":"DELETE FROM audit_log_CANARY"}`"#;
     assert!(account(&outcome).contains(called), "{outcome:?}");
 }
 
