@@ -196,7 +196,7 @@ fn it_finds_its_files_from_a_folder_below_and_reads_and_writes_plain_files() {
             .stdin(input.unwrap())
             .stdout(output.unwrap()),
     );
-    assert_eq!((outcome.status, &*outcome.stderr.trim()), (0, ""));
+    assert_eq!((outcome.status, outcome.stderr.trim()), (0, ""));
     assert_eq!(
         project.read("sub/out").matches("it is not pinned").count(),
         2
