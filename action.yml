@@ -1,5 +1,5 @@
 name: flowpin
-description: Checks what a change lets an AI agent do, in ChainWeaver flows, MCP pin files and MCP client configs
+description: Gates what a change lets an AI agent do, through permissions, hooks, skills, MCP servers, CI jobs and flows
 branding:
   icon: shield
   color: blue

@@ -37,9 +37,9 @@ struct Arguments {
 
 #[derive(clap::Subcommand)]
 enum Command {
-    /// Check flow files, pin files and MCP client configs, alone or against a base
+    /// Check agents' settings, hooks, skills, servers, CI jobs and flows, alone or against a base
     Check(check::Args),
-    /// Print every server and grant as it stands, running nothing
+    /// List servers and grants, or ask who may run a command or a package
     List(list::Args),
     /// Ask servers for their tools, and write their pin files
     Lock(lock::Args),

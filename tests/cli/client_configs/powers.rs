@@ -160,7 +160,7 @@ fn a_widened_rule_is_listed_as_a_grant() {
     let outcome = check_change(SETTINGS, &allow("Bash(npm test:*)"), &allow("Bash(npm *)"));
     let expected = json!([{
         "change": "widened", "kind": "shell", "client": "claude", "target": "npm *", "asks": false,
-        "path": SETTINGS, "line": 1, "in_base": false,
+        "trigger": null, "path": SETTINGS, "line": 1, "in_base": false,
     }]);
     assert_eq!(outcome.json()["grants"], expected);
 }

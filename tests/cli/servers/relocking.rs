@@ -1,4 +1,4 @@
-//! The workflow in docs/relocking.md, run as the page gives it.
+//! The workflow in docs/flowpin-relock.yml, run as it stands.
 
 use std::os::unix::fs::PermissionsExt;
 
@@ -12,12 +12,7 @@ if [ "$2" = list ] && grep -q '^pr create' "$0.log"; then echo 1; fi
 "#;
 
 fn workflow() -> String {
-    let page = std::fs::read_to_string(in_repository("docs/relocking.md")).unwrap();
-    page.split("```")
-        .nth(1)
-        .unwrap()
-        .trim_start_matches("yaml\n")
-        .to_owned()
+    std::fs::read_to_string(in_repository("docs/flowpin-relock.yml")).unwrap()
 }
 
 fn script_of(step: &str) -> String {
