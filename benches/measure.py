@@ -12,6 +12,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import floods
+import history
 import largest
 import reach
 import workloads
@@ -153,6 +154,14 @@ def largest_files(flowpin: str, work: Path) -> None:
         print(f"| {name} | {ms(time_taken)} | {memory:.0f} MiB |", flush=True)
 
 
+def long_history(flowpin: str, work: Path) -> None:
+    print("\n| Commits | `flowpin log` | Peak memory | `git log --raw` |\n| ---: | ---: | ---: | ---: |")
+    for count in (10_000, 40_000):
+        folder, log = with_count(work, history.write_history, count), [flowpin, "log"]
+        own, theirs = seconds(log, folder, 3), seconds(["git", "log", "--raw"], folder, 3)
+        print(f"| {count:,} | {ms(own)} | {peak_mebibytes(log, folder):.0f} MiB | {ms(theirs)} |", flush=True)
+
+
 def other_workloads(flowpin: str, work: Path) -> None:
     pins = functools.partial(workloads.write_pins, servers=50, tools_each=100)
     few_pins = functools.partial(workloads.write_pins, servers=3, tools_each=20)
@@ -202,6 +211,7 @@ def main() -> None:
     long_lists(str(arguments.flowpin.resolve()), arguments.work)
     wide_reach(str(arguments.flowpin.resolve()), arguments.work)
     largest_files(str(arguments.flowpin.resolve()), arguments.work)
+    long_history(str(arguments.flowpin.resolve()), arguments.work)
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ use crate::engine;
 use crate::engine::Selection;
 use crate::engine::questions::Question;
 use crate::report::console::{hide, log, print};
+use crate::report::table::Format;
 use crate::text::words::count;
 
 #[derive(clap::Args)]
@@ -29,14 +30,6 @@ pub struct Args {
     /// The policy file [default: .github/flowpin.yml]
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
-    #[value(alias = "human")]
-    Table,
-    Json,
-    Markdown,
 }
 
 pub fn run(args: Args) -> Result<u8> {

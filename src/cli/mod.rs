@@ -11,6 +11,7 @@ mod init;
 mod list;
 mod listing;
 mod lock;
+mod log;
 mod output;
 mod plan;
 mod probe;
@@ -41,6 +42,8 @@ enum Command {
     Check(check::Args),
     /// List servers and grants, or ask who may run a command or a package
     List(list::Args),
+    /// Print when each grant came and went, in which commit, and by whom
+    Log(log::Args),
     /// Ask servers for their tools, and write their pin files
     Lock(lock::Args),
     /// Compare live servers with their pin files
@@ -66,6 +69,7 @@ impl Command {
         match self {
             Self::Check(args) => check::run(args),
             Self::List(args) => list::run(args),
+            Self::Log(args) => log::run(&args),
             Self::Lock(args) => lock::run(&args),
             Self::Drift(args) => drift::run(&args),
             Self::Guard(args) => guard::run(&args),

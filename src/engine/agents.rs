@@ -135,8 +135,8 @@ pub fn judge_change(
 /// Whether all that an agent could work on in `project` is deleted, so that its limits protect nothing.
 fn is_gone(project: &str, base: &Agents, head: &Agents) -> bool {
     let prefix = as_prefix(project);
-    let mut files = base.revision.files.under(&prefix);
-    !head.revision.holds(project) && files.any(|file| base.snapshot.get(&file.path).is_none())
+    let files = || base.revision.files.under(&prefix);
+    !head.revision.holds(project) && files().any(|file| base.snapshot.get(&file.path).is_none())
 }
 
 /// A config or a workflow of the base as it would be after the change's moves and nothing else. So

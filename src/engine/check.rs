@@ -207,12 +207,17 @@ fn judge_change(
         trial.view.also_show(path);
     }
 
+    // Only a flow imports modules, and asking for them makes `log` judge each commit that adds one.
+    let mut added_modules = Vec::new();
+    if !head.project.flows.is_empty() {
+        added_modules = pairing::added_python_files(revision, head.revision);
+    }
     let change = rules::Change {
         base: &project,
         head: head.project,
         touched: &pairing.touched,
         renames: &pairing.renames,
-        added_modules: &pairing::added_python_files(revision, head.revision),
+        added_modules: &added_modules,
         policy,
         base_policy: policies.of_base(),
         head_policy: policies.of_head(),

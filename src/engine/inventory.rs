@@ -19,7 +19,7 @@ use crate::analysis::flows::plan::Posture;
 use crate::analysis::grants::GrantChange;
 use crate::analysis::reach::Reach;
 use crate::analysis::{agent_workflows, agents, grants, skills, usage};
-use crate::finding::{Findings, Rule, Severity};
+use crate::finding::Findings;
 use crate::grant::{Direction, GrantKind};
 use crate::inputs::Kind;
 use crate::inputs::agent_workflow::AgentStep;
@@ -118,11 +118,9 @@ fn list(selection: &Selection, question: Option<&Question>) -> Result<Listing> {
     let places = grants.iter().map(|it| &it.place);
     let secrets = secrets_at(places.chain(servers.iter().map(|it| &it.place)));
 
-    let unread = snapshot.findings().filter(|finding| {
-        finding.severity == Severity::Error
-            && hides_content(finding.rule)
-            && view.shows(finding.place.path())
-    });
+    let unread = snapshot
+        .findings()
+        .filter(|finding| finding.hides_content() && view.shows(finding.place.path()));
     Ok(Listing {
         repository: None,
         servers,
@@ -151,13 +149,6 @@ fn count_excluded(revision: &Revision, view: &View) -> usize {
     };
     let in_scope = paths.iter().filter(|path| view.is_in_scope(path));
     in_scope.filter(|path| view.policy.excludes(path)).count()
-}
-
-fn hides_content(rule: Rule) -> bool {
-    matches!(
-        rule,
-        Rule::ParseError | Rule::ParseLimit | Rule::UnsafeFile | Rule::ConfigInvalid
-    )
 }
 
 fn servers(

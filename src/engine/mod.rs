@@ -20,6 +20,7 @@ pub mod inventory;
 pub mod live;
 pub mod lock;
 mod lockfiles;
+pub mod log;
 pub mod organisation;
 pub mod pairing;
 pub mod policies;

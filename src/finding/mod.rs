@@ -106,6 +106,15 @@ impl Finding {
         }
     }
 
+    /// Whether a server or a grant may have gone unread behind this fault.
+    pub fn hides_content(&self) -> bool {
+        self.severity == Severity::Error
+            && matches!(
+                self.rule,
+                Rule::ParseError | Rule::ParseLimit | Rule::UnsafeFile | Rule::ConfigInvalid
+            )
+    }
+
     pub fn needs_or_has_consent(&self) -> bool {
         self.severity == Severity::Review || self.consent_at.is_some()
     }

@@ -65,6 +65,20 @@ impl Rule {
         self.info().severity == Severity::Review || self == Self::ConsentBypass
     }
 
+    /// Whether the report's `grants` tell what its findings do.
+    pub fn is_listed_as_grant(self) -> bool {
+        use Rule::*;
+        matches!(
+            self,
+            FlowEscalated
+                | ServerChanged
+                | PermissionWidened
+                | AutorunChanged
+                | SkillChanged
+                | AgentWorkflowChanged
+        )
+    }
+
     /// Whether each of the rule's findings has an entry in the report's `changes`.
     pub fn is_pin_change(self) -> bool {
         matches!(

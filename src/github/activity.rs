@@ -2,6 +2,7 @@
 //! `sender` is only whoever acted last.
 
 use anyhow::Result;
+use gix::ObjectId;
 use serde::Deserialize;
 
 use super::api::{Api, in_path, is_absent};
@@ -48,12 +49,12 @@ pub fn pushes_by(
     merged: Option<Time>,
 ) -> Result<Pushes> {
     let doubt = |why: &str| Ok(Pushes::InDoubt(why.to_owned()));
-    let filter = format!("ref=refs/heads/{}&", in_path(branch));
     let is_too_late = |activity: &Activity| {
         // Merging may delete the branch within the same second.
         let is_tidying = merged.is_some() && activity.activity_type == Kind::BranchDeletion;
         is_tidying || is_after(activity.timestamp, merged)
     };
+    let filter = of_branch(branch);
     let all = api.items::<Activity>("activity", &filter);
     let mut newest_first = all.skip_while(|activity| activity.as_ref().is_ok_and(is_too_late));
     let mut last = None;
@@ -89,6 +90,29 @@ pub fn pushes_by(
         return Ok(Pushes::All { last });
     }
     doubt("GitHub does not list every push to it")
+}
+
+fn of_branch(branch: &str) -> String {
+    format!("ref=refs/heads/{}&", in_path(branch))
+}
+
+/// Who made the newest push to `branch` that `is_wanted` accepts by its two ends, and when.
+pub fn find_push(
+    api: &Api,
+    branch: &str,
+    is_wanted: impl Fn(ObjectId, ObjectId) -> bool,
+) -> Result<Option<(Option<User>, Option<Time>)>> {
+    for activity in api.items::<Activity>("activity", &of_branch(branch)) {
+        let activity = activity?;
+        let is_push = matches!(
+            activity.activity_type,
+            Kind::Push | Kind::ForcePush | Kind::BranchCreation
+        );
+        if is_push && is_wanted(activity.before.0, activity.after.0) {
+            return Ok(Some((activity.actor, activity.timestamp)));
+        }
+    }
+    Ok(None)
 }
 
 /// Whoever pushed a commit that the base holds added nothing to the change.

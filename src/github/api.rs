@@ -1,7 +1,8 @@
 //! Blocking calls to one repository's REST API, bounded in time, size and number.
 
-use std::sync::OnceLock;
+use std::collections::HashMap;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -22,6 +23,8 @@ const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_REPLY_BYTES: usize = 32 << 20;
 /// The workflow token has 1,000 requests an hour, which the repository's other jobs need too.
 const MAX_REQUESTS: usize = 900;
+/// A person's token has 5,000, and a commit of a log takes up to about six.
+const MAX_HISTORY_REQUESTS: usize = 4500;
 const MAX_ATTEMPTS: u32 = 3;
 /// Over the whole run, for rate limits.
 const MAX_WAIT_SECONDS: u64 = 90;
@@ -37,6 +40,13 @@ pub struct Api {
     /// The Unix time until which some thread already waits, and the seconds waited in all.
     waiting_until: AtomicU64,
     waited: AtomicU64,
+    history: Option<History>,
+}
+
+/// For questions about the past, whose answers do not change during a run.
+struct History {
+    repository: String,
+    replies: Mutex<HashMap<String, Reply>>,
 }
 
 struct Connection {
@@ -48,6 +58,7 @@ struct Connection {
     token: String,
 }
 
+#[derive(Clone)]
 struct Reply {
     status: StatusCode,
     headers: HeaderMap,
@@ -95,6 +106,10 @@ pub fn in_path(name: &str) -> String {
     utf8_percent_encode(name, ESCAPED).to_string()
 }
 
+pub fn api_url() -> String {
+    variable("GITHUB_API_URL").unwrap_or_else(|| "https://api.github.com".to_owned())
+}
+
 fn token() -> Option<String> {
     ["INPUT_TOKEN", "GITHUB_TOKEN", "GH_TOKEN"]
         .into_iter()
@@ -110,6 +125,18 @@ impl Api {
         }
     }
 
+    /// `repository` is `OWNER/NAME`. Nothing is asked twice.
+    pub fn for_history(repository: String) -> Self {
+        let replies = Mutex::default();
+        Self {
+            history: Some(History {
+                repository,
+                replies,
+            }),
+            ..Self::default()
+        }
+    }
+
     pub fn has_token(&self) -> bool {
         token().is_some()
     }
@@ -119,8 +146,19 @@ impl Api {
     }
 
     pub fn get_up_to<T: DeserializeOwned>(&self, path: &str, max_bytes: usize) -> Result<T> {
-        self.request(&Method::GET, path, None, max_bytes)?
-            .parse(path)
+        self.read(path, max_bytes)?.parse(path)
+    }
+
+    fn read(&self, path: &str, max_bytes: usize) -> Result<Reply> {
+        let fetch = || self.request(&Method::GET, path, None, max_bytes);
+        let Some(History { replies, .. }) = &self.history else {
+            return fetch();
+        };
+        let mut replies = replies.lock().unwrap_or_else(PoisonError::into_inner);
+        if !replies.contains_key(path) {
+            replies.insert(path.to_owned(), fetch()?);
+        }
+        Ok(replies[path].clone())
     }
 
     /// Every item of a list. A list that cannot be read to its end is an error.
@@ -146,7 +184,7 @@ impl Api {
                     "GitHub's list `{path}` has over {MAX_PAGES} pages"
                 );
                 let address = format!("{path}?{query}");
-                let reply = self.request(&Method::GET, &address, None, MAX_REPLY_BYTES)?;
+                let reply = self.read(&address, MAX_REPLY_BYTES)?;
                 items = reply.parse::<Vec<T>>(path)?.into_iter();
                 next_query = reply.next_query(items.len(), numbered(page + 1));
             }
@@ -185,7 +223,11 @@ impl Api {
         body: Option<&Value>,
         max_bytes: usize,
     ) -> Result<Reply> {
-        let connect = || Connection::open().map_err(|error| format!("{error:#}"));
+        let (repository, most) = match &self.history {
+            Some(history) => (Some(history.repository.clone()), MAX_HISTORY_REQUESTS),
+            None => (variable("GITHUB_REPOSITORY"), MAX_REQUESTS),
+        };
+        let connect = || Connection::open(repository).map_err(|error| format!("{error:#}"));
         let connection = self
             .connection
             .get_or_init(connect)
@@ -199,8 +241,8 @@ impl Api {
             tracing::debug!("asking GitHub: {call}");
             let is_read = method == Method::GET;
             ensure!(
-                !is_read || self.requests.fetch_add(1, Ordering::Relaxed) < MAX_REQUESTS,
-                "this run needs over {MAX_REQUESTS} requests to GitHub"
+                !is_read || self.requests.fetch_add(1, Ordering::Relaxed) < most,
+                "this run needs over {most} requests to GitHub"
             );
             let exchange = async {
                 tokio::time::timeout(timeout, connection.send(method, path, body, max_bytes)).await
@@ -264,16 +306,15 @@ fn now() -> u64 {
 }
 
 impl Connection {
-    fn open() -> Result<Self> {
+    fn open(repository: Option<String>) -> Result<Self> {
         let token =
             token().context("there is no token; pass the `token` input, or set `GITHUB_TOKEN`")?;
         ensure!(
             token.bytes().all(|byte| byte.is_ascii_graphic()),
             "the token holds a space or a stray character"
         );
-        let repository = variable("GITHUB_REPOSITORY").context("GITHUB_REPOSITORY is not set")?;
-        let url = variable("GITHUB_API_URL").unwrap_or_else(|| "https://api.github.com".to_owned());
-        let url = url.trim_end_matches('/').to_owned();
+        let repository = repository.context("GITHUB_REPOSITORY is not set")?;
+        let url = api_url().trim_end_matches('/').to_owned();
         let base = url
             .parse::<http::Uri>()
             .ok()

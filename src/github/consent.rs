@@ -87,8 +87,24 @@ fn look_up(api: &Api, pull: &PullRequest, terms: &Terms) -> Result<Decision> {
     })
 }
 
+/// What the check would have found as the pull request was merged, but with people's access and
+/// teams as they are now, since GitHub keeps no history of those.
+pub fn before_merge(
+    api: &Api,
+    number: u64,
+    merged: Option<Time>,
+    terms: &Terms,
+) -> Result<Outcome> {
+    let path = format!("pulls/{number}");
+    let pull = PullRequest {
+        number,
+        ..api.get(&path)?
+    };
+    inquire(api, &pull, &api.get(&path)?, terms, merged)
+}
+
 /// Nothing counts that happened after `merged`.
-pub fn inquire(
+fn inquire(
     api: &Api,
     pull: &PullRequest,
     live: &Live,

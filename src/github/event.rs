@@ -140,13 +140,10 @@ impl User {
 impl PullRequest {
     /// A branch that is not known to be in this repository counts as a fork's.
     pub fn is_from_fork(&self) -> bool {
-        let home = self
-            .head
-            .repo
-            .as_ref()
-            .and_then(|repo| repo.full_name.as_deref());
-        !home
-            .zip(variable("GITHUB_REPOSITORY"))
+        let name = |branch: &Branch| branch.repo.as_ref()?.full_name.clone();
+        let this = name(&self.base).or_else(|| variable("GITHUB_REPOSITORY"));
+        !name(&self.head)
+            .zip(this)
             .is_some_and(|(home, this)| home.eq_ignore_ascii_case(&this))
     }
 }

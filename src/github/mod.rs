@@ -2,6 +2,7 @@
 
 mod activity;
 pub mod api;
+pub mod audit;
 pub mod check_run;
 pub mod checkout;
 pub mod code_scanning;

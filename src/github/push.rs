@@ -8,6 +8,7 @@ use super::api::Api;
 use super::consent::{Outcome, failed_lookup};
 use super::event::{Object, Push, User};
 use super::objects::Objects;
+use super::timeline::Time;
 use super::{activity, people};
 use crate::policy::consent::{Channel, Consent, Decision, Terms, now};
 use crate::text::words::Word;
@@ -16,8 +17,11 @@ use crate::text::words::Word;
 const MAX_COMMITS: usize = 100;
 
 #[derive(Deserialize)]
-struct AssociatedPull {
-    merged_at: Option<String>,
+pub struct MergedPull {
+    #[serde(default)]
+    pub number: u64,
+    /// `None` only in GitHub's reply, which lists open ones too.
+    pub merged_at: Option<Time>,
     merge_commit_sha: Option<String>,
     base: BaseBranch,
 }
@@ -26,6 +30,12 @@ struct AssociatedPull {
 struct BaseBranch {
     #[serde(rename = "ref")]
     name: String,
+}
+
+impl MergedPull {
+    pub fn ends_at(&self, commit: ObjectId) -> bool {
+        self.merge_commit_sha == Some(commit.to_string())
+    }
 }
 
 pub fn resolve(objects: &Objects, push: &Push, terms: &Terms) -> Decision {
@@ -93,8 +103,8 @@ fn was_merged(objects: &Objects, push: &Push) -> Result<bool> {
     }
     let after = push.after.0;
     let merged = pulls_merged_into(branch, &objects.api, after)?;
-    let ends_here = |pull: &AssociatedPull| pull.merge_commit_sha == Some(after.to_string());
-    Ok(merged.iter().any(ends_here) && are_earlier_commits_merged(objects, push, branch)?)
+    Ok(merged.iter().any(|pull| pull.ends_at(after))
+        && are_earlier_commits_merged(objects, push, branch)?)
 }
 
 /// One push could hold a merged pull request on top of a commit that nobody reviewed.
@@ -112,9 +122,16 @@ fn are_earlier_commits_merged(objects: &Objects, push: &Push, branch: &str) -> R
     Ok(false)
 }
 
-fn pulls_merged_into(branch: &str, api: &Api, commit: ObjectId) -> Result<Vec<AssociatedPull>> {
-    let mut pulls: Vec<AssociatedPull> = api.get_all(&format!("commits/{commit}/pulls"), "")?;
-    pulls.retain(|pull| pull.merged_at.is_some() && pull.base.name == branch);
+fn pulls_merged_into(branch: &str, api: &Api, commit: ObjectId) -> Result<Vec<MergedPull>> {
+    let mut pulls = merged_pulls(api, commit)?;
+    pulls.retain(|pull| pull.base.name == branch);
+    Ok(pulls)
+}
+
+/// Those that brought `commit`.
+pub fn merged_pulls(api: &Api, commit: ObjectId) -> Result<Vec<MergedPull>> {
+    let mut pulls: Vec<MergedPull> = api.get_all(&format!("commits/{commit}/pulls"), "")?;
+    pulls.retain(|pull| pull.merged_at.is_some());
     Ok(pulls)
 }
 

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 use smol_str::SmolStr;
 
 use super::escape::{self, Escaper};
+use super::table::Table;
 use super::{json, location};
 use crate::analysis::grants::GrantChange;
 use crate::analysis::skills::ListedSkill;
@@ -47,11 +48,6 @@ pub struct ListedServer {
     pub is_version_fixed: Option<bool>,
     pub is_disabled: bool,
     pub place: Place,
-}
-
-struct Table {
-    header: &'static [&'static str],
-    rows: Vec<Vec<String>>,
 }
 
 impl Inventory {
@@ -260,43 +256,4 @@ fn grant_cells(grant: &GrantChange) -> Vec<String> {
 
 fn yes_or_no(answer: bool) -> String {
     if answer { "yes" } else { "no" }.to_owned()
-}
-
-impl Table {
-    fn text(&self, escaper: &Escaper) -> String {
-        /// One long cell must not push the other rows' columns off the screen.
-        const WIDEST_PADDING: usize = 48;
-        let mut rows = vec![Vec::from_iter(
-            self.header.iter().map(|&word| word.to_owned()),
-        )];
-        for row in &self.rows {
-            rows.push(row.iter().map(|cell| escaper.line(cell)).collect());
-        }
-        let widths = Vec::from_iter((0..self.header.len()).map(|column| {
-            let lengths = rows.iter().map(|row| row[column].chars().count());
-            lengths.max().unwrap_or_default().min(WIDEST_PADDING)
-        }));
-        let mut out = String::new();
-        for row in &rows {
-            let cells = row.iter().zip(&widths);
-            let line: String = cells
-                .map(|(cell, &width)| format!("{cell:width$}  "))
-                .collect();
-            out.extend([line.trim_end(), "\n"]);
-        }
-        out
-    }
-
-    fn markdown(&self, escaper: &Escaper) -> String {
-        let mut out = format!(
-            "| {} |\n|{}\n",
-            self.header.join(" | "),
-            " --- |".repeat(self.header.len())
-        );
-        for row in &self.rows {
-            let cells = Vec::from_iter(row.iter().map(|cell| escaper.cell(cell)));
-            out += &format!("| {} |\n", cells.join(" | "));
-        }
-        out
-    }
 }

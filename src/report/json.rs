@@ -14,44 +14,15 @@ const EDIT_LINES: usize = 200;
 
 pub fn render(report: &Report) -> String {
     let escaper = report.escaper();
-    let lines = |lines: &[String]| {
-        lines
-            .iter()
-            .map(|line| escaper.line(line))
-            .collect::<Vec<_>>()
-    };
-    let name = |name: &Option<smol_str::SmolStr>| name.as_ref().map(|name| escaper.mask(name));
-    let finding = |finding: &Finding| {
-        let related = finding
-            .related
-            .iter()
-            .map(|label| placed(&label.place, json!({"message": escaper.line(&label.text)})));
-        let mut fields = json!({
-            "rule": finding.rule,
-            "severity": finding.severity,
-            "message": escaper.line(&finding.message),
-            "new": finding.new,
-            "server": name(&finding.server),
-            "tool": name(&finding.tool),
-            "class": finding.class,
-            "details": lines(&finding.details),
-            "help": finding.help.as_ref().map(|help| escaper.line(help)),
-            "related": related.collect::<Vec<_>>(),
-        });
-        if let Some(edit) = ShownEdit::of(finding, &escaper, EDIT_LINES) {
-            fields["edit"] = json!(edit);
-        }
-        placed(&finding.place, fields)
-    };
     let change = |change: &Change| Change {
-        details: lines(&change.details),
-        tool: name(&change.tool).map(Into::into),
+        details: lines(&change.details, &escaper),
+        tool: name(change.tool.as_deref(), &escaper).map(Into::into),
         ..change.clone()
     };
     let mut document = json!({
         "format_version": 1,
         "files": report.files,
-        "findings": report.findings.iter().map(finding).collect::<Vec<_>>(),
+        "findings": report.findings.iter().map(|it| finding(it, &escaper)).collect::<Vec<_>>(),
         "changes": report.changes.iter().map(change).collect::<Vec<_>>(),
         "flows": report.flows,
         "grants": report.grants.iter().map(|change| grant_change(change, &escaper)).collect::<Vec<_>>(),
@@ -69,7 +40,38 @@ pub fn render(report: &Report) -> String {
     escape::json(&format!("{document:#}"))
 }
 
-fn grant_change(change: &GrantChange, escaper: &Escaper) -> Value {
+fn lines(lines: &[String], escaper: &Escaper) -> Vec<String> {
+    lines.iter().map(|line| escaper.line(line)).collect()
+}
+
+fn name(name: Option<&str>, escaper: &Escaper) -> Option<String> {
+    name.map(|name| escaper.mask(name))
+}
+
+pub fn finding(finding: &Finding, escaper: &Escaper) -> Value {
+    let related = finding
+        .related
+        .iter()
+        .map(|label| placed(&label.place, json!({"message": escaper.line(&label.text)})));
+    let mut fields = json!({
+        "rule": finding.rule,
+        "severity": finding.severity,
+        "message": escaper.line(&finding.message),
+        "new": finding.new,
+        "server": name(finding.server.as_deref(), escaper),
+        "tool": name(finding.tool.as_deref(), escaper),
+        "class": finding.class,
+        "details": lines(&finding.details, escaper),
+        "help": finding.help.as_ref().map(|help| escaper.line(help)),
+        "related": related.collect::<Vec<_>>(),
+    });
+    if let Some(edit) = ShownEdit::of(finding, escaper, EDIT_LINES) {
+        fields["edit"] = json!(edit);
+    }
+    placed(&finding.place, fields)
+}
+
+pub fn grant_change(change: &GrantChange, escaper: &Escaper) -> Value {
     let mut fields = grant(change, escaper);
     fields["change"] = json!(change.direction);
     fields["in_base"] = (change.place.source.side == Side::Base).into();

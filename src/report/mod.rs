@@ -10,12 +10,14 @@ mod human;
 pub mod inventory;
 mod json;
 mod line_hash;
+pub mod log;
 pub mod markdown;
 mod page;
 pub mod plan;
 pub mod sarif;
 pub mod scores;
 mod snippet;
+pub mod table;
 pub mod verbose;
 
 use std::cmp::Reverse;

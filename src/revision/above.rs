@@ -37,6 +37,18 @@ pub fn acts_from_above(root_prefix: &str) -> Vec<Outer> {
     outer
 }
 
+/// The revision's name for `path`, which starts at the top. `None` if it has no such file.
+pub fn name_from_root(path: &str, root_prefix: &str) -> Option<String> {
+    let above = || {
+        acts_from_above(root_prefix)
+            .iter()
+            .find_map(|it| it.name_of(path))
+    };
+    path.strip_prefix(root_prefix)
+        .map(str::to_owned)
+        .or_else(above)
+}
+
 pub fn is_above_root(path: &str) -> bool {
     path.starts_with("../")
 }

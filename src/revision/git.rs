@@ -92,7 +92,18 @@ impl Repository {
     }
 
     pub(super) fn local(&self) -> gix::Repository {
-        self.shared.to_thread_local()
+        let mut local = self.shared.to_thread_local();
+        // A mirror fetches `refs/replace`, by which whoever can push could swap any commit for another.
+        local.objects.ignore_replacements = true;
+        local
+    }
+
+    /// The same repository, without the folders that have been unpacked so far.
+    pub fn with_empty_cache(&self) -> Self {
+        Self {
+            trees: Arc::default(),
+            ..self.clone()
+        }
     }
 
     /// For reading many objects, from any thread.

@@ -10,7 +10,9 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::files::Files;
+use super::watch::Watch;
 use super::{Entry, FileType, Location};
+use crate::text::paths::file_name;
 
 /// Enough that a run is worth handing to another core.
 const FILES_PER_RUN: usize = 512;
@@ -19,6 +21,8 @@ const FILES_PER_RUN: usize = 512;
 pub struct Listing {
     /// None is empty.
     runs: Vec<Run>,
+    /// Each method that tells anything of the files must tell it what was asked.
+    watch: Option<Arc<Watch>>,
 }
 
 /// Files that are neighbours in the listing.
@@ -34,7 +38,7 @@ impl Listing {
     /// The runs must be in order of path, and so must the files of each.
     pub fn of_runs(mut runs: Vec<Run>) -> Self {
         runs.retain(|run| !run.range.is_empty());
-        Self { runs }
+        Self { runs, watch: None }
     }
 
     pub fn of_entries(mut entries: Vec<Entry>) -> Self {
@@ -53,11 +57,26 @@ impl Listing {
         Self::of_runs(runs.collect())
     }
 
+    pub(super) fn watched(self, watch: &Arc<Watch>) -> Self {
+        Self {
+            watch: Some(Arc::clone(watch)),
+            ..self
+        }
+    }
+
+    fn tell(&self, record: impl FnOnce(&Watch)) {
+        if let Some(watch) = &self.watch {
+            record(watch);
+        }
+    }
+
+    /// Only for budgets of work, since no watch is told.
     pub fn count(&self) -> usize {
         self.runs.iter().map(|run| run.range.len()).sum()
     }
 
     pub fn entry(&self, path: &str) -> Option<Entry> {
+        self.tell(|watch| watch.look_up(path));
         let run = self.runs_from(path).first()?;
         let index = run.first_from(path);
         (path.strip_prefix(&run.prefix) == Some(run.files.path(index))).then(|| run.entry(index))
@@ -65,6 +84,18 @@ impl Listing {
 
     /// The entries whose path starts with `prefix`.
     pub fn under(&self, prefix: &str) -> impl Iterator<Item = Entry> {
+        self.tell(|watch| watch.search_under(prefix));
+        self.entries_under(prefix)
+    }
+
+    pub fn has_any_under(&self, prefix: &str) -> bool {
+        let first = self.entries_under(prefix).next();
+        // While that one stays, no other makes a difference.
+        self.tell(|watch| watch.search_under(first.as_ref().map_or(prefix, |it| &it.path)));
+        first.is_some()
+    }
+
+    fn entries_under(&self, prefix: &str) -> impl Iterator<Item = Entry> {
         let runs = self.runs_from(prefix).iter();
         runs.flat_map(move |run| (run.first_from(prefix)..run.range.end).map(|it| run.entry(it)))
             .take_while(move |entry| entry.path.starts_with(prefix))
@@ -72,6 +103,7 @@ impl Listing {
 
     /// Searches on all cores.
     pub fn matching(&self, is_wanted: impl Fn(&str, FileType) -> bool + Sync) -> Vec<Entry> {
+        self.tell(|watch| watch.search(&is_wanted));
         let found = self
             .runs
             .par_iter()
@@ -85,6 +117,14 @@ impl Listing {
         &self,
         is_wanted: impl Fn(&str, FileType) -> bool + Sync,
     ) -> Vec<Entry> {
+        self.tell(|watch| {
+            watch.search(|path, file_type| {
+                let (folder, name) = path.split_at(path.len() - file_name(path).len());
+                [path, folder, name]
+                    .iter()
+                    .any(|part| is_wanted(part, file_type))
+            });
+        });
         let found = self.runs.par_iter().flat_map_iter(|run| {
             let wants_all = is_wanted(&run.prefix, FileType::Regular);
             let mut found = Vec::new();
@@ -104,6 +144,7 @@ impl Listing {
         other: &Listing,
         is_wanted: impl Fn(&str, FileType) -> bool + Sync,
     ) -> Vec<Entry> {
+        self.tell(|watch| watch.search(&is_wanted));
         let shared: HashSet<_> = other.runs.iter().map(Run::identity).collect();
         let own = self
             .runs

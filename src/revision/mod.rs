@@ -6,10 +6,12 @@ pub mod commit;
 mod files;
 pub mod folder;
 pub mod git;
+pub mod history;
 mod listing;
 pub mod root;
 mod trees;
 mod walk;
+pub mod watch;
 pub mod write;
 
 use std::os::unix::fs::PermissionsExt;
@@ -19,7 +21,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use gix::ObjectId;
 
-pub use self::above::{acts_from_above, is_above_root};
+pub use self::above::{acts_from_above, is_above_root, name_from_root};
 pub use self::listing::Listing;
 use crate::text::paths::{as_prefix, folder_of};
 use crate::text::source::Side;
@@ -162,9 +164,7 @@ impl Revision {
 
     /// Whether there is a file or a folder at `path`.
     pub fn holds(&self, path: &str) -> bool {
-        path.is_empty()
-            || self.entry(path).is_some()
-            || self.files.under(&as_prefix(path)).next().is_some()
+        path.is_empty() || self.entry(path).is_some() || self.files.has_any_under(&as_prefix(path))
     }
 
     /// On disk, that includes the folders that were not listed.

@@ -1,5 +1,6 @@
 //! The action, run as the runner runs it, against a loopback GitHub backed by a real repository.
 
+mod audit;
 mod authors;
 mod consent;
 mod drift;

@@ -19,6 +19,7 @@ mod github;
 mod guard;
 mod layers;
 mod list;
+mod log;
 mod organisation;
 mod probe;
 mod properties;
