@@ -196,6 +196,8 @@ impl<'a> Stretch<'a> {
                 log.entries.extend(self.entry(step));
                 is_stale = true;
             }
+            // A check leaves freeing its models to an idle thread, and here none is.
+            while rayon::yield_local() == Some(rayon::Yield::Executed) {}
         }
         log.entries.reverse();
         log

@@ -1,6 +1,8 @@
 //! Who moved a branch, and how. Nothing else tells: a commit's author can be forged, and an event's
 //! `sender` is only whoever acted last.
 
+use std::collections::HashMap;
+
 use anyhow::Result;
 use gix::ObjectId;
 use serde::Deserialize;
@@ -96,20 +98,37 @@ fn of_branch(branch: &str) -> String {
     format!("ref=refs/heads/{}&", in_path(branch))
 }
 
-/// Who made the newest push to `branch` that `is_wanted` accepts by its two ends, and when.
-pub fn find_push(
+/// A push that was no merge.
+pub struct DirectPush {
+    /// `None` for a deleted account.
+    pub pusher: Option<User>,
+    pub time: Option<Time>,
+}
+
+/// The push that brought `commit` to `branch`, if GitHub lists one. `depths` holds the branch's
+/// first-parent history, and for each commit how many are newer.
+pub fn push_of(
+    commit: ObjectId,
     api: &Api,
     branch: &str,
-    is_wanted: impl Fn(ObjectId, ObjectId) -> bool,
-) -> Result<Option<(Option<User>, Option<Time>)>> {
+    depths: &HashMap<ObjectId, usize>,
+) -> Result<Option<DirectPush>> {
+    // `None` for a commit that is no longer on the branch.
+    let holds_it = |tip: Sha| Some(depths.get(&tip.0)? <= depths.get(&commit)?);
     for activity in api.items::<Activity>("activity", &of_branch(branch)) {
         let activity = activity?;
-        let is_push = matches!(
-            activity.activity_type,
-            Kind::Push | Kind::ForcePush | Kind::BranchCreation
-        );
-        if is_push && is_wanted(activity.before.0, activity.after.0) {
-            return Ok(Some((activity.actor, activity.timestamp)));
+        let is_push = matches!(activity.activity_type, Kind::Push | Kind::ForcePush);
+        // A force-push from a lost commit is known to have brought only its own last one.
+        let is_new = holds_it(activity.before).map_or(activity.after.0 == commit, |held| !held);
+        match holds_it(activity.after) {
+            Some(true) if is_new => {
+                return Ok(is_push.then_some(DirectPush {
+                    pusher: activity.actor,
+                    time: activity.timestamp,
+                }));
+            }
+            Some(false) => break,
+            _ => {}
         }
     }
     Ok(None)

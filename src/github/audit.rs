@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
-use anyhow::{Context, Result};
+use anyhow::{Result, bail};
 use gix::ObjectId;
 
-use super::activity;
+use super::activity::{self, DirectPush};
 use super::api::{Api, api_url, is_absent, is_forbidden};
 use super::consent::{self, Outcome};
 use super::push::{self, MergedPull};
@@ -15,6 +15,7 @@ use crate::report::console::{StatusLine, in_github_actions};
 use crate::report::log::{Entry, Standing};
 use crate::revision::git::Repository;
 use crate::revision::history::Step;
+use crate::text::words::quote;
 
 /// `OWNER/NAME`. A workflow's variable names the workflow's repository, and not each one that it clones.
 pub fn name_of(repository: &Repository) -> Option<String> {
@@ -67,7 +68,7 @@ impl<'a> Lookup<'a> {
             if failure.is_none() {
                 match self.pull_of(entry.commit.id) {
                     Ok(pull) => self.add(entry, pull.as_ref()),
-                    Err(error) => failure = Some(consent::failed_lookup(self.api, &error)),
+                    Err(error) => failure = Some(explain(&error)),
                 }
             }
             if let Some(failure) = &failure {
@@ -93,40 +94,56 @@ impl<'a> Lookup<'a> {
         let Some(terms) = &entry.terms else {
             return;
         };
-        let outcome = match pull {
-            Some(pull) => consent::before_merge(self.api, pull.number, pull.merged_at, terms),
-            None => self.by_pushing(entry.commit.id, terms),
-        };
-        entry.standing = match outcome {
+        entry.standing = match self.outcome(entry.commit.id, pull, terms) {
             Ok(Outcome::Given(consent)) => Standing::Given(consent),
             Ok(Outcome::Lacking(why)) => Standing::Nobody(why),
-            Err(error) => Standing::Unknown(consent::failed_lookup(self.api, &error)),
+            Err(error) => Standing::Unknown(explain(&error)),
         };
     }
 
-    fn by_pushing(&self, commit: ObjectId, terms: &Terms) -> Result<Outcome> {
-        let lacking =
-            |why: &str| Outcome::Lacking(format!("No merged pull request brought it. {why}"));
-        if !terms.accepts(Channel::Push) {
-            return Ok(lacking(""));
-        }
-        let branch = self.branch.as_deref();
-        let branch = branch.context("pushes are listed by branch, so name one with `--rev`")?;
-        let depth = |id| self.depths.get(&id);
-        let brought_it = |before: ObjectId, after| {
-            let is_in_after = depth(after).is_some() && depth(after) <= depth(commit);
-            let is_new = before.is_null() || depth(before) > depth(commit);
-            is_in_after && is_new
+    fn outcome(
+        &self,
+        commit: ObjectId,
+        pull: Option<&MergedPull>,
+        terms: &Terms,
+    ) -> Result<Outcome> {
+        let push = match &self.branch {
+            Some(branch) => activity::push_of(commit, self.api, branch, &self.depths)?,
+            None if pull.is_none() && terms.accepts(Channel::Push) => {
+                bail!("pushes are listed by branch, so name one with `--rev`")
+            }
+            None => None,
         };
-        let Some((pusher, time)) = activity::find_push(self.api, branch, brought_it)? else {
-            return Ok(lacking("GitHub lists no push that did."));
+        // GitHub also calls a pull request merged when someone pushes a merge of their own making,
+        // which may hold anything besides what was reviewed.
+        let Some(DirectPush { pusher, time }) = push else {
+            return match pull {
+                Some(pull) => consent::before_merge(self.api, pull.number, pull.merged_at, terms),
+                None => Ok(Outcome::Lacking(
+                    "GitHub lists no merged pull request and no push that brought it.".into(),
+                )),
+            };
         };
+        let who = pusher
+            .as_ref()
+            .map_or_else(|| "An unknown account".to_owned(), |it| quote(&it.login));
         let time = time.map(|time| time.to_string());
         Ok(
             match push::by_pushing(self.api, pusher, commit, time, terms)? {
-                Outcome::Lacking(why) => lacking(&why),
+                Outcome::Lacking(why) => {
+                    Outcome::Lacking(format!("{who} pushed it past any review. {why}"))
+                }
                 given @ Outcome::Given(_) => given,
             },
         )
     }
+}
+
+fn explain(error: &anyhow::Error) -> String {
+    let advice = if is_forbidden(error) {
+        "; the token must be able to read this repository's contents and pull requests"
+    } else {
+        ""
+    };
+    format!("{error:#}{advice}")
 }

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::consent::{at, event, review, set_author, timestamp};
 use super::job::Hosted;
-use super::mock::{REPOSITORY, TOKEN, activity, refusal};
+use super::mock::{NO_COMMIT, REPOSITORY, TOKEN, activity, refusal};
 use crate::support::{Outcome, POLICY, flowpin};
 
 const SETTINGS: &str = ".claude/settings.json";
@@ -132,6 +132,29 @@ fn a_push_is_consent_for_the_commits_that_it_brought() {
     assert_eq!(statuses, ["nobody", "given", "nobody"]);
     assert_eq!(commits[1]["consent"]["by"], "maintainer");
     assert_eq!(hosted.github.calls("GET activity").len(), 1);
+}
+
+#[test]
+fn pushing_a_merge_of_ones_own_does_not_borrow_the_approval() {
+    let (hosted, head) = merged("");
+    hosted.github.state().reviews = vec![review("maintainer", "APPROVED", &head)];
+    let [before, after] = ["main^", "main"].map(|name| hosted.origin.git(&["rev-parse", name]));
+    let entry_after = |kind, before: &str| {
+        hosted.github.state().activity = vec![activity("main", kind, "other", [before, &after])];
+        newest(&hosted)
+    };
+    assert_eq!(entry_after("pr_merge", &before)["consent_status"], "given");
+    assert_eq!(
+        entry_after("branch_creation", NO_COMMIT)["consent_status"],
+        "given"
+    );
+    let pushed = entry_after("push", &before);
+    assert_eq!(pushed["consent_status"], "nobody");
+    assert!(
+        pushed["consent_message"]
+            .to_string()
+            .contains("`other` pushed it")
+    );
 }
 
 #[test]
