@@ -195,7 +195,7 @@ proptest! {
     }
 }
 
-/// Each caller is followed by the birth, an edit and the end of every other file, one a commit.
+/// Each caller is followed by an edit, the end and the return of every other file, one a commit.
 #[test]
 fn every_way_to_reach_a_file_is_noticed() {
     let mut commits = Vec::new();
@@ -208,7 +208,9 @@ fn every_way_to_reach_a_file_is_noticed() {
             commits.push([&present[..], &[(caller, Some((FILE, text)))]].concat());
             for (path, texts) in others() {
                 let [first, second] = [0, 1].map(|index| Some((FILE, texts[index].clone())));
-                commits.extend([second, None, first].map(|version| vec![(path, version)]));
+                commits.extend([second, None].map(|version| vec![(path, version)]));
+                // Straight after its end, a file would be noticed only for having been there.
+                commits.extend([Vec::new(), vec![(path, first)]]);
             }
         }
         commits.push(vec![(caller, None)]);
