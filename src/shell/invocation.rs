@@ -212,13 +212,14 @@ impl Invocation {
             .chain(exported)
     }
 
-    /// The name that a toolchain gives to what it builds, as in `go build -o NAME`.
+    /// The name of what a toolchain builds, or of the folder for it, as in `go build -o NAME`.
     pub(super) fn built_program(&self) -> Option<String> {
         let output = self
             .arguments
             .windows(2)
             .find(|pair| pair[0].value == "-o")?;
-        (identify(&self.program).1 == Kind::Toolchain).then(|| identify(&output[1]).0)
+        (identify(&self.program).1 == Kind::Toolchain)
+            .then(|| identify(output[1].trim_end_matches('/')).0)
     }
 
     pub fn runs_its_input(&self) -> bool {

@@ -159,6 +159,7 @@ impl<'a> Walker<'a> {
                 invocation.kind = Kind::Toolchain;
             }
             later_programs.insert(invocation.name.clone());
+            later_programs.extend(invocation.program.rsplit('/').nth(1).map(str::to_lowercase));
         }
     }
 

@@ -166,8 +166,8 @@ pub fn commands_in_settings(text: &str) -> Vec<String> {
             .split_once([':', '='])
             .map(|(key, value)| (key.trim_end(), value));
         let pair = pair.filter(|(key, _)| key.chars().all(is_in_name));
-        let (key, value) = pair.unwrap_or(("", line));
-        let value = value.trim_matches([' ', '"', '\'']);
+        let (key, quoted) = pair.unwrap_or(("", line));
+        let value = quoted.trim_matches([' ', '"', '\'']);
         let words = value.split(|it: char| it.is_whitespace() || "\"',[]".contains(it));
         match key {
             _ if is_among(key, "exclude files glob name description") => {}
@@ -178,7 +178,7 @@ pub fn commands_in_settings(text: &str) -> Vec<String> {
                     let first = text.split_once(' ').map(|(first, _)| identify(first).1);
                     first.is_some_and(|kind| kind.runs_any_command())
                 };
-                let lines = strings_in(value).chain([value]).filter(starts_program);
+                let lines = strings_in(quoted).chain([value]).filter(starts_program);
                 let scripts = words.filter(|word| is_shell_script(word) && !word.contains('*'));
                 commands.extend(lines.chain(scripts).map(str::to_owned));
             }

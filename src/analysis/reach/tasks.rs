@@ -206,12 +206,16 @@ impl Tasks {
             {
                 continue;
             }
+            // Help text is left out. Inside quotes or `$(…)`, `##` starts no comment.
             if let Some((rule, _)) = line.split_once(" ##").filter(|_| !is_in_recipe)
                 && !rule.contains(['"', '\'', '=', ';'])
+                && rule.matches(['(', '{']).count() == rule.matches([')', '}']).count()
             {
                 line = rule;
             }
-            if let Some((part, script)) = just_directive(line).filter(|_| runner == "just") {
+            if let Some((part, script)) =
+                just_directive(line).filter(|_| runner == "just" && !is_in_recipe)
+            {
                 tasks.add(part, line, span, &script);
                 continue;
             }
@@ -274,7 +278,8 @@ impl Tasks {
 
 /// What a justfile's `alias` or `mod` stands for, as a script.
 fn just_directive(line: &str) -> Option<(Part, String)> {
-    match line.split(' ').collect::<Vec<_>>()[..] {
+    let code = line.split('#').next()?.replace(":=", " := ");
+    match Vec::from_iter(code.split_whitespace())[..] {
         ["alias", name, ":=", task] => Some((Part::Task(name.to_owned()), format!("just {task}"))),
         ["mod" | "mod?", name] => Some((
             Part::Shared,

@@ -104,9 +104,11 @@ fn puts_out_only_prompts(site: &Site, work: &Work) -> Bounded<bool> {
     });
     let prompts = agents.filter_map(|agent| agent.get("with")?.get("prompt")?.as_str());
     let in_prompts: usize = prompts.map(uses_in).sum();
+    // In an expression, neither spaces nor letter case matter.
+    let compact = String::from_iter(job.split_whitespace()).to_lowercase();
     let uses_any_step = ["steps[", "steps.*", "(steps)"]
         .iter()
-        .any(|it| job.contains(it));
+        .any(|it| compact.contains(it));
     Ok(in_prompts > 0 && in_prompts == uses_in(job) && !uses_any_step)
 }
 

@@ -381,8 +381,9 @@ impl Reader<'_, '_> {
 }
 
 fn brings_in_code(invocation: &Invocation) -> bool {
-    is_among(&invocation.name, "git gh")
-        && invocation.has_argument("checkout switch clone merge pull reset apply worktree")
+    const VERBS: &str = "checkout switch clone merge pull reset apply worktree am cherry-pick rebase \
+                         restore read-tree submodule download";
+    is_among(&invocation.name, "git gh") && invocation.has_argument(VERBS)
 }
 
 /// Those of a needed job's variables that count even if no step names them, if there are any.

@@ -88,6 +88,8 @@ struct Follower<'f, 'r> {
     pending: VecDeque<(Item, Reached, WorkingFolders)>,
     /// The folders from which each script has been read.
     visited: HashMap<(Item, Purpose, bool), WorkingFolders>,
+    /// Each folder that any command puts in `PYTHONPATH`.
+    python_path: BTreeSet<String>,
     /// Many callers spell the same glob, and each search is through many files.
     searched: HashSet<(String, Use, Purpose)>,
     workspaces: Workspaces,
@@ -146,6 +148,7 @@ impl Reach {
             reach: Self::default(),
             pending: VecDeque::new(),
             visited: HashMap::new(),
+            python_path: BTreeSet::new(),
             searched: HashSet::new(),
             workspaces: Workspaces::default(),
         };
@@ -352,6 +355,7 @@ impl Follower<'_, '_> {
         }
         for variable in walk.assignments.iter().filter(|it| it.name == "PYTHONPATH") {
             let folders = self.folders_named(&variable.value, origin)?;
+            self.python_path.extend(folders.iter().cloned());
             origin.folders.extend(folders);
         }
         for statement in walk.invocations.chunk_by(|a, b| a.statement == b.statement) {
@@ -391,7 +395,12 @@ impl Follower<'_, '_> {
             .iter()
             .filter_map(|it| joined(folder_of(path), it))
             .collect();
-        let mut search = BTreeSet::new();
+        if let Some(value) = origin.caller.environment.get("PYTHONPATH") {
+            let folders = self.folders_named(value, origin)?;
+            self.python_path.extend(folders);
+        }
+        let known = self.python_path.iter().filter(|_| self.has_budget(1));
+        let mut search: BTreeSet<String> = known.cloned().collect();
         for added in &leads.module_folders {
             let folders = folders_above(path).filter_map(|folder| joined(folder, added));
             search.extend(folders.filter(|it| self.has_budget(1) && self.files.revision.holds(it)));
