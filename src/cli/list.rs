@@ -51,12 +51,15 @@ pub fn run(args: Args) -> Result<u8> {
         Format::Markdown => inventory.markdown(),
     })?;
     hide(&inventory.secrets());
-    let excluded = inventory.listings.iter().map(|it| it.excluded).sum();
-    if excluded > 0 {
-        let files = count(excluded, "file");
+    for listing in inventory.listings.iter().filter(|it| it.excluded > 0) {
+        let files = count(listing.excluded, "file");
+        let policy = match &listing.repository {
+            Some(clone) => format!("the policy of {clone}"),
+            None => "the policy".to_owned(),
+        };
         log(
             "note",
-            &format!("the list leaves out {files} that the policy excludes"),
+            &format!("the list leaves out {files} that {policy} excludes"),
         );
     }
     let mut faults = inventory.failures;

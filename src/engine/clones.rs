@@ -2,14 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
-
 use crate::inputs::Kind;
 use crate::revision::git::Repository;
 use crate::revision::root::is_bare_repository;
 
-/// Enough for `HOST/OWNER/NAME`.
-const DEEPEST: usize = 3;
+/// Enough for `HOST/OWNER/NAME`. A clone that lies deeper in a repository is most likely a build's.
+const DEEPEST_IN_REPOSITORY: usize = 3;
+/// GitLab's groups nest 20 deep.
+const DEEPEST: usize = 24;
 
 #[derive(Default)]
 pub struct Found {
@@ -36,30 +36,37 @@ pub fn lacks_files(clone: &Path) -> bool {
     has_no_files && !Repository::open(clone).is_ok_and(|it| it.has_no_commits())
 }
 
-pub fn among(paths: &[PathBuf]) -> Result<Found> {
+pub fn among(paths: &[PathBuf]) -> Found {
     let mut found = Found::default();
     for path in paths {
-        found.search(path, 0)?;
+        let is_in_repository = path.ancestors().any(|it| it.join(".git").exists());
+        let deepest = if is_in_repository {
+            DEEPEST_IN_REPOSITORY
+        } else {
+            DEEPEST
+        };
+        found.search(path, 0, deepest);
     }
     found.clones.sort();
     found.clones.dedup();
-    Ok(found)
+    found
 }
 
 impl Found {
-    fn search(&mut self, path: &Path, depth: usize) -> Result<()> {
+    fn search(&mut self, path: &Path, depth: usize, deepest: usize) {
         if is_clone(path) {
             self.clones.push(path.to_owned());
-            return Ok(());
+            return;
         }
         let (clones, others) = (self.clones.len(), self.others.len());
         let is_closed = path.is_symlink() || path.ends_with("node_modules");
-        if path.is_dir() && depth < DEEPEST && (depth == 0 || !is_closed) {
-            let unreadable = || format!("cannot read {}", path.display());
-            for child in path.read_dir().with_context(unreadable)? {
-                self.search(&child.with_context(unreadable)?.path(), depth + 1)?;
+        if path.is_dir() && depth < deepest && (depth == 0 || !is_closed) {
+            // A folder that cannot be read joins `others`, and listing those reports its fault.
+            for child in path.read_dir().into_iter().flatten().flatten() {
+                self.search(&child.path(), depth + 1, deepest);
             }
         }
+        // A folder with no clone in it is listed as a whole, in place of its parts.
         if self.clones.len() == clones {
             self.others.truncate(others);
             if depth == 0
@@ -69,6 +76,5 @@ impl Found {
                 self.others.push(path.to_owned());
             }
         }
-        Ok(())
     }
 }

@@ -32,6 +32,7 @@ use crate::report::console::StatusLine;
 use crate::report::inventory::{Inventory, ListedServer, Listing};
 use crate::revision::Revision;
 use crate::revision::root::{self, current_folder, normalise, relative};
+use crate::rules::forbidden;
 use crate::text::file_types::is_for_people;
 use crate::text::source::Place;
 
@@ -46,7 +47,7 @@ pub fn run(selection: &Selection, question: Option<&Question>) -> Result<Invento
     if paths.is_empty() {
         paths.push(current.clone());
     }
-    let found = clones::among(&paths)?;
+    let found = clones::among(&paths);
     let mut inventory = Inventory {
         is_answer: question.is_some(),
         ..Inventory::default()
@@ -77,8 +78,12 @@ pub fn run(selection: &Selection, question: Option<&Question>) -> Result<Invento
     (inventory.listings, inventory.failures) =
         outcomes.partition_map(|outcome| outcome.map_or_else(Either::Right, Either::Left));
     if !found.others.is_empty() && selection.head.is_none() {
-        let beside = list(&at(found.others, selection, &current), question)?;
-        inventory.listings.push(beside);
+        match list(&at(found.others, selection, &current), question) {
+            Ok(listing) => inventory.listings.push(listing),
+            Err(cause) => inventory
+                .failures
+                .push(format!("beside the clones: {cause:#}")),
+        }
     }
     Ok(inventory)
 }
@@ -105,8 +110,17 @@ fn list(selection: &Selection, question: Option<&Question>) -> Result<Listing> {
     let mut servers = servers(&snapshot, policy, &mut Lockfiles::of(&request.head))?;
     servers.retain(|server| view.shows(server.place.path()));
     let (mut grants, mut skills) = (Vec::new(), Vec::new());
+    let mut unread = Vec::from_iter(snapshot.findings().filter(|it| it.hides_content()).cloned());
     if let Some(question) = question {
-        grants = question.answer(&uses::of(&request.head, &snapshot, policy)?, &mut servers)?;
+        let uses = uses::of(&request.head, &snapshot, policy)?;
+        grants = question.answer(&uses, &mut servers)?;
+        let reported: HashSet<String> =
+            unread.iter().map(|it| it.place.path().to_owned()).collect();
+        let others = uses
+            .unread()
+            .iter()
+            .filter(|it| !reported.contains(it.path()));
+        unread.extend(others.map(forbidden::unread));
     } else {
         grants.extend(standing_grants(&snapshot));
         grants.extend(flow_grants(&Analysis::new(&project, policy)));
@@ -118,15 +132,13 @@ fn list(selection: &Selection, question: Option<&Question>) -> Result<Listing> {
     let places = grants.iter().map(|it| &it.place);
     let secrets = secrets_at(places.chain(servers.iter().map(|it| &it.place)));
 
-    let unread = snapshot
-        .findings()
-        .filter(|finding| finding.hides_content() && view.shows(finding.place.path()));
+    unread.retain(|finding| view.shows(finding.place.path()));
     Ok(Listing {
         repository: None,
         servers,
         grants,
         skills,
-        unread: unread.cloned().collect(),
+        unread,
         excluded: count_excluded(&request.head, &view),
         secrets: snapshot.secrets().cloned().chain(secrets).collect(),
     })

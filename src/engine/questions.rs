@@ -7,6 +7,7 @@ use anyhow::{Result, anyhow};
 use crate::analysis::grants::GrantChange;
 use crate::analysis::uses::{Use, Uses};
 use crate::grant::Direction;
+use crate::inputs::client::{Client, is_read_only};
 use crate::policy::forbid::Subject;
 use crate::report::inventory::ListedServer;
 use crate::shell::{self, Syntax};
@@ -35,11 +36,16 @@ impl Question {
     /// Keeps the `servers` that are part of the answer, and returns the rest of it.
     pub fn answer(&self, uses: &Uses, servers: &mut Vec<ListedServer>) -> Result<Vec<GrantChange>> {
         let parts = uses.reaching(&Vec::from_iter(&self.0))?;
-        let clients =
-            |part: &Vec<Use>| HashSet::<_>::from_iter(part.iter().map(|it| it.user.client));
-        let able: Vec<_> = parts.iter().map(clients).collect();
+        let clients = Vec::from_iter(self.0.iter().zip(&parts).map(|(subject, uses)| {
+            let mut able = HashSet::<_>::from_iter(uses.iter().map(|it| it.user.client));
+            // As `cd app` in `cd app && git push`, which needs no approval.
+            if matches!(subject, Subject::Shell(command) if is_read_only(command)) {
+                able.insert(Some(Client::Claude));
+            }
+            able
+        }));
         let found = parts.iter().flatten();
-        let found = found.filter(|it| able.iter().all(|able| able.contains(&it.user.client)));
+        let found = found.filter(|it| clients.iter().all(|able| able.contains(&it.user.client)));
         let (mut named, mut seen, mut grants) = (HashSet::new(), HashSet::new(), Vec::new());
         for found in found {
             if let Some((name, place)) = &found.user.server {

@@ -43,6 +43,9 @@ pub fn faults(
         let found = found.iter();
         faults.extend(found.map(|it| rules::forbidden::reached(entry, it, policy)));
     }
+    if !policy.forbid.is_empty() {
+        faults.extend(all.unread().iter().map(rules::forbidden::unread));
+    }
     let untrusted = all.matching(|it| {
         it.trust == Trust::Needed && rules::servers::trust::check_use(it, policy).is_some()
     });

@@ -1,7 +1,7 @@
 //! What a server runs from the repository's own dependencies, whose version only a lockfile says.
 
 use super::command::walks_of;
-use super::package::{self, Ecosystem};
+use super::package::{self, Ecosystem, Package};
 use super::public::with_plain_variables;
 use super::server::Server;
 use super::ties::project_of;
@@ -59,6 +59,17 @@ impl Installed {
     pub fn by(invocation: &Invocation, folder: &str) -> Vec<Self> {
         let by_path = by_path(invocation, folder).into_iter();
         by_path.chain(by_manager(invocation, folder)).collect()
+    }
+
+    /// As `tsx` in `npx tsx a.ts`. [`Self::by`] leaves it out, as it is not the server that it runs.
+    pub fn interpreter(package: &Package, folder: &str) -> Option<Self> {
+        let is_interpreter = package.may_be_installed() && identify(&package.name).1.runs_code();
+        is_interpreter.then(|| Self {
+            ecosystem: package.ecosystem,
+            folder: folder.to_owned(),
+            name: package.name.clone(),
+            named: Named::Package,
+        })
     }
 
     /// `None` for what only runs the project's own code, such as `tsx`.

@@ -172,10 +172,14 @@ pub fn read(program: &str, args: &[Text]) -> Option<Run> {
 /// The packages that `program`, given `args`, is told by name to install.
 pub fn installed_by(program: &str, args: &[Text]) -> Vec<Package> {
     const VALUE_OPTIONS: &str = "-r --requirement -e --editable -t --target --only-binary --no-binary \
-                                 --omit --include -F --filter -C --dir --cwd --platform";
+                                 --omit --include -F --filter -C --dir --cwd --platform --tag --location \
+                                 --constraint --prefix --root --progress-bar --root-user-action --timeout \
+                                 --retries --upgrade-strategy";
+    // As in `pip3.12`.
+    let program = program.trim_end_matches(|it: char| it.is_ascii_digit() || it == '.');
     let (ecosystem, verbs) = match program {
-        "npm" | "pnpm" | "yarn" | "bun" => (Ecosystem::Npm, "install i add"),
-        "pip" | "pip3" | "pipx" | "uv" | "poetry" => (Ecosystem::Python, "install add"),
+        "npm" | "pnpm" | "yarn" | "bun" => (Ecosystem::Npm, "install i add update up upgrade"),
+        "pip" | "pipx" | "uv" | "poetry" => (Ecosystem::Python, "install add"),
         "docker" | "podman" => (Ecosystem::Image, "pull"),
         "go" => (Ecosystem::Other, "install"),
         _ => return Vec::new(),
@@ -192,7 +196,14 @@ pub fn installed_by(program: &str, args: &[Text]) -> Vec<Package> {
     if !operands.next().is_some_and(|verb| is_among(verb, verbs)) {
         return Vec::new();
     }
-    let packages = operands.filter_map(|spec| Package::of(ecosystem, "", spec.clone()));
+    let is_own_archive = |spec: &Text| {
+        !spec.contains(':')
+            && [".whl", ".tgz", ".tar.gz"]
+                .iter()
+                .any(|it| spec.ends_with(it))
+    };
+    let specs = operands.filter(|spec| !is_own_archive(spec));
+    let packages = specs.filter_map(|spec| Package::of(ecosystem, "", spec.clone()));
     packages.collect()
 }
 

@@ -3,9 +3,12 @@
 use crate::grant::{Glob, Wildcards};
 use crate::launch::package::{Ecosystem, Package};
 use crate::launch::versions::{Versions, is_single};
+use crate::shell::{self, Syntax};
 use crate::text::source::Text;
 use crate::text::words::quote;
 use crate::text::work::{Bounded, Work};
+
+const STEPS_PER_COMPARISON: usize = 50;
 
 #[derive(Clone, Debug)]
 pub struct Forbidden {
@@ -27,13 +30,13 @@ pub enum Subject {
 /// Some releases of a package, in any ecosystem.
 #[derive(Clone, Debug)]
 pub struct Releases {
-    name: String,
+    pub name: String,
     /// Empty for all of them.
     version: String,
 }
 
+/// Each error says why `text` could match nothing, and what would.
 impl Subject {
-    /// Here and below, the error says why `text` could match nothing, and what would.
     pub fn shell(text: &str) -> Result<Self, String> {
         let command = Vec::from_iter(named_in(text)?.split_whitespace()).join(" ");
         let bare = command_in_rule(&command).unwrap_or(&command);
@@ -42,22 +45,39 @@ impl Subject {
         Ok(Self::Shell(command))
     }
 
+    /// As [`Self::shell`], for a line that must not join several commands.
+    pub fn one_command(text: &str) -> Result<Self, String> {
+        let subject = Self::shell(text)?;
+        if shell::split(text, Syntax::Shell).commands.len() > 1 {
+            return Err(format!(
+                "{} joins several commands, and each is judged by itself; give each an entry",
+                quote(text)
+            ));
+        }
+        Ok(subject)
+    }
+
     pub fn package(text: &str) -> Result<Self, String> {
         let text = named_in(text)?;
         let bare = text.split_once("://").map_or(text, |(_, rest)| rest);
         let starts = ["npm:", "pypi:", "npx ", "uvx "];
         let after_start = starts.iter().find_map(|start| bare.strip_prefix(start));
         require_spelling(text, after_start.unwrap_or(bare), "a package")?;
-        let mut marks = text.match_indices(['@', ':', '=', '<', '>', '~', '^', ' ']);
-        let end = marks.find(|&mark| mark != (0, "@"));
-        let (name, version) = text.split_at(end.map_or(text.len(), |(end, _)| end));
+        require_spelling(text, text.trim_end_matches(".git"), "a package")?;
+        let (name, rest) = split_at_version(text);
         require_spelling(name, &with_whole_scope(name), "a package")?;
-        let version = version.trim_start_matches(['@', ':', '=', ' ']);
-        let is_tag = version
-            .chars()
-            .all(|it| it.is_alphanumeric() || ".-_:".contains(it));
-        let range = Versions::parse(version);
-        if name.is_empty() || range.map_or(!is_tag, |range| range.is_empty()) {
+        let version = rest.trim_start_matches(['@', ':', '=', ' ']);
+        let is_word = |text: &str, marks: &str| {
+            text.chars()
+                .all(|it| it.is_alphanumeric() || marks.contains(it))
+        };
+        let is_name = !name.is_empty() && is_word(name.trim_start_matches('@'), ".-_:/*");
+        let is_version = match Versions::parse(version) {
+            Some(range) => !range.is_empty(),
+            // A tag or a digest.
+            None => rest.starts_with(['@', ':', '=']) && is_word(version, ".-_:"),
+        };
+        if !is_name || !is_version {
             let forms = "`NAME`, `NAME@1.2.3` or `NAME@>=1.2 <2`";
             return Err(format!("{} matches no release; write {forms}", quote(text)));
         }
@@ -80,24 +100,43 @@ impl Subject {
 impl Releases {
     /// A version that floats, or that is no number, may be any release.
     pub fn may_include(&self, package: &Package, work: &Work) -> Bounded<bool> {
+        work.spend(STEPS_PER_COMPARISON)?;
         let [own, theirs] = [&self.name, &package.name]
             .map(|name| Glob::new(&comparable(name, package.ecosystem), Wildcards::Star));
         if !own.may_overlap(&theirs, work)? {
             return Ok(false);
         }
-        let Some(version) = package.version().filter(|_| !self.version.is_empty()) else {
+        let Some(mut version) = package.version().filter(|_| !self.version.is_empty()) else {
             return Ok(true);
         };
+        // To Python, `==1.2` is 1.2.0 alone.
+        if package.ecosystem == Ecosystem::Python && package.is_pinned && !package.is_from_url {
+            version += &".0".repeat(2_usize.saturating_sub(version.matches('.').count()));
+        }
         work.spend(self.version.len() * version.len() / 16)?;
         let [own, theirs] = [&self.version, &version].map(|it| it.trim_start_matches('v'));
+        let is_finer_than_patch = own.contains('-') || own.split('.').count() > 3;
         Ok(match (Versions::parse(own), Versions::parse(theirs)) {
             // A release candidate is not its release, though an image's `1.2.3-alpine` is.
-            _ if is_single(own) && is_single(theirs) && own.contains('-') => own == theirs,
+            _ if is_single(own) && is_single(theirs) && is_finer_than_patch => own == theirs,
             (Some(own), Some(theirs)) => own.overlaps(&theirs),
             (None, _) => !package.is_pinned || theirs.contains(own),
             (Some(_), None) => true,
         })
     }
+}
+
+/// A `:` before the last `/` belongs to the name, as in `registry.example.com:5000/db:1.2`.
+fn split_at_version(text: &str) -> (&str, &str) {
+    let last_part = text.rfind('/').map_or(0, |slash| slash + 1);
+    let marks = text.match_indices(['@', ':', '=', '<', '>', '~', '^', ' ']);
+    let mut marks = marks.filter(|&mark| mark != (0, "@")).map(|(at, _)| at);
+    text.split_at(marks.find(|&at| at >= last_part).unwrap_or(text.len()))
+}
+
+/// Names with different keys are different packages in every ecosystem. A pattern has no key.
+pub fn package_key(name: &str) -> Option<String> {
+    (!name.contains('*')).then(|| comparable(name, Ecosystem::Python))
 }
 
 /// Without what a registry leaves out or ignores in a name.

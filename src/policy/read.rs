@@ -192,7 +192,7 @@ fn read_forbidden(reader: &mut Reader, node: &Node) -> Option<Forbidden> {
     };
     let written = reader.text(value, key)?;
     let subject = match key {
-        "shell" => Subject::shell(&written),
+        "shell" => Subject::one_command(&written),
         "package" => Subject::package(&written),
         _ => Subject::host(&written),
     };

@@ -13,6 +13,11 @@ pub fn check_tool(name: &str, is_local: bool) -> Result<(), String> {
             quote(name)
         ));
     }
+    // The wildcard may stand for `SERVER__`, and a server's tool may have any name.
+    let start = name.split(['/', ':', '(']).next().unwrap_or_default();
+    if start.contains('*') && !start.starts_with("mcp__") {
+        return Ok(());
+    }
     let is_clients_rule = |(tool, _): (&str, &str)| !tool.contains("__") && name.ends_with(')');
     if name.split_once('(').is_some_and(is_clients_rule) {
         return Err(format!(
@@ -42,8 +47,8 @@ pub fn check_trusted(entry: &str) -> Result<(), String> {
         .split_whitespace()
         .last()
         .unwrap_or_default();
-    // A version range has spaces, and so may a variable's default.
-    if !entry.contains(['<', '>', '|', '$']) {
+    // A version range, a variable's default and Python's `NAME @ URL` may have spaces.
+    if !entry.contains(['<', '>', '|', '$']) && !entry.contains(" @ ") {
         require_spelling(entry, last_word, "a host or a package")?;
     }
     require_spelling(entry, &with_whole_scope(entry), "a package")?;
@@ -51,7 +56,7 @@ pub fn check_trusted(entry: &str) -> Result<(), String> {
     let Some((_, ending)) = host.rsplit_once('.').filter(|_| !entry.starts_with('@')) else {
         return Ok(());
     };
-    let is_host_name = ending.len() > 1 && ending.chars().all(|it| it.is_ascii_alphabetic());
+    let is_host_name = ending.len() > 1 && ending.chars().all(|it| it.is_ascii_lowercase());
     let mended = match host.rsplit_once('*') {
         _ if !is_host_name => return Ok(()),
         Some((_, fixed)) => format!("*.{}", fixed.trim_start_matches(['.', '-'])),

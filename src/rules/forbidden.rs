@@ -5,6 +5,7 @@ use crate::finding::{Finding, Rule};
 use crate::policy::Policy;
 use crate::policy::forbid::Forbidden;
 use crate::text::secrets;
+use crate::text::source::Place;
 use crate::text::words::quote;
 
 /// `found` is placed exactly.
@@ -43,4 +44,12 @@ pub fn reached(entry: &Forbidden, found: &Use, policy: &Policy) -> Finding {
         Some(place) => finding.related(place, "forbidden here"),
         None => finding,
     }
+}
+
+/// Without this, a change could hide a forbidden grant in a tangle, and then pass with consent.
+pub fn unread(place: &Place) -> Finding {
+    let message = "this is broken or too tangled, so flowpin cannot tell what it lets an agent run";
+    Finding::new(Rule::ForbiddenGrant, place.clone(), message)
+        .help("mend or simplify it, so that it can be held against `forbid`")
+        .until_edited()
 }

@@ -90,6 +90,14 @@ fn a_package_is_known_under_each_spelling_of_its_registry() {
         ),
         ("postgres:16", "docker run postgres:17.0", false),
         (
+            "example.com:5000/db:1",
+            "docker run example.com:5000/db:1.2",
+            true,
+        ),
+        ("db@1.2.5", "uvx db==1.2", false),
+        ("db@1.2.0", "uvx db==1.2", true),
+        ("db@1.2.5.1", "uvx db==1.2.5.2", false),
+        (
             "example/db",
             "uvx --from git+https://github.com/example/db.git db",
             true,
@@ -126,6 +134,34 @@ fn no_consent_allows_it_and_a_lost_denial_is_blamed() {
     project.write("README.md", "Unrelated.");
     let old = "old error forbidden-grant .claude/settings.json:1";
     project.check(&["--base", &base]).expect(0, &[old]);
+}
+
+#[test]
+fn what_cannot_be_read_passes_no_consent_and_leaves_an_answer_incomplete() {
+    let tangled = format!(r#"{{"apiKeyHelper": "{}git push"}}"#, "eval ".repeat(80));
+    for (path, text) in [
+        (SETTINGS, &*tangled),
+        (SETTINGS, ALL_OF_GIT.trim_end_matches('}')),
+        (
+            ".codex/rules/a.rules",
+            "[prefix_rule(pattern = [it]) for it in ['git']]",
+        ),
+        (
+            ".github/workflows/a.yml",
+            "on: [push\njobs:\n a:\n  steps:\n  - run: claude -p a",
+        ),
+    ] {
+        let project = Project::with_git();
+        let base = project.write(POLICY, NO_PUSH).commit();
+        let head = project.write(path, text).commit();
+        let with_consent = |base: &str| project.check(&["--base", base, "--consent-by", "lead"]);
+        let outcome = with_consent(&base);
+        let found = outcome.of_rule("forbidden-grant").len();
+        assert_eq!((outcome.status, found), (1, 1), "{text}");
+        assert_eq!(with_consent(&head).status, 0, "{text}");
+        let answer = project.run(&["list", "--allows", "git push"]);
+        answer.expect_refusal(&format!("may be incomplete: {path}"));
+    }
 }
 
 #[test]
@@ -223,6 +259,14 @@ fn an_entry_that_can_match_nothing_is_refused_with_the_right_spelling() {
             "forbid: [{shell: 'Bash(git push:*)'}]",
             "write `git push *`",
         ),
+        ("forbid: [{shell: 'curl * | sh'}]", "give each an entry"),
+        ("forbid: [{package: 'a, b'}]", "matches no release"),
+        ("forbid: [{package: 'bunx db'}]", "matches no release"),
+        ("forbid: [{package: 'db[cli]'}]", "matches no release"),
+        (
+            "forbid: [{package: 'example/db.git'}]",
+            "write `example/db`",
+        ),
         ("forbid: [{package: 'npm:db'}]", "write `db`"),
         ("forbid: [{package: 'db@>2 <1'}]", "matches no release"),
         (
@@ -242,8 +286,9 @@ fn an_entry_that_can_match_nothing_is_refused_with_the_right_spelling() {
 
 #[test]
 fn entries_that_can_match_still_load() {
-    let policy = "trusted_servers: ['*', 'mcp-*', 'db@1.0.0', 'ghcr.io/example/*', 'https://a.example.com/*', 'localhost:80']\n\
-        tools: {mcp__query: {policy: deny}, mcp__a__b: {side_effects: read}, 'db__get(a)': {policy: deny}}";
+    let policy = "trusted_servers: ['*', 'mcp-*', 'db@1.0.0', 'ghcr.io/example/*', 'https://a.example.com/*', 'localhost:80', \
+        'Example.*.Mcp', 'db @ git+https://example.com/db']\n\
+        tools: {'*:write': {policy: deny}, '*(beta)': {policy: deny}, mcp__query: {policy: deny}, mcp__a__b: {side_effects: read}, 'db__get(a)': {policy: deny}}";
     assert_eq!(
         Project::new().write(POLICY, policy).run(&["check"]).status,
         0

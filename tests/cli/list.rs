@@ -93,6 +93,7 @@ fn a_question_lists_each_approval_that_would_run_the_command() {
     let asked = |command| rows(&project, &["--allows", command]).len();
     assert_eq!(asked("git  push origin main"), 2);
     assert_eq!(asked("gitk"), 0);
+    assert_eq!(asked("cd app && npm test 2>&1 | tail -5"), 1);
     assert_eq!(asked("git pull && npm test"), 2);
     assert_eq!(asked("git pull && npm publish"), 0);
     let nothing = project.run(&["list", "--allows", "rm a"]);
@@ -145,6 +146,21 @@ fn a_folder_holds_clones_and_mirrors_and_names_those_that_it_cannot_read() {
     let damaged = folder.run(&["list", "--allows", "git push"]);
     damaged.expect_refusal("may be incomplete: team/b.git: ");
     assert!(damaged.stdout.contains("c/.claude/settings.json:1"));
+}
+
+#[test]
+fn no_clone_drops_out_of_an_answer_unnamed() {
+    let (origin, folder) = (Project::with_git(), Project::new());
+    origin.write(SETTINGS, approving(&["git *"])).commit();
+    let origin = origin.root().to_str().unwrap();
+    folder.git(&["clone", "--mirror", origin, "host/group/team/a.git"]);
+    folder.git(&["clone", origin, "b"]);
+    folder.write(&format!("b/{POLICY}"), "exclude: [.claude]");
+    folder.write(POLICY, "unknown: 1");
+    let answer = folder.run(&["list", "--allows", "git push"]);
+    assert!(answer.stdout.contains("host/group/team/a.git/.claude"));
+    answer.expect_refusal("1 file that the policy of b excludes");
+    answer.expect_refusal("may be incomplete: beside the clones");
 }
 
 #[test]

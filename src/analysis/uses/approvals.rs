@@ -23,6 +23,7 @@ const OPEN_MODES: &str = "bypassPermissions yolo danger-full-access :danger-full
 /// Stands for the name of the tool, where a list has none of its own.
 const SHELL: &str = "Bash";
 const FETCH: &str = "WebFetch";
+const STEPS_PER_RULE: usize = 500;
 const STEPS_PER_EXPRESSION: usize = 50_000;
 pub const STEPS_PER_FINDING: usize = 1000;
 
@@ -93,6 +94,7 @@ impl Approvals {
             if !holder.is_empty() && agent.client == Client::Claude {
                 rules.extend(denials(kind)?);
             }
+            work.spend(STEPS_PER_RULE * rules.len())?;
             self.add(agent.client, kind, rules);
         }
         for mode in modes {
@@ -151,12 +153,12 @@ impl Approvals {
         let (mut rules, mut seen) = (Vec::new(), HashSet::new());
         for rule in written {
             // opencode's `*` stands for its shell under the names of both layouts. One is enough.
-            if !seen.insert((
+            let key = (
                 rule.place.path().to_owned(),
                 rule.place.span,
                 rule.target.clone(),
-            )) && client == Client::OpenCode
-            {
+            );
+            if client == Client::OpenCode && !seen.insert(key) {
                 continue;
             }
             if kind == GrantKind::Shell && has(&rule, Verdict::Allow) {
@@ -246,7 +248,7 @@ impl OneList {
                 shown: rule.target.to_string(),
                 user: User::new(name, self.kind, self.client),
                 place: rule.place.clone(),
-                trust: Trust::NotAsked,
+                trust: Trust::Exempt,
             });
         }
         Ok(found)

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 
 use super::approvals::Approvals;
-use super::lines;
 use super::model::{Thing, Trust, Use, User};
+use super::{addresses, lines};
 use crate::analysis::agent::MOST_STEPS;
 use crate::analysis::reach::{self, Caller, Purpose};
 use crate::grant::{GrantKind, Power, Wildcards};
@@ -21,8 +21,8 @@ use crate::launch::package::{self, Ecosystem, Package};
 use crate::launch::provenance::Provenance;
 use crate::launch::server::Server;
 use crate::revision::Revision;
+use crate::shell::Walk;
 use crate::shell::programs::Kind;
-use crate::shell::{Invocation, Walk};
 use crate::text::source::{Place, Source, Text};
 use crate::text::words::{is_among, quote};
 use crate::text::work::{OverLimit, TooComplex, Work};
@@ -43,6 +43,7 @@ pub type Lookup<'a> = &'a mut dyn FnMut(&Installed) -> Result<Option<Locked>>;
 
 struct Gatherer<'a> {
     named: Vec<Use>,
+    unread: Vec<Place>,
     lookup: Lookup<'a>,
     locked: HashMap<Installed, Option<Locked>>,
     /// For each config that a workflow holds as text, where it stands there.
@@ -58,7 +59,15 @@ struct Origin {
     trust: Trust,
 }
 
-pub fn gather(inputs: &Inputs, lookup: Lookup) -> Result<(Vec<Use>, Approvals)> {
+pub struct Gathered {
+    /// What is named outright.
+    pub named: Vec<Use>,
+    pub approvals: Approvals,
+    /// The files and commands that are broken or too tangled, and so may hide any use.
+    pub unread: Vec<Place>,
+}
+
+pub fn gather(inputs: &Inputs, lookup: Lookup) -> Result<Gathered> {
     let inline = inputs.steps.iter().flat_map(|step| step.inline_configs());
     let inline: Vec<(ClientConfig, Place)> = inline.collect();
     let places = inline
@@ -66,6 +75,7 @@ pub fn gather(inputs: &Inputs, lookup: Lookup) -> Result<(Vec<Use>, Approvals)> 
         .map(|(it, place)| (Arc::as_ptr(&it.source), place.clone()));
     let mut gatherer = Gatherer {
         named: Vec::new(),
+        unread: Vec::new(),
         lookup,
         locked: HashMap::new(),
         inline_places: places.collect(),
@@ -101,7 +111,14 @@ pub fn gather(inputs: &Inputs, lookup: Lookup) -> Result<(Vec<Use>, Approvals)> 
             gatherer.named_in(&Walk::of(&Text::detached(&approval.shown)), "", &origin)?;
         }
     }
-    Ok((gatherer.named, approvals))
+    let mut unread = gatherer.unread;
+    unread.sort_by(|a, b| a.path().cmp(b.path()));
+    unread.dedup_by(|a, b| a.path() == b.path());
+    Ok(Gathered {
+        named: gatherer.named,
+        approvals,
+        unread,
+    })
 }
 
 pub fn too_much(_: TooComplex) -> OverLimit {
@@ -118,8 +135,8 @@ impl Origin {
         Self::new(Arc::clone(&self.user), place, self.trust)
     }
 
-    fn unasked(&self) -> Self {
-        Self::new(Arc::clone(&self.user), self.place.clone(), Trust::NotAsked)
+    fn exempt(&self) -> Self {
+        Self::new(Arc::clone(&self.user), self.place.clone(), Trust::Exempt)
     }
 }
 
@@ -148,11 +165,13 @@ impl Gatherer<'_> {
         self.add(thing, shown, origin)
     }
 
-    /// Each URL in `text`, which may be a flag with its value, or JSON.
-    fn urls_in(&mut self, text: &str, origin: &Origin) -> Result<()> {
-        let words = text.split(|it: char| it.is_whitespace() || "\"'=,".contains(it));
-        let mut urls = words.filter(|word| word.contains("://") || word.starts_with("git@"));
-        urls.try_for_each(|url| self.host(url, origin))
+    fn hosts<'t>(
+        &mut self,
+        addresses: impl IntoIterator<Item = &'t str>,
+        origin: &Origin,
+    ) -> Result<()> {
+        let mut addresses = addresses.into_iter();
+        addresses.try_for_each(|address| self.host(address, origin))
     }
 
     fn package(&mut self, package: Package, origin: &Origin) -> Result<()> {
@@ -162,7 +181,7 @@ impl Gatherer<'_> {
         }
         let (first, _) = package.name.split_once('/').unwrap_or_default();
         if package.is_from_url || package.ecosystem != Ecosystem::Npm && first.contains('.') {
-            self.host(&package.name, &origin.unasked())?;
+            self.host(&package.name, &origin.exempt())?;
         }
         let shown = package.spec.to_string();
         self.add(Thing::Package(package), shown, origin)
@@ -173,9 +192,8 @@ impl Gatherer<'_> {
         &mut self,
         mut fetched: Vec<Package>,
         installed: Vec<Installed>,
-        origins: [&Origin; 2],
+        [of_fetched, of_installed]: [&Origin; 2],
     ) -> Result<()> {
-        let [of_fetched, of_installed] = origins;
         for wanted in installed {
             if !self.locked.contains_key(&wanted) {
                 self.locked.insert(wanted.clone(), (self.lookup)(&wanted)?);
@@ -216,6 +234,15 @@ impl Gatherer<'_> {
         }
         for grant in config.grants.iter().filter(|grant| !holds_back(grant)) {
             let (name, kind, value) = match (&grant.topic, &grant.power) {
+                (
+                    Topic::Unexplained {
+                        keys, item: None, ..
+                    },
+                    _,
+                ) if keys.is_empty() => {
+                    self.unread.push(self.in_its_file(&grant.place));
+                    continue;
+                }
                 (Topic::Variable { name, .. }, Power::Decides(value)) => {
                     (quote(name), GrantKind::Environment, value)
                 }
@@ -229,12 +256,12 @@ impl Gatherer<'_> {
                 _ => continue,
             };
             let user = User::new(name, kind, config.client);
-            let origin = Origin::new(user, grant.place.clone(), Trust::NotAsked);
+            let origin = Origin::new(user, grant.place.clone(), Trust::Exempt);
             let is_pattern = value.contains(['.', '*']) && !value.contains([' ', '"']);
             if kind == GrantKind::Web && is_pattern {
                 self.host(value, &origin)?;
             } else {
-                self.urls_in(value, &origin)?;
+                self.hosts(addresses::urls_in(value), &origin)?;
             }
         }
         Ok(())
@@ -248,6 +275,7 @@ impl Gatherer<'_> {
             client,
             server: Some((server.name.value.clone(), self.in_its_file(&place))),
         });
+        // `trusted_servers` already judges an entry in a file, but not what its lockfile installs.
         let checked_here = Origin::new(user, place, Trust::Needed);
         let origin = if self
             .inline_places
@@ -255,7 +283,7 @@ impl Gatherer<'_> {
         {
             checked_here.clone()
         } else {
-            checked_here.unasked()
+            checked_here.exempt()
         };
         let behaviour = Behaviour::of(server);
         for url in behaviour.urls.iter().chain(&behaviour.registries) {
@@ -263,7 +291,13 @@ impl Gatherer<'_> {
         }
         let values = server.env.iter().map(|(_, value)| value);
         for word in server.launch.words().into_iter().chain(values) {
-            self.urls_in(word, &origin.at(server.source.at(word.span)).unasked())?;
+            let origin = origin.at(server.source.at(word.span)).exempt();
+            self.hosts(addresses::urls_in(word), &origin)?;
+        }
+        for (name, value) in &server.env {
+            if name.contains("HOST") && addresses::may_be_bare_host(value) {
+                self.host(value, &origin.at(server.source.at(value.span)).exempt())?;
+            }
         }
         let spec = behaviour.packages.first().map(|package| package.spec.span);
         let place = server.source.at(spec.unwrap_or(server.launch.span()));
@@ -289,7 +323,7 @@ impl Gatherer<'_> {
             client: None,
             server: None,
         });
-        let origin = Origin::new(user, catalog.source.at(source.span), Trust::NotAsked);
+        let origin = Origin::new(user, catalog.source.at(source.span), Trust::Exempt);
         let is_python = recorded.identity.ecosystem.as_deref() == Some("pypi");
         let ecosystem = if is_python {
             Ecosystem::Python
@@ -316,8 +350,9 @@ impl Gatherer<'_> {
             };
             let (name, value) = grant.target.split_once(' ').unwrap_or_default();
             match &grant.topic {
+                Aspect::Unreadable => self.unread.push(grant.place.clone()),
                 Aspect::Hosts if grant.target != "*" => {
-                    let origin = origin("the agent's firewall".to_owned(), Trust::NotAsked);
+                    let origin = origin("the agent's firewall".to_owned(), Trust::Exempt);
                     self.host(&grant.target, &origin)?;
                 }
                 Aspect::Option { .. } if is_among(name, "plugin_marketplaces extensions") => {
@@ -326,7 +361,7 @@ impl Gatherer<'_> {
                     }
                 }
                 Aspect::Option { .. } if name == "--allow-url" => {
-                    self.host(value, &origin(quote(name), Trust::NotAsked))?;
+                    self.host(value, &origin(quote(name), Trust::Exempt))?;
                 }
                 _ => {}
             }
@@ -344,7 +379,7 @@ impl Gatherer<'_> {
             Purpose::Serves => (GrantKind::Server, Trust::Needed),
             Purpose::Guards | Purpose::Runs => (GrantKind::Autorun, Trust::Needed),
             // The job runs these, and not its agent.
-            Purpose::Prepares => (GrantKind::Autorun, Trust::NotAsked),
+            Purpose::Prepares => (GrantKind::Autorun, Trust::Exempt),
         };
         let name = match caller.purpose {
             Purpose::Prepares => format!("a step before {}", caller.trigger),
@@ -361,11 +396,12 @@ impl Gatherer<'_> {
                 self.add(
                     Thing::Command(patterns.collect()),
                     spellings[0].clone(),
-                    &origin.unasked(),
+                    &origin.exempt(),
                 )?;
             }
         }
-        if is_own && caller.purpose == Purpose::Serves {
+        // Its packages and hosts were taken from the server's entry.
+        if is_own && caller.purpose == Purpose::Serves && !walk.is_cut_short {
             return Ok(());
         }
         self.named_in(walk, &caller.project, &origin)
@@ -373,6 +409,10 @@ impl Gatherer<'_> {
 
     /// The packages and hosts of a script that runs in `folder`.
     fn named_in(&mut self, walk: &Walk, folder: &str, origin: &Origin) -> Result<()> {
+        if walk.is_cut_short {
+            self.unread.push(self.in_its_file(&origin.place));
+        }
+        let exempt = origin.exempt();
         let runs_download = walk.download_runner().is_some();
         for invocation in lines::started_by(walk) {
             let mut run =
@@ -384,24 +424,18 @@ impl Gatherer<'_> {
             for registry in &run.registries {
                 self.host(registry, origin)?;
             }
-            let installed = Installed::by(&invocation, folder);
-            self.packages(run.packages, installed, [origin, &origin.unasked()])?;
+            let mut installed = Installed::by(&invocation, folder);
+            installed.extend(
+                run.packages
+                    .iter()
+                    .filter_map(|it| Installed::interpreter(it, folder)),
+            );
+            self.packages(run.packages, installed, [origin, &exempt])?;
             let is_source = runs_download && invocation.kind == Kind::Downloader;
-            let origin = if is_source { origin } else { &origin.unasked() };
-            for word in invocation
-                .own_arguments()
-                .iter()
-                .filter(|_| may_connect(&invocation))
-            {
-                self.urls_in(word, origin)?;
-            }
+            let urls = addresses::urls_given_to(&invocation);
+            self.hosts(urls, if is_source { origin } else { &exempt })?;
+            self.hosts(addresses::bare_hosts_given_to(&invocation), &exempt)?;
         }
-        Ok(())
+        self.hosts(addresses::urls_in_variables(walk), &exempt)
     }
-}
-
-/// A URL that is only printed or searched for reaches nobody.
-fn may_connect(invocation: &Invocation) -> bool {
-    !invocation.kind.takes_only_data()
-        || invocation.name == "git" && !invocation.has_argument("commit tag")
 }

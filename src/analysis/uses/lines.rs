@@ -4,6 +4,7 @@ use crate::grant::{Glob, Wildcards};
 use crate::launch::package::RUNNERS;
 use crate::shell::programs::Kind;
 use crate::shell::{Invocation, Syntax, Walk, Walker, is_flag, joined};
+use crate::text::source::Text;
 use crate::text::words::is_among;
 
 /// How many words may stand between a program and its subcommand.
@@ -14,18 +15,34 @@ pub fn pattern_of(line: &str, wildcards: Wildcards) -> Glob {
     Glob::new(line, wildcards).then(if is_open { "" } else { " " }, Wildcards::None)
 }
 
-/// What a script surely starts. Code in another language starts its commands through `_`.
+/// What a script surely starts, itself or through another program.
 pub fn started_by(walk: &Walk) -> Vec<Invocation> {
     let mut started = Vec::new();
     for invocation in walk.invocations.iter().filter(|it| it.is_certain) {
-        if invocation.name != "_" {
+        // `_` stands for code in another language, and its arguments for the command that it starts.
+        let handed_on = if invocation.name == "_" {
+            &invocation.arguments[..]
+        } else {
             started.push(invocation.clone());
-        } else if !invocation.arguments.is_empty() {
-            let inner = Walker::new(Syntax::Shell, &|_| None).command(&invocation.arguments);
+            server_added_by(invocation)
+        };
+        if !handed_on.is_empty() {
+            let inner = Walker::new(Syntax::Shell, &|_| None).command(handed_on);
             started.extend(inner.invocations.into_iter().filter(|it| it.is_certain));
         }
     }
     started
+}
+
+/// The command in `claude mcp add NAME -- COMMAND`, which other clients spell alike.
+fn server_added_by(invocation: &Invocation) -> &[Text] {
+    match &invocation.arguments[..] {
+        [first, second, rest @ ..] if first.value == "mcp" && second.value == "add" => {
+            let dashes = rest.iter().position(|word| word.value == "--");
+            dashes.map_or(&[], |at| &rest[at + 1..])
+        }
+        _ => &[],
+    }
 }
 
 /// The line as written first. `/usr/bin/git -C app push` is also `git push`.

@@ -1,6 +1,7 @@
 //! The commands, packages and hosts that a revision's agents use or may use unasked, whichever file
 //! says so. `forbid`, `trusted_servers` and the questions of `list` all ask this one model.
 
+mod addresses;
 mod approvals;
 mod expressions;
 mod gather;
@@ -10,30 +11,28 @@ mod model;
 use std::collections::HashSet;
 
 pub use self::gather::Inputs;
-use self::gather::{Lookup, gather, too_much};
+use self::gather::{Gathered, Lookup, gather, too_much};
 pub use self::model::{Thing, Trust, Use};
 
-use self::approvals::{Approvals, STEPS_PER_FINDING};
+use self::approvals::STEPS_PER_FINDING;
 use super::agent::MOST_STEPS;
 use crate::grant::{Glob, Wildcards};
-use crate::policy::forbid::Subject;
+use crate::policy::forbid::{Subject, package_key};
+use crate::text::source::Place;
 use crate::text::work::{Bounded, OverLimit, Work};
 
 pub struct Uses {
-    /// What is named outright.
-    named: Vec<Use>,
-    approvals: Approvals,
+    gathered: Gathered,
     /// For all the questions together.
     work: Work,
+    /// For finding the lines of uses in scripts.
     placing: Work,
 }
 
 impl Uses {
     pub fn of(inputs: &Inputs, lookup: Lookup) -> anyhow::Result<Self> {
-        let (named, approvals) = gather(inputs, lookup)?;
         Ok(Self {
-            named,
-            approvals,
+            gathered: gather(inputs, lookup)?,
             work: Work::new(10 * MOST_STEPS),
             placing: Work::new(MOST_STEPS),
         })
@@ -47,13 +46,13 @@ impl Uses {
 
     /// Those of the uses that are named outright which are wanted.
     pub fn matching(&self, is_wanted: impl Fn(&Use) -> bool) -> Vec<Use> {
-        self.for_showing(
-            self.named
-                .iter()
-                .filter(|it| is_wanted(it))
-                .cloned()
-                .collect(),
-        )
+        let wanted = self.gathered.named.iter().filter(|it| is_wanted(it));
+        self.for_showing(wanted.cloned().collect())
+    }
+
+    /// One place in each file that may hide a use.
+    pub fn unread(&self) -> &[Place] {
+        &self.gathered.unread
     }
 
     /// Each once, and at its line for as long as there is work left to search scripts.
@@ -72,15 +71,25 @@ impl Uses {
     }
 
     fn overlapping(&self, subjects: &[&Subject]) -> Bounded<Vec<Vec<Use>>> {
-        let mut found = self.approvals.reaching(subjects, &self.work)?;
+        let mut found = self.gathered.approvals.reaching(subjects, &self.work)?;
+        let keys = Vec::from_iter(self.gathered.named.iter().map(|it| match &it.thing {
+            Thing::Package(package) => package_key(&package.name),
+            _ => None,
+        }));
         for (subject, found) in subjects.iter().zip(&mut found) {
             let pattern = match subject {
                 Subject::Shell(command) => lines::pattern_of(command, Wildcards::Star),
                 Subject::Host(host) => Glob::new(host, Wildcards::Star),
                 Subject::Package(_) => Glob::default(),
             };
-            for named in &self.named {
-                if self.overlaps(subject, &pattern, &named.thing)? {
+            let wanted = match subject {
+                Subject::Package(releases) => package_key(&releases.name),
+                _ => None,
+            };
+            self.work.spend(keys.len())?;
+            for (named, key) in self.gathered.named.iter().zip(&keys) {
+                let is_other_package = wanted.is_some() && key.is_some() && *key != wanted;
+                if !is_other_package && self.overlaps(subject, &pattern, &named.thing)? {
                     self.work.spend(STEPS_PER_FINDING)?;
                     found.push(named.clone());
                 }
@@ -90,7 +99,6 @@ impl Uses {
     }
 
     fn overlaps(&self, subject: &Subject, pattern: &Glob, thing: &Thing) -> Bounded<bool> {
-        self.work.spend(1)?;
         match (subject, thing) {
             (Subject::Shell(_), Thing::Command(spellings)) => {
                 for spelling in spellings {

@@ -39,7 +39,7 @@ pub enum Thing {
 pub enum Trust {
     Needed,
     /// It is no outside code that the agent starts, or it is checked with its server's file.
-    NotAsked,
+    Exempt,
 }
 
 pub struct User {

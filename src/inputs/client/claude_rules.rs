@@ -252,7 +252,8 @@ fn respelt(text: &str) -> Option<String> {
     (mended != text).then_some(mended)
 }
 
-fn is_read_only(pattern: &str) -> bool {
+/// Whether Claude Code runs every such command without asking.
+pub fn is_read_only(pattern: &str) -> bool {
     let as_written = READ_ONLY_AS_WRITTEN
         .iter()
         .filter(|_| !pattern.contains('*'));

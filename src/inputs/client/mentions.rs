@@ -8,6 +8,9 @@ use crate::syntax::Node;
 use crate::text::source::Text;
 use crate::text::words::is_among;
 
+/// A key with one of these holds back, whatever else its path says.
+const REFUSING_WORDS: &str = "disallow deny denied block untrusted";
+
 #[derive(Debug, Default)]
 pub struct Mentions {
     /// Where plugins, marketplaces and extensions are fetched from, each with its setting's name.
@@ -37,7 +40,7 @@ impl ConfigReader<'_> {
                 value: if is_for_all { "*" } else { setting.key() }.into(),
                 span: setting.key_span,
             });
-        } else if has_any("allow approve trusted") && !has_any("disallow") {
+        } else if has_any("allow approve trusted") && !has_any(REFUSING_WORDS) {
             let items = setting.value.items().iter();
             for text in items.filter_map(|it| it.get("pattern").unwrap_or(it).as_text()) {
                 // Some clients take these for prefixes, and some for regular expressions.

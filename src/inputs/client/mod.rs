@@ -42,6 +42,7 @@ use std::sync::Arc;
 use smol_str::SmolStr;
 
 pub use self::autoruns::{Command, Guard};
+pub use self::claude_rules::is_read_only;
 pub use self::dialects::Client;
 pub use self::extensions::{
     FORK_KEY, HEEDED_ITEM, INVOCATION_KEY, PluginFolders, Skill, Subagent, only_reads, split_rules,

@@ -61,6 +61,12 @@ pub fn check_use(found: &Use, policy: &Policy) -> Option<Finding> {
         (Thing::Host { url, .. }, None) => judge.url(url, "fetches code from"),
         (Thing::Command(_) | Thing::Approval, _) => None,
     }?;
+    if matches!(&found.thing, Thing::Package(package) if package.may_be_installed()) {
+        finding = finding.help(
+            "run the project's own copy with `npx --no-install`, or have a maintainer add it to \
+             `trusted_servers`",
+        );
+    }
     finding.server = found.user.server.as_ref().map(|(name, _)| name.clone());
     Some(finding)
 }
