@@ -34,3 +34,18 @@ pub fn client() -> Result<reqwest::ClientBuilder> {
         builder
     })
 }
+
+/// The whole body, or `None` as soon as it is over `most_bytes`.
+pub async fn body_within(
+    response: &mut reqwest::Response,
+    most_bytes: usize,
+) -> reqwest::Result<Option<Vec<u8>>> {
+    let mut body = Vec::new();
+    while let Some(chunk) = response.chunk().await? {
+        body.extend_from_slice(&chunk);
+        if body.len() > most_bytes {
+            return Ok(None);
+        }
+    }
+    Ok(Some(body))
+}

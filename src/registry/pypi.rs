@@ -323,14 +323,7 @@ async fn download(location: &str, manager: &Manager) -> Result<Option<Vec<u8>>> 
     let client = crate::http::client()?.no_gzip().no_deflate().build()?;
     let response = client.get(with_users_credentials(url)).send().await?;
     let mut response = response.error_for_status()?;
-    let mut bytes = Vec::new();
-    while let Some(chunk) = response.chunk().await? {
-        bytes.extend_from_slice(&chunk);
-        if bytes.len() as u64 > MOST_PACKED_BYTES {
-            return Ok(None);
-        }
-    }
-    Ok(Some(bytes))
+    Ok(crate::http::body_within(&mut response, MOST_PACKED_BYTES as usize).await?)
 }
 
 /// uv leaves out of a file's URL the password that the user's own index variable has for that origin.

@@ -115,14 +115,11 @@ impl<'a> Agent<'a> {
         let mut whole = HttpResponse::default();
         *whole.status_mut() = response.status();
         *whole.headers_mut() = response.headers().clone();
-        while let Some(chunk) = response.chunk().await.map_err(web::network_fault)? {
-            whole.body_mut().extend_from_slice(&chunk);
-            if whole.body().len() > MOST_BYTES {
-                return Err(Fault::fatal(format!(
-                    "it sent more than {MOST_BYTES} bytes"
-                )));
-            }
-        }
+        let body = crate::http::body_within(&mut response, MOST_BYTES)
+            .await
+            .map_err(web::network_fault)?;
+        *whole.body_mut() =
+            body.ok_or_else(|| Fault::fatal(format!("it sent more than {MOST_BYTES} bytes")))?;
         Ok(whole)
     }
 }
