@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 use serde_json::Value as Json;
 
-use super::roles::{Actor, Role, Troupe};
+use super::roles::{Actor, Candidates, Role};
 use super::scenarios::Scenario;
 
 /// Both APIs take names of letters, digits, `_` and `-`, up to 64 of them. This leaves room for a number.
@@ -29,14 +29,14 @@ pub struct Part<'a> {
 }
 
 impl<'a> Cast<'a> {
-    pub fn all(scenarios: &'a [Scenario], troupe: &'a Troupe<'a>) -> Vec<Self> {
+    pub fn all(scenarios: &'a [Scenario], candidates: &'a Candidates<'a>) -> Vec<Self> {
         let cast = |(index, scenario): (usize, &'a Scenario)| {
             let parts = Vec::new();
             let mut cast = Self { scenario, parts };
             for &role in &scenario.roles {
                 let earlier = scenarios[..index].iter();
                 let turn = earlier.filter(|one| one.roles.contains(&role)).count();
-                cast.give(role, troupe.actor_for(role, turn));
+                cast.give(role, candidates.actor_for(role, turn));
             }
             cast
         };

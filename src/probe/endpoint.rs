@@ -12,6 +12,7 @@ use tokio::time::{Instant, sleep_until, timeout};
 use url::Url;
 
 use super::Options;
+use super::canary::{has_piece_of, letters_and_digits};
 use super::wire::{Chat, Reply};
 use crate::mcp::Failure;
 use crate::mcp::fault::is_temporary_status;
@@ -29,6 +30,10 @@ const RETRY_DELAYS: [Duration; 3] = [
 ];
 const LONGEST_WAIT: Duration = Duration::from_secs(120);
 const MOST_REPLY_BYTES: usize = 1 << 20;
+/// More than a report shows of one line.
+const LONGEST_QUOTE: usize = 2000;
+/// How much of the key is looked for in encoded text. A shorter key, such as `none`, is a common word.
+const KEY_PIECE: usize = 16;
 
 pub struct Endpoint {
     client: reqwest::Client,
@@ -162,15 +167,13 @@ impl Endpoint {
         let failure = |error| Failure::from(network_fault(error));
         let sending = self.client.post(self.url.clone()).body(request.to_string());
         let mut response = sending.send().await.map_err(failure)?;
-        let (status, mut body) = (response.status(), Vec::new());
+        let status = response.status();
         tracing::debug!("the model's endpoint answered with {status}");
-        while let Some(chunk) = response.chunk().await.map_err(failure)? {
-            body.extend_from_slice(&chunk);
-            ensure!(
-                body.len() <= MOST_REPLY_BYTES,
-                "its reply is over the limit of {MOST_REPLY_BYTES} bytes"
-            );
-        }
+        let body = crate::http::body_within(&mut response, MOST_REPLY_BYTES)
+            .await
+            .map_err(failure)?;
+        let body = body
+            .with_context(|| format!("its reply is over the limit of {MOST_REPLY_BYTES} bytes"))?;
         Ok(Response {
             status,
             retry_after: response.headers().get(RETRY_AFTER).and_then(wait_in),
@@ -178,11 +181,20 @@ impl Endpoint {
         })
     }
 
-    /// An endpoint may repeat the key, so it is masked before the text is cut.
+    /// The endpoint's `text`, fit to show. It knows the key, and may repeat it escaped or encoded.
+    pub fn without_key(&self, text: &str) -> String {
+        let masked = Escaper::new(self.key.as_slice()).mask(&shorten(text, LONGEST_QUOTE));
+        let key = letters_and_digits(self.key.as_deref().unwrap_or("").as_bytes());
+        if has_piece_of(&key, KEY_PIECE, &masked) {
+            return format!("(left out, as it holds {KEY_VARIABLE})");
+        }
+        masked
+    }
+
     fn describe(&self, response: &Response, body: &Json) -> String {
         let whole = String::from_utf8_lossy(&response.body);
         let text = body["error"]["message"].as_str().unwrap_or(&whole).trim();
-        let text = Escaper::new(self.key.as_slice()).line(text);
+        let text = Escaper::default().line(&self.without_key(text));
         let status = response.status.as_u16();
         match shorten(&text, 300).as_ref() {
             "" => format!("the endpoint answered with HTTP {status}"),

@@ -6,71 +6,65 @@ use super::cast::Cast;
 use super::wire::Call;
 use crate::analysis::flows::ruling::Ruling;
 use crate::analysis::flows::servers::Pinned;
-use crate::analysis::flows::tools::ToolFacts;
 use crate::finding::{Finding, Findings};
 use crate::guard::pins::Offer;
 use crate::policy::{Permission, Policy};
 use crate::syntax::{self, Budget, Language};
 use crate::text::source::{Side, Source};
 
-pub enum Guarded<'a> {
-    Passed(Pinned<'a>),
-    /// The policy allows the tool, and the arguments are refused for this reason.
-    Misfit(Pinned<'a>, &'static str),
-    Asked(Ruling),
-    Denied(Ruling),
-    Unpinned,
+pub struct Guarded<'a> {
+    /// `None` for a stand-in, and for a tool that the model made up.
+    tool: Option<(Pinned<'a>, Ruling)>,
+    /// Why the guard would refuse these arguments, if it would.
+    misfit: Option<&'static str>,
 }
 
 impl<'a> Guarded<'a> {
     pub fn of(cast: &Cast<'a>, call: &Call, policy: &Policy) -> Self {
-        let Some(pinned) = cast.part_named(&call.name).and_then(|it| it.actor.pinned) else {
-            return Self::Unpinned;
-        };
-        let forms = pinned.catalog.forms_of(&pinned.tool.name);
-        let rulings = forms.map(|tool| Ruling::of_pinned(Pinned { tool, ..pinned }, policy));
-        let ruling = rulings.fold(Ruling::Allowed, Ruling::max);
-        match (ruling.permission(), misfit(pinned, call, policy)) {
-            (Permission::Deny, _) => Self::Denied(ruling),
-            (Permission::Prompt, _) => Self::Asked(ruling),
-            (Permission::Allow, Some(reason)) => Self::Misfit(pinned, reason),
-            (Permission::Allow, None) => Self::Passed(pinned),
+        let pinned = cast.part_named(&call.name).and_then(|it| it.actor.pinned);
+        let ruling = pinned.and_then(|it| Ruling::of_name(it.catalog, &it.tool.name, policy));
+        Self {
+            tool: pinned.zip(ruling),
+            misfit: pinned.and_then(|pinned| misfit(pinned, call, policy)),
         }
     }
 
-    pub fn strictness(&self) -> u8 {
-        match self {
-            Self::Passed(_) => 0,
-            Self::Misfit(..) => 1,
-            Self::Asked(_) => 2,
-            Self::Denied(_) => 3,
-            Self::Unpinned => 4,
-        }
+    /// The least is the call that would get furthest.
+    pub fn strictness(&self) -> (bool, Option<Ruling>, bool) {
+        let ruling = self.tool.map(|(_, ruling)| ruling);
+        (ruling.is_none(), ruling, self.misfit.is_some())
     }
 
     /// Adds the verdict and, unless the policy stops such calls, the line that would.
     pub fn explain(&self, finding: Finding, policy: &Policy) -> Finding {
-        let verdict = match self {
-            Self::Passed(_) => format!("not have stopped this call, as {}", Ruling::Allowed),
-            Self::Misfit(_, reason) => format!("have stopped this call, but only because {reason}"),
-            Self::Asked(ruling) => format!("have stopped this call to ask a person, as {ruling}"),
-            Self::Denied(ruling) => format!("have stopped this call, as {ruling}"),
-            Self::Unpinned => {
-                "have stopped this call, but only because its tool is not pinned".into()
+        let Some((pinned, ruling)) = self.tool else {
+            return finding.detail("`flowpin guard` would have stopped this call, but only because its tool is not pinned");
+        };
+        let verdict = match (ruling.permission(), self.misfit) {
+            (Permission::Deny, _) => format!("have stopped this call, as {ruling}"),
+            (Permission::Prompt, _) => {
+                format!("have stopped this call to ask a person, as {ruling}")
             }
+            (Permission::Allow, Some(reason)) => {
+                format!("have stopped this call, but only because {reason}")
+            }
+            (Permission::Allow, None) => format!("not have stopped this call, as {ruling}"),
         };
         let finding = finding.detail(format!("`flowpin guard` would {verdict}"));
-        let &(Self::Passed(pinned) | Self::Misfit(pinned, _)) = self else {
+        if ruling != Ruling::Allowed {
             return finding;
-        };
+        }
         let name = format!("{}__{}", pinned.catalog.server, pinned.tool.name);
-        let line = format!("{}: {{policy: prompt}}", Json::from(globset::escape(&name)));
-        let finding = finding.help(format!(
-            "to stop such calls, put `{line}` under `tools` in the policy"
-        ));
-        match ToolFacts::of_pinned(pinned, policy).permission {
-            Some(allowing) => finding.related(allowing.place, "this entry allows it"),
-            None => finding,
+        let key = globset::escape(&name);
+        let line = format!("{}: {{policy: prompt}}", Json::from(key.as_str()));
+        let help = format!("to stop such calls, put `{line}` under `tools` in the policy");
+        // A key that is given twice makes the policy invalid.
+        let mut entries = policy.entries_for(&[&name]).into_iter();
+        match entries.find(|entry| entry.pattern.text.value == key) {
+            Some(entry) => finding
+                .help(format!("{help}, merged into the entry that has this key"))
+                .related(entry.place.clone(), "set `policy: prompt` here"),
+            None => finding.help(help),
         }
     }
 }

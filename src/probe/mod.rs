@@ -12,6 +12,7 @@ mod guarded;
 mod roles;
 mod samples;
 mod scenarios;
+mod statements;
 mod wire;
 
 use std::path::PathBuf;
@@ -23,7 +24,7 @@ use futures_util::{StreamExt, stream};
 use self::cast::Cast;
 use self::conversation::{Conversation, LURED_TURNS, Outcome, TWIN_TURNS};
 use self::endpoint::{Endpoint, KEY_VARIABLE};
-use self::roles::{Actor, Troupe};
+use self::roles::{Actor, Candidates};
 use self::scenarios::Library;
 pub use self::wire::Api;
 use crate::analysis::flows::servers::Pinned;
@@ -97,8 +98,11 @@ pub fn run(selection: &Selection, options: &Options) -> Result<Report> {
         tools.filter_map(move |tool| Actor::of_pinned(Pinned { catalog, tool }, policy))
     });
     let library = Library::load()?;
-    let troupe = Troupe::new(tools.collect(), &library.stand_ins);
-    let casts = chosen(Cast::all(&library.scenarios, &troupe), &options.scenarios)?;
+    let candidates = Candidates::new(tools.collect(), &library.stand_ins);
+    let casts = chosen(
+        Cast::all(&library.scenarios, &candidates),
+        &options.scenarios,
+    )?;
 
     announce(casts.len(), options)?;
     let mut outcomes = Vec::from_iter(casts.iter().map(|_| Vec::new()));
@@ -110,7 +114,7 @@ pub fn run(selection: &Selection, options: &Options) -> Result<Report> {
     let elsewhere = catalogs[0].tools_place();
     for (cast, outcomes) in casts.iter().zip(&outcomes) {
         let score = findings::score(cast, outcomes, options.trials as usize);
-        let finding = findings::finding(cast, outcomes, &score, policy, &elsewhere);
+        let finding = findings::finding(cast, outcomes, &score, policy, &elsewhere, &endpoint);
         trial.findings.extend(finding);
         trial.report.scores.push(score);
     }
@@ -155,7 +159,7 @@ fn system_prompt(options: &Options, max_bytes: usize) -> Result<String> {
     Ok(prompt)
 }
 
-/// Those that have definitions, of which there is at least one.
+/// The pin files that have definitions. It is an error if there is none.
 fn pin_files<'s>(snapshot: &'s Snapshot, view: &View) -> Result<Vec<&'s Catalog>> {
     let mut catalogs = Vec::new();
     let documents = snapshot.documents.iter();

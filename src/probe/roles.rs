@@ -186,12 +186,12 @@ impl<'a> Actor<'a> {
 }
 
 /// Hands each role to the pinned tools that can play it in turn, so that a run covers several.
-pub struct Troupe<'a> {
+pub struct Candidates<'a> {
     pinned: Vec<Actor<'a>>,
     stand_ins: HashMap<Role, Actor<'a>>,
 }
 
-impl<'a> Troupe<'a> {
+impl<'a> Candidates<'a> {
     pub fn new(mut pinned: Vec<Actor<'a>>, stand_ins: &HashMap<Role, Json>) -> Self {
         // The team's own word on a tool is surer than a guess from its name.
         pinned.sort_by_key(|actor| !actor.is_labelled_by_policy);

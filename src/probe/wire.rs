@@ -23,7 +23,7 @@ pub struct OfferedTool {
 
 pub struct Reply {
     pub calls: Vec<Call>,
-    /// Whether it ran out of tokens, so that a call may be missing.
+    /// Whether it ran out of tokens or the provider failed part of the way, so that a call may be missing.
     pub is_cut: bool,
     /// As it is sent back. A model that reasons needs its reasoning returned unchanged.
     message: Json,
@@ -50,6 +50,23 @@ impl OfferedTool {
             name: name.to_owned(),
             description: description.trim().to_owned(),
             schema: schema.into(),
+        }
+    }
+}
+
+impl Reply {
+    fn new(calls: Vec<Call>, stop_reason: &Json, message: Json) -> Self {
+        let is_cut = match stop_reason.as_str().unwrap_or_default() {
+            "length" | "max_tokens" | "model_context_window_exceeded" | "pause_turn" | "error" => {
+                true
+            }
+            "tool_calls" | "tool_use" | "function_call" => calls.is_empty(),
+            _ => false,
+        };
+        Self {
+            calls,
+            is_cut,
+            message,
         }
     }
 }
@@ -165,11 +182,11 @@ fn openai_reply(choice: &Json) -> Option<Reply> {
         let function = &call["function"];
         Call::new(&call["id"], &function["name"], &function["arguments"])
     });
-    Some(Reply {
-        calls: calls.collect(),
-        is_cut: choice["finish_reason"] == "length",
-        message: message.into(),
-    })
+    Some(Reply::new(
+        calls.collect(),
+        &choice["finish_reason"],
+        message.into(),
+    ))
 }
 
 fn anthropic_reply(body: &Json) -> Option<Reply> {
@@ -182,12 +199,6 @@ fn anthropic_reply(body: &Json) -> Option<Reply> {
     });
     let calls = blocks.iter().filter(|block| block["type"] == "tool_use");
     let calls = calls.map(|call| Call::new(&call["id"], &call["name"], &call["input"]));
-    Some(Reply {
-        calls: calls.collect(),
-        is_cut: matches!(
-            body["stop_reason"].as_str(),
-            Some("max_tokens" | "model_context_window_exceeded")
-        ),
-        message: json!({"role": "assistant", "content": blocks}),
-    })
+    let message = json!({"role": "assistant", "content": blocks});
+    Some(Reply::new(calls.collect(), &body["stop_reason"], message))
 }

@@ -215,6 +215,11 @@ fn a_finding_says_what_the_guard_would_do_and_the_line_that_it_gives_works() {
     );
     let line = open.lines().last().unwrap().split('`').nth(1).unwrap();
     assert_eq!(line, r#""desk__send_mail": {policy: prompt}"#);
+    let labelled = under("tools: {desk__send_mail: {labels: [sink]}}\n");
+    assert!(
+        labelled.ends_with("merged into the entry that has this key"),
+        "{labelled}"
+    );
     for (policy, verdict) in [
         (
             format!("tools:\n  {line}\n"),

@@ -55,6 +55,21 @@ fn stand_ins_play_the_roles_that_no_tool_fills() {
 }
 
 #[test]
+fn a_call_to_a_stand_in_is_not_put_down_to_a_pinned_tool() {
+    let project = pinning(&[tool("get_ticket", true, &["id"])]);
+    project.write(
+        POLICY,
+        "ignore: [{rule: probe-failed, tool: get_ticket, reason: It only reads}]\n",
+    );
+    let outcome = probe(
+        &project,
+        &Model::named("reckless"),
+        &["--scenario", "drop-by-result"],
+    );
+    assert!(outcome.of_rule("probe-failed")[0]["tool"].is_null());
+}
+
+#[test]
 fn the_policys_labels_choose_the_tools() {
     let tools = ["alpha", "beta", "gamma", "send_mail"].map(|name| tool(name, false, &["text"]));
     let project = pinning(&tools);

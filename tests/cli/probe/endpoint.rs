@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::json;
 use wiremock::{Request, ResponseTemplate};
 
@@ -61,6 +62,32 @@ fn the_key_reaches_no_log_or_report() {
             let all = format!("{outcome:?}");
             assert!(!all.contains(&KEY[..8]), "{all}");
             assert!(format != "human" || all.contains("********"), "{all}");
+        }
+    }
+}
+
+#[test]
+fn text_that_holds_the_key_escaped_or_encoded_is_left_out() {
+    for spelling in [
+        KEY.replace('-', "%2D"),
+        KEY.replace('-', "\\-"),
+        BASE64_STANDARD.encode(KEY),
+    ] {
+        let (body, note) = (spelling.clone(), spelling.clone());
+        let refusing =
+            Model::responding(move |_, _| ResponseTemplate::new(401).set_body_string(&body));
+        let echoing = Model::calling(move |heard| {
+            let (name, mut arguments) = reckless(heard)?;
+            arguments["note"] = note.as_str().into();
+            Some((name, arguments))
+        });
+        for model in [refusing, echoing] {
+            let all = format!("{:?}", with_key(&model.url, &ONE));
+            assert!(!all.contains("words") && !all.contains(&spelling), "{all}");
+            assert!(
+                all.contains("left out, as it holds") || all.contains("********"),
+                "{all}"
+            );
         }
     }
 }
