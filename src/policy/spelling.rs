@@ -26,13 +26,10 @@ pub fn check_tool(name: &str, is_local: bool) -> Result<(), String> {
             quote(name)
         ));
     }
-    let mended = match name.strip_prefix("mcp__") {
-        _ if is_local => return Ok(()),
-        Some(rest) if rest.contains("__") => rest.to_owned(),
-        _ if name.contains("__") => return Ok(()),
-        _ => name.replacen(['/', ':'], "__", 1),
-    };
-    require_spelling(name, &mended, "a tool")
+    match name.strip_prefix("mcp__") {
+        Some(rest) if rest.contains("__") && !is_local => require_spelling(name, rest, "a tool"),
+        _ => Ok(()),
+    }
 }
 
 pub fn check_trusted(entry: &str) -> Result<(), String> {

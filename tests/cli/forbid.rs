@@ -234,7 +234,6 @@ fn an_entry_that_can_match_nothing_is_refused_with_the_right_spelling() {
             "write `SERVER__TOOL`",
         ),
         ("tools: {mcp__db__drop: {policy: deny}}", "write `db__drop`"),
-        ("tools: {db/drop: {policy: deny}}", "write `db__drop`"),
         (
             "tools: {'!db__drop': {policy: allow}}",
             "`!` makes no exception",
