@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::hash::Hash;
+use std::iter::successors;
 use std::sync::Arc;
 
 use super::paths::Spelling;
@@ -9,6 +10,7 @@ use crate::grant::GrantKind;
 use crate::inputs::agent_workflow::{AgentStep, Call};
 use crate::inputs::client::{Client, ClientConfig, Contents, Guard, Topic, Verdict};
 use crate::launch::command::walks_of;
+use crate::policy;
 use crate::shell::{Invocation, Syntax, Walk, Walker};
 use crate::syntax::Node;
 use crate::text::paths::{folder_of, joined};
@@ -236,7 +238,26 @@ impl ConfigCallers<'_> {
             callers.extend(
                 walks.map(|walk| self.caller(&trigger, span, Purpose::Serves, walk, folder)),
             );
+            if server.guard.is_some() {
+                let walk = self.policies_below_root(folder, span);
+                callers.push(self.caller(&trigger, span, Purpose::Reads, walk, None));
+            }
         }
+    }
+
+    /// `flowpin guard` obeys the nearest policy above the folder that it starts in, while the gate
+    /// judges edits only to the one at the root.
+    fn policies_below_root(&self, cwd: Option<&str>, span: Span) -> Walk {
+        let project = &self.config.project;
+        let named = cwd.and_then(|it| joined(project, &Spelling::of(it)?.path));
+        let folders = successors(Some(named.as_deref().unwrap_or(project)), |it| {
+            Some(folder_of(it))
+        });
+        let policies = folders.take_while(|it| !it.is_empty()).map(|folder| {
+            let value = format!("{folder}/{}", policy::DEFAULT_PATH).into();
+            Invocation::unknown(&[Text { value, span }])
+        });
+        Walk::from(Vec::from_iter(policies))
     }
 
     fn approvals(&self, callers: &mut Vec<Caller>) {

@@ -238,3 +238,26 @@ fn no_edit_to_the_policy_lets_the_guard_pass_more_without_consent() {
         assert_eq!(outcome.status, 1, "{before} to {after}: {outcome:?}");
     }
 }
+
+#[test]
+fn a_policy_below_the_root_needs_review_if_a_guard_would_obey_it() {
+    let mut in_folder = guarded("s");
+    in_folder["cwd"] = "apps/web".into();
+    for (file, entry, status) in [
+        ("apps/.mcp.json", guarded("s"), 1),
+        ("apps/web/.mcp.json", guarded("s"), 1),
+        (".mcp.json", in_folder, 1),
+        ("apps/.mcp.json", entry(SERVER), 0),
+        ("other/.mcp.json", guarded("s"), 0),
+    ] {
+        let project = Project::with_git();
+        project.write(file, config(&entry));
+        for tool in ["wipe", "drop"] {
+            project.commit();
+            let policy = format!("tools: {{{tool}: {{policy: allow}}}}");
+            project.write(&format!("apps/{POLICY}"), policy);
+            let outcome = project.check(&["--base", "HEAD"]);
+            assert_eq!(outcome.status, status, "{file}: {outcome:?}");
+        }
+    }
+}
