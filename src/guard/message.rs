@@ -10,6 +10,10 @@ use crate::syntax::{Budget, Language, Limits, Node, json};
 pub const MOST_BYTES: usize = 16 << 20;
 /// Every key is compared with every other, and the protocol's own objects have about five.
 const MOST_MEMBERS: usize = 256;
+/// In a batch or a page. Each takes far more memory than the two bytes that it may be sent in.
+const MOST_ITEMS: usize = 100_000;
+/// Ids are kept, and repeated in replies.
+const MOST_ID_BYTES: usize = 1024;
 
 pub const LIMITS: Limits = Limits {
     max_bytes: MOST_BYTES,
@@ -142,6 +146,9 @@ fn string(value: &str) -> Option<Cow<'_, str>> {
 pub fn items(list: &str) -> Option<Vec<&str>> {
     let (mut rest, mut items) = (after('[', list)?, Vec::new());
     while after(']', rest) != Some("") {
+        if items.len() == MOST_ITEMS {
+            return None;
+        }
         if !items.is_empty() {
             rest = after(',', rest)?;
         }
@@ -178,6 +185,9 @@ pub struct Id {
 
 impl Id {
     pub fn parse(text: &str) -> Option<Self> {
+        if text.len() > MOST_ID_BYTES {
+            return None;
+        }
         let key = match string(text) {
             Some(string) => string.into_owned(),
             None if text.parse::<i128>().is_ok() => text.to_owned(),

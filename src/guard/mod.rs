@@ -18,7 +18,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, anyhow, bail};
 use ring::rand::{SystemRandom, generate};
 use tokio::net::unix::pipe::Sender;
-use tokio::time::{MissedTickBehavior, interval, timeout};
+use tokio::time::{MissedTickBehavior, interval, sleep_until, timeout};
 
 use self::audit::Audit;
 use self::local::Local;
@@ -64,9 +64,10 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let secret: [u8; 16] = generate(&SystemRandom::new())
         .map_err(|_| anyhow!("the system gives no random numbers"))?
         .expose();
+    let time_limit = Duration::from_secs_f64(arguments.timeout);
     let settings = Settings {
         dry_run: arguments.dry_run,
-        timeout: Duration::from_secs_f64(arguments.timeout),
+        timeout: time_limit,
         secret: format!("flowpin-{}", hex(&secret)),
     };
     let runtime = tokio::runtime::Builder::new_current_thread()
@@ -84,7 +85,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             }),
         };
         let mut session = Session::new(wires, pins, settings, Instant::now());
-        let outcome = relay(&mut session).await;
+        let outcome = relay(&mut session, time_limit).await;
         session.close(&match &outcome {
             Ok(()) => "the guard is stopping".to_owned(),
             Err(error) => error.to_string(),
@@ -99,17 +100,22 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 }
 
 /// Until the client leaves or, which is an error, the server does.
-async fn relay(session: &mut Session<Wires>) -> Result<()> {
+async fn relay(session: &mut Session<Wires>, time_limit: Duration) -> Result<()> {
     let mut stdin = Lines::new(pipes::stdin()?);
     let mut interruption = pin!(mcp::interruption());
     let mut ticks = interval(TICK);
     ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
     let mut client_left: Option<Instant> = None;
+    // While the server's input is full, the client is not read, and so could leave unnoticed.
+    let mut stuck_since: Option<Instant> = None;
     while client_left.is_none_or(|left| session.owes_a_reply() && left.elapsed() < LINGER) {
         let is_waiting = session.is_waiting();
         let Wires { client, server, .. } = &mut session.ports;
         let has_room = !client.is_full();
         let may_read_client = has_room && !server.is_full() && client_left.is_none();
+        let is_stuck = has_room && server.is_full();
+        stuck_since = is_stuck.then(|| stuck_since.unwrap_or_else(Instant::now));
+        let give_up = stuck_since.unwrap_or_else(Instant::now) + time_limit;
         tokio::select! {
             biased;
             written = client.flush(), if !client.is_empty() => {
@@ -127,12 +133,16 @@ async fn relay(session: &mut Session<Wires>) -> Result<()> {
                 }
             },
             arrival = server.next(has_room) => match arrival {
-                Arrival::Frame(frame) => session.hear_server(&frame, Instant::now()),
+                Arrival::Frame(frame) => {
+                    stuck_since = None;
+                    session.hear_server(&frame, Instant::now());
+                }
                 Arrival::Failure(key, cause, setback) => {
                     session.hear_failure(&key, &cause, setback, Instant::now());
                 }
                 Arrival::End(cause) => bail!(cause),
             },
+            () = sleep_until(give_up.into()), if is_stuck => bail!("the server has stopped reading"),
         }
     }
     Ok(())

@@ -13,11 +13,12 @@ use crate::inputs::catalog::{Catalog, Tool};
 use crate::inputs::shown::{self, Section};
 use crate::policy::{OnDrift, Policy};
 use crate::rules::tools::has_invalid_header;
-use crate::syntax::Node;
+use crate::syntax::{Node, Value};
 use crate::text::source::{Span, Spanned, Text};
 use crate::text::words::{quote, shorten};
 
 pub const UNPINNED: &str = "it is not pinned";
+const MISFIT: &str = "its arguments do not fit the pinned schema";
 
 pub struct Pins {
     pub catalog: Catalog,
@@ -91,6 +92,22 @@ impl Pins {
         })
     }
 
+    /// `on_drift: warn` shows a changed schema but does not accept it, so the arguments must also
+    /// fit one of the pinned forms.
+    pub fn check(&self, name: &str, offer: &Offer, arguments: Option<&Node>) -> Result<(), Misfit> {
+        offer.check(arguments)?;
+        if !offer.has_drifted || self.policy.on_drift != OnDrift::Warn {
+            return Ok(());
+        }
+        let (item, live) = ((Section::Tools, name), &offer.definition);
+        let checks = self.catalog.values_of(Section::Tools, name).map(|pinned| {
+            let today =
+                volatile::settle_item(item, pinned, live, self.server(), &self.policy.volatile);
+            Offer::new(today, false).check(arguments)
+        });
+        checks.reduce(Result::or).unwrap_or(Ok(()))
+    }
+
     /// The strictest that any form of the tool gives, so that no drift can loosen them.
     pub fn terms(&self, name: &str, offer: &Offer) -> Terms {
         *offer.terms.get_or_init(|| {
@@ -138,6 +155,13 @@ impl Offer {
             reason: "its arguments cannot be checked",
             detail: "they repeat a key, are not valid Unicode or nest too deeply".to_owned(),
         })?;
+        // A lax schema would pass these, and the question would show none of them.
+        if !matches!(arguments.value, Value::Map(_)) {
+            return Err(Misfit {
+                reason: MISFIT,
+                detail: "they are not an object".to_owned(),
+            });
+        }
         let validator = self.validator.get_or_init(|| self.build_validator());
         let validator = validator.as_ref().map_err(|fault| Misfit {
             reason: "its pinned schema is invalid, so its arguments cannot be checked",
@@ -146,7 +170,7 @@ impl Offer {
         validator.validate(&arguments.to_serde()).map_err(|error| {
             let fault = shorten(&error.masked().to_string(), 300).into_owned();
             Misfit {
-                reason: "its arguments do not fit the pinned schema",
+                reason: MISFIT,
                 detail: match error.instance_path().as_str() {
                     "" => fault,
                     path => format!("at {}, {fault}", quote(path)),

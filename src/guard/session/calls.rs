@@ -73,15 +73,18 @@ impl<P: Ports> Session<P> {
         if permission == Permission::Deny {
             return self.refuse(&request, &reason);
         }
-        if let Err(misfit) = offer.check(request.arguments.as_ref()) {
+        if let Err(misfit) = self
+            .pins
+            .check(request.name(), offer, request.arguments.as_ref())
+        {
             self.record_refusal(&request, misfit.reason);
             return self.tell_refusal(&request, &format!("{}: {}", misfit.reason, misfit.detail));
         }
         if self.settings.dry_run && !terms.is_read_only {
-            return self.rehearse(&request);
+            return self.answer_dry_run(&request);
         }
         if permission == Permission::Prompt {
-            if request.client.heeds_flag && self.flagged.contains(request.name()) {
+            if request.was_flagged {
                 request.channel.get_or_insert(Channel::Client);
             }
             reason += match request.channel {
@@ -100,7 +103,7 @@ impl<P: Ports> Session<P> {
         self.send(request, offer.definition.get("inputSchema"));
     }
 
-    fn rehearse(&mut self, request: &Request) {
+    fn answer_dry_run(&mut self, request: &Request) {
         self.record(request, Verdict::DryRun, "it is not read-only");
         let lead = format!(
             "flowpin guard: this is a dry run, so nothing was done. It would have called {} with:",
@@ -179,11 +182,11 @@ impl<P: Ports> Session<P> {
             self.forget_lists();
         }
         if let Some(sent) = self.sent.remove(key) {
-            self.suffer(sent.sender, cause, setback);
+            self.retry_or_fail(sent.sender, cause, setback);
         }
     }
 
-    pub(super) fn suffer(&mut self, sender: Sender, cause: &str, setback: Setback) {
+    pub(super) fn retry_or_fail(&mut self, sender: Sender, cause: &str, setback: Setback) {
         match sender {
             Sender::Client(request) => {
                 let is_safe = setback == Setback::NewSession

@@ -71,12 +71,12 @@ impl<P: Ports> Session<P> {
     }
 
     pub(super) fn hear_answer(&mut self, id: &Id, reply: &Message) {
-        let is_meant = |wait: &Wait, _: &Request| matches!(wait, Wait::Answer { question, until } if question.key == id.key && *until > self.now);
-        let place = self
-            .held
-            .iter()
-            .position(|(wait, call)| is_meant(wait, call));
-        let Some((_, request)) = place.map(|place| self.held.remove(place)) else {
+        let now = self.now;
+        let mut answered = self.take_held(|wait, _| match wait {
+            Wait::Answer { question, until } => question.key == id.key && *until > now,
+            _ => false,
+        });
+        let Some((_, request)) = answered.pop() else {
             return;
         };
         match reply.fields.get("result") {
@@ -161,7 +161,10 @@ impl<P: Ports> Session<P> {
     }
 
     fn give_up_questions(&mut self, is_over: impl Fn(Instant) -> bool, reason: &str) {
-        let is_meant = |wait: &Wait, _: &Request| matches!(wait, Wait::Answer { until, .. } if is_over(*until));
+        let is_meant = |wait: &Wait, _: &Request| match wait {
+            Wait::Answer { until, .. } => is_over(*until),
+            _ => false,
+        };
         for (wait, request) in self.take_held(is_meant) {
             self.withdraw(&wait, reason);
             self.refuse(&request, reason);

@@ -23,6 +23,8 @@ use crate::syntax::Node;
 
 /// A server that misbehaves with every message must not fill the client's log.
 const MOST_WARNINGS: usize = 200;
+/// Errors would pile up for a server that sends broken requests and reads nothing.
+const MOST_ERRORS_TO_SERVER: usize = 1000;
 const MOST_SERVER_QUESTIONS: usize = 100;
 /// Far from a client's own numbers, and small enough for a server that keeps ids in 32 bits.
 const FIRST_OWN_ID: u64 = 1_000_000_000;
@@ -63,6 +65,7 @@ pub struct Session<P> {
     /// The server's own questions that are still open, each with the time to stop waiting for it.
     server_questions: HashMap<String, Instant>,
     warned: HashSet<String>,
+    errors_to_server: usize,
 }
 
 /// What a request is held for.
@@ -101,6 +104,7 @@ impl<P: Ports> Session<P> {
             tickets: HashMap::new(),
             server_questions: HashMap::new(),
             warned: HashSet::new(),
+            errors_to_server: 0,
         }
     }
 
@@ -151,7 +155,8 @@ impl<P: Ports> Session<P> {
             self.flagged.clear();
             self.forget_lists();
         }
-        let request = Request::new(id, method, message.text, &params, self.client);
+        let mut request = Request::new(id, method, message.text, &params, self.client);
+        request.was_flagged = request.client.heeds_flag && self.flagged.contains(request.name());
         match params.string("requestState") {
             Some(state) if self.is_own_handle(&state) => self.redeem(&state, request, message),
             _ => self.advance(request),
@@ -192,13 +197,13 @@ impl<P: Ports> Session<P> {
                     self.server_questions.insert(id.key.clone(), until);
                 }
             }
-            Kind::Notification(method) => self.note(method, message),
+            Kind::Notification(method) => self.server_notification(method, message),
             Kind::Reply(None) => {}
         }
         self.ports.to_client(message.text);
     }
 
-    fn note(&mut self, method: &str, message: &Message) {
+    fn server_notification(&mut self, method: &str, message: &Message) {
         let id_under = |name| Id::parse(message.fields.object("params").get(name)?);
         match method {
             "notifications/tools/list_changed" => self.forget_list(Section::Tools),
@@ -252,8 +257,11 @@ impl<P: Ports> Session<P> {
                 let cause = format!("the server's reply {}", broken.fault);
                 self.hear_failure(&id.key, &cause, Setback::Lasting, self.now);
             }
-            (Some(_), false) => self.ports.to_server(&broken.error("server"), None),
-            (None, _) => {}
+            (Some(_), false) if self.errors_to_server < MOST_ERRORS_TO_SERVER => {
+                self.errors_to_server += 1;
+                self.ports.to_server(&broken.error("server"), None);
+            }
+            _ => {}
         }
     }
 
@@ -289,7 +297,7 @@ impl<P: Ports> Session<P> {
             let cause = format!("it timed out, with no reply or progress in {seconds} s");
             let cancellation = message::cancellation(&sent.id, &cause);
             self.ports.to_server(&cancellation, None);
-            self.suffer(sent.sender, &cause, Setback::Temporary);
+            self.retry_or_fail(sent.sender, &cause, Setback::Temporary);
         }
     }
 

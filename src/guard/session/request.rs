@@ -95,6 +95,9 @@ pub struct Request {
     /// A call's, unless they cannot be read.
     pub arguments: Option<Node>,
     pub progress_token: Option<String>,
+    /// Whether the client had seen Claude Code's flag on the tool when it made the call. A list
+    /// that it gets while the call waits has made it ask nobody.
+    pub was_flagged: bool,
     /// Set once a person has answered, or the client is known to have asked.
     pub channel: Option<Channel>,
     pub may_repeat: bool,
@@ -121,6 +124,7 @@ impl Request {
                 .get("progressToken")
                 .and_then(Id::parse)
                 .map(|token| token.key),
+            was_flagged: false,
             channel: None,
             may_repeat: false,
             retries: 0,

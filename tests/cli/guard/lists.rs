@@ -173,6 +173,31 @@ fn on_drift_lets_a_changed_tool_pass_but_no_new_one_and_loosens_nothing() {
 }
 
 #[test]
+fn only_accepted_drift_and_volatile_fields_loosen_the_pinned_schema() {
+    let volatile = "volatile: [{tool: read, field: inputSchema.properties.path, reason: Varies}]";
+    for (policy, passes) in [
+        ("on_drift: warn", false),
+        ("on_drift: accept", true),
+        (&format!("on_drift: warn\n{volatile}"), true),
+    ] {
+        let mut stage = Stage::plain(policy);
+        let mut live = with_read("description", "Other.".into());
+        live[0]["inputSchema"] = json!({"properties": {"path": {}}});
+        stage.list(live);
+        stage.expect_allowed(call(1, "read"));
+        let mut call = call(2, "read");
+        call["params"]["arguments"]["path"] = 7.into();
+        if passes {
+            stage.expect_allowed(call.clone());
+        } else {
+            stage.expect_refused(&call, "do not fit the pinned schema");
+        }
+        call["params"]["arguments"] = json!(["unseen"]);
+        stage.expect_refused(call, "they are not an object");
+    }
+}
+
+#[test]
 fn a_volatile_field_may_differ_and_is_shown_as_it_is_now() {
     let mut stage = Stage::plain(
         "volatile:

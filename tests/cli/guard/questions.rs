@@ -162,6 +162,19 @@ fn claude_code_is_flagged_if_it_is_new_enough_and_cannot_be_asked() {
 }
 
 #[test]
+fn a_flag_that_the_client_sees_only_after_its_call_is_no_consent() {
+    let mut stage = claude("2.1.199", json!({}), &listing());
+    stage.client().say(call(1, "wipe"));
+    let guards_own = stage.server.hear();
+    assert_eq!(stage.list(tools())[2]["_meta"][FLAG], true);
+    stage
+        .server
+        .say(reply(&guards_own, json!({"tools": tools()})));
+    stage.client().expect_refusal("cannot ask");
+    stage.expect_silence();
+}
+
+#[test]
 fn both_channels_are_never_armed_even_if_the_server_sets_the_flag() {
     let mut live = tools();
     live[0]["_meta"] = json!({FLAG: true});

@@ -45,6 +45,12 @@ fn a_malformed_or_oversized_message_is_refused_and_the_connection_goes_on() {
     for (text, id, code) in [
         ("not JSON".to_owned(), json!(null), -32700),
         ("[]".to_owned(), json!(null), -32600),
+        (json!(vec![0; 100_001]).to_string(), json!(null), -32600),
+        (
+            request("x".repeat(2000), "ping", json!({})).to_string(),
+            json!(null),
+            -32600,
+        ),
         ("[".repeat(100_000), json!(null), -32700),
         (
             r#"{"id":4,"method":"ping","params":{"#.to_owned(),
@@ -267,4 +273,16 @@ fn a_stubborn_server_and_its_children_end_however_the_guard_does() {
             std::thread::sleep(Duration::from_millis(50));
         }
     }
+}
+
+#[test]
+fn a_server_that_stops_reading_ends_the_guard() {
+    let arguments = ["--timeout", "0.1", "--", "sleep", "600"];
+    let mut guard = Running::start(pinned(&listing(), ""), &arguments);
+    let large = request(1, "ping", json!({"a": "x".repeat(5 << 20)}));
+    assert_eq!(
+        guard.client.ask(large)["error"]["message"],
+        "flowpin guard: the server has stopped reading"
+    );
+    assert_eq!(guard.finish(), Some(2));
 }

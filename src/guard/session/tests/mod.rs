@@ -206,3 +206,10 @@ fn a_server_that_announces_a_change_with_every_reply_can_still_be_called() {
     expect(&outputs, "tools/call");
     expect(&rig.client(&call(2, "read", 2)), "tools/list");
 }
+
+#[test]
+fn errors_do_not_pile_up_for_a_server_that_only_sends_broken_requests() {
+    let mut rig = Rig::listed();
+    let errors = (0..3000).flat_map(|id| rig.server(&json!({"id": id, "method": 7})));
+    assert_eq!(errors.count(), 1000);
+}
