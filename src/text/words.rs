@@ -48,7 +48,8 @@ pub trait Word: Copy + 'static {
 
 /// Whether `word` is one of `names`, which spaces separate.
 pub fn is_among(word: &str, names: &str) -> bool {
-    names.split_ascii_whitespace().any(|name| name == word)
+    // Most words are in no list, and one search shows that faster than splitting the list does.
+    names.contains(word) && names.split_ascii_whitespace().any(|name| name == word)
 }
 
 /// `text` cut to `most` characters, ending in `…` if it was longer.
