@@ -162,6 +162,24 @@ def long_history(flowpin: str, work: Path) -> None:
         print(f"| {count:,} | {ms(own)} | {peak_mebibytes(log, folder):.0f} MiB | {ms(theirs)} |", flush=True)
 
 
+def write_clones(root: Path, flags: list[str]) -> None:
+    """200 clones of one repository of 5,000 files. Hard links keep them small on disk."""
+    origin = root.with_suffix(".origin")
+    history.write_history(origin, 1)
+    subprocess.run(["git", "clone", "-q", *flags, origin, root / "0"], check=True)
+    for number in range(1, 200):
+        subprocess.run(["cp", "-al", root / "0", root / str(number)], check=True)
+
+
+def many_clones(flowpin: str, work: Path) -> None:
+    print("\n| 200 of these | `list --allows` | `list --package` |\n| --- | ---: | ---: |")
+    for name, flags in [("Checkouts", []), ("Mirrors", ["--mirror"])]:
+        folder = prepared(work / name.lower(), functools.partial(write_clones, flags=flags))
+        allows = seconds([flowpin, "list", "--allows", "tool3 run x"], folder, 3)
+        package = seconds([flowpin, "list", "--package", "@example/db"], folder, 3)
+        print(f"| {name} | {ms(allows)} | {ms(package)} |", flush=True)
+
+
 def other_workloads(flowpin: str, work: Path) -> None:
     pins = functools.partial(workloads.write_pins, servers=50, tools_each=100)
     few_pins = functools.partial(workloads.write_pins, servers=3, tools_each=20)
@@ -212,6 +230,7 @@ def main() -> None:
     wide_reach(str(arguments.flowpin.resolve()), arguments.work)
     largest_files(str(arguments.flowpin.resolve()), arguments.work)
     long_history(str(arguments.flowpin.resolve()), arguments.work)
+    many_clones(str(arguments.flowpin.resolve()), arguments.work)
 
 
 if __name__ == "__main__":
