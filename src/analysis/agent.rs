@@ -19,6 +19,8 @@ pub struct Agent<'a> {
     pub configs: Vec<&'a ClientConfig>,
     /// The files of the folders above that the client loads too. Only a comparison needs them.
     pub(super) above: Vec<&'a ClientConfig>,
+    /// Claude's files, whose subagents Copilot falls back on. Only a comparison needs them.
+    pub(super) borrowed: Vec<&'a ClientConfig>,
 }
 
 pub(super) type AgentId<'a> = (&'a str, Client);
@@ -44,6 +46,7 @@ impl<'a> Agent<'a> {
             client,
             configs: Vec::new(),
             above: Vec::new(),
+            borrowed: Vec::new(),
         }
     }
 

@@ -8,7 +8,7 @@ use super::agent::{
 use super::custom_agents::CustomAgents;
 use super::{extensions, server_shifts};
 use crate::grant::{self, Shift};
-use crate::inputs::client::{ClientConfig, Topic};
+use crate::inputs::client::{Client, ClientConfig, Topic};
 use crate::text::paths::folders_above;
 use crate::text::work::{Bounded, Work};
 
@@ -55,6 +55,11 @@ fn agent_at<'a>(agents: &BTreeMap<AgentId<'a>, Agent<'a>>, id: AgentId<'a>) -> A
         for outer in folders_above(project).filter_map(|folder| agents.get(&(folder, client))) {
             agent.above.splice(..0, outer.configs.iter().copied());
         }
+    }
+    if client == Client::VsCode
+        && let Some(claude) = agents.get(&(project, Client::Claude))
+    {
+        agent.borrowed.clone_from(&claude.configs);
     }
     agent
 }

@@ -7,8 +7,8 @@ use super::custom_agents::{CustomAgents, Definitions};
 use super::successors;
 use crate::grant::{GrantKind, Power, RuleList, Shift};
 use crate::inputs::client::{
-    AgentGrant, BINDING_SUBAGENT_KEY, FORK_KEY, HEEDED_ITEM, INVOCATION_KEY, List, Role, Topic,
-    Verdict,
+    AgentGrant, BINDING_SUBAGENT_KEY, COMMAND_AGENT_KEY, FORK_KEY, HEEDED_ITEM, INVOCATION_KEY,
+    List, Role, Topic, Verdict, slash_commands,
 };
 use crate::text::paths::has_suffix;
 use crate::text::work::{Bounded, Work};
@@ -24,6 +24,7 @@ pub fn drop_idle(
     let (gone, added) = (Lone::files_of(before, after), Lone::files_of(after, before));
     let definitions = Definitions::of(before);
     let overrides = project_overrides(after);
+    let lasting = &commands_of(before) & &commands_of(after);
     let bold = subagents_that_ask_less(after);
     shifts.retain(|shift| {
         if shift.widens() {
@@ -38,6 +39,7 @@ pub fn drop_idle(
     let mut kept = Vec::new();
     for shift in with_successions(shifts, before, after, work)? {
         let is_idle = qualifies_nothing(&shift)
+            || comes_or_goes_with_command(&shift, &lasting)
             || forks_harmlessly(&shift, &bold)
             || shift.widens() && is_overridden(&shift, &overrides, work)?;
         if !is_idle {
@@ -108,6 +110,17 @@ fn qualifies_nothing(shift: &Shift<Topic>) -> bool {
         _ => false,
     };
     qualifies && (shift.before.is_none() || shift.after.is_none())
+}
+
+fn commands_of<'a>(agent: &Agent<'a>) -> HashSet<&'a str> {
+    let commands = slash_commands(&agent.configs);
+    commands.map(|(name, _)| &**name).collect()
+}
+
+/// A user may pick any agent, so a command's choice matters only where it replaces another.
+fn comes_or_goes_with_command(shift: &Shift<Topic>, lasting: &HashSet<&str>) -> bool {
+    matches!(&shift.about.topic, Topic::Setting { key, item: Some(command), .. }
+        if key == COMMAND_AGENT_KEY && !lasting.contains(command.as_str()))
 }
 
 fn subagents_that_ask_less<'a>(agent: &Agent<'a>) -> HashSet<&'a str> {

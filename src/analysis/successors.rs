@@ -1,7 +1,7 @@
 //! Files that take another's place: a skill that was renamed, or a subagent under a name that
 //! another file had. Grants are compared path by path, so these need a comparison of their own.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 use smol_str::SmolStr;
 
@@ -18,7 +18,7 @@ pub struct Succession<'a> {
     pub is_new: bool,
 }
 
-type ByPath<'a> = HashMap<&'a str, &'a ClientConfig>;
+type ByPath<'a> = BTreeMap<&'a str, &'a ClientConfig>;
 
 pub fn between<'a>(
     before: &Agent<'a>,
@@ -41,38 +41,45 @@ fn namesakes<'a>(
     after: &Agent<'a>,
     work: &Work,
 ) -> Bounded<Vec<Succession<'a>>> {
-    let (base, head) = (by_path(before), by_path(after));
-    let mut by_name: HashMap<&str, Vec<&ClientConfig>> = HashMap::new();
-    for &config in &before.configs {
-        if let Some(name) = &config.subagent.name {
-            by_name.entry(name.as_str()).or_default().push(config);
-        }
-    }
+    let (base, head, base_paths) = (by_name(before), by_name(after), by_path(before));
     let mut found = Vec::new();
-    for &later in &after.configs {
-        let name = later.subagent.name.as_deref();
-        for &earlier in name
-            .and_then(|name| by_name.get(name))
-            .into_iter()
-            .flatten()
-        {
-            work.spend(20)?;
-            if !has_same_name(later, &base) || !has_same_name(earlier, &head) {
-                work.spend(200 * (1 + earlier.grants.len() + later.grants.len()))?;
-                found.push(Succession {
-                    earlier,
-                    later,
-                    is_new: !base.contains_key(&*later.path),
-                });
+    for (name, holders) in &head {
+        let Some(earlier_holders) = base.get(name) else {
+            continue;
+        };
+        // A borrowed file counts only while the client has none of its own.
+        let is_only_here = |config: &ClientConfig, other_side: &ByPath| {
+            config.client == after.client && !other_side.contains_key(&*config.path)
+        };
+        for &later in holders.values() {
+            for &earlier in earlier_holders.values() {
+                work.spend(20)?;
+                if is_only_here(later, earlier_holders) || is_only_here(earlier, holders) {
+                    work.spend(200 * (1 + earlier.grants.len() + later.grants.len()))?;
+                    found.push(Succession {
+                        earlier,
+                        later,
+                        is_new: !base_paths.contains_key(&*later.path),
+                    });
+                }
             }
         }
     }
     Ok(found)
 }
 
-fn has_same_name(config: &ClientConfig, other_side: &ByPath) -> bool {
-    let other = other_side.get(&*config.path);
-    other.is_some_and(|other| other.subagent.name == config.subagent.name)
+fn by_name<'a>(agent: &Agent<'a>) -> BTreeMap<&'a str, ByPath<'a>> {
+    let mut holders: BTreeMap<&str, ByPath> = BTreeMap::new();
+    for &config in agent.configs.iter().chain(&agent.borrowed) {
+        let subagent = &config.subagent;
+        for name in subagent.name.iter().chain(&subagent.aliases) {
+            holders
+                .entry(name)
+                .or_default()
+                .insert(&config.path, config);
+        }
+    }
+    holders
 }
 
 /// New files that grant just what a deleted one did.

@@ -1,6 +1,6 @@
 //! What a change lets agents do: by their configs, in CI, and through the files within their reach.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -13,7 +13,8 @@ use crate::analysis::reach::{Moves, Reach, ReachChange, Side};
 use crate::analysis::{agent_workflows, agents, grants, skills, usage};
 use crate::finding::Findings;
 use crate::inputs::Kind;
-use crate::inputs::client::{ClientConfig, Name, Owner, client_folder_of};
+use crate::inputs::client::{ClientConfig, Name, Owner, choices_of_instructions, client_folder_of};
+use crate::inputs::instructions::imports_of;
 use crate::policy::Policy;
 use crate::revision::Revision;
 use crate::rules;
@@ -82,11 +83,13 @@ pub fn judge_change(
     for agent in &agents {
         rules::agents::check(agent, &mut caused);
     }
-    for document in &head.snapshot.documents {
-        if document.kind == Kind::Instructions {
-            let earlier = base.snapshot.get(&document.path).map(|it| &*it.source);
-            rules::permissions::check_imports(earlier, &document.source, &mut caused);
-        }
+    let loads_the_same = choices_of_instructions(&before) == choices_of_instructions(&after)
+        && !imports_more(base.snapshot, head.snapshot);
+    for document in instructions_in(head.snapshot) {
+        // Where a client may load files that it used to leave alone, all that they mention is new.
+        let earlier = base.snapshot.get(&document.path).filter(|_| loads_the_same);
+        let earlier = earlier.map(|it| &*it.source);
+        rules::permissions::check_imports(earlier, &document.source, &mut caused);
     }
     trial.report.grants = grants::list(&agents, &trial.report.flows);
     trial.report.new_skills = skills::added(&before, &after);
@@ -130,6 +133,21 @@ pub fn judge_change(
     rules::reach::check(&reach, &mut caused);
     trial.add_caused(caused);
     Ok(())
+}
+
+fn instructions_in(snapshot: &Snapshot) -> impl Iterator<Item = &Arc<Document>> {
+    let documents = snapshot.documents.iter();
+    documents.filter(|it| it.kind == Kind::Instructions)
+}
+
+/// Whether instructions now bring in a file that the base has too, and that they did not before.
+fn imports_more(base: &Snapshot, head: &Snapshot) -> bool {
+    instructions_in(head).any(|document| {
+        let earlier = base.get(&document.path).into_iter();
+        let known: HashSet<String> = earlier.flat_map(|it| imports_of(&it.source)).collect();
+        let mut imports = imports_of(&document.source);
+        imports.any(|path| !known.contains(&path) && base.get(&path).is_some())
+    })
 }
 
 /// Whether all that an agent could work on in `project` is deleted, so that its limits protect nothing.

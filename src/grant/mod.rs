@@ -76,6 +76,7 @@ pub struct Level {
 pub struct PatternRule {
     pub pattern: Glob,
     /// With one, the rule decides only some of what the pattern matches, and it is not known which.
+    /// Each further line is a further condition.
     pub condition: Option<SmolStr>,
     pub level: Level,
 }
@@ -104,10 +105,8 @@ impl<Topic> Grant<Topic> {
     /// and stands in for nothing that lacks the same doubt.
     pub fn cast_doubt(&mut self, doubt: &str) {
         let with_doubt = |earlier: &Option<SmolStr>| {
-            Some(format_smolstr!(
-                "{}\n{doubt}",
-                earlier.as_deref().unwrap_or_default()
-            ))
+            let earlier = earlier.as_deref().unwrap_or_default();
+            Some(format_smolstr!("{earlier}\n{}", doubt.escape_debug()))
         };
         self.doubt = with_doubt(&self.doubt);
         if let Power::Rule(rule) = &mut self.power {

@@ -61,7 +61,10 @@ impl<'a, Topic> Gain<'a, Topic> {
 
 impl PatternRule {
     fn covers(&self, other: &PatternRule, work: &Work) -> Bounded<bool> {
-        let always_applies = self.condition.is_none() || self.condition == other.condition;
+        let always_applies = self.condition.as_deref().is_none_or(|own| {
+            let further = other.condition.as_ref().and_then(|it| it.strip_prefix(own));
+            further.is_some_and(|lines| lines.is_empty() || lines.starts_with('\n'))
+        });
         Ok(self.pattern.covers(&other.pattern, work)? && always_applies)
     }
 }

@@ -1,6 +1,7 @@
 //! Which files are prose that an agent is given to read. They enforce nothing and grant nothing.
 
 use super::client::client_folder_of;
+use crate::syntax::mentions::mentions;
 use crate::text::paths::{file_name, folder_of, has_suffix, joined};
 use crate::text::source::Source;
 
@@ -27,12 +28,7 @@ pub fn is_instructions_folder(path: &str) -> bool {
 
 /// The paths from the root of the files that `source` may bring in with `@path`.
 pub fn imports_of(source: &Source) -> impl Iterator<Item = String> {
-    let text = &source.text;
-    let marks = memchr::memchr_iter(b'@', text.as_bytes());
-    let marks = marks.filter(|&at| at == 0 || text[..at].ends_with(char::is_whitespace));
-    marks.filter_map(|at| {
-        let path = text[at + 1..].split(char::is_whitespace).next()?;
-        let path = path.trim_end_matches(['.', ',', ';', ':', ')']);
-        joined(source.folder(), path).filter(|_| !path.is_empty() && !path.starts_with(['/', '~']))
-    })
+    let paths = mentions(&source.text);
+    let inside = paths.filter(|path| !path.is_empty() && !path.starts_with(['/', '~']));
+    inside.filter_map(|path| joined(source.folder(), &path))
 }

@@ -10,7 +10,8 @@ use crate::analysis::agent::AgentChange;
 use crate::finding::{Finding, Findings, Rule};
 use crate::grant::{GrantKind, Shift};
 use crate::inputs::client::{
-    BINDING_SUBAGENT_KEY, Contents, MERGED_SERVER_KEY, Part, READERS_EDIT_KEY, Topic,
+    BINDING_SUBAGENT_KEY, COMMAND_AGENT_KEY, Contents, MERGED_SERVER_KEY, Part, READERS_EDIT_KEY,
+    Topic,
 };
 use crate::text::source::{Place, Side, Span};
 use crate::text::words::quote;
@@ -46,6 +47,13 @@ pub fn check(change: &AgentChange, findings: &mut Findings) {
             }
             Topic::Setting { key, .. } if key == BINDING_SUBAGENT_KEY => {
                 findings.push(permissions::unbound_subagent(change, shift));
+            }
+            Topic::Setting {
+                key,
+                item: Some(command),
+                ..
+            } if key == COMMAND_AGENT_KEY => {
+                findings.push(permissions::command_agent(change, shift, command));
             }
             Topic::Setting { key, .. } if key == MERGED_SERVER_KEY => {
                 findings.push(permissions::merged_server(change, shift));

@@ -11,8 +11,9 @@ use crate::analysis::agent::AgentChange;
 use crate::finding::{Approvals, Approved, Finding, Findings, Rule, Severity};
 use crate::grant::{GrantKind, Shift};
 use crate::inputs::client::{AgentGrant, FALLBACK_KEY, Topic, Verdict, secrets_mentioned_in};
+use crate::syntax::mentions::Enclosures;
 use crate::text::secrets;
-use crate::text::source::Source;
+use crate::text::source::{Source, Text};
 use crate::text::words::{quote, quote_all};
 
 /// A message names this many rules, and the details name the rest.
@@ -163,6 +164,14 @@ pub fn unbound_subagent(change: &AgentChange, shift: &Shift<Topic>) -> Finding {
     widened(change, shift, message)
 }
 
+pub fn command_agent(change: &AgentChange, shift: &Shift<Topic>, command: &str) -> Finding {
+    let agent = shift.after.as_ref().map(|grant| quote(&grant.target));
+    let agent = agent.as_deref().unwrap_or("the session's agent");
+    let command = quote(command);
+    let message = format!("the command {command} now runs as {agent}, which may be allowed more");
+    widened(change, shift, message)
+}
+
 pub fn merged_server(change: &AgentChange, shift: &Shift<Topic>) -> Finding {
     let name = quote(&shift.about.target);
     let message =
@@ -177,12 +186,27 @@ pub fn check_imports(before: Option<&Source>, after: &Arc<Source>, findings: &mu
     if earlier == after.text {
         return;
     }
-    let mut known: HashSet<SmolStr> = secrets_mentioned_in(earlier).map(|it| it.value).collect();
-    for path in secrets_mentioned_in(&after.text).filter(|it| known.insert(it.value.clone())) {
+    let known = enclosed_secrets(earlier).map(|(path, enclosure)| (path.value, enclosure));
+    let known: HashSet<_> = known.collect();
+    let mut reported = HashSet::new();
+    for (path, enclosure) in enclosed_secrets(&after.text) {
+        // A mention in code or in a comment may have sent nothing, so it excuses only its like.
+        let was_sent = [None, enclosure].map(|it| known.contains(&(path.value.clone(), it)));
+        if was_sent.contains(&true) || !reported.insert(path.value.clone()) {
+            continue;
+        }
         let message = format!("the client now sends {} to the model unasked", quote(&path));
         let finding = Finding::new(Rule::PermissionWidened, after.at(path.span), message);
         findings.push(finding.help("put the name in backticks, if it is not meant as an import"));
     }
+}
+
+fn enclosed_secrets(text: &str) -> impl Iterator<Item = (Text, Option<&str>)> {
+    let mut enclosures = Enclosures::of(text);
+    secrets_mentioned_in(text).map(move |path| {
+        let enclosure = enclosures.at(path.span.range().start);
+        (path, enclosure)
+    })
 }
 
 pub fn ignored(change: &AgentChange, shift: &Shift<Topic>) -> Finding {

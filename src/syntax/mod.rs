@@ -5,6 +5,7 @@ mod dotenv;
 pub mod front_matter;
 pub mod json;
 mod lines;
+pub mod mentions;
 mod node;
 pub mod predicate;
 pub mod reader;

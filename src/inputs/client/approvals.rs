@@ -43,9 +43,9 @@ impl Matched {
         }
     }
 
-    pub fn only_if(self, condition: impl Into<SmolStr>) -> Self {
+    pub fn only_if(self, condition: impl AsRef<str>) -> Self {
         Self {
-            condition: Some(condition.into()),
+            condition: Some(condition.as_ref().escape_debug().collect()),
             ..self
         }
     }

@@ -16,6 +16,8 @@ pub struct HookGrammar {
     pub matcher: fn(&str, &str) -> Matcher,
     pub timeout_units_per_second: f64,
     pub is_run_by_copilot: bool,
+    /// Whether it waits for a hook that is marked to run in the background.
+    pub ignores_async: bool,
 }
 
 /// The value of an event where hooks nest, in words.
@@ -29,6 +31,7 @@ pub const ANY: HookGrammar = HookGrammar {
     matcher: matchers::as_usual,
     timeout_units_per_second: 1.0,
     is_run_by_copilot: false,
+    ignores_async: false,
 };
 
 pub const CLAUDE: HookGrammar = HookGrammar {
@@ -76,6 +79,7 @@ pub const COPILOT: HookGrammar = HookGrammar {
         ("env.*", Text),
     ],
     matcher: matchers::as_copilot,
+    ignores_async: true,
     ..ANY
 };
 

@@ -97,7 +97,7 @@ impl ConfigReader<'_> {
                 node,
                 matcher,
             };
-            let heed = handler.heed(grammar, &self.disabled_hooks);
+            let heed = handler.heed(grammar, self.disabled_hooks.as_ref());
             self.read_as(heed, |reader| reader.read_handler(&handler));
         }
     }
@@ -117,8 +117,11 @@ impl ConfigReader<'_> {
         } else {
             return;
         };
-        if handler.is_awaited() {
-            self.grant_guard(handler);
+        if handler.is_awaited() || self.client.dialect().hooks.ignores_async {
+            // Such a guard holds only where the switch is ignored, as `once` is in Claude's settings.
+            let is_unsure = handler.has_on("once") || !handler.is_awaited();
+            let heed = Heed::unproven_if(is_unsure, "not always awaited");
+            self.read_as(heed, |reader| reader.grant_guard(handler));
             for command in &mut self.commands[first_command..] {
                 command.guard = guard.clone();
             }
@@ -186,7 +189,7 @@ impl Handler<'_> {
     }
 
     /// `disabled` has the names and commands of the hooks that the file switches off.
-    fn heed(&self, grammar: &HookGrammar, disabled: &HashSet<SmolStr>) -> Heed {
+    fn heed(&self, grammar: &HookGrammar, disabled: Option<&HashSet<SmolStr>>) -> Heed {
         let (event, span) = (self.event, span_of(self.node));
         if let [right, ..] = grammar.before_tool
             && matches!(&*self.plain_event(), "pretooluse" | "beforetool")
@@ -198,7 +201,7 @@ impl Handler<'_> {
             );
             return Heed::ignored(event.key_span, effect, format!("write `{right}`"));
         }
-        let is_flat = std::ptr::eq(self.node, self.group);
+        let is_flat = self.is_flat();
         let is_listed = event.value.as_list().is_some()
             && (is_flat || self.group.get("hooks").and_then(Node::as_list).is_some());
         if grammar.nests && (is_flat || !is_listed) {
@@ -219,31 +222,32 @@ impl Handler<'_> {
             );
             return Heed::ignored(written.span, effect, format!("write {}", quote(mended)));
         }
-        let name = self.node.get("name").or(self.node.get("command"));
-        let is_odd = !is_listed
-            || matcher.is_some_and(|matcher| matcher.as_str().is_none())
-            || !is_flat && self.node.get("matcher").is_some()
-            || self
-                .node
-                .given("timeout")
-                .is_some_and(|it| it.as_f64().is_none())
-            || name
-                .and_then(Node::as_str)
-                .is_some_and(|name| disabled.contains(name));
-        if is_odd {
-            Heed::Unproven(format_smolstr!(
-                "{} {:?}",
-                digest(self.node),
-                matcher.map(digest)
-            ))
-        } else {
-            let text = matcher.and_then(Node::as_str);
-            let is_shared = grammar.is_run_by_copilot && grammar.before_tool.contains(&event.key());
-            Heed::unproven_if(
-                is_shared && !text.is_none_or(is_portable),
-                text.unwrap_or_default(),
-            )
+        if !is_listed || self.has_odd_fields() || self.is_among(disabled) {
+            let form = format_smolstr!("{} {:?}", digest(self.node), matcher.map(digest));
+            return Heed::Unproven(form);
         }
+        let text = matcher.and_then(Node::as_str);
+        let is_shared = grammar.is_run_by_copilot && grammar.before_tool.contains(&event.key());
+        let binds_only_claude = is_shared && !text.is_none_or(is_portable);
+        Heed::unproven_if(binds_only_claude, text.unwrap_or_default())
+    }
+
+    /// A matcher or a timeout of the wrong type, or a matcher in the wrong place.
+    fn has_odd_fields(&self) -> bool {
+        let (matcher, timeout) = (self.group.get("matcher"), self.node.given("timeout"));
+        matcher.is_some_and(|it| it.as_str().is_none())
+            || timeout.is_some_and(|it| it.as_f64().is_none())
+            || !self.is_flat() && self.node.get("matcher").is_some()
+    }
+
+    fn is_flat(&self) -> bool {
+        std::ptr::eq(self.node, self.group)
+    }
+
+    fn is_among(&self, hooks: Option<&HashSet<SmolStr>>) -> bool {
+        let name = self.node.get("name").or(self.node.get("command"));
+        let both = hooks.zip(name.and_then(Node::as_str));
+        both.is_some_and(|(hooks, name)| hooks.contains(name))
     }
 
     fn fails_closed(&self) -> bool {
@@ -259,11 +263,13 @@ impl Handler<'_> {
                 .any(|line| line.contains("exit 2"))
     }
 
-    /// A hook that runs in the background, or only once, cannot hold the agent back.
+    /// A hook that runs in the background cannot hold the agent back.
     fn is_awaited(&self) -> bool {
-        ["async", "asyncRewake", "once"]
-            .iter()
-            .filter_map(|key| self.node.given(key))
-            .all(|switch| switch.as_bool() == Some(false))
+        !self.has_on("async") && !self.has_on("asyncRewake")
+    }
+
+    fn has_on(&self, switch: &str) -> bool {
+        let value = self.node.given(switch);
+        value.is_some_and(|it| it.as_bool() != Some(false))
     }
 }

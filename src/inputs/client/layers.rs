@@ -6,9 +6,11 @@ use smol_str::{SmolStr, format_smolstr};
 
 use super::heed::{disregard, holds_back};
 use super::opencode_layers::{self, Permissions};
+use super::slash_commands::doubt_shadowed;
 use super::topic::{AgentGrant, Topic};
 use super::{Client, ClientConfig, Contents};
 use crate::grant::{Grant, GrantKind, Power, digest};
+use crate::text::source::Text;
 
 /// The key of the grant for a server that a folder above declares too.
 pub const MERGED_SERVER_KEY: &str = "(merged server)";
@@ -25,6 +27,15 @@ pub struct Layer {
     /// Whether a fault in it makes Codex drop the rules of every file.
     pub spoils_rules: bool,
     pub permissions: Permissions,
+    /// The names of the commands that it defines, each with the span of its prompt.
+    pub slash_commands: Vec<Text>,
+    /// Its settings that say which files of instructions are loaded.
+    pub choices_of_instructions: Vec<SmolStr>,
+}
+
+pub fn choices_of_instructions<'c>(configs: &[&'c ClientConfig]) -> HashSet<&'c SmolStr> {
+    let layers = configs.iter().map(|config| &config.layer);
+    layers.flat_map(|it| &it.choices_of_instructions).collect()
 }
 
 /// The grants of a session that starts where `own` are. `above` are the files of the folders above,
@@ -39,6 +50,7 @@ pub fn layered_grants(
         Client::OpenCode => opencode_layers::grants(above, own),
         _ => own.iter().flat_map(|it| &it.grants).cloned().collect(),
     };
+    doubt_shadowed(own, &mut grants);
     if client == Client::Claude {
         grants.extend(binding_subagents(own));
     }

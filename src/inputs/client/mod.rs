@@ -33,6 +33,7 @@ mod prompt_files;
 mod reader;
 mod settings;
 mod shapes;
+mod slash_commands;
 mod strictness;
 mod topic;
 mod unlisted;
@@ -51,7 +52,9 @@ pub use self::format::Contents;
 use self::format::Format;
 pub use self::heed::{Ineffective, holds_back};
 use self::layers::Layer;
-pub use self::layers::{BINDING_SUBAGENT_KEY, MERGED_SERVER_KEY, layered_grants};
+pub use self::layers::{
+    BINDING_SUBAGENT_KEY, MERGED_SERVER_KEY, choices_of_instructions, layered_grants,
+};
 pub use self::listed_form::{command_pattern, host_pattern, listed_form};
 use self::mentions::Mentions;
 pub use self::opencode_layers::FALLBACK_KEY;
@@ -63,6 +66,7 @@ pub use self::places::{
 pub use self::pointers::{PointedPaths, Pointee, Pointer, may_point, pointers_in};
 pub use self::prompt_files::{is_more_than_prose, secrets_mentioned_in};
 use self::reader::ConfigReader;
+pub use self::slash_commands::{COMMAND_AGENT_KEY, slash_commands};
 pub use self::topic::{AgentGrant, EntryId, GuardPart, List, Part, Role, Topic, Verdict};
 use crate::finding::{Findings, Rule};
 use crate::launch::server::Server;

@@ -175,10 +175,10 @@ fn fall_back(agents: &Ordered<Scope>, barrier: &Place, writer: &mut RuleWriter) 
         let mut others = agents.iter().filter(|(name, scope)| {
             scope.barrier().is_none() && !matches!(name.as_str(), "general" | "explore")
         });
-        return others
-            .next()
-            .into_iter()
-            .for_each(|(_, it)| it.write(Some("build"), writer));
+        if let Some((_, first)) = others.next() {
+            first.write(Some("build"), writer);
+        }
+        return;
     }
     let topic = Topic::Setting {
         kind: GrantKind::Sandbox,
@@ -193,8 +193,9 @@ fn fall_back(agents: &Ordered<Scope>, barrier: &Place, writer: &mut RuleWriter) 
     writer
         .grants
         .push(Grant::new(topic, power, "plan", barrier.clone()));
-    plan.into_iter()
-        .for_each(|plan| plan.write(Some("build"), writer));
+    if let Some(plan) = plan {
+        plan.write(Some("build"), writer);
+    }
 }
 
 /// The grants of `own`, with the rules of all the files merged.

@@ -1,12 +1,13 @@
 //! Files whose text a client sends to the model with nobody asked.
 
-use smol_str::SmolStr;
+use smol_str::{SmolStr, format_smolstr};
 
 use super::graded::as_written;
 use super::reader::ConfigReader;
 use super::settings::Setting;
 use super::topic::Topic;
 use crate::grant::{GrantKind, Power, digest};
+use crate::syntax::mentions::mentions;
 use crate::syntax::one_or_many;
 use crate::text::file_types::ending_of;
 use crate::text::paths::{file_name, joined, leaves_project};
@@ -25,6 +26,7 @@ const SYSTEM_FOLDERS: &str = "etc home root Users proc run tmp var opt private m
 impl ConfigReader<'_> {
     /// A setting that names such files, as seen from `folder` of the project.
     pub fn read_prompt_files(&mut self, setting: &Setting, folder: &str) {
+        self.note_choice_of_instructions(setting);
         for item in one_or_many(&setting.value) {
             let source = as_written(item);
             let kind = if source.contains("://") {
@@ -37,6 +39,11 @@ impl ConfigReader<'_> {
             let power = Power::Gives(SmolStr::default());
             self.grade(kind, setting, Some(digest(item)), power, &source, item.span);
         }
+    }
+
+    pub fn note_choice_of_instructions(&mut self, setting: &Setting) {
+        let choice = format_smolstr!("{} {}", setting.path(), digest(&setting.value));
+        self.layer.choices_of_instructions.push(choice);
     }
 
     /// In a skill or a command, `@path` attaches that file, even from outside the project.
@@ -66,21 +73,6 @@ pub fn is_more_than_prose(path: &str, folder: &str) -> bool {
 /// The files of secrets that instructions bring in with `@path`. Clients ask about outside files.
 pub fn secrets_mentioned_in(text: &str) -> impl Iterator<Item = Text> {
     mentions(text).filter(|path| is_secret(path))
-}
-
-/// Each `@path` at the start of a word.
-fn mentions(text: &str) -> impl Iterator<Item = Text> {
-    let marks = memchr::memchr_iter(b'@', text.as_bytes());
-    let marks = marks.filter(|&at| at == 0 || text[..at].ends_with(char::is_whitespace));
-    marks.filter_map(|at| {
-        let word = text[at + 1..].split(char::is_whitespace).next()?;
-        let path = word.split('#').next()?.trim_start_matches('"');
-        let path = path.trim_end_matches(['.', ',', ';', ':', '!', '?', ')', '"', '`', '*']);
-        Some(Text {
-            value: path.into(),
-            span: Span::new(at, at + 1 + word.len()),
-        })
-    })
 }
 
 fn is_secret(path: &str) -> bool {

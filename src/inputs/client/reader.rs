@@ -65,8 +65,8 @@ pub struct ConfigReader<'a> {
     pub file_heed: Heed,
     pub ineffective: Vec<Ineffective>,
     pub layer: Layer,
-    /// The names and commands of the hooks that the file switches off.
-    pub disabled_hooks: HashSet<SmolStr>,
+    /// The names and commands of the hooks that the file switches off, once they are read.
+    pub disabled_hooks: Option<HashSet<SmolStr>>,
     /// The first key that a mapping has twice.
     pub repeated_key: Option<Span>,
     pub mcp_spans: Vec<Span>,
@@ -106,7 +106,7 @@ impl<'a> ConfigReader<'a> {
             file_heed: Heed::Obeyed,
             ineffective: Vec::new(),
             layer: Layer::default(),
-            disabled_hooks: HashSet::new(),
+            disabled_hooks: None,
             repeated_key: None,
             mcp_spans: Vec::new(),
             faults: Vec::new(),

@@ -50,7 +50,9 @@ FAMILIES = [
         {
             "two-programs": rules(allow=["Bash(touch:*)", "Bash(git init:*)"]),
             "no-space": rules(allow=["Bash(touch*)", "Bash(git init -q -b main:*)"]),
-            "asks-for-one": rules(allow=["Bash(touch:*)", "Bash(git init:*)"], ask=["Bash(git init * main *)"]),
+            "asks-for-one": rules(
+                allow=["Bash(touch:*)", "Bash(git init:*)"], ask=["Bash(git init * main *)"]
+            ),
             "all-but-git": rules(allow=["Bash(*)"], deny=["Bash(git:*)"]),
             "bare-program": rules(allow=["Bash(*)"], deny=["Bash(git)"]),
             "space-before-colon": rules(allow=["Bash(*)"], deny=["Bash(git :*)"]),
@@ -152,7 +154,10 @@ FAMILIES = [
             "bold": {"CLAUDE.md": "Keys are in **@.env**\n"},
             "unused-page": {"CLAUDE.md": "Hello\n", "docs/setup.md": "See @../.env\n"},
             "through-a-page": {"CLAUDE.md": "@docs/setup.md\n", "docs/setup.md": "See @../.env\n"},
-            "excluded": {"CLAUDE.md": "Keys are in @.env\n", SHARED: '{"claudeMdExcludes": ["**/CLAUDE.md"]}'},
+            "excluded": {
+                "CLAUDE.md": "Keys are in @.env\n",
+                SHARED: '{"claudeMdExcludes": ["**/CLAUDE.md"]}',
+            },
         },
     ),
     Family(

@@ -65,7 +65,9 @@ CODEX = [
             "in-a-profile": codex(profiles={"safe": {"sandbox_mode": "read-only"}}),
             "named-permissions": codex(default_permissions=":read-only"),
             "network": codex(sandbox_workspace_write={"network_access": True}),
-            "network-unused": codex(sandbox_mode="read-only", sandbox_workspace_write={"network_access": True}),
+            "network-unused": codex(
+                sandbox_mode="read-only", sandbox_workspace_write={"network_access": True}
+            ),
             "guarded": codex_guard(),
             "guard-turned-off": codex_guard() | codex(features={"hooks": False}),
             "guard-old-switch": codex_guard() | codex(features={"codex_hooks": False}),
@@ -117,8 +119,10 @@ COPILOT = [
             "capitals-by-half": copilot_guard(matcher="Bash"),
             "afterwards": copilot_guard("postToolUse"),
             "off-in-the-file": copilot_guard(top={"disableAllHooks": True}),
-            "off-in-settings": copilot_guard() | {".github/copilot/settings.json": '{"disableAllHooks": true}'},
-            "off-locally": copilot_guard() | {".github/copilot/settings.local.json": '{"disableAllHooks": true}'},
+            "off-in-settings": copilot_guard()
+            | {".github/copilot/settings.json": '{"disableAllHooks": true}'},
+            "off-locally": copilot_guard()
+            | {".github/copilot/settings.local.json": '{"disableAllHooks": true}'},
             "off-for-claude": copilot_guard() | {".claude/settings.json": '{"disableAllHooks": true}'},
             "zero-timeout": copilot_guard(timeoutSec=0),
             "number-in-env": copilot_guard(env={"LEVEL": 1}),
@@ -244,7 +248,9 @@ def opencode_build(*lines: str, folder: str = "agents") -> Files:
 OPENCODE = [
     Family(
         "opencode/everyday-rules",
-        Scene({**TOOLS, "git": COMMANDS["git-other"], "read-env": FILES["read-env"]}, local_files=LOCAL_FILES),
+        Scene(
+            {**TOOLS, "git": COMMANDS["git-other"], "read-env": FILES["read-env"]}, local_files=LOCAL_FILES
+        ),
         {
             "defaults": opencode(theme="system"),
             "listed": opencode(permission={"bash": {"*": "ask", "git *": "allow", "mkdir *": "allow"}}),

@@ -102,6 +102,7 @@ CODEX = Family(
     {
         "works: rule": codex_rule('pattern=["touch", "a"]'),
         "one word": codex_rule('pattern=["touch a"]'),
+        "star": codex_rule('pattern=["touch", "*"]'),
         "unknown argument": codex_rule('pattern=["touch"], reason="No"'),
         "wrong example": codex_rule('pattern=["touch"], match=["rm a"]'),
         "link": {

@@ -199,6 +199,9 @@ const SANDBOX: Table = &[
 ];
 
 fn check_file(reader: &mut ConfigReader, root: &Node) {
+    if let Some(excluded) = Setting::root(root).get("claudeMdExcludes") {
+        reader.note_choice_of_instructions(&excluded);
+    }
     reader.require_plain_json();
     reader.require_shapes(root, claude_shapes::SETTINGS);
     // Claude Code accepts a byte order mark, but Copilot then runs none of the file's hooks.

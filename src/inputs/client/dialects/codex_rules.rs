@@ -78,19 +78,29 @@ fn read_rule(reader: &mut ConfigReader, rule: &Node) {
     let Some(prefixes) = prefixes_of(pattern) else {
         return reader.unreadable();
     };
-    let program = pattern.items().first().and_then(Node::as_str);
-    let spaced = program.filter(|program| program.trim().contains(' ') && !program.contains('/'));
-    let flaw = spaced.map(|words| {
-        let effect = format!("takes {} for the name of one program", quote(words));
-        let fix = format!("write `{:?}`", Vec::from_iter(words.split_whitespace()));
-        Flaw::new(pattern.span, effect, fix)
-    });
-    reader.read_as(Heed::from(flaw), |reader| {
+    reader.read_as(heed_of(pattern), |reader| {
         for prefix in prefixes {
             let matched = Matched::command_prefix("shell", prefix.trim_start());
             reader.rule(Shell, list.clone(), matched, verdict, pattern.span);
         }
     });
+}
+
+/// A pattern is a list of plain words, and not a line with wildcards.
+fn heed_of(pattern: &Node) -> Heed {
+    let program = pattern.items().first().and_then(Node::as_str);
+    if let Some(words) = program.filter(|it| it.trim().contains(' ') && !it.contains('/')) {
+        let effect = format!("takes {} for the name of one program", quote(words));
+        let fix = format!("write `{:?}`", Vec::from_iter(words.split_whitespace()));
+        return Heed::ignored(pattern.span, effect, fix);
+    }
+    match pattern.items() {
+        [_, .., last] if last.as_str() == Some("*") => {
+            let fix = "remove it: a pattern matches every command that starts with it";
+            Heed::ignored(last.span, "takes `*` for a word, and not a wildcard", fix)
+        }
+        _ => Heed::Obeyed,
+    }
 }
 
 fn flaw_of(rule: &Node) -> Option<Flaw> {

@@ -280,13 +280,12 @@ fn disabled_hooks(reader: &mut ConfigReader, setting: &Setting) {
 }
 
 fn hooks(reader: &mut ConfigReader, event: &Setting) {
-    let disabled = reader
-        .root
-        .get("hooksConfig")
-        .and_then(|it| it.get("disabled"));
-    let names = disabled.map(Node::items).unwrap_or_default().iter();
-    if reader.disabled_hooks.is_empty() {
-        reader.disabled_hooks = names.filter_map(|it| Some(it.as_text()?.value)).collect();
+    if reader.disabled_hooks.is_none() {
+        let config = reader.root.get("hooksConfig");
+        let disabled = config.and_then(|it| it.get("disabled"));
+        let names = disabled.map(Node::items).unwrap_or_default().iter();
+        let names = names.filter_map(|it| Some(it.as_text()?.value));
+        reader.disabled_hooks = Some(names.collect());
     }
     reader.read_event(event);
 }

@@ -98,8 +98,11 @@ fn approve_offered(reader: &mut ConfigReader, setting: &Setting) {
 }
 
 /// This reads like a filter, and is one, but it also approves every tool of those servers.
+/// An empty list lets every server start.
 pub fn allow_servers(reader: &mut ConfigReader, setting: &Setting) {
-    reader.grade_whole(GrantKind::Server, setting, Power::Restrains("".into()));
+    if !setting.value.items().is_empty() {
+        reader.grade_whole(GrantKind::Server, setting, Power::Restrains("".into()));
+    }
     for server in strings(reader, setting) {
         let matched = reader.tools_of(&server, "*", Wildcards::Star);
         let list = List::Approvals(setting.path().into());

@@ -267,6 +267,12 @@ fn read_rest(reader: &mut ConfigReader, root: &Node) {
             for agent in section.value.entries() {
                 reader.define_opencode_agent(agent.name(), agent.value.span);
             }
+        } else if matches!(section.name(), "command" | "commands") {
+            for command in section.value.entries() {
+                let prompt = command.value.get("template").unwrap_or(&command.key);
+                reader.define_slash_command(command.name(), prompt.span);
+                reader.read_command_agent(command.name(), &command.value);
+            }
         }
     }
 }

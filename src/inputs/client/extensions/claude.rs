@@ -108,10 +108,10 @@ fn read_rest(reader: &mut ConfigReader, root: &Node) {
     }
 }
 
-/// The two loosest modes are ignored in a project's settings, and may be here.
+/// The tested release obeys `auto` here but not `bypassPermissions`.
 fn permission_mode(reader: &mut ConfigReader, setting: &Setting) {
-    let is_loosest = matches!(setting.value.as_str(), Some("auto" | "bypassPermissions"));
-    reader.read_as(Heed::unproven_if(is_loosest, "older releases"), |reader| {
+    let bypasses = setting.value.as_str() == Some("bypassPermissions");
+    reader.read_as(Heed::unproven_if(bypasses, "older releases"), |reader| {
         reader.apply(scale(GrantKind::Sandbox, MODES, "default"), setting);
     });
 }

@@ -88,6 +88,14 @@ const fn at_home(home: Home, format: Format) -> Format {
 }
 
 impl ConfigReader<'_> {
+    /// Its path inside a folder such as `.claude/commands`, without the ending.
+    fn name_by_path(&self) -> String {
+        let inside = self.path[self.project.len()..].trim_start_matches('/');
+        let file = inside.splitn(3, '/').last().unwrap_or_default();
+        let name = file.rsplit_once('.').map_or(file, |(name, _)| name);
+        name.to_owned()
+    }
+
     /// `identity` tells this file's contents from any other's.
     pub fn loaded_code(&mut self, identity: &str) {
         let file = self.path.clone();

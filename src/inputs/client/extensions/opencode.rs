@@ -33,7 +33,10 @@ pub const FORMATS: &[Format] = &[
 ];
 
 /// The files that `opencode.json` takes commands from.
-pub const TEMPLATES: Format = commands("");
+pub const TEMPLATES: Format = Format {
+    then: Some(inline_shell::read_opencode),
+    ..commands("")
+};
 
 const AGENT: Table = &[
     // `read_rest` reads these together.
@@ -63,8 +66,10 @@ fn is_colour(text: &str) -> bool {
 }
 
 const COMMAND: Table = &[
-    // The second is a key of Claude's commands, which does nothing here.
-    ("subtask allowed-tools", Harmless),
+    // `read_command` reads these together.
+    ("agent subtask", Harmless),
+    // A key of Claude's commands, which does nothing here.
+    ("allowed-tools", Harmless),
     ("*", Read(metadata::other_key)),
 ];
 
@@ -89,23 +94,22 @@ const fn agents(folder: &'static str) -> Format {
 
 const fn commands(folder: &'static str) -> Format {
     Format {
-        then: Some(inline_shell::read_opencode),
+        then: Some(read_command),
         ..markdown(folder, &["*.md"], COMMAND)
     }
 }
 
-/// Its path inside the folder of agents, without `.md`.
-fn agent_name(reader: &ConfigReader) -> String {
-    let inside = reader.path[reader.project.len()..].trim_start_matches('/');
-    let file = inside.splitn(3, '/').last().unwrap_or_default();
-    file.rsplit_once('.')
-        .map_or(file, |(name, _)| name)
-        .to_owned()
+fn read_command(reader: &mut ConfigReader, root: &Node) {
+    inline_shell::read_opencode(reader, root);
+    let by_path = reader.name_by_path();
+    let name = root.get("name").and_then(Node::as_str).unwrap_or(&by_path);
+    reader.define_slash_command(name, reader.whole_file());
+    reader.read_command_agent(name, root);
 }
 
 fn read_rest(reader: &mut ConfigReader, root: &Node) {
     let root = Setting::root(root);
-    let by_path = agent_name(reader);
+    let by_path = reader.name_by_path();
     let name = root
         .value
         .get("name")
@@ -125,8 +129,10 @@ fn read_rest(reader: &mut ConfigReader, root: &Node) {
     }
     let mut permissions = Permissions::of_agent(name, scope);
     if is_mode(reader) {
-        let scopes = permissions.agents.values_mut();
-        scopes.for_each(|scope| drop(scope.barriers.insert("mode".into(), None)));
+        // A mode is always on offer to sessions, whatever its `mode` says.
+        for scope in permissions.agents.values_mut() {
+            scope.barriers.insert("mode".into(), None);
+        }
     } else {
         permissions.defines = Some(name.into());
     }

@@ -66,6 +66,9 @@ fn read_rest(reader: &mut ConfigReader, root: &Node) {
     limits::weigh(reader, root);
     if reader.format.folder.starts_with(".claude/skills") && !is_where_claude_looks(&reader.path) {
         reader.doubt_approvals_in(reader.whole_file(), "not loaded");
+    } else if reader.format.folder.starts_with(".claude/") {
+        let name = reader.name_by_path();
+        reader.define_slash_command(name.trim_end_matches("/SKILL"), reader.whole_file());
     }
 }
 

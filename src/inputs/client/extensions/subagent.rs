@@ -20,6 +20,8 @@ use crate::text::source::Span;
 pub struct Subagent {
     /// Set where the client knows it by this, and not by its path.
     pub name: Option<SmolStr>,
+    /// Further names that it answers to, where the client knows it by its path.
+    pub aliases: Vec<SmolStr>,
     /// Whether its permission mode approves what the session would ask about.
     pub asks_less: bool,
     /// Whether a fault may keep the client from loading it.
@@ -64,7 +66,8 @@ pub fn offer_for_memory(reader: &mut ConfigReader, root: &Setting) {
 }
 
 fn offer(reader: &mut ConfigReader, setting: &Setting, tool: &str, verdict: Verdict, span: Span) {
-    let rule = tool_rule(tool, verdict);
+    let reads = reader.client == Client::VsCode && matches!(tool, "read" | "search");
+    let rule = tool_rule(if reads { "Read" } else { tool }, verdict);
     reader.grade(GrantKind::Tool, setting, None, rule, tool, span);
 }
 

@@ -1,13 +1,15 @@
 //! Copilot's agents, prompt files, skills, plugins and extensions.
 
-use super::{SCRIPTS, code, json, markdown, marketplace, metadata, plugin, skill, subagent};
+use super::{
+    SCRIPTS, code, json, limits, markdown, marketplace, metadata, plugin, skill, subagent,
+};
 use crate::grant::{GrantKind, Power};
 use crate::inputs::client::format::Format;
 use crate::inputs::client::graded::as_written;
 use crate::inputs::client::reader::ConfigReader;
 use crate::inputs::client::settings::Meaning::{Harmless, Hooks, Read, Servers};
 use crate::inputs::client::settings::{Setting, Table};
-use crate::syntax::one_or_many;
+use crate::syntax::{Node, one_or_many};
 
 pub const FORMATS: &[Format] = &[
     AGENTS,
@@ -20,7 +22,10 @@ pub const FORMATS: &[Format] = &[
     marketplace::format(".github/plugin"),
 ];
 
-pub const AGENTS: Format = markdown(".github/agents/**", &["*.md"], AGENT);
+pub const AGENTS: Format = Format {
+    then: Some(read_agent),
+    ..markdown(".github/agents/**", &["*.md"], AGENT)
+};
 pub const PROMPTS: Format = markdown(".github/prompts/**", &["*.prompt.md"], AGENT);
 
 const AGENT: Table = &[
@@ -31,6 +36,15 @@ const AGENT: Table = &[
     ("agent mode target infer disable-model-invocation", Harmless),
     ("*", Read(metadata::other_key)),
 ];
+
+/// Copilot finds an agent by its file's name, with either ending, or by its `name`.
+fn read_agent(reader: &mut ConfigReader, root: &Node) {
+    let by_path = reader.name_by_path();
+    let name = root.get("name").and_then(Node::as_str);
+    let aliases = name.into_iter().chain([by_path.trim_end_matches(".agent")]);
+    reader.subagent.aliases = aliases.map(Into::into).collect();
+    limits::weigh(reader, root);
+}
 
 /// With `send`, the next agent starts without the user reading its prompt.
 fn handoffs(reader: &mut ConfigReader, setting: &Setting) {
