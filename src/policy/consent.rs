@@ -134,7 +134,13 @@ impl<'a> Party<'a> {
 /// Whether `list` has `login` itself, and not through a team.
 pub fn names(list: &[Text], login: &str) -> bool {
     let mut parties = list.iter().map(|entry| Party::of(entry));
-    parties.any(|party| matches!(party, Party::Login(listed) if listed.eq_ignore_ascii_case(login)))
+    parties.any(|party| matches!(party, Party::Login(listed) if is_same_login(listed, login)))
+}
+
+/// A caller may write a login as it is mentioned, with an `@`.
+fn is_same_login(one: &str, other: &str) -> bool {
+    let [one, other] = [one, other].map(|login| login.trim().trim_start_matches('@'));
+    one.eq_ignore_ascii_case(other)
 }
 
 impl Policy {
@@ -142,17 +148,22 @@ impl Policy {
     /// person. Such an edit needs one too, or an author could do alone in two changes what they
     /// cannot do in one.
     pub fn could_lift_second_person(&self, rule: Rule, later: &Self) -> bool {
-        let ignores = |policy: &Self| {
+        let ignores = |policy: &Self, rule: Rule| {
             let ignores = policy.ignores.iter().filter(|ignore| ignore.rule == rule);
             HashSet::<_>::from_iter(ignores.map(|ignore| (ignore.describe(), ignore.expires)))
         };
         let exclusions = |policy: &Self| {
             HashSet::<_>::from_iter(policy.exclude.iter().map(|it| it.text.value.clone()))
         };
+        let loosens = |rule| {
+            later.level_of(rule) < self.level_of(rule)
+                || !ignores(later, rule).is_subset(&ignores(self, rule))
+        };
         self.consent.second_person.contains(&rule)
             && (!later.consent.second_person.contains(&rule)
-                || later.level_of(rule) < self.level_of(rule)
-                || !ignores(later).is_subset(&ignores(self))
+                || loosens(rule)
+                // The next edit to the policy might then need nobody's consent.
+                || loosens(Rule::PolicyChanged)
                 || !exclusions(later).is_subset(&exclusions(self)))
     }
 }
@@ -219,7 +230,7 @@ impl Decision {
             format!("{} is not named in `consent.people`{teams}.", quote(name))
         } else if needs_second && author.is_none() {
             "Say who made the change with `--author NAME`.".to_owned()
-        } else if needs_second && author.is_some_and(|author| author.eq_ignore_ascii_case(name)) {
+        } else if needs_second && author.is_some_and(|author| is_same_login(author, name)) {
             format!("{} made the change.", quote(name))
         } else {
             return Self::Granted(Consent {

@@ -129,6 +129,11 @@ fn an_author_cannot_first_edit_the_second_person_away() {
     for (edited, expected) in [
         (String::new(), 1),
         (format!("{SECOND}rules: {{autorun-changed: note}}"), 1),
+        (format!("{SECOND}rules: {{policy-changed: note}}"), 1),
+        (
+            format!("{SECOND}ignore: [{{rule: policy-changed, reason: Ours}}]"),
+            1,
+        ),
         (format!("{SECOND}exclude: [.claude]"), 1),
         (
             format!("{SECOND}ignore: [{{rule: autorun-changed, reason: Ours}}]"),
@@ -210,6 +215,13 @@ fn vouch([own, shared]: [&str; 2], args: &[&str]) -> Outcome {
         "--consent-by",
     ];
     project.check(&[&given, args].concat())
+}
+
+#[test]
+fn an_at_sign_makes_no_other_person() {
+    let terms = ["people: [lead], second_person: [autorun-changed]", ""];
+    assert_eq!(vouch(terms, &["lead", "--author", "@Lead"]).status, 1);
+    assert_eq!(vouch(terms, &["@lead", "--author", "other"]).status, 0);
 }
 
 #[test]
