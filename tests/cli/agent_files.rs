@@ -290,3 +290,17 @@ fn a_link_at_any_depth_gives_files_their_meaning() {
         ],
     );
 }
+
+#[test]
+fn a_decorator_in_instructions_imports_no_secret() {
+    let status_with = |text: &str| {
+        let project = Project::with_git();
+        project.commit();
+        project.write("AGENTS.md", text);
+        project.check(&["--base", "main"]).status
+    };
+    assert_eq!(status_with("@Inject(config.KEY)\n@Value(\"api.key\")"), 0);
+    for import in ["(see @api.key)", "@api(1).key", "@Inject(/../.env)"] {
+        assert_eq!(status_with(import), 1, "{import}");
+    }
+}

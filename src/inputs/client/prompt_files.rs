@@ -77,6 +77,10 @@ pub fn secrets_mentioned_in(text: &str) -> impl Iterator<Item = Text> {
 
 fn is_secret(path: &str) -> bool {
     let name = file_name(path).to_ascii_lowercase();
+    // In `@Inject(config.KEY)` the mark starts a decorator, whose `)` was taken for punctuation.
+    if name.contains('(') && !name.contains(')') {
+        return false;
+    }
     let ending = name.rsplit_once('.').map_or("", |(_, ending)| ending);
     name.starts_with(".env.") && !is_among(ending, SAMPLE_ENDINGS)
         || is_among(ending, SECRET_ENDINGS)
