@@ -5,10 +5,12 @@ use std::collections::HashSet;
 use smol_str::{SmolStr, format_smolstr};
 
 use super::agent::AgentChange;
+use super::flows::Analysis;
 use super::flows::impact::FlowChange;
+use super::flows::plan::Posture;
 use super::reach::{self, Cause, FileChange, Holder};
 use crate::grant::{Direction, GrantKind, Shift};
-use crate::inputs::client::{Client, Part, Topic, Verdict};
+use crate::inputs::client::{Client, Part, Topic, Verdict, client_folder_of};
 use crate::text::secrets;
 use crate::text::source::Place;
 
@@ -67,6 +69,21 @@ pub fn list(agents: &[AgentChange], flows: &[FlowChange]) -> Vec<GrantChange> {
     changes
 }
 
+/// Each flow of a revision, as if it were new.
+pub fn of_flows(analysis: &Analysis) -> Vec<GrantChange> {
+    let flows = analysis.flows().iter().enumerate();
+    let grants = flows.map(|(index, flow)| GrantChange {
+        direction: Direction::Widened,
+        kind: GrantKind::Flow,
+        client: None,
+        target: flow.display_name().into(),
+        trigger: None,
+        asks: Posture::of(analysis, index).requires_approval,
+        place: flow.source.at(flow.anchor()),
+    });
+    grants.collect()
+}
+
 pub fn of_file(file: &FileChange) -> GrantChange {
     let path = &file.item.path;
     let client = match &file.cause {
@@ -74,9 +91,10 @@ pub fn of_file(file: &FileChange) -> GrantChange {
             holder: Holder::Client(client),
             ..
         } => *client,
-        cause => cause
-            .caller()
-            .map_or(Client::Unknown, |caller| caller.client),
+        cause => match cause.caller() {
+            Some(caller) => caller.client,
+            None => client_folder_of(path).map_or(Client::Unknown, |(_, client)| client),
+        },
     };
     GrantChange {
         direction: Direction::Widened,

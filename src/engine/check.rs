@@ -10,7 +10,7 @@ use super::policies::Policies;
 use super::snapshot::{Other, Snapshot};
 use super::trial::Trial;
 use super::view::View;
-use super::{Request, agents, gate_edits, lockfiles, pairing, unsafe_files};
+use super::{Request, agents, gate_edits, lockfiles, pairing, turnover, unsafe_files};
 use crate::finding::{Finding, Findings, Rule};
 use crate::grant::Shift;
 use crate::inputs::Kind;
@@ -133,6 +133,12 @@ fn judge_in_layers(policy: &Policy, request: &Request, policies: &Policies) -> R
     Ok(report)
 }
 
+/// For a change that `run` cannot judge, as its policy is broken.
+pub(super) fn under_defaults(request: &Request) -> Result<Report> {
+    let policies = Policies::unedited(Policy::default());
+    judge_in_layers(&policies.in_force, request, &policies)
+}
+
 pub(super) fn judge_under(
     policy: &Policy,
     request: &Request,
@@ -237,7 +243,11 @@ fn judge_change(
     }
     trial.add_caused(caused);
     lockfiles::judge_change(&change, [revision, head.revision], trial)?;
-    agents::judge_change(&base.agents, &head.agents, &request.root_prefix, trial)
+    agents::judge_change(&base.agents, &head.agents, &request.root_prefix, trial)?;
+    if request.lists_turnover {
+        turnover::add(&base, head, &request.root_prefix, trial)?;
+    }
+    Ok(())
 }
 
 fn checked_files(snapshot: &Snapshot, view: &View) -> Vec<CheckedFile> {

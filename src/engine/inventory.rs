@@ -15,12 +15,11 @@ use super::snapshot::Snapshot;
 use super::view::View;
 use super::{Selection, clones, discovery, uses};
 use crate::analysis::flows::Analysis;
-use crate::analysis::flows::plan::Posture;
 use crate::analysis::grants::GrantChange;
 use crate::analysis::reach::Reach;
 use crate::analysis::{agent_workflows, agents, grants, skills, usage};
 use crate::finding::Findings;
-use crate::grant::{Direction, GrantKind};
+use crate::grant::Direction;
 use crate::inputs::Kind;
 use crate::inputs::agent_workflow::AgentStep;
 use crate::launch::command::Behaviour;
@@ -123,7 +122,7 @@ fn list(selection: &Selection, question: Option<&Question>) -> Result<Listing> {
         unread.extend(others.map(forbidden::unread));
     } else {
         grants.extend(standing_grants(&snapshot));
-        grants.extend(flow_grants(&Analysis::new(&project, policy)));
+        grants.extend(grants::of_flows(&Analysis::new(&project, policy)));
         skills.extend(skills::all(&project.configs));
     }
     grants.retain(|grant| grant.direction == Direction::Widened && view.shows(grant.place.path()));
@@ -243,18 +242,4 @@ fn secrets_at<'a>(places: impl Iterator<Item = &'a Place>) -> Vec<String> {
         }
     }
     secrets.secrets
-}
-
-fn flow_grants(analysis: &Analysis) -> Vec<GrantChange> {
-    let flows = analysis.flows().iter().enumerate();
-    let grants = flows.map(|(index, flow)| GrantChange {
-        direction: Direction::Widened,
-        kind: GrantKind::Flow,
-        client: None,
-        target: flow.display_name().into(),
-        trigger: None,
-        asks: Posture::of(analysis, index).requires_approval,
-        place: flow.source.at(flow.anchor()),
-    });
-    grants.collect()
 }

@@ -12,8 +12,10 @@ use gix::ObjectId;
 
 use super::commits::{Commits, History};
 use super::organisation::Organisation;
+use super::policies::Policies;
 use super::{Request, check, policies};
 use crate::policy::consent::Decision;
+use crate::report::Report;
 use crate::report::console::StatusLine;
 use crate::report::log::{Entry, Log};
 use crate::revision::commit::Commit;
@@ -243,7 +245,11 @@ impl<'a> Stretch<'a> {
 
     fn entry(&self, step: Step) -> Option<Entry> {
         let entry = self.judge(step).unwrap_or_else(|error| {
-            Entry::unjudged(self.repository.record(step.commit), format!("{error:#}"))
+            Entry::unjudged(
+                self.repository.record(step.commit),
+                Report::default(),
+                &error,
+            )
         });
         (!entry.is_empty()).then_some(entry)
     }
@@ -266,12 +272,25 @@ impl<'a> Stretch<'a> {
                 store: Arc::clone(&head.store),
             },
         };
+        let request = Request {
+            lists_turnover: true,
+            ..self.request(base, head)
+        };
         let mut terms = None;
-        let report = check::run(&self.request(base, head), |asked, _| {
+        let outcome = check::run(&request, |asked, _| {
             terms = Some(asked.clone());
             Decision::NotAsked
-        })?;
-        Ok(Entry::of(self.repository.record(commit), report, terms))
+        });
+        let record = self.repository.record(commit);
+        match outcome {
+            Ok(report) => Ok(Entry::of(record, report, terms)),
+            // A broken policy must not hide what came and went while it stood.
+            Err(cause) if Policies::load(&request).is_err() => {
+                let report = check::under_defaults(&request).unwrap_or_default();
+                Ok(Entry::unjudged(record, report, &cause))
+            }
+            Err(cause) => Err(cause),
+        }
     }
 
     fn revision(&self, id: ObjectId, side: Side) -> Result<Revision> {

@@ -29,6 +29,7 @@ mod refused;
 mod selection;
 pub mod snapshot;
 pub mod trial;
+mod turnover;
 mod unsafe_files;
 mod uses;
 pub mod view;
@@ -78,6 +79,8 @@ pub struct Request {
     pub lowest_gating: Severity,
     /// Finds the workflow steps that run flowpin.
     pub own_steps: Recogniser,
+    /// Whether the report also lists the grants that come and go with no review.
+    pub lists_turnover: bool,
 }
 
 impl Request {
@@ -102,6 +105,7 @@ impl Request {
             root_prefix: String::new(),
             lowest_gating: Severity::Review,
             own_steps: Recogniser::default(),
+            lists_turnover: false,
         }
     }
 }

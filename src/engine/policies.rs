@@ -93,6 +93,15 @@ impl Policies {
         self.earlier.as_ref().unwrap_or(&self.in_force)
     }
 
+    pub fn unedited(in_force: Policy) -> Self {
+        Self {
+            in_force,
+            proposed: None,
+            earlier: None,
+            faults: Vec::new(),
+        }
+    }
+
     /// A broken policy can judge nothing, so the defaults judge the change that mends it.
     fn mended(path: &str, proposed: Policy) -> Self {
         Self {
@@ -104,16 +113,10 @@ impl Policies {
     }
 
     fn read(request: &Request) -> Result<Self> {
-        let unedited = |in_force| Self {
-            in_force,
-            proposed: None,
-            earlier: None,
-            faults: Vec::new(),
-        };
         let path = match &request.policy {
             PolicyChoice::Default => DEFAULT_PATH,
             PolicyChoice::Named(path) => path,
-            PolicyChoice::Outside(file) => return Ok(unedited(read_outside(file)?)),
+            PolicyChoice::Outside(file) => return Ok(Self::unedited(read_outside(file)?)),
         };
         let head = read_from(&request.head, path)?;
         let base = request
@@ -135,7 +138,7 @@ impl Policies {
             );
         }
         let Some(base) = base else {
-            return Ok(unedited(require_valid(&head)?));
+            return Ok(Self::unedited(require_valid(&head)?));
         };
         let judging = tip.as_ref().unwrap_or(&base);
         // Where the text is the same, the head's copy is the one that a finding can point at.
@@ -149,7 +152,7 @@ impl Policies {
         }
         let in_force = in_force?;
         if same_text(&base, &head) || same_text(judging, &head) {
-            return Ok(unedited(in_force));
+            return Ok(Self::unedited(in_force));
         }
         let earlier = parse(&base).unwrap_or_else(|_| in_force.clone());
         Ok(match parse(&head) {
@@ -161,7 +164,7 @@ impl Policies {
             },
             Err(faults) => Self {
                 faults: faults.into_iter().map(rule::broken).collect(),
-                ..unedited(in_force)
+                ..Self::unedited(in_force)
             },
         })
     }

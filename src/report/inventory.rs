@@ -241,17 +241,22 @@ fn grant_cells(grant: &GrantChange) -> Vec<String> {
     vec![
         grant.kind.to_string(),
         client.unwrap_or_default(),
-        match &grant.trigger {
-            Some(trigger) => format!(
-                "{}: {}",
-                trigger.trim_start_matches("the ").replace('`', ""),
-                grant.target
-            ),
-            None => grant.target.to_string(),
-        },
+        target_cell(grant),
         yes_or_no(grant.asks),
         location(&grant.place),
     ]
+}
+
+/// With what starts it, as in "Stop hook: make".
+pub(super) fn target_cell(grant: &GrantChange) -> String {
+    match &grant.trigger {
+        Some(trigger) => format!(
+            "{}: {}",
+            trigger.trim_start_matches("the ").replace('`', ""),
+            grant.target
+        ),
+        None => grant.target.to_string(),
+    }
 }
 
 fn yes_or_no(answer: bool) -> String {

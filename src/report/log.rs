@@ -5,10 +5,12 @@ use std::collections::HashSet;
 use serde_json::{Value, json};
 
 use super::escape::{self, Escaper};
+use super::inventory::target_cell;
 use super::table::Table;
 use super::{Report, json, location};
 use crate::analysis::grants::GrantChange;
 use crate::finding::{Finding, Rule, Severity};
+use crate::grant::Direction;
 use crate::policy::consent::{Consent, Terms};
 use crate::revision::history::Record;
 use crate::text::words::count;
@@ -73,10 +75,11 @@ impl Entry {
         }
     }
 
-    pub fn unjudged(commit: Record, cause: String) -> Self {
+    /// `report` is what could be found all the same.
+    pub fn unjudged(commit: Record, report: Report, cause: &anyhow::Error) -> Self {
         Self {
-            fault: Some(cause),
-            ..Self::of(commit, Report::default(), None)
+            fault: Some(format!("{cause:#}")),
+            ..Self::of(commit, report, None)
         }
     }
 
@@ -128,12 +131,16 @@ impl Entry {
                 grant.direction.to_string(),
                 format!("{}{asks}", grant.kind),
                 grant.client.map(|it| it.to_string()).unwrap_or_default(),
-                grant.target.to_string(),
+                target_cell(grant),
                 location(&grant.place),
             ]
         });
         // A pin, a policy or a key that flowpin does not know needs consent, though it is no grant.
-        let listed: HashSet<&str> = self.grants.iter().map(|it| it.place.path()).collect();
+        let widened = self
+            .grants
+            .iter()
+            .filter(|it| it.direction == Direction::Widened);
+        let listed: HashSet<&str> = widened.map(|it| it.place.path()).collect();
         let others = self.findings.iter().filter(|finding| {
             !finding.rule.is_listed_as_grant() || !listed.contains(finding.place.path())
         });
@@ -142,7 +149,12 @@ impl Entry {
                 "changed".to_owned(),
                 finding.rule.to_string(),
                 String::new(),
-                finding.message.clone(),
+                match &finding.server {
+                    Some(server) if finding.rule.is_pin_change() => {
+                        format!("{server}: {}", finding.message)
+                    }
+                    _ => finding.message.clone(),
+                },
                 location(&finding.place),
             ]
         });

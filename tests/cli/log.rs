@@ -1,6 +1,7 @@
 //! `flowpin log`, without GitHub.
 
 mod skipping;
+mod turnover;
 
 use serde_json::Value;
 

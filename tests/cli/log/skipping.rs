@@ -260,7 +260,11 @@ fn each_entry_is_what_check_says_of_its_commit() {
         if checked.json()["grants"] != json!([]) {
             let entry = entries.next().unwrap();
             assert_eq!(entry["commit"], commit);
-            assert_eq!(entry["grants"], checked.json()["grants"]);
+            // What went with no review follows.
+            let grants = checked.json()["grants"].as_array().unwrap().clone();
+            let (first, rest) = entry["grants"].as_array().unwrap().split_at(grants.len());
+            assert_eq!(first, grants);
+            assert!(rest.iter().all(|grant| grant["change"] == "narrowed"));
         }
     }
     assert_eq!((entries.len(), &report["commits_judged"]), (0, &json!(6)));
