@@ -1,7 +1,7 @@
 # Each hook checks the whole project, since deleting or editing one file can break another.
 - id: flowpin
   name: flowpin
-  description: Check ChainWeaver flows, MCP pin files and MCP client configs.
+  description: Check agents' settings, hooks, skills, servers, CI jobs and flows.
   language: rust
   entry: flowpin check
   pass_filenames: false

@@ -15,7 +15,7 @@ inputs:
     description: The policy file. The default is .github/flowpin.yml
     default: ""
   org-policy:
-    description: The organisation's policy, which the repository's cannot loosen. A file, or OWNER/REPO/PATH@REF
+    description: For `check`, the organisation's policy, which the repository's cannot loosen. Either OWNER/REPO/PATH@REF or a file, whose name must start with ./ if it holds an @
     default: ""
   schema-ref-allow:
     description: Modules that class refs may point into, separated by commas, spaces or lines
@@ -27,7 +27,7 @@ inputs:
     description: Write a SARIF report to this file
     default: ""
   token:
-    description: Reads the commits that the checkout lacks, looks up consent, and reports back
+    description: Reads the commits that the checkout lacks, looks up consent, and reports back. If empty, GITHUB_TOKEN or GH_TOKEN is used
     default: ${{ github.token }}
   base:
     description: Judge the change since this revision, instead of the event's base
@@ -36,10 +36,10 @@ inputs:
     description: "Keep one comment on the pull request. Needs `pull-requests: write`"
     default: "false"
   check-run:
-    description: "Create a check run with every annotation. Needs `checks: write`"
+    description: "Create a check run with up to 2,500 annotations. Needs `checks: write`"
     default: "false"
   upload-sarif:
-    description: "Upload the report to code scanning. Needs `security-events: write`"
+    description: "Upload the report to code scanning, where errors are High, reviews and warnings Medium, and notes Low. Needs `security-events: write`"
     default: "false"
   servers:
     description: For `drift`, the servers to list, separated by commas, spaces or lines. The default is all
@@ -93,7 +93,7 @@ inputs:
     description: For `probe`, the most tokens in one reply. The default is 4096
     default: ""
   timeout:
-    description: Seconds to wait for a server or a model, or for one reply from GitHub
+    description: Seconds to wait for a reply. The default is 10 for a server, 120 for a model and 30 for GitHub
     default: ""
 
 outputs:

@@ -25,6 +25,7 @@ pub struct Args {
     /// Read this commit instead of the files on disk
     #[arg(long, value_name = "REV")]
     rev: Option<String>,
+    /// The format of the output
     #[arg(long, default_value = "table")]
     format: Format,
     /// The policy file [default: .github/flowpin.yml]

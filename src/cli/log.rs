@@ -21,6 +21,7 @@ pub struct Args {
     /// A repository or a mirror, or a file or folder in one
     #[arg(value_name = "PATH", default_value = ".")]
     path: PathBuf,
+    /// The format of the output
     #[arg(long, default_value = "table")]
     format: Format,
     /// The newest commit
@@ -29,7 +30,7 @@ pub struct Args {
     /// Leave out this commit and all before it
     #[arg(long, value_name = "REV")]
     since: Option<String>,
-    /// The organisation's policy, which then judges every commit
+    /// The organisation's policy, which judges every commit beside the repository's own
     #[arg(long, value_name = "FILE")]
     org_policy: Option<PathBuf>,
     /// Pass over no commit, to test that doing so loses nothing

@@ -8,8 +8,16 @@ schema_refs:
 # Files that are not checked.
 # exclude: ["tests/fixtures/**"]
 
-# The hosts and packages that a client config may use as servers.
+# The hosts and packages that agents may run.
 # trusted_servers: [mcp.example.com, "@modelcontextprotocol/*"]
+
+# Servers that `lock` and `drift` leave out.
+# servers:
+#   mail: {skip: Needs a person to sign in}
+
+# What no consent can allow.
+# forbid:
+#   - {shell: "git push *", reason: People push}
 
 # Tools that need a person's approval, or that may not be used.
 # tools:
