@@ -1,6 +1,6 @@
 //! Pairs the steps that start an agent in the base with those in the head, and compares them.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use similar::{Algorithm, DiffOp};
 
@@ -43,6 +43,29 @@ enum Likeness {
     SamePower,
     NoWider,
     Any,
+}
+
+/// [`changes`] or [`undoing`].
+pub type Comparison = for<'a> fn(&[&'a AgentWorkflow], &[&'a AgentWorkflow]) -> Vec<StepChange<'a>>;
+
+/// The way back from `head` to `base`, with steps paired as they are on the way there. Paired
+/// afresh, a job that was both renamed and narrowed would seem to be another job.
+pub fn undoing<'a>(head: &[&'a AgentWorkflow], base: &[&'a AgentWorkflow]) -> Vec<StepChange<'a>> {
+    let successors: HashMap<_, _> = changes(base, head)
+        .iter()
+        .filter_map(|it| Some((std::ptr::from_ref(it.before?), it.after)))
+        .collect();
+    let work = Work::new(MOST_STEPS);
+    let undo = |old| {
+        change(
+            successors.get(&std::ptr::from_ref(old)).copied(),
+            old,
+            &work,
+        )
+    };
+    let mut undone = Vec::from_iter(steps_only_in(base, head).into_iter().map(undo));
+    drop_repeats(&mut undone);
+    undone
 }
 
 pub fn changes<'a>(base: &[&'a AgentWorkflow], head: &[&'a AgentWorkflow]) -> Vec<StepChange<'a>> {

@@ -63,6 +63,7 @@ pub fn judge_change(
     base: &Agents,
     head: &Agents,
     root_prefix: &str,
+    compare_steps: agent_workflows::Comparison,
     trial: &mut Trial,
 ) -> Result<()> {
     let policy = trial.view.policy;
@@ -113,7 +114,7 @@ pub fn judge_change(
         .workflows()
         .collect();
     let later: Vec<_> = head.snapshot.ci_agents.workflows().collect();
-    let mut steps = agent_workflows::changes(&earlier, &later);
+    let mut steps = compare_steps(&earlier, &later);
     usage::add_used_variables(&mut steps, &head.reach);
     for step in steps {
         rules::agent_workflows::check_change(&step, &mut caused);

@@ -11,6 +11,7 @@ use super::snapshot::{Other, Snapshot};
 use super::trial::Trial;
 use super::view::View;
 use super::{Request, agents, gate_edits, lockfiles, pairing, turnover, unsafe_files};
+use crate::analysis::agent_workflows;
 use crate::finding::{Finding, Findings, Rule};
 use crate::grant::Shift;
 use crate::inputs::Kind;
@@ -243,7 +244,13 @@ fn judge_change(
     }
     trial.add_caused(caused);
     lockfiles::judge_change(&change, [revision, head.revision], trial)?;
-    agents::judge_change(&base.agents, &head.agents, &request.root_prefix, trial)?;
+    agents::judge_change(
+        &base.agents,
+        &head.agents,
+        &request.root_prefix,
+        agent_workflows::changes,
+        trial,
+    )?;
     if request.lists_turnover {
         turnover::add(&base, head, &request.root_prefix, trial)?;
     }

@@ -10,6 +10,7 @@ use anyhow::Result;
 use super::agents;
 use super::examined::Examined;
 use super::trial::Trial;
+use crate::analysis::agent_workflows;
 use crate::analysis::grants::{self, GrantChange};
 use crate::grant::Direction;
 use crate::revision::Revision;
@@ -17,7 +18,13 @@ use crate::revision::Revision;
 /// Adds those that `trial` does not list yet.
 pub fn add(base: &Examined, head: &Examined, root_prefix: &str, trial: &mut Trial) -> Result<()> {
     let mut undoing = Trial::through(trial.view.clone());
-    agents::judge_change(&head.agents, &base.agents, root_prefix, &mut undoing)?;
+    agents::judge_change(
+        &head.agents,
+        &base.agents,
+        root_prefix,
+        agent_workflows::undoing,
+        &mut undoing,
+    )?;
     trial.report.secrets.append(&mut undoing.report.secrets);
 
     let mut gone = undoing.report.grants;
@@ -35,13 +42,10 @@ pub fn add(base: &Examined, head: &Examined, root_prefix: &str, trial: &mut Tria
     Ok(())
 }
 
-/// An edit widens in both directions, though perhaps once in a called file and once in its caller.
+/// An edit shows in both directions, though perhaps once in a called file and once in its caller.
 fn drop_edited(gone: &mut Vec<GrantChange>, listed: &[GrantChange], head: &Revision) {
-    let widened = listed
-        .iter()
-        .filter(|it| it.direction == Direction::Widened);
-    let widened: HashSet<_> = widened.map(|it| (it.kind, &it.target)).collect();
-    gone.retain(|it| !widened.contains(&(it.kind, &it.target)) || !head.holds(it.place.path()));
+    let listed: HashSet<_> = listed.iter().map(|it| (it.kind, &it.target)).collect();
+    gone.retain(|it| !listed.contains(&(it.kind, &it.target)) || !head.holds(it.place.path()));
 }
 
 fn flows_only_in(own: &Examined, other: &Examined) -> Vec<GrantChange> {

@@ -96,6 +96,16 @@ fn a_new_condition_narrows_a_job() {
 }
 
 #[test]
+fn a_renamed_job_loses_only_what_it_gave_up() {
+    let project = Project::with_git();
+    let pushing = workflow("", "--allowedTools 'Bash(git push:*)'");
+    project.write(WORKFLOW, pushing).commit();
+    let renamed = workflow("", "--verbose").replace("reply:", "answer:");
+    let commit = project.write(WORKFLOW, renamed).commit();
+    assert_eq!(moved(&project, &commit, "narrowed"), ["shell git push *"]);
+}
+
+#[test]
 fn what_is_only_edited_or_moved_has_not_gone() {
     let project = Project::with_git();
     let (job, read) = (workflow("", "--verbose"), flow("read", ""));
