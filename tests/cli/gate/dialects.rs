@@ -205,7 +205,7 @@ fn the_json_report_lists_every_grant_that_moved() {
     assert_eq!(grants.len(), 31);
     assert_eq!(
         grants[29],
-        json!({"change": "widened", "kind": "tool", "client": "claude", "target": "db__t29", "asks": false, "path": CLAUDE, "line": 1, "in_base": false})
+        json!({"change": "widened", "kind": "tool", "client": "claude", "target": "db__t29", "asks": false, "trigger": null, "path": CLAUDE, "line": 1, "in_base": false})
     );
     assert_eq!(
         (&grants[30]["change"], &grants[30]["target"]),
