@@ -88,6 +88,7 @@ pub const GEMINI: HookGrammar = HookGrammar {
     nests: true,
     handler: &[(".", Having("type command")), ("type", OneOf("command"))],
     matcher: matchers::as_gemini,
+    ignores_async: true,
     timeout_units_per_second: 1000.0,
     ..ANY
 };

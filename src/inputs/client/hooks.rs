@@ -117,10 +117,7 @@ impl ConfigReader<'_> {
         } else {
             return;
         };
-        if handler.is_awaited() || self.client.dialect().hooks.ignores_async {
-            // Such a guard holds only where the switch is ignored, as `once` is in Claude's settings.
-            let is_unsure = handler.has_on("once") || !handler.is_awaited();
-            let heed = Heed::unproven_if(is_unsure, "not always awaited");
+        if let Some(heed) = handler.heed_as_guard(self.client.dialect().hooks) {
             self.read_as(heed, |reader| reader.grant_guard(handler));
             for command in &mut self.commands[first_command..] {
                 command.guard = guard.clone();
@@ -227,8 +224,7 @@ impl Handler<'_> {
             return Heed::Unproven(form);
         }
         let text = matcher.and_then(Node::as_str);
-        let is_shared = grammar.is_run_by_copilot && grammar.before_tool.contains(&event.key());
-        let binds_only_claude = is_shared && !text.is_none_or(is_portable);
+        let binds_only_claude = self.is_read_by_copilot(grammar) && !text.is_none_or(is_portable);
         Heed::unproven_if(binds_only_claude, text.unwrap_or_default())
     }
 
@@ -263,9 +259,21 @@ impl Handler<'_> {
                 .any(|line| line.contains("exit 2"))
     }
 
-    /// A hook that runs in the background cannot hold the agent back.
-    fn is_awaited(&self) -> bool {
-        !self.has_on("async") && !self.has_on("asyncRewake")
+    /// `None` for a hook that runs in the background, and so cannot hold the agent back.
+    fn heed_as_guard(&self, grammar: &HookGrammar) -> Option<Heed> {
+        if self.has_on("async") && !grammar.ignores_async {
+            let heed = Heed::Unproven("awaited only by Copilot".into());
+            return self.is_read_by_copilot(grammar).then_some(heed);
+        }
+        // Such a guard holds only where the switch is ignored, as `asyncRewake` is in headless Claude.
+        let is_unsure = ["once", "async", "asyncRewake"]
+            .iter()
+            .any(|switch| self.has_on(switch));
+        Some(Heed::unproven_if(is_unsure, "not always awaited"))
+    }
+
+    fn is_read_by_copilot(&self, grammar: &HookGrammar) -> bool {
+        grammar.is_run_by_copilot && grammar.before_tool.contains(&self.event.key())
     }
 
     fn has_on(&self, switch: &str) -> bool {

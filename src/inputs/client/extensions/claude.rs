@@ -126,6 +126,9 @@ fn withheld_tools(reader: &mut ConfigReader, setting: &Setting) {
                     let matched = Matched::any_use(tool, &rule);
                     reader.rule(GrantKind::File, list, matched, verdict, rule.span);
                 }
+                tool if tool.starts_with("mcp__") => {
+                    reader.claude_rule(tool, &list, verdict, rule.span);
+                }
                 tool => reader.read_as(Heed::unproven_if(tool == "*", tool), |reader| {
                     reader.claude_rule(&rule, &list, verdict, rule.span);
                 }),
