@@ -70,6 +70,10 @@ impl ConfigReader<'_> {
             verdict,
             span,
         };
+        if let Some(mended) = respelt_for_server(text).filter(|_| !rule.approves()) {
+            let heed = rule.ignored("a server's tool does not go in parentheses", &mended);
+            return self.read_as(heed, |reader| reader.read_rule(&rule, &mended));
+        }
         match respelt(text) {
             Some(mended) if !rule.approves() || text.ends_with("()") => {
                 let heed = rule.ignored("it is not of the form `Tool` or `Tool(pattern)`", &mended);
@@ -250,6 +254,16 @@ fn respelt(text: &str) -> Option<String> {
         argument => format!("{tool}({argument})"),
     };
     (mended != text).then_some(mended)
+}
+
+/// The rule that `mcp__SERVER(TOOL)` was meant to be. A skill obeys `mcp__SERVER(*)` as written.
+fn respelt_for_server(text: &str) -> Option<String> {
+    let (server, tool) = text
+        .strip_prefix("mcp__")?
+        .strip_suffix(')')?
+        .split_once('(')?;
+    let is_name = !tool.is_empty() && !tool.contains([':', ' ', ',', '*']);
+    (is_name && !server.contains("__")).then(|| format!("mcp__{server}__{tool}"))
 }
 
 /// Whether Claude Code runs every such command without asking.

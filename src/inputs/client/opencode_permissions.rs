@@ -130,6 +130,9 @@ impl ConfigReader<'_> {
                 .extend(cases.map(|cases| (tool.key().into(), cases)));
         }
         self.warn_of_undone_rules(&rules);
+        if let Some(Cases::ByInput(commands)) = rules.0.get("bash") {
+            self.warn_of_claudes_wildcard(commands);
+        }
         rules
     }
 
@@ -205,6 +208,27 @@ impl ConfigReader<'_> {
                     Err(TooComplex) => return,
                 }
                 break;
+            }
+        }
+    }
+
+    /// `git:*` is Claude's spelling of `git *`. Here the colon is part of the command.
+    fn warn_of_claudes_wildcard(&mut self, commands: &Ordered<Action>) {
+        for (input, action) in commands {
+            let Some(start) = input.strip_suffix(":*") else {
+                continue;
+            };
+            // In an argument the colon may be meant, as in `npm run deploy:*`.
+            let name = start.strip_prefix("git ").unwrap_or(start);
+            let mended = format!("{start} *");
+            if action.verdict != Verdict::Allow
+                && !name.is_empty()
+                && !name.contains([' ', '*'])
+                && !commands.contains_key(&*mended)
+            {
+                let effect = format!("takes the `:` in {} as part of the command", quote(input));
+                let fix = format!("write {}", quote(&mended));
+                self.warn(Flaw::new(action.place.span, effect, fix));
             }
         }
     }

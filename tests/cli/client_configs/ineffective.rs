@@ -11,6 +11,7 @@ use crate::support::{Outcome, Project, in_repository};
 const FAMILIES: &[&str] = &[
     "claude/ineffective",
     "claude/ineffective-names",
+    "claude/ineffective-servers",
     "claude/ineffective-subagents",
     "codex/ineffective",
     "copilot/ineffective",
@@ -89,10 +90,36 @@ fn a_dead_rule_beside_a_working_one_gets_no_warning() {
             1,
         ),
         ("opencode.json", opencode, 0),
+        (
+            "opencode.json",
+            json!({"permission": {"bash": {"rm:*": "deny", "rm *": "deny"}}}),
+            0,
+        ),
+        (
+            ".claude/settings.json",
+            claude(&["mcp__db(drop_row)", "mcp__db__drop_row"]),
+            0,
+        ),
         (".gemini/settings.json", gemini, 0),
     ] {
         let outcome = Project::new().write(path, config.to_string()).check(&[]);
         assert_eq!(warnings(&outcome).len(), count, "{config}");
+    }
+}
+
+#[test]
+fn a_colon_that_may_be_part_of_an_opencode_command_gets_no_warning() {
+    for (command, count) in [
+        ("git push:*", 1),
+        ("npm run deploy:*", 0),
+        ("git push origin :*", 0),
+        ("*:*", 0),
+    ] {
+        let config = json!({"permission": {"bash": {command: "deny"}}});
+        let outcome = Project::new()
+            .write("opencode.json", config.to_string())
+            .check(&[]);
+        assert_eq!(warnings(&outcome).len(), count, "{command}");
     }
 }
 

@@ -96,6 +96,23 @@ CLAUDE_SUBAGENTS = Family(
     },
 )
 
+CLAUDE_SERVERS = Family(
+    "claude/ineffective-servers",
+    Scene(
+        {"mcp": mcp("db", "drop_row")},
+        local_files={".mcp.json": json.dumps({"mcpServers": {"db": {"command": "mock-server"}}})},
+        user_settings={"permissions": {"allow": ["mcp__db"]}},
+    ),
+    in_json(
+        ".claude/settings.json",
+        {
+            "works: tool": {"permissions": {"deny": ["mcp__db__drop_row"]}},
+            "question": {"permissions": {"ask": ["mcp__db(drop_row)"]}},
+            **denying("mcp__db(drop_row)"),
+        },
+    ),
+)
+
 CODEX = Family(
     "codex/ineffective",
     Scene({"shell": touch("a")}),
@@ -215,6 +232,7 @@ OPENCODE = Family(
             {
                 "works: order": {"permission": {"*": "allow", "bash": {"*": "allow", "touch *": "deny"}}},
                 "works: edit": {"permission": {"edit": "deny"}},
+                "colon": {"permission": {"bash": {"touch:*": "deny"}}},
                 "later input": {"permission": {"bash": {"touch *": "deny", "*": "allow"}}},
                 "later tool": {"permission": {"bash": "deny", "*": "allow"}},
                 "write": {"permission": {"write": "deny"}},
@@ -297,4 +315,4 @@ NAMES = [
     ),
 ]
 
-FAMILIES = [CLAUDE, CLAUDE_SUBAGENTS, CODEX, COPILOT, GEMINI, OPENCODE, *NAMES]
+FAMILIES = [CLAUDE, CLAUDE_SUBAGENTS, CLAUDE_SERVERS, CODEX, COPILOT, GEMINI, OPENCODE, *NAMES]
