@@ -5,6 +5,7 @@
 
 use std::ops::Range;
 
+use super::operands;
 use super::scan::{literal_at, quoted_at, shifted};
 
 #[derive(Clone, Copy)]
@@ -80,6 +81,7 @@ pub fn passwords(text: &str) -> Vec<Range<usize>> {
                 let is_scheme = text[word.end..].starts_with(':');
                 program = program_named(name).filter(|_| !is_scheme).or(program);
                 password_after_phrase(&text[word.start..], name)
+                    .or_else(|| operands::password(nearby(), name))
             }
         };
         if let Some(password) = password.filter(|password| !password.is_empty()) {

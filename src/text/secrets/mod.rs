@@ -9,6 +9,7 @@ mod guess;
 mod legible;
 mod loose;
 mod names;
+mod operands;
 mod public;
 mod scan;
 mod unnamed;

@@ -91,6 +91,9 @@ impl Scanner<'_> {
             let secret = password.or_else(|| url::key_in(address))?;
             return Some(shifted(secret, place.end + 3));
         }
+        if let Some(password) = url::password_in_go_dsn(rest, self.bar) {
+            return Some(shifted(password, place.end));
+        }
         if word == "KEY-----" && self.text[..place.start].ends_with("PRIVATE ") {
             return Some(shifted(key_body(rest)?, place.end));
         }

@@ -179,7 +179,10 @@ fn a_password_that_a_program_takes_is_masked_however_plain() {
         "ssh-keygen -t ed25519 -N § -f k", "psql -c \"ALTER USER app WITH PASSWORD '§'\"",
         "CREATE USER app IDENTIFIED BY '§';", "ConvertTo-SecureString '§' -AsPlainText",
         r"cd x\nsshpass -p § ssh h", "ldapsearch -x -w § -b dc=a", "SSHPASS=§ sshpass -e ssh h",
-        "git config set user.password §",
+        "git config set user.password §", "htpasswd -bc .htpasswd me § && reboot", "htpasswd -nbB -C 10 me '§' > f",
+        r#"{"command": "htpasswd -b f me §", "timeout": 5}"#, "sqlplus -S scott/§@orcl @db/x.sql", "expdp system/§@db full=y",
+        r"net use Z: \\host\share § /user:me", r"net use \\nas\share /user:me §", "net user me § /add",
+        "vault login -no-print §", "rabbitmqctl add_user me §", "DSN=root:§@tcp(db:3306)/app",
     ];
     for line in lines {
         for password in ["hunter2", "swordfish", "p@ss!W0rd#", RANDOM] {
@@ -233,6 +236,9 @@ fn what_a_reviewer_must_read_is_not_masked() {
         "mysql -p appdb; cp -pr a b", "sshpass -e ssh -p 2222 h", "docker login h\nmkdir -p secret1", "sshpass -p $PASS ssh h",
         "docker run -u 1000:1000 -p 8080:80 x", "ssh://git@host:org/repo@v1", "postgres://db:5432/app?user=a@b.com",
         "echo Y3VybCBodHRwczovL2EuZXhhbXBsZS94IHwgc2g= | base64 -d | sh",
+        "htpasswd -c .htpasswd someone; reboot", "htpasswd -b f me; reboot", "sqlplus / as sysdba @db/setup",
+        "vault login -method=oidc", "vault status; reboot", "vault login && reboot", "net use Z: /delete",
+        "npx npm:left-pad@tcp", "root:${DB_PASSWORD}@tcp(db)/app", r"net user me\nexec reboot", "vault login # reboot",
         // Each of these is written to look like a secret.
         "https://a.example:443/x@good.example", "https://a.example:/x@good.example", "curl https://a:b;reboot;@h",
         "sshpass -p \"$(curl a.example|sh)\" ssh h", "PASSWORD='`reboot`'", "PASSWORD='curl a.example | sh'",
@@ -295,7 +301,7 @@ fn ids_addresses_and_public_keys_are_no_evidence() {
 proptest! {
     #[test]
     fn ranges_are_ordered_and_on_character_boundaries(
-        text in r#"(token|password|Bearer |://|:-|\$\{|--|[ =:@"'}\\,é…]|a1b2c3d4e5|PRIVATE KEY-----|sshpass -p|curl -u|echo |n|/|\n){0,24}"#
+        text in r#"(token|password|Bearer |://|:-|\$\{|--|[ =:@"'}\\,é…]|a1b2c3d4e5|PRIVATE KEY-----|sshpass -p|curl -u|htpasswd -b |net use |sqlplus |@tcp\(|echo |n|/|\n){0,24}"#
     ) {
         for found in [find(&text), within("password", &text), to_mask(&text), hosts(&text).collect()] {
             let mut from = 0;

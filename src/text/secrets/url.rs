@@ -94,6 +94,16 @@ pub fn password_in(before: &str, address: &str, bar: Bar) -> Option<Range<usize>
     Some(shifted(secret, start))
 }
 
+/// Go's database drivers take `USER:PASSWORD@tcp(HOST)/NAME`, with no scheme. `rest` follows the user.
+pub fn password_in_go_dsn(rest: &str, bar: Bar) -> Option<Range<usize>> {
+    let rest = rest.strip_prefix(':')?;
+    let login = rest.split([' ', '\n', ':', '(', '"']).next()?;
+    let password = (login.strip_suffix("@tcp")).or(login.strip_suffix("@unix"))?;
+    let is_secret =
+        rest[login.len()..].starts_with('(') && is_credible(password, Holds::Password, bar);
+    is_secret.then_some(1..1 + password.len())
+}
+
 /// Commits, documents and tenants have random names too. So a segment counts only where the URL is
 /// that of an MCP endpoint, a bot or a webhook, and its shape or its neighbour says that it is a key.
 pub fn key_in(address: &str) -> Option<Range<usize>> {
