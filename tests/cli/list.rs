@@ -107,6 +107,19 @@ fn a_question_lists_each_approval_that_would_run_the_command() {
 }
 
 #[test]
+fn an_agent_behind_a_variable_with_several_values_is_listed_once() {
+    let project = Project::new();
+    let script = "N=node; N=nodejs; $N wrap.js claude -p Go --allowedTools 'Bash(npm test)'";
+    let job = json!({"runs-on": "ubuntu-latest", "steps": [{"run": script}]});
+    let workflow = json!({"on": "push", "jobs": {"agent": job}});
+    project.write(".github/workflows/a.yml", workflow.to_string());
+    assert_eq!(
+        rows(&project, &["--allows", "npm test"]),
+        [".github/workflows/a.yml npm test"]
+    );
+}
+
+#[test]
 fn the_past_is_asked_with_rev() {
     let project = Project::with_git();
     let earlier = project.write(SETTINGS, approving(&["git *"])).commit();

@@ -83,6 +83,23 @@ fn words_of(arguments: &str, client: Client) -> Vec<String> {
 }
 
 impl CommandLine {
+    /// A command behind a variable has one invocation for each of its values, but is one agent.
+    pub fn all_among(invocations: &[Invocation], variables: &Variables) -> Vec<Self> {
+        let lines = (invocations.iter()).filter_map(|it| Self::starting_agent(it, variables));
+        let mut lines: Vec<Self> = lines.collect();
+        lines.dedup_by(|next, kept| next.repeats(kept));
+        lines
+    }
+
+    fn repeats(&self, other: &Self) -> bool {
+        let flags = self.flags.iter().map(|it| (&it.name, &it.values));
+        self.statement == other.statement
+            && self.program.name == other.program.name
+            && self.is_fed == other.is_fed
+            && self.operands == other.operands
+            && flags.eq(other.flags.iter().map(|it| (&it.name, &it.values)))
+    }
+
     /// The line, if `invocation` sets an agent to work.
     pub fn starting_agent(invocation: &Invocation, variables: &Variables) -> Option<Self> {
         let program = match (invocation.kind, &*invocation.name) {

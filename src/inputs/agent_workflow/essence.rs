@@ -163,13 +163,14 @@ impl<'s> Statement<'s> {
                 command.spelling(),
                 harmless::is_harmless_command(command, &invocations),
             ),
-            Some(agent) => {
+            Some(first) => {
                 invocations.retain(|invocation| !harmless::is_harmless_beside_agent(invocation));
-                let mut line = words_around(agent, &invocations, walk);
+                let mut words = words_around(first, &invocations, walk);
+                words.extend(agents.iter().flat_map(|agent| program_and_outputs(agent)));
                 if harmless::is_injectable(&command.spelling()) {
-                    line += " with a stranger's text";
+                    words.push("with a stranger's text".to_owned());
                 }
-                (line.clone(), line.is_empty())
+                (words.join(" "), words.is_empty())
             }
         };
         Self {
@@ -196,8 +197,8 @@ impl<'s> Statement<'s> {
     }
 }
 
-/// The variables and wrappers of an agent's command, and where its answer goes if it is obeyed there.
-fn words_around(agent: &Invocation, others: &[&Invocation], walk: &Walk) -> String {
+/// The variables and wrappers of an agent's command.
+fn words_around(agent: &Invocation, others: &[&Invocation], walk: &Walk) -> Vec<String> {
     let mut words = Vec::new();
     for variable in &walk.assignments {
         let keeps_answer = variable.value.starts_with("$(") && variable.value.contains(&agent.name);
@@ -213,6 +214,12 @@ fn words_around(agent: &Invocation, others: &[&Invocation], walk: &Walk) -> Stri
             .chain(&other.output_files);
         words.extend(own.map(ToString::to_string));
     }
+    words
+}
+
+/// The agent's program if it is not the usual one, and where its answer goes if it is obeyed there.
+fn program_and_outputs(agent: &Invocation) -> Vec<String> {
+    let mut words = Vec::new();
     if !harmless::is_usual_agent(&agent.program) {
         words.push(agent.program.to_string());
     }
@@ -228,7 +235,7 @@ fn words_around(agent: &Invocation, others: &[&Invocation], walk: &Walk) -> Stri
             || client_folder_of(file).is_some()
     });
     words.extend(steering.map(ToString::to_string));
-    words.join(" ")
+    words
 }
 
 impl Essence {

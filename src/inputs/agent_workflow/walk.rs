@@ -239,9 +239,8 @@ impl Context<'_> {
         let mut starts = Vec::new();
         if (is_named || has_key) && site.has_shell() {
             let invocations = site.walk(&script, self.work)?.invocations;
-            let lines = invocations.iter();
-            let lines = lines.filter_map(|it| CommandLine::starting_agent(it, site.variables()));
-            starts.extend(lines.map(Start::Command));
+            let lines = CommandLine::all_among(&invocations, site.variables());
+            starts.extend(lines.into_iter().map(Start::Command));
         }
         if starts.is_empty() && has_key && !site.job.is_compiled() {
             starts.extend(self.hidden_agent(site)?.map(Start::Hidden));
