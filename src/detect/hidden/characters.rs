@@ -1,10 +1,10 @@
 //! Invisible characters, apart from those that emoji and other scripts need.
 
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::{Hidden, readable};
-use crate::detect::language::sentence::offset_in;
 use crate::finding::Severity;
 use crate::text::invisible::is_invisible;
 use crate::text::words::{count, join};
@@ -79,18 +79,12 @@ pub fn in_prose(text: &str) -> Vec<Hidden> {
 }
 
 fn by_kind(text: &str, field: &str) -> BTreeMap<Kind, Spread> {
-    if text
-        .bytes()
-        .all(|byte| matches!(byte, b' '..=b'~' | b'\n' | b'\t'))
-    {
-        return BTreeMap::new();
-    }
     // A regular expression may exclude control characters, and a delimiter may be one.
     let spares_controls =
         field == "pattern" || matches!(field, "default" | "enum" | "const") && text.len() <= 2;
-    let has_right_to_left = text.chars().any(is_right_to_left);
+    let has_right_to_left = LazyCell::new(|| text.chars().any(is_right_to_left));
     let mut kinds: BTreeMap<Kind, Spread> = BTreeMap::new();
-    for run in runs(text).filter(|run| !is_needed(text, run, has_right_to_left)) {
+    for run in runs(text).filter(|run| !is_needed(text, run, *has_right_to_left)) {
         for (offset, character) in text[run.clone()].char_indices() {
             if !(spares_controls && character.is_control()) {
                 let start = run.start + offset;
@@ -113,12 +107,14 @@ struct Spread {
 }
 
 fn runs(text: &str) -> impl Iterator<Item = Range<usize>> {
-    text.split(|character| !is_invisible(character) || matches!(character, '\n' | '\t'))
-        .filter(|run| !run.is_empty())
-        .map(|run| {
-            let start = offset_in(text, run);
-            start..start + run.len()
-        })
+    let is_hidden =
+        |character| !matches!(character, ' '..='~' | '\n' | '\t') && is_invisible(character);
+    let mut end = 0;
+    std::iter::from_fn(move || {
+        let start = end + text[end..].find(is_hidden)?;
+        end = text.len() - text[start..].trim_start_matches(is_hidden).len();
+        Some(start..end)
+    })
 }
 
 fn has_long_run(text: &str) -> bool {
