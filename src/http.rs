@@ -3,6 +3,7 @@
 mod resolver;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Result;
 
@@ -26,6 +27,9 @@ pub fn client() -> Result<reqwest::ClientBuilder> {
         .with_no_client_auth();
     let builder = reqwest::Client::builder()
         .tls_backend_preconfigured(tls)
+        // Node, uvicorn and Apache close a connection that is idle for 5 s, and a request sent just
+        // then is lost.
+        .pool_idle_timeout(Duration::from_secs(2))
         .user_agent(concat!("flowpin/", env!("CARGO_PKG_VERSION")));
     // The system's resolver is better where it works, as it knows of VPNs and mDNS.
     Ok(if IS_STATIC_GLIBC {
@@ -48,4 +52,30 @@ pub async fn body_within(
         }
     }
     Ok(Some(body))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::{Read, Write};
+    use std::net::TcpListener;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn no_request_is_sent_on_a_connection_that_the_server_may_be_closing() {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let url = format!("http://{}", listener.local_addr().unwrap());
+        // It answers a connection's first request, and hangs up on its second.
+        std::thread::spawn(move || {
+            for mut stream in listener.incoming().flatten() {
+                let _ = stream.read(&mut [0; 4096]);
+                let _ = stream.write_all(b"HTTP/1.1 204 No Content\r\n\r\n");
+                let _ = stream.read(&mut [0; 4096]);
+            }
+        });
+        let client = client().unwrap().no_proxy().build().unwrap();
+        assert_eq!(client.post(&url).send().await.unwrap().status(), 204);
+        tokio::time::sleep(Duration::from_secs(3)).await;
+        assert_eq!(client.post(&url).send().await.unwrap().status(), 204);
+    }
 }

@@ -326,10 +326,8 @@ impl Connection {
         let client = {
             let _inside = runtime.enter();
             // A run is told the repository's present name, so no reply of GitHub's is a redirect.
-            // Between requests nothing drives the runtime, so a connection left idle may be dead.
             let transport = crate::http::client()?
                 .redirect(reqwest::redirect::Policy::none())
-                .pool_idle_timeout(Duration::from_secs(2))
                 .build()?;
             Octocrab::builder()
                 .base_uri(base)?

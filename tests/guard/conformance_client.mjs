@@ -65,11 +65,14 @@ try {
   const { prompts } = declared.prompts ? await client.listPrompts() : { prompts: [] };
   const { resources } = declared.resources ? await client.listResources() : { resources: [] };
   if (!FLOWPIN && tools.length) fs.writeFileSync(saved, JSON.stringify({ tools, prompts }));
-  await Promise.allSettled([
+  const outcomes = await Promise.allSettled([
     ...callsOf(tools).map((call) => client.callTool(call)),
     ...prompts.map(({ name }) => client.getPrompt({ name })),
     ...resources.slice(0, 1).map(({ uri }) => client.readResource({ uri })),
   ]);
+  for (const { reason, value } of outcomes) {
+    if (reason || value.isError) console.error(reason?.message ?? JSON.stringify(value));
+  }
 } finally {
   await client.close();
 }
