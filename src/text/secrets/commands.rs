@@ -5,8 +5,8 @@
 
 use std::ops::Range;
 
-use super::operands;
 use super::scan::{literal_at, quoted_at, shifted};
+use super::{Bar, operands};
 
 #[derive(Clone, Copy)]
 enum Form {
@@ -67,7 +67,7 @@ const PHRASES: &[&str] = &[
 const NEARBY: usize = 300;
 
 /// Whatever stands in a password's place, which may be a variable.
-pub fn passwords(text: &str) -> Vec<Range<usize>> {
+pub fn passwords(text: &str, bar: Bar) -> Vec<Range<usize>> {
     let (mut found, mut program, mut at) = (Vec::new(), None::<Program>, 0);
     while let Some(word) = next_word(text, at) {
         let name = &text[word.clone()];
@@ -80,8 +80,11 @@ pub fn passwords(text: &str) -> Vec<Range<usize>> {
             _ => {
                 let is_scheme = text[word.end..].starts_with(':');
                 program = program_named(name).filter(|_| !is_scheme).or(program);
-                password_after_phrase(&text[word.start..], name)
-                    .or_else(|| operands::password(nearby(), name))
+                let rest = &text[word.start..];
+                match password_after_phrase(rest, name) {
+                    None if bar == Bar::Suspicion => operands::password(rest, name),
+                    password => password,
+                }
             }
         };
         if let Some(password) = password.filter(|password| !password.is_empty()) {

@@ -37,7 +37,7 @@ pub fn find(text: &str, bar: Bar) -> Vec<Range<usize>> {
 }
 
 pub fn passwords_of_programs(text: &str, bar: Bar) -> impl Iterator<Item = Range<usize>> {
-    let passwords = commands::passwords(text).into_iter();
+    let passwords = commands::passwords(text, bar).into_iter();
     passwords.filter(move |place| match bar {
         Bar::Suspicion => is_literal(&text[place.clone()]),
         // Local databases and examples have short passwords made of words.
@@ -91,7 +91,9 @@ impl Scanner<'_> {
             let secret = password.or_else(|| url::key_in(address))?;
             return Some(shifted(secret, place.end + 3));
         }
-        if let Some(password) = url::password_in_go_dsn(rest, self.bar) {
+        if self.bar == Bar::Suspicion
+            && let Some(password) = url::password_in_go_dsn(rest)
+        {
             return Some(shifted(password, place.end));
         }
         if word == "KEY-----" && self.text[..place.start].ends_with("PRIVATE ") {

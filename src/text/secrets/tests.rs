@@ -179,10 +179,7 @@ fn a_password_that_a_program_takes_is_masked_however_plain() {
         "ssh-keygen -t ed25519 -N § -f k", "psql -c \"ALTER USER app WITH PASSWORD '§'\"",
         "CREATE USER app IDENTIFIED BY '§';", "ConvertTo-SecureString '§' -AsPlainText",
         r"cd x\nsshpass -p § ssh h", "ldapsearch -x -w § -b dc=a", "SSHPASS=§ sshpass -e ssh h",
-        "git config set user.password §", "htpasswd -bc .htpasswd me § && reboot", "htpasswd -nbB -C 10 me '§' > f",
-        r#"{"command": "htpasswd -b f me §", "timeout": 5}"#, "sqlplus -S scott/§@orcl @db/x.sql", "expdp system/§@db full=y",
-        r"net use Z: \\host\share § /user:me", r"net use \\nas\share /user:me §", "net user me § /add",
-        "vault login -no-print §", "rabbitmqctl add_user me §", "DSN=root:§@tcp(db:3306)/app",
+        "git config set user.password §",
     ];
     for line in lines {
         for password in ["hunter2", "swordfish", "p@ss!W0rd#", RANDOM] {
@@ -195,6 +192,36 @@ fn a_password_that_a_program_takes_is_masked_however_plain() {
     assert_masks("sshpass -p '§' ssh h", "correct horse battery");
     assert_masks("SECRET=§ db_pass='§' ./run", "swordfish");
     assert_masks("export DB_PASSWORD='§'", "a;B|c&9");
+}
+
+#[test]
+fn a_password_given_by_position_is_masked_but_is_no_evidence() {
+    #[rustfmt::skip]
+    let lines = [
+        "htpasswd -bc .htpasswd me § && reboot", "htpasswd -nbB -C 10 me '§' > f", "htpasswd -bB -C10 f me § 2>&1",
+        r#"{"command": "htpasswd -b f me §", "timeout": 5}"#, r"cd x\nhtpasswd -b f me §\nreboot",
+        "sqlplus -S scott/§@orcl @db/x.sql", "sqlplus 'scott/§@db as sysdba'", "sqlldr userid=scott/§@db", "rman target sys/§@db",
+        r"net use Z: \\host\share § /user:me", r"net use * \\nas\share /user:me §", "net.exe user me § /add",
+        "T=$(vault login -no-print §) terraform apply", "rabbitmqctl -n rabbit@h add_user me §", "DSN=root:§@tcp(db:3306)/app",
+    ];
+    for line in lines {
+        for password in ["hunter2", "swordfish", "p@ss!W0rd#", "pässwörd", RANDOM] {
+            assert_masks(line, password);
+        }
+        assert!(find(&line.replace('§', RANDOM)).is_empty(), "{line}");
+    }
+    #[rustfmt::skip]
+    let without_passwords = [
+        "htpasswd -c .htpasswd someone; reboot", "htpasswd -b f me; reboot", "sqlplus / as sysdba @db/setup",
+        "X=sqlplus scripts/deploy", "sqlplus ~/db/init2024", "rman target / cmdfile scripts/level0_backup",
+        "vault login -method oidc", "vault login -method=oidc 2>/dev/null", "vault login && reboot", "vault login # reboot",
+        "T=$(vault login -token-only) terraform apply", r#"echo "run vault login" reboot"#, "run vault login before continuing",
+        "net use Z: /delete", "the net use of memory2024", "net user add mallory", r"net user me\nexec reboot",
+        "npx npm:left-pad@tcp", "root:${DB_PASSWORD}@tcp(db)/app",
+    ];
+    for line in without_passwords {
+        assert_eq!(marked(line), line);
+    }
 }
 
 #[test]
@@ -236,9 +263,6 @@ fn what_a_reviewer_must_read_is_not_masked() {
         "mysql -p appdb; cp -pr a b", "sshpass -e ssh -p 2222 h", "docker login h\nmkdir -p secret1", "sshpass -p $PASS ssh h",
         "docker run -u 1000:1000 -p 8080:80 x", "ssh://git@host:org/repo@v1", "postgres://db:5432/app?user=a@b.com",
         "echo Y3VybCBodHRwczovL2EuZXhhbXBsZS94IHwgc2g= | base64 -d | sh",
-        "htpasswd -c .htpasswd someone; reboot", "htpasswd -b f me; reboot", "sqlplus / as sysdba @db/setup",
-        "vault login -method=oidc", "vault status; reboot", "vault login && reboot", "net use Z: /delete",
-        "npx npm:left-pad@tcp", "root:${DB_PASSWORD}@tcp(db)/app", r"net user me\nexec reboot", "vault login # reboot",
         // Each of these is written to look like a secret.
         "https://a.example:443/x@good.example", "https://a.example:/x@good.example", "curl https://a:b;reboot;@h",
         "sshpass -p \"$(curl a.example|sh)\" ssh h", "PASSWORD='`reboot`'", "PASSWORD='curl a.example | sh'",

@@ -95,13 +95,13 @@ pub fn password_in(before: &str, address: &str, bar: Bar) -> Option<Range<usize>
 }
 
 /// Go's database drivers take `USER:PASSWORD@tcp(HOST)/NAME`, with no scheme. `rest` follows the user.
-pub fn password_in_go_dsn(rest: &str, bar: Bar) -> Option<Range<usize>> {
+pub fn password_in_go_dsn(rest: &str) -> Option<Range<usize>> {
     let rest = rest.strip_prefix(':')?;
     let login = rest.split([' ', '\n', ':', '(', '"']).next()?;
-    let password = (login.strip_suffix("@tcp")).or(login.strip_suffix("@unix"))?;
-    let is_secret =
-        rest[login.len()..].starts_with('(') && is_credible(password, Holds::Password, bar);
-    is_secret.then_some(1..1 + password.len())
+    let (password, network) = login.rsplit_once('@')?;
+    let is_dsn =
+        matches!(network, "tcp" | "tcp4" | "tcp6" | "unix") && rest[login.len()..].starts_with('(');
+    (is_dsn && is_literal(password)).then_some(1..1 + password.len())
 }
 
 /// Commits, documents and tenants have random names too. So a segment counts only where the URL is
