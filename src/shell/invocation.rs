@@ -45,6 +45,8 @@ pub struct Invocation {
     pub is_certain: bool,
     /// The index of the outermost command that leads to it.
     pub statement: usize,
+    /// Its own index in the walk, or that of the invocation which it repeats.
+    pub original: usize,
 }
 
 /// A prompt may open with a dash too, as in `- be brief`.
@@ -69,6 +71,7 @@ impl Invocation {
             output_runs: false,
             is_certain: true,
             statement: 0,
+            original: 0,
         };
         invocation.kind = invocation.kind_in_this_mode();
         invocation.inner = invocation.find_inner();

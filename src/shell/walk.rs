@@ -7,6 +7,7 @@ use super::function::Function;
 use super::invocation::{Invocation, joined};
 use super::loaders::line_loaded_by;
 use super::programs::Kind;
+use super::repeats::note_repeats;
 use super::split::{Command, Syntax, split};
 use super::variables::Variables;
 use super::word::{Part, Word, assignment};
@@ -300,12 +301,15 @@ impl<'a> Walker<'a> {
         for word in &words[program + 1..] {
             arguments.extend(self.variables.arguments(word, &self.work)?);
         }
-        let mut started = Vec::new();
+        let (mut started, mut readings) = (Vec::new(), Vec::new());
         for start in self.starts_of(&words[program])? {
+            let first = self.walk.invocations.len();
             let words = start.into_iter().chain(arguments.iter().cloned());
             let words: Vec<Text> = words.map(|word| context.text(word)).collect();
             started.extend(self.invoke(&words, context)?);
+            readings.push(first..self.walk.invocations.len());
         }
+        note_repeats(&mut self.walk.invocations, &readings);
         self.redirect(command, &started, context)?;
         Ok(started)
     }
@@ -397,6 +401,7 @@ impl<'a> Walker<'a> {
         let mut invocation = Invocation {
             is_certain: context.is_certain,
             statement: self.statement,
+            original: self.walk.invocations.len(),
             ..Invocation::new(program, arguments)
         };
         if invocation.kind == Kind::Unknown && self.functions.get(&**program) == Some(&true) {
@@ -411,8 +416,11 @@ impl<'a> Walker<'a> {
         self.walk.invocations.push(invocation.clone());
         self.follow_arguments(&invocation, context)?;
         if let Some(inner) = invocation.inner {
+            let guessed = started[0] + 1..self.walk.invocations.len();
             let context = context.inside(invocation.is_inner_certain());
             started.extend(self.invoke(&arguments[inner..], context)?);
+            let wrapped = guessed.end..self.walk.invocations.len();
+            note_repeats(&mut self.walk.invocations, &[guessed, wrapped]);
         }
         Ok(started)
     }

@@ -107,16 +107,19 @@ fn a_question_lists_each_approval_that_would_run_the_command() {
 }
 
 #[test]
-fn an_agent_behind_a_variable_with_several_values_is_listed_once() {
-    let project = Project::new();
-    let script = "N=node; N=nodejs; $N wrap.js claude -p Go --allowedTools 'Bash(npm test)'";
-    let job = json!({"runs-on": "ubuntu-latest", "steps": [{"run": script}]});
-    let workflow = json!({"on": "push", "jobs": {"agent": job}});
-    project.write(".github/workflows/a.yml", workflow.to_string());
-    assert_eq!(
-        rows(&project, &["--allows", "npm test"]),
-        [".github/workflows/a.yml npm test"]
-    );
+fn an_agent_whose_command_can_be_read_in_several_ways_is_listed_once() {
+    for script in [
+        r#"N=node; N=nodejs; $N wrap.js claude -p Go --allowedTools "Bash(npm test)""#,
+        r#"N=bash; N=sh; $N -c 'claude -p Go --allowedTools "Bash(npm test)"; codex exec Go'"#,
+        r#"sandbox -- bash -c 'claude -p Go --allowedTools "Bash(npm test)"'"#,
+    ] {
+        let project = Project::new();
+        let job = json!({"runs-on": "ubuntu-latest", "steps": [{"run": script}]});
+        let workflow = json!({"on": "push", "jobs": {"agent": job}});
+        project.write(".github/workflows/a.yml", workflow.to_string());
+        let listed = rows(&project, &["--allows", "npm test"]);
+        assert_eq!(listed, [".github/workflows/a.yml npm test"], "{script}");
+    }
 }
 
 #[test]

@@ -107,6 +107,7 @@ struct Spread {
 }
 
 fn runs(text: &str) -> impl Iterator<Item = Range<usize>> {
+    // Ruling out plain ASCII first is only for speed.
     let is_hidden =
         |character| !matches!(character, ' '..='~' | '\n' | '\t') && is_invisible(character);
     let mut end = 0;

@@ -1,5 +1,7 @@
 //! One command that runs an agent's program: whether it sets the agent to work, and with what.
 
+use std::collections::HashSet;
+
 use super::arguments::{Options, Scale, json};
 use super::job::Site;
 use super::programs::{AGENTS_FLAGS, CURSOR_KEY, Flag, Program};
@@ -83,21 +85,14 @@ fn words_of(arguments: &str, client: Client) -> Vec<String> {
 }
 
 impl CommandLine {
-    /// A command behind a variable has one invocation for each of its values, but is one agent.
+    /// Each agent that `invocations` start, once.
     pub fn all_among(invocations: &[Invocation], variables: &Variables) -> Vec<Self> {
-        let lines = (invocations.iter()).filter_map(|it| Self::starting_agent(it, variables));
-        let mut lines: Vec<Self> = lines.collect();
-        lines.dedup_by(|next, kept| next.repeats(kept));
-        lines
-    }
-
-    fn repeats(&self, other: &Self) -> bool {
-        let flags = self.flags.iter().map(|it| (&it.name, &it.values));
-        self.statement == other.statement
-            && self.program.name == other.program.name
-            && self.is_fed == other.is_fed
-            && self.operands == other.operands
-            && flags.eq(other.flags.iter().map(|it| (&it.name, &it.values)))
+        let mut originals = HashSet::new();
+        let lines = invocations.iter().filter_map(|invocation| {
+            let line = Self::starting_agent(invocation, variables)?;
+            originals.insert(invocation.original).then_some(line)
+        });
+        lines.collect()
     }
 
     /// The line, if `invocation` sets an agent to work.

@@ -166,7 +166,11 @@ impl<'s> Statement<'s> {
             Some(first) => {
                 invocations.retain(|invocation| !harmless::is_harmless_beside_agent(invocation));
                 let mut words = words_around(first, &invocations, walk);
-                words.extend(agents.iter().flat_map(|agent| program_and_outputs(agent)));
+                // The position shows an output that moves to another agent, which may have more power.
+                for (position, agent) in agents.iter().enumerate() {
+                    let own = program_and_outputs(agent).into_iter();
+                    words.extend(own.map(|word| format!("{position}:{word}")));
+                }
                 if harmless::is_injectable(&command.spelling()) {
                     words.push("with a stranger's text".to_owned());
                 }
@@ -217,7 +221,7 @@ fn words_around(agent: &Invocation, others: &[&Invocation], walk: &Walk) -> Vec<
     words
 }
 
-/// The agent's program if it is not the usual one, and where its answer goes if it is obeyed there.
+/// The agent's program if it is not the usual one, and any output that is later run or read as settings.
 fn program_and_outputs(agent: &Invocation) -> Vec<String> {
     let mut words = Vec::new();
     if !harmless::is_usual_agent(&agent.program) {
