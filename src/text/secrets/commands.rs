@@ -81,8 +81,10 @@ pub fn passwords(text: &str, bar: Bar) -> Vec<Range<usize>> {
                 let is_scheme = text[word.end..].starts_with(':');
                 program = program_named(name).filter(|_| !is_scheme).or(program);
                 let rest = &text[word.start..];
+                // In `X=rman bin/run`, it is `bin/run` that starts.
+                let is_value = text[..word.start].ends_with('=');
                 match password_after_phrase(rest, name) {
-                    None if bar == Bar::Suspicion => operands::password(rest, name),
+                    None if bar == Bar::Suspicion && !is_value => operands::password(rest, name),
                     password => password,
                 }
             }

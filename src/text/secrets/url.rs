@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::Bar;
 use super::generated::looks_random;
-use super::legible::{is_digest, is_host_or_file};
+use super::legible::{before_code, is_digest, is_host_or_file};
 use super::names::{self, Holds};
 use super::scan::shifted;
 use super::values::{credential, is_credible, is_literal, is_provider_token};
@@ -99,9 +99,10 @@ pub fn password_in_go_dsn(rest: &str) -> Option<Range<usize>> {
     let rest = rest.strip_prefix(':')?;
     let login = rest.split([' ', '\n', ':', '(', '"']).next()?;
     let (password, network) = login.rsplit_once('@')?;
+    let password = before_code(password);
     let is_dsn =
         matches!(network, "tcp" | "tcp4" | "tcp6" | "unix") && rest[login.len()..].starts_with('(');
-    (is_dsn && is_literal(password)).then_some(1..1 + password.len())
+    (is_dsn && !password.is_empty() && is_literal(password)).then_some(1..1 + password.len())
 }
 
 /// Commits, documents and tenants have random names too. So a segment counts only where the URL is
