@@ -8,8 +8,8 @@ use smol_str::SmolStr;
 
 use super::invocation::Invocation;
 
-/// Each of `readings` holds the invocations from one way of reading a command. One with the words of
-/// an invocation in an earlier reading gets that as its `original`.
+/// Each of `readings` holds the invocations from one way of reading a command. If an invocation has
+/// the same words as one in an earlier reading, its `original` is set to that one's.
 pub fn note_repeats(invocations: &mut [Invocation], readings: &[Range<usize>]) {
     if readings.iter().filter(|it| !it.is_empty()).count() < 2 {
         return;

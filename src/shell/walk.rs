@@ -414,9 +414,10 @@ impl<'a> Walker<'a> {
         }
         let mut started = vec![self.walk.invocations.len()];
         self.walk.invocations.push(invocation.clone());
-        self.follow_arguments(&invocation, context)?;
+        let first_guess = self.follow_arguments(&invocation, context)?;
         if let Some(inner) = invocation.inner {
-            let guessed = started[0] + 1..self.walk.invocations.len();
+            // In `sandbox -- bash -c SCRIPT`, SCRIPT is read as a guess and again as bash's script.
+            let guessed = first_guess..self.walk.invocations.len();
             let context = context.inside(invocation.is_inner_certain());
             started.extend(self.invoke(&arguments[inner..], context)?);
             let wrapped = guessed.end..self.walk.invocations.len();
@@ -425,20 +426,22 @@ impl<'a> Walker<'a> {
         Ok(started)
     }
 
-    /// Walks the arguments that are scripts, and those that may be.
-    fn follow_arguments(&mut self, invocation: &Invocation, context: Context) -> Bounded<()> {
+    /// Walks the arguments that are scripts, and those that may be. Returns the index from which the
+    /// invocations come from the inner command's words.
+    fn follow_arguments(&mut self, invocation: &Invocation, context: Context) -> Bounded<usize> {
         if let Some(script) = invocation.inline_script() {
             let span = script.span;
-            return self.text(
+            self.text(
                 &script,
                 Context {
                     span,
                     ..context.inside(true)
                 },
-            );
+            )?;
+            return Ok(self.walk.invocations.len());
         }
         if invocation.kind.takes_only_data() || invocation.kind == Kind::Agent {
-            return Ok(());
+            return Ok(self.walk.invocations.len());
         }
         let before_inner = invocation.inner.unwrap_or(invocation.arguments.len());
         for word in &invocation.arguments[..before_inner] {
@@ -451,7 +454,15 @@ impl<'a> Walker<'a> {
                 self.note_assignment(name, value.to_owned(), context);
             }
         }
-        for word in invocation.own_arguments() {
+        let (own, of_inner) = invocation.own_arguments().split_at(before_inner);
+        self.guess_scripts(own, context)?;
+        let first_of_inner = self.walk.invocations.len();
+        self.guess_scripts(of_inner, context)?;
+        Ok(first_of_inner)
+    }
+
+    fn guess_scripts(&mut self, words: &[Text], context: Context) -> Bounded<()> {
+        for word in words {
             let may_be_script = word.contains([' ', '\n', ';', '|', '&', '(']);
             if may_be_script
                 && !self.outputs.contains_key(&**word)

@@ -166,10 +166,15 @@ impl<'s> Statement<'s> {
             Some(first) => {
                 invocations.retain(|invocation| !harmless::is_harmless_beside_agent(invocation));
                 let mut words = words_around(first, &invocations, walk);
-                // The position shows an output that moves to another agent, which may have more power.
-                for (position, agent) in agents.iter().enumerate() {
-                    let own = program_and_outputs(agent).into_iter();
-                    words.extend(own.map(|word| format!("{position}:{word}")));
+                let has_several = agents.iter().any(|it| it.original != first.original);
+                for agent in &agents {
+                    let own = program_and_outputs(agent);
+                    // Name the agent, so that moving an output to one with more power is a change.
+                    if has_several && !own.is_empty() {
+                        words.push(agent.name.clone());
+                        words.extend(agent.arguments.iter().map(ToString::to_string));
+                    }
+                    words.extend(own);
                 }
                 if harmless::is_injectable(&command.spelling()) {
                     words.push("with a stranger's text".to_owned());
