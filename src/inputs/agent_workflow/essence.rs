@@ -168,7 +168,7 @@ impl<'s> Statement<'s> {
                 let mut words = words_around(first, &invocations, walk);
                 let has_several = agents.iter().any(|it| it.original != first.original);
                 for agent in &agents {
-                    let own = program_and_outputs(agent);
+                    let own = program_and_files(agent);
                     // Name the agent, so that moving an output to one with more power is a change.
                     if has_several && !own.is_empty() {
                         words.push(agent.name.clone());
@@ -226,12 +226,18 @@ fn words_around(agent: &Invocation, others: &[&Invocation], walk: &Walk) -> Vec<
     words
 }
 
-/// The agent's program if it is not the usual one, and any output that is later run or read as settings.
-fn program_and_outputs(agent: &Invocation) -> Vec<String> {
+/// The agent's program if it is not the usual one, any input that may hold secrets, and any output
+/// that is later run or read as settings.
+fn program_and_files(agent: &Invocation) -> Vec<String> {
     let mut words = Vec::new();
     if !harmless::is_usual_agent(&agent.program) {
         words.push(agent.program.to_string());
     }
+    let private = agent
+        .input_files
+        .iter()
+        .filter(|file| harmless::is_private_file(file));
+    words.extend(private.map(|file| format!("< {}", file.value)));
     if agent.output_runs {
         words.push("| sh".to_owned());
     }

@@ -2,6 +2,7 @@
 
 use super::programs::Program;
 use crate::expression::{self, Expression};
+use crate::inputs::client::is_secrets_file;
 use crate::inputs::variables::{is_tuning, is_weighty};
 use crate::shell::programs::Kind;
 use crate::shell::{Command, Invocation, is_flag};
@@ -154,6 +155,14 @@ pub fn is_harmless_output(target: &str) -> bool {
     is_among(target, "/dev/null 1 2") || target.contains("GITHUB_STEP_SUMMARY") || is_prompt
 }
 
+/// Whether a prompt that includes the file could send a secret to the model.
+pub fn is_private_file(path: &str) -> bool {
+    let mut private_folders = ["~", "$HOME", "${HOME}", "/proc/"].into_iter();
+    private_folders.any(|folder| path.starts_with(folder))
+        || path.contains(".env")
+        || is_secrets_file(path)
+}
+
 /// For a wrapper of an agent's command, or a command that feeds it.
 pub fn is_harmless_beside_agent(invocation: &Invocation) -> bool {
     let options = &invocation.arguments[..invocation.inner.unwrap_or_default()];
@@ -180,17 +189,17 @@ pub fn is_chore(invocation: &Invocation) -> bool {
         .output_files
         .iter()
         .all(|file| is_harmless_output(file));
-    if writes || invocation.program.contains(['/', '$']) || invocation.output_runs {
+    let is_fed_secrets = invocation.input_files.iter().any(|it| is_private_file(it));
+    if writes || is_fed_secrets || invocation.program.contains(['/', '$']) || invocation.output_runs
+    {
         return false;
     }
     match (name, &operands[..]) {
         _ if only_asks && invocation.kind != Kind::Unknown || is_among(name, VIEWERS) => {
             let has_other_source =
                 name.starts_with("apt") && arguments.iter().any(|it| it.contains('/'));
-            let is_private =
-                |it: &&str| it.starts_with('~') || it.starts_with("$HOME") || it.contains(".env");
             let reads_private_file =
-                is_among(name, "cat head tail") && operands.iter().any(is_private);
+                is_among(name, "cat head tail") && operands.iter().any(|it| is_private_file(it));
             !has_other_source && !reads_private_file
         }
         ("export", _) => operands

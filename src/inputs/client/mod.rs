@@ -64,7 +64,7 @@ pub use self::places::{
     client_folder_of, is_config_folder, is_shared_client_folder, is_strict_folder, plain_endings,
 };
 pub use self::pointers::{PointedPaths, Pointee, Pointer, may_point, pointers_in};
-pub use self::prompt_files::{is_more_than_prose, secrets_mentioned_in};
+pub use self::prompt_files::{is_more_than_prose, is_secrets_file, secrets_mentioned_in};
 use self::reader::ConfigReader;
 pub use self::slash_commands::{COMMAND_AGENT_KEY, slash_commands};
 pub use self::topic::{AgentGrant, EntryId, GuardPart, List, Part, Role, Topic, Verdict};

@@ -48,7 +48,7 @@ impl ConfigReader<'_> {
 
     /// In a skill or a command, `@path` attaches that file, even from outside the project.
     pub fn read_attachments(&mut self, text: &str, span_of: impl Fn(Span) -> Span) {
-        for path in mentions(text).filter(|path| is_secret(path) || is_outside(path)) {
+        for path in mentions(text).filter(|path| is_secrets_file(path) || is_outside(path)) {
             let topic = Topic::Setting {
                 kind: GrantKind::File,
                 holder: self.holder(),
@@ -67,15 +67,15 @@ pub fn is_more_than_prose(path: &str, folder: &str) -> bool {
         path.starts_with("..") && joined(folder, &path.replace('\\', "/")).is_some();
     let name = file_name(path.trim());
     let is_prose = is_among(&ending_of(name), PROSE_ENDINGS) || name.ends_with("rules");
-    leaves_project(path) && !climbs_inside || !is_prose || is_secret(path)
+    leaves_project(path) && !climbs_inside || !is_prose || is_secrets_file(path)
 }
 
 /// The files of secrets that instructions bring in with `@path`. Clients ask about outside files.
 pub fn secrets_mentioned_in(text: &str) -> impl Iterator<Item = Text> {
-    mentions(text).filter(|path| is_secret(path))
+    mentions(text).filter(|path| is_secrets_file(path))
 }
 
-fn is_secret(path: &str) -> bool {
+pub fn is_secrets_file(path: &str) -> bool {
     let name = file_name(path).to_ascii_lowercase();
     // In `@Inject(config.KEY)` the mark starts a decorator, whose `)` was taken for punctuation.
     if name.contains('(') && !name.contains(')') {
