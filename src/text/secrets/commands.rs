@@ -81,10 +81,9 @@ pub fn passwords(text: &str, bar: Bar) -> Vec<Range<usize>> {
                 let is_scheme = text[word.end..].starts_with(':');
                 program = program_named(name).filter(|_| !is_scheme).or(program);
                 let rest = &text[word.start..];
-                // In `X=rman bin/run`, it is `bin/run` that starts.
-                let is_value = text[..word.start].ends_with('=');
                 match password_after_phrase(rest, name) {
-                    None if bar == Bar::Suspicion && !is_value => operands::password(rest, name),
+                    None if bar == Bar::Suspicion => operands::password(rest, name)
+                        .filter(|_| !starts_value(&text[..word.start])),
                     password => password,
                 }
             }
@@ -95,6 +94,12 @@ pub fn passwords(text: &str, bar: Bar) -> Vec<Range<usize>> {
         }
     }
     found
+}
+
+/// In `X=/bin/rman bin/run`, `rman` is only a variable's value, and `bin/run` is the program.
+fn starts_value(before: &str) -> bool {
+    let is_of_path = |next: char| next.is_alphanumeric() || "/._-".contains(next);
+    before.trim_end_matches(is_of_path).ends_with('=')
 }
 
 fn next_word(text: &str, from: usize) -> Option<Range<usize>> {

@@ -24,7 +24,7 @@ const FORMS: &[&str] = &[
        (?:([^\s"';|&<>()`]+)@|([^\s"';|&<>()`]+)\ @)"#,
 ];
 const OPTIONS: &str = r"(?:\ -\w+|\ \d+)*";
-const NAME: &str = r#"(?:QUOTE [^\s"'\\;|&`]* QUOTE|[^\s"'\\;|&<>()`\d-][^\s"'\\;|&<>()`]*)"#;
+const NAME: &str = r#"(?:QUOTE [^\s"'\\;|&`]* QUOTE|[^\s"'\\;|&<>()`-][^\s"'\\;|&<>()`]*)"#;
 /// It must end the command, or be followed by a redirection, a comment or a Windows option such as `/add`.
 const PASSWORD: &str = r#"(?:'([^'\n]+)'|QUOTE ([^\s"'\\]+) QUOTE|([^\s"'\\;|&<>()`=/\#-][^\s"'\\;|&<>()`]*))
     (?:\ *(?:$|[\n"'\\;|&)`])|\ +(?:[/\#]|\d?>))"#;

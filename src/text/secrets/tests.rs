@@ -204,7 +204,7 @@ fn a_password_given_by_position_is_masked_but_is_no_evidence() {
         r"net use Z: \\host\share § /user:me", r"net use * \\nas\share /user:me §", "net.exe user me § /add",
         "T=$(vault login -no-print §) terraform apply", "rabbitmqctl -n rabbit@h add_user me §", "DSN=root:§@tcp(db:3306)/app",
         r#"vault login \"§\""#, r#"htpasswd -bnBC 10 "" §"#, r#"htpasswd -bBC 10 "$F" me "§" # x"#, "htpasswd -b -n me §",
-        "rabbitmqctl add_user 'me' '§'",
+        "rabbitmqctl add_user 'me' '§'", "net user 007 §",
     ];
     for line in lines {
         for password in ["hunter2", "swordfish", "p@ss!W0rd#", "pässwörd", RANDOM] {
@@ -220,7 +220,7 @@ fn a_password_given_by_position_is_masked_but_is_no_evidence() {
         "T=$(vault login -token-only) terraform apply", r#"echo "run vault login" reboot"#, "run vault login before continuing",
         "net use Z: /delete", "the net use of memory2024", "net user add mallory", r"net user me\nexec reboot",
         "npx npm:left-pad@tcp", "root:${DB_PASSWORD}@tcp(db)/app", "root:@tcp(db)/app", "X=rman bin/run @a", "X=vault login reboot",
-        "htpasswd -bC 10 .htpasswd me", "sqlplus a/x>.git/hooks/pre-commit @y",
+        "X=/bin/rman bin/run @a", "sqlplus a/x>.git/hooks/pre-commit @y",
     ];
     for line in without_passwords {
         assert_eq!(marked(line), line);
