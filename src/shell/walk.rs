@@ -416,7 +416,8 @@ impl<'a> Walker<'a> {
         self.walk.invocations.push(invocation.clone());
         let first_guess = self.follow_arguments(&invocation, context)?;
         if let Some(inner) = invocation.inner {
-            // In `sandbox -- bash -c SCRIPT`, SCRIPT is read as a guess and again as bash's script.
+            // In `sandbox -- bash -c SCRIPT`, SCRIPT is read twice: as an argument of `sandbox` that may
+            // be a script, and as bash's script.
             let guessed = first_guess..self.walk.invocations.len();
             let context = context.inside(invocation.is_inner_certain());
             started.extend(self.invoke(&arguments[inner..], context)?);
@@ -426,8 +427,8 @@ impl<'a> Walker<'a> {
         Ok(started)
     }
 
-    /// Walks the arguments that are scripts, and those that may be. Returns the index from which the
-    /// invocations come from the inner command's words.
+    /// Walks the arguments that are scripts, and those that may be. Returns the index of the first
+    /// invocation that was guessed from the wrapped command's arguments.
     fn follow_arguments(&mut self, invocation: &Invocation, context: Context) -> Bounded<usize> {
         if let Some(script) = invocation.inline_script() {
             let span = script.span;

@@ -172,7 +172,8 @@ impl<'s> Statement<'s> {
                     // Name the agent, so that moving an output to one with more power is a change.
                     if has_several && !own.is_empty() {
                         words.push(agent.name.clone());
-                        words.extend(agent.arguments.iter().map(ToString::to_string));
+                        let given = agent.arguments.iter().chain(&agent.input_files);
+                        words.extend(given.map(ToString::to_string));
                     }
                     words.extend(own);
                 }

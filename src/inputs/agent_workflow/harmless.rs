@@ -157,10 +157,14 @@ pub fn is_harmless_output(target: &str) -> bool {
 
 /// Whether a prompt that includes the file could send a secret to the model.
 pub fn is_private_file(path: &str) -> bool {
-    let mut private_folders = ["~", "$HOME", "${HOME}", "/proc/"].into_iter();
-    private_folders.any(|folder| path.starts_with(folder))
-        || path.contains(".env")
-        || is_secrets_file(path)
+    let is_in_home = ["~", "$HOME", "${HOME}"]
+        .iter()
+        .any(|home| path.starts_with(home));
+    // `/proc/cpuinfo` is harmless, but each process's folder there shows its variables.
+    let is_of_process = path
+        .strip_prefix("/proc/")
+        .is_some_and(|rest| rest.contains('/'));
+    is_in_home || is_of_process || file_name(path).starts_with(".env") || is_secrets_file(path)
 }
 
 /// For a wrapper of an agent's command, or a command that feeds it.
