@@ -202,8 +202,10 @@ pub fn is_chore(invocation: &Invocation) -> bool {
         _ if only_asks && invocation.kind != Kind::Unknown || is_among(name, VIEWERS) => {
             let has_other_source =
                 name.starts_with("apt") && arguments.iter().any(|it| it.contains('/'));
+            // As in `config.env.json` and `.envs/production`.
+            let is_private = |it: &&str| is_private_file(it) || it.contains(".env");
             let reads_private_file =
-                is_among(name, "cat head tail") && operands.iter().any(|it| is_private_file(it));
+                is_among(name, "cat head tail") && operands.iter().any(is_private);
             !has_other_source && !reads_private_file
         }
         ("export", _) => operands
