@@ -1,6 +1,9 @@
 //! Finds the repositories in a folder of clones or mirrors.
 
+use std::fs::DirEntry;
 use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
 
 use crate::inputs::Kind;
 use crate::revision::git::Repository;
@@ -45,7 +48,7 @@ pub fn among(paths: &[PathBuf]) -> Found {
         } else {
             DEEPEST
         };
-        found.search(path, 0, deepest);
+        found.add(search(path, 0, deepest));
     }
     found.clones.sort();
     found.clones.dedup();
@@ -53,28 +56,36 @@ pub fn among(paths: &[PathBuf]) -> Found {
 }
 
 impl Found {
-    fn search(&mut self, path: &Path, depth: usize, deepest: usize) {
-        if is_clone(path) {
-            self.clones.push(path.to_owned());
-            return;
-        }
-        let (clones, others) = (self.clones.len(), self.others.len());
-        let is_closed = path.is_symlink() || path.ends_with("node_modules");
-        if path.is_dir() && depth < deepest && (depth == 0 || !is_closed) {
-            // A folder that cannot be read joins `others`, and listing those reports its fault.
-            for child in path.read_dir().into_iter().flatten().flatten() {
-                self.search(&child.path(), depth + 1, deepest);
-            }
-        }
-        // A folder with no clone in it is listed as a whole, in place of its parts.
-        if self.clones.len() == clones {
-            self.others.truncate(others);
-            if depth == 0
-                || path.is_dir() && !is_closed
-                || Kind::of(&path.to_string_lossy()).is_some()
-            {
-                self.others.push(path.to_owned());
-            }
-        }
+    fn add(&mut self, other: Self) {
+        self.clones.extend(other.clones);
+        self.others.extend(other.others);
     }
+}
+
+fn search(path: &Path, depth: usize, deepest: usize) -> Found {
+    let is_closed = path.ends_with("node_modules") || depth > 0 && path.is_symlink();
+    let mut found = Found::default();
+    if is_clone(path) {
+        found.clones.push(path.to_owned());
+        return found;
+    }
+    // A folder that cannot be read joins `others`, and listing those reports its fault.
+    let children = (depth < deepest && (depth == 0 || !is_closed)).then(|| path.read_dir().ok());
+    let (files, folders): (Vec<DirEntry>, _) = (children.flatten().into_iter().flatten().flatten())
+        .partition(|child| child.file_type().is_ok_and(|it| it.is_file()));
+    let below = folders.par_iter();
+    let below = below.map(|folder| search(&folder.path(), depth + 1, deepest));
+    for inner in below.collect::<Vec<_>>() {
+        found.add(inner);
+    }
+    let is_agents = |path: &Path| Kind::of(&path.to_string_lossy()).is_some();
+    if found.clones.is_empty() {
+        // A folder with no clone in it is listed as a whole, in place of its parts.
+        let is_listed = depth == 0 || !is_closed && path.is_dir() || is_agents(path);
+        found.others = Vec::from_iter(is_listed.then(|| path.to_owned()));
+    } else {
+        let files = files.iter().map(DirEntry::path);
+        found.others.extend(files.filter(|file| is_agents(file)));
+    }
+    found
 }

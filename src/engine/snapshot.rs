@@ -153,11 +153,13 @@ impl Snapshot {
 
     /// Whether it has to do with agents at all, which most workflows and `.env` files have not.
     pub fn is_checked(&self, document: &Document) -> bool {
-        let is_optional = client::is_shared_dotenv(&document.path)
-            || self.owner_of(&document.path) == Some(&Owner::Unlisted);
+        let is_optional = || {
+            client::is_shared_dotenv(&document.path)
+                || self.owner_of(&document.path) == Some(&Owner::Unlisted)
+        };
         match document.kind {
             Kind::Workflow => self.ci_agents.has_agent(&document.source.path),
-            _ => document.content.is_some() || !is_optional,
+            _ => document.content.is_some() || !is_optional(),
         }
     }
 

@@ -108,7 +108,7 @@ pub fn opencode_fault(text: &str) -> Option<Fault> {
     let fault_in = |block: &str| {
         let mut repeat = None;
         let mut budget = Budget::new(Limits::default());
-        let parsed = yaml::parse(block, Language::Workflow, &mut budget, &mut |note| {
+        let parsed = yaml::parse(block, Language::FrontMatter, &mut budget, &mut |note| {
             if note.message.ends_with("is given twice") {
                 repeat = Some(Fault::RepeatedKey(moved_span(note.span, start)));
             }
@@ -260,8 +260,10 @@ fn read_unclosed(text: &str, start: usize, budget: &mut Budget) -> Result<Vec<En
 fn with_repeats_numbered(mut entries: Vec<Entry>) -> Vec<Entry> {
     let mut later: HashMap<String, (Node, usize)> = HashMap::new();
     for entry in entries.iter_mut().rev() {
-        let name = entry.name().to_owned();
-        let (last, count) = later.entry(name).or_insert((entry.value.clone(), 0));
+        let Some((last, count)) = later.get_mut(entry.name()) else {
+            later.insert(entry.name().to_owned(), (entry.value.clone(), 0));
+            continue;
+        };
         if !last.same(&entry.value) {
             *count += 1;
             let numbered = format!("{}#{count}", entry.name());
@@ -275,7 +277,7 @@ fn with_repeats_numbered(mut entries: Vec<Entry>) -> Vec<Entry> {
 fn as_yaml(text: &str, part: Range<usize>, budget: &mut Budget) -> Result<Option<Node>, Problem> {
     let written = &text[part.clone()];
     let mut repeats_key = false;
-    let parsed = yaml::parse(written, Language::Workflow, budget, &mut |note| {
+    let parsed = yaml::parse(written, Language::FrontMatter, budget, &mut |note| {
         let before = written.get(..note.span.range().start).unwrap_or_default();
         repeats_key |= note.rule == Rule::AmbiguousSyntax && before.ends_with('\n');
     });

@@ -27,7 +27,7 @@ use crate::text::source::{Side, Source, Span, hex};
 pub enum Language {
     /// As PyYAML's `safe_load` reads it.
     Yaml,
-    /// The same, except that an anchor's name may be used again, as GitHub allows.
+    /// The same, with what else GitHub allows: a tab for a space, and an anchor's name used again.
     Workflow,
     /// As Python's `json.loads` reads it.
     Json,

@@ -29,7 +29,7 @@ pub fn compose(
     parser.set_input(input.bytes());
     parser.set_encoding(Encoding::Utf8);
     let mut tree = Composer::new(budget, note);
-    tree.may_reuse_anchors = language == Language::Workflow;
+    tree.may_reuse_anchors = language != Language::Yaml;
     loop {
         let event = parser
             .parse()

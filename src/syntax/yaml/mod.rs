@@ -58,7 +58,10 @@ pub fn parse(
         let reached = Cell::new(skipped);
         let outcome = contain_panic(|| {
             let root = compose::compose(input, language, budget, note, &reached)?;
-            dialect::check_tokens(input)?;
+            // GitHub is less strict, and a workflow that it refuses starts no agent.
+            if language != Language::Workflow {
+                dialect::check_tokens(input)?;
+            }
             Ok(root)
         });
         match outcome {
