@@ -100,18 +100,32 @@ impl Comparison<'_> {
 
     /// A guard that leaves a list or a library behind no longer does the same, so it has not just moved.
     fn drop_broken_guards(&self, scripts: &mut Vec<(String, String)>) {
-        let reached = self.base.reach.items.iter();
-        let guards = reached.filter(|(_, (reached, _))| reached.caller.purpose == Purpose::Guards);
+        let items = &self.base.reach.items;
+        let guards = items
+            .iter()
+            .filter(|(_, (it, _))| it.caller.purpose == Purpose::Guards);
         let guards: HashSet<&Item> = guards.map(|(item, _)| item).collect();
         let moved: HashSet<&str> = scripts.iter().map(|(old, _)| old.as_str()).collect();
         // A guard may open the files that lie beside it, so leaving its folder may lose them.
-        let vacated = scripts.iter().filter(|(old, new)| {
-            guards.contains(&Item::file(old)) && folder_of(old) != folder_of(new)
-        });
-        let vacated: HashSet<&str> = vacated.map(|(old, _)| folder_of(old)).collect();
+        let leavers = scripts
+            .iter()
+            .filter(|(old, new)| folder_of(old) != folder_of(new));
+        let leavers = leavers.filter_map(|(old, _)| guards.get(&Item::file(old)).copied());
+        let leavers: Vec<&Item> = leavers.collect();
+        let vacated: HashSet<&str> = leavers.iter().map(|it| folder_of(&it.path)).collect();
+        let texts = leavers.iter().map(|&it| &items[it].1.source.text);
+        let mentioned: HashSet<&str> = texts.flat_map(|text| names_in(text)).collect();
+        // A script that a hook of its own starts is no part of a guard that never names it.
+        let stands_alone = |item: &Item| {
+            let (reached, name) = (&items[item].0, file_name(&item.path));
+            reached.usage > Use::Named
+                && reached.caller.place.text().contains(name)
+                && !names_in(name.split('.').next().unwrap_or(name))
+                    .all(|it| mentioned.contains(it))
+        };
         let is_left_behind = |item: &&Item| {
             let was_beside = folders_above(&item.path).any(|folder| vacated.contains(folder));
-            (was_beside || !self.head.reach.items.contains_key(item))
+            (was_beside && !stands_alone(item) || !self.head.reach.items.contains_key(item))
                 && !moved.contains(&*item.path)
                 && self.change.moves.with_folder(&item.path).is_none()
         };
