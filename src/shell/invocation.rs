@@ -21,6 +21,8 @@ const USUAL_VERBS: &str = "add ci i install remove update build lint typecheck";
 const STARTING_OPTIONS: &str = "-exec -execdir -ok --exec --pre";
 /// The same for the first word that git is given.
 const STARTING_GIT_WORDS: &str = "-c config";
+/// The readers that make a program of their files.
+const BUNDLERS: &str = "esbuild tsc tsdown tsup";
 
 #[derive(Clone, Debug)]
 pub struct Invocation {
@@ -45,8 +47,8 @@ pub struct Invocation {
     pub is_certain: bool,
     /// The index of the outermost command that leads to it.
     pub statement: usize,
-    /// Its own index in the walk, or that of the invocation which it repeats.
-    pub original: usize,
+    /// Whether it is only another reading of an earlier invocation's command.
+    pub is_repeat: bool,
 }
 
 /// A prompt may open with a dash too, as in `- be brief`.
@@ -71,7 +73,7 @@ impl Invocation {
             output_runs: false,
             is_certain: true,
             statement: 0,
-            original: 0,
+            is_repeat: false,
         };
         invocation.kind = invocation.kind_in_this_mode();
         invocation.inner = invocation.find_inner();
@@ -107,6 +109,12 @@ impl Invocation {
             Kind::Wrapper { .. } if self.name == "command" && first == "-v" => Kind::Inert,
             kind => kind,
         }
+    }
+
+    /// The program, and then its arguments.
+    pub fn words(&self) -> Vec<&str> {
+        let words = [&self.program].into_iter().chain(&self.arguments);
+        words.map(|word| &**word).collect()
     }
 
     pub fn changes_folder(&self) -> bool {
@@ -215,14 +223,26 @@ impl Invocation {
             .chain(exported)
     }
 
-    /// The name of what a toolchain builds, or of the folder for it, as in `go build -o NAME`.
-    pub(super) fn built_program(&self) -> Option<String> {
-        let output = self
-            .arguments
-            .windows(2)
-            .find(|pair| pair[0].value == "-o")?;
-        (identify(&self.program).1 == Kind::Toolchain)
-            .then(|| identify(output[1].trim_end_matches('/')).0)
+    /// If it builds a program, a command that would run the same sources.
+    pub fn as_run_of_sources(&self) -> Option<Self> {
+        let is_build = self.arguments.first()?.value == "build";
+        let is_bundler = is_among(&self.name, BUNDLERS) || self.name == "bun" && is_build;
+        if !self.kind.takes_only_data() {
+            None
+        } else if is_build && identify(&self.program).1 == Kind::Toolchain {
+            let mut arguments = self.arguments.clone();
+            arguments[0] = arguments[0].with("run");
+            // With nothing but options and their values, it builds the working folder.
+            if arguments
+                .windows(2)
+                .all(|pair| pair.iter().any(|it| is_flag(it)))
+            {
+                arguments.push(self.program.with("."));
+            }
+            Some(Self::new(&self.program, &arguments))
+        } else {
+            is_bundler.then(|| Self::unknown(&self.arguments[usize::from(is_build)..]))
+        }
     }
 
     pub fn runs_its_input(&self) -> bool {

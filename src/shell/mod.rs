@@ -10,7 +10,6 @@ mod invocation;
 pub mod loaders;
 pub mod programs;
 pub mod read_only;
-mod repeats;
 mod split;
 mod variables;
 mod walk;

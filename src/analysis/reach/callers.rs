@@ -96,16 +96,9 @@ pub fn all(configs: &[&ClientConfig], steps: &[&AgentStep]) -> Vec<Caller> {
 /// Equal for two calls that lead to the same files.
 fn likeness_of(call: &Call) -> impl Hash + Eq {
     let words = call.invocations.iter().map(|it| {
-        let words = [&it.program]
-            .into_iter()
-            .chain(&it.arguments)
-            .chain(&it.input_files);
-        (
-            it.statement,
-            it.output_runs,
-            it.is_certain,
-            Vec::from_iter(words.map(|word| &*word.value)),
-        )
+        let mut words = it.words();
+        words.extend(it.input_files.iter().map(|file| &**file));
+        (it.statement, it.output_runs, it.is_certain, words)
     });
     (Vec::from_iter(words), &call.folders, call.is_approval)
 }

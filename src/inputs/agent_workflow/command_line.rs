@@ -1,7 +1,5 @@
 //! One command that runs an agent's program: whether it sets the agent to work, and with what.
 
-use std::collections::HashSet;
-
 use super::arguments::{Options, Scale, json};
 use super::job::Site;
 use super::programs::{AGENTS_FLAGS, CURSOR_KEY, Flag, Program};
@@ -87,11 +85,8 @@ fn words_of(arguments: &str, client: Client) -> Vec<String> {
 impl CommandLine {
     /// Each agent that `invocations` start, once.
     pub fn all_among(invocations: &[Invocation], variables: &Variables) -> Vec<Self> {
-        let mut originals = HashSet::new();
-        let lines = invocations.iter().filter_map(|invocation| {
-            let line = Self::starting_agent(invocation, variables)?;
-            originals.insert(invocation.original).then_some(line)
-        });
+        let originals = invocations.iter().filter(|it| !it.is_repeat);
+        let lines = originals.filter_map(|it| Self::starting_agent(it, variables));
         lines.collect()
     }
 
@@ -200,6 +195,12 @@ impl CommandLine {
             || !self.program.needs_task && (has_prompt || is_fed && self.operands.is_empty())
     }
 
+    /// Its flags with their values, apart from the prompt and other harmless ones.
+    pub fn weighty_words(self) -> impl Iterator<Item = String> {
+        let flags = self.flags.into_iter().filter(|flag| !flag.is_harmless());
+        flags.flat_map(|flag| [flag.name].into_iter().chain(flag.values))
+    }
+
     pub fn read_into(&self, agent: &mut AgentStep, site: &Site) {
         let script = &site.place;
         let first = self.flags.first().map_or("", |flag| &flag.name);
@@ -286,6 +287,14 @@ impl Given {
             Some(Batch | HarmlessSwitch | Switch | Limit(_) | ApprovesAll | Sets(..))
         );
         self.takes_list() || !is_switch && self.values.is_empty()
+    }
+
+    fn is_harmless(&self) -> bool {
+        use Flag::{Batch, HarmlessSwitch, HarmlessValue, Prompt};
+        matches!(
+            self.meaning,
+            Some(Batch | Prompt | HarmlessSwitch | HarmlessValue)
+        )
     }
 
     fn is_about_power(&self) -> bool {

@@ -9,11 +9,12 @@ use super::{Essence, agentic, as_given, harmless};
 use crate::expression;
 use crate::inputs::client::client_folder_of;
 use crate::inputs::variables::{is_tuning, is_weighty};
-use crate::shell::{self, Command, Invocation, Syntax, Walk, names_in};
+use crate::shell::{self, Command, Invocation, Syntax, Walk, Walker, names_in};
 use crate::syntax::Node;
 use crate::text::file_types::is_code;
+use crate::text::source::Text;
 use crate::text::words::is_among;
-use crate::text::work::{Bounded, Work};
+use crate::text::work::{Bounded, TooComplex, Work};
 
 /// One of the script's outermost commands.
 struct Statement<'s> {
@@ -36,23 +37,37 @@ pub fn of(site: &Site, work: &Work) -> Bounded<Essence> {
     Ok(site.scope.essence.get_or_init(|| essence).clone())
 }
 
-/// The site's script, up to the command with the index `last` if there is one. An agent's arguments
-/// are left out, and so are the variables that only feed them, since those are read as grants.
-pub fn up_to(site: &Site, last: Option<usize>, work: &Work) -> Bounded<Essence> {
-    let script = site.script(work)?;
-    let mut script = agentic::without_hosts(site, script);
+/// The site's script, without what is read in other ways, and all that it starts.
+pub fn walked<'s>(site: &'s Site, work: &Work) -> Bounded<&'s (Text, Walk)> {
+    if let Some(known) = site.scope.walked.get() {
+        work.spend(16 * known.0.len())?;
+        return Ok(known);
+    }
+    let mut script = agentic::without_hosts(site, site.script(work)?);
     if script.contains("GITHUB_OUTPUT") && puts_out_only_prompts(site, work)? {
         let plain = script.replace("${GITHUB_OUTPUT}", "$GITHUB_OUTPUT");
         script = script.with(&plain.replace("$GITHUB_OUTPUT", "prompt.txt"));
     }
-    let walk = site.walk(&script, work)?;
+    work.spend(16 * script.len())?;
+    let environment = |name: &str| site.variables().env(name).map(str::to_owned);
+    let walk = Walker::new(Syntax::Workflow, &environment).script(&script);
+    if walk.is_cut_short {
+        return Err(TooComplex);
+    }
+    Ok(site.scope.walked.get_or_init(|| (script, walk)))
+}
+
+/// The site's script, up to the command with the index `last` if there is one. An agent's arguments
+/// are left out, and so are the variables that only feed them, since those are read as grants.
+pub fn up_to(site: &Site, last: Option<usize>, work: &Work) -> Bounded<Essence> {
+    let (script, walk) = walked(site, work)?;
     if !matches!(site.run_setting("shell"), "" | "bash" | "sh") {
         return Ok(Essence {
-            text: [site.run_setting("shell"), &script].join("\n"),
-            invocations: walk.invocations,
+            text: [site.run_setting("shell"), script].join("\n"),
+            invocations: walk.invocations.clone(),
         });
     }
-    let commands = shell::split(&script, Syntax::Workflow).commands;
+    let commands = shell::split(script, Syntax::Workflow).commands;
     let mut started = vec![Vec::new(); commands.len()];
     for invocation in &walk.invocations {
         started[invocation.statement].push(invocation);
@@ -68,7 +83,7 @@ pub fn up_to(site: &Site, last: Option<usize>, work: &Work) -> Bounded<Essence> 
         .map_or(commands.len(), |last| last + 1);
     let mut statements = Vec::new();
     for (command, started) in commands.iter().zip(&started).take(count) {
-        let mut statement = Statement::new(site, command, started, &walk);
+        let mut statement = Statement::new(site, command, started, walk);
         statement.is_harmless &= !keeps_output || statement.has_agent;
         statements.push(statement);
     }
@@ -80,11 +95,11 @@ pub fn up_to(site: &Site, last: Option<usize>, work: &Work) -> Bounded<Essence> 
                 && it.invocations.len() == 1
                 && it.command.redirections.is_empty()
     };
-    if statements.iter().all(is_idle) && !script.contains("||") && !harmless::is_injectable(&script)
+    if statements.iter().all(is_idle) && !script.contains("||") && !harmless::is_injectable(script)
     {
         return Ok(Essence::default());
     }
-    keep_used_variables(&mut statements, &walk);
+    keep_used_variables(&mut statements, walk);
     Ok(Essence::of(&statements))
 }
 
@@ -114,12 +129,12 @@ fn puts_out_only_prompts(site: &Site, work: &Work) -> Bounded<bool> {
 
 /// The commands of the site's script that run a project's own code, harmless as they are otherwise.
 pub fn builds_of(site: &Site, work: &Work) -> Bounded<String> {
-    let script = site.script(work)?;
-    let invocations = site.walk(&script, work)?.invocations.into_iter();
+    let (_, walk) = walked(site, work)?;
+    let invocations = walk.invocations.iter();
     let builds =
         invocations.filter(|it| !it.kind.takes_only_data() || harmless::is_build_tool(&it.name));
     Ok(builds
-        .flat_map(|it| [it.name, shell::joined(&it.arguments).to_string()])
+        .flat_map(|it| [it.name.clone(), shell::joined(&it.arguments).to_string()])
         .collect())
 }
 
@@ -166,14 +181,14 @@ impl<'s> Statement<'s> {
             Some(first) => {
                 invocations.retain(|invocation| !harmless::is_harmless_beside_agent(invocation));
                 let mut words = words_around(first, &invocations, walk);
-                let has_several = agents.iter().any(|it| it.original != first.original);
+                let has_several = agents.iter().filter(|it| !it.is_repeat).count() > 1;
                 for agent in &agents {
                     let own = program_and_files(agent);
                     // Name the agent, so that moving an output to one with more power is a change.
                     if has_several && !own.is_empty() {
                         words.push(agent.name.clone());
-                        let given = agent.arguments.iter().chain(&agent.input_files);
-                        words.extend(given.map(ToString::to_string));
+                        let line = CommandLine::starting_agent(agent, site.variables());
+                        words.extend(line.into_iter().flat_map(CommandLine::weighty_words));
                     }
                     words.extend(own);
                 }

@@ -164,7 +164,10 @@ pub fn is_private_file(path: &str) -> bool {
     let is_of_process = path
         .strip_prefix("/proc/")
         .is_some_and(|rest| rest.contains('/'));
-    is_in_home || is_of_process || file_name(path).starts_with(".env") || is_secrets_file(path)
+    // As in `.envrc`, `config.env.json` and `.envs/production`, but not `api.environment.md`.
+    let mut rests = path.split(".env").skip(1);
+    let holds_variables = rests.any(|rest| !rest.starts_with("iron")) || path.starts_with(".env");
+    is_in_home || is_of_process || holds_variables || is_secrets_file(path)
 }
 
 /// For a wrapper of an agent's command, or a command that feeds it.
@@ -202,10 +205,8 @@ pub fn is_chore(invocation: &Invocation) -> bool {
         _ if only_asks && invocation.kind != Kind::Unknown || is_among(name, VIEWERS) => {
             let has_other_source =
                 name.starts_with("apt") && arguments.iter().any(|it| it.contains('/'));
-            // As in `config.env.json` and `.envs/production`.
-            let is_private = |it: &&str| is_private_file(it) || it.contains(".env");
             let reads_private_file =
-                is_among(name, "cat head tail") && operands.iter().any(is_private);
+                is_among(name, "cat head tail") && operands.iter().any(|it| is_private_file(it));
             !has_other_source && !reads_private_file
         }
         ("export", _) => operands

@@ -9,11 +9,11 @@ use super::remote::action_name;
 use super::variables::Variables;
 use super::{Essence, as_given};
 use crate::expression::{self, Expression};
-use crate::shell::{Syntax, Walk, Walker};
+use crate::shell::Walk;
 use crate::syntax::{Entry, Node, one_or_many};
 use crate::text::paths::joined;
 use crate::text::source::{Place, Source, Text};
-use crate::text::work::{Bounded, TooComplex, Work};
+use crate::text::work::{Bounded, Work};
 
 /// A workflow or an action, as an event or one caller starts it.
 pub struct Run {
@@ -26,6 +26,7 @@ pub struct Run {
 /// What is worked out for a job or a step.
 pub struct Scope {
     variables: Variables,
+    pub walked: OnceCell<(Text, Walk)>,
     pub essence: OnceCell<Essence>,
 }
 
@@ -112,6 +113,7 @@ impl<'a> Job<'a> {
         };
         let scope = Rc::new(Scope {
             variables,
+            walked: OnceCell::new(),
             essence: OnceCell::new(),
         });
         self.run.scopes.borrow_mut().insert(key, Rc::clone(&scope));
@@ -295,15 +297,5 @@ impl<'a> Site<'a> {
     pub fn working_folder(&self) -> &'a str {
         let folder = self.run_setting("working-directory");
         folder.rsplit("}}").next().unwrap_or_default()
-    }
-
-    pub fn walk(&self, script: &Text, work: &Work) -> Bounded<Walk> {
-        work.spend(16 * script.len())?;
-        let environment = |name: &str| self.variables().env(name).map(str::to_owned);
-        let walk = Walker::new(Syntax::Workflow, &environment).script(script);
-        if walk.is_cut_short {
-            return Err(TooComplex);
-        }
-        Ok(walk)
     }
 }

@@ -238,8 +238,8 @@ impl Context<'_> {
         let has_key = remote::has_model_key(site.variables());
         let mut starts = Vec::new();
         if (is_named || has_key) && site.has_shell() {
-            let invocations = site.walk(&script, self.work)?.invocations;
-            let lines = CommandLine::all_among(&invocations, site.variables());
+            let (_, walk) = essence::walked(site, self.work)?;
+            let lines = CommandLine::all_among(&walk.invocations, site.variables());
             starts.extend(lines.into_iter().map(Start::Command));
         }
         if starts.is_empty() && has_key && !site.job.is_compiled() {

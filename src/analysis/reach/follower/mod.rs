@@ -1,5 +1,6 @@
 //! Follows callers to the files and tasks that they spell, and on from there.
 
+mod builds;
 mod implied;
 mod tasks;
 mod words;
@@ -11,6 +12,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use globset::GlobMatcher;
 
+use self::builds::Builds;
 use self::workspaces::Workspaces;
 use super::callers::{self, Caller, Purpose};
 use super::code::{self, Leads};
@@ -93,6 +95,7 @@ struct Follower<'f, 'r> {
     /// Many callers spell the same glob, and each search is through many files.
     searched: HashSet<(String, Use, Purpose)>,
     workspaces: Workspaces,
+    builds: Builds,
 }
 
 /// The caller, and the script of it that is being read.
@@ -151,6 +154,7 @@ impl Reach {
             python_path: BTreeSet::new(),
             searched: HashSet::new(),
             workspaces: Workspaces::default(),
+            builds: Builds::default(),
         };
         for caller in callers.into_iter().map(Arc::new) {
             follower.caller(&caller)?;
@@ -159,6 +163,7 @@ impl Reach {
                 break;
             }
         }
+        follower.follow_builds()?;
         Ok(follower.reach)
     }
 
@@ -233,6 +238,10 @@ impl Follower<'_, '_> {
             folders: caller.folders.clone(),
         };
         self.walk(&caller.walk, caller.place.text(), &mut origin)?;
+        self.pending_scripts()
+    }
+
+    fn pending_scripts(&mut self) -> Result<()> {
         while let Some((item, reached, folders)) = self.pending.pop_front() {
             self.script(&item, reached, folders)?;
         }

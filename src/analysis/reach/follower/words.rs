@@ -32,19 +32,28 @@ impl Follower<'_, '_> {
         // `Bash(npm test *)` approves the tests, and would make every edit to them a review.
         let only_runs = origin.caller.purpose == Purpose::IsApproved && origin.script.is_none();
         let selected = self.selected_packages(invocation)?;
-        if !takes_only_data {
-            self.enter_folders(invocation, origin)?;
-        }
+        let names_folder = !takes_only_data && self.enter_folders(invocation, origin)?;
         origin.folders.extend(selected);
         for (word, usage) in uses_of(invocation) {
             if usage > Use::Named || !only_runs {
-                self.word(word, usage, origin)?;
+                let is_absent = !self.word(word, usage, origin)? && usage > Use::Named;
+                if is_absent && invocation.is_certain && !only_runs {
+                    self.absent_program(word, origin)?;
+                }
             }
+        }
+        if invocation.kind == Kind::Unknown && !invocation.program.contains(['/', '\\']) {
+            self.absent_program(&invocation.program, origin)?;
+        }
+        if !only_runs {
+            self.note_build(invocation, origin);
         }
         if !takes_only_data && !only_runs && !invocation.changes_folder() {
             self.tasks(invocation, origin)?;
             self.implied_files(invocation, origin)?;
-            self.programs_in_folders(invocation, origin)?;
+            if names_folder {
+                self.programs_in_folders(invocation, origin)?;
+            }
             self.inline_code(invocation, origin)?;
         }
         Ok(())
@@ -120,18 +129,22 @@ impl Follower<'_, '_> {
         Ok(folders)
     }
 
-    /// Any folder that a command names may be where it, or the command that it wraps, runs.
-    fn enter_folders(&self, invocation: &Invocation, origin: &mut Origin) -> Result<()> {
+    /// Any folder that a command names may be where it, or the command that it wraps, runs. Says
+    /// whether it names one.
+    fn enter_folders(&self, invocation: &Invocation, origin: &mut Origin) -> Result<bool> {
+        let mut names_folder = false;
         for word in invocation.own_arguments() {
             let folders = self.folders_named(word, origin)?;
+            names_folder |= !folders.is_empty();
             origin.folders.extend(folders);
         }
-        Ok(())
+        Ok(names_folder)
     }
 
-    pub(super) fn word(&mut self, word: &str, usage: Use, origin: &Origin) -> Result<()> {
+    /// For a word that is run, says whether it names a file.
+    pub(super) fn word(&mut self, word: &str, usage: Use, origin: &Origin) -> Result<bool> {
         if usage == Use::Data && !origin.caller.purpose.depends_on_data() {
-            return Ok(());
+            return Ok(false);
         }
         // As in `"$(dirname "$0")/$1"`, which may be any program beside the script.
         let is_dispatch =
@@ -147,6 +160,7 @@ impl Follower<'_, '_> {
                 origin,
             )?;
         }
+        let mut names_file = false;
         for spelling in Spelling::all_in(word) {
             let mut is_found = false;
             for path in self.located(word, &spelling, origin) {
@@ -165,8 +179,9 @@ impl Follower<'_, '_> {
             if may_be_anywhere && !is_found && identify(word).1 == Kind::Unknown {
                 self.anywhere(&spelling, usage, origin)?;
             }
+            names_file |= is_found;
         }
-        Ok(())
+        Ok(names_file)
     }
 
     /// For a program such as `$TOOLS/a.sh` or `/app/a.sh` that is in none of the likely folders.

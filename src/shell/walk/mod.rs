@@ -1,13 +1,16 @@
 //! Follows a script through its variables, wrappers and inner shells, to the programs that it starts.
 
+mod arguments;
+
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
+
+use smol_str::SmolStr;
 
 use super::function::Function;
 use super::invocation::{Invocation, joined};
 use super::loaders::line_loaded_by;
 use super::programs::Kind;
-use super::repeats::note_repeats;
 use super::split::{Command, Syntax, split};
 use super::variables::Variables;
 use super::word::{Part, Word, assignment};
@@ -47,8 +50,8 @@ pub struct Walker<'a> {
     walk: Walk,
     /// The invocations in each `$(…)`, by its text, which stays in the words that it becomes part of.
     outputs: HashMap<String, Range<usize>>,
-    /// The arguments that were walked in case they are scripts. Remembered, so that a variable that names itself cannot loop.
-    guessed: HashSet<String>,
+    /// For each argument that was walked as a script, how many invocations there were afterwards.
+    read_until: HashMap<SmolStr, usize>,
     /// The invocations whose output `read` takes in.
     read_from: Vec<Range<usize>>,
     /// By name, whether every definition of a function only reads its arguments.
@@ -62,6 +65,8 @@ struct Context {
     span: Span,
     depth: usize,
     is_certain: bool,
+    /// How many invocations came before the text.
+    earlier: usize,
 }
 
 impl Context {
@@ -109,7 +114,7 @@ impl<'a> Walker<'a> {
             work: Work::new(0),
             walk: Walk::default(),
             outputs: HashMap::new(),
-            guessed: HashSet::new(),
+            read_until: HashMap::new(),
             read_from: Vec::new(),
             functions: HashMap::new(),
             statement: 0,
@@ -133,6 +138,7 @@ impl<'a> Walker<'a> {
             span: whole.span,
             depth: 0,
             is_certain: true,
+            earlier: 0,
         };
         self.walk.is_cut_short |= read(&mut self, context).is_err();
         let runs_line = self
@@ -145,30 +151,15 @@ impl<'a> Walker<'a> {
                 self.mark_as_run(printers);
             }
         }
-        self.note_built_programs();
         self.walk
-    }
-
-    /// A build only reads its sources, unless the script goes on to run what was built.
-    fn note_built_programs(&mut self) {
-        let mut later_programs = HashSet::new();
-        for invocation in self.walk.invocations.iter_mut().rev() {
-            if invocation
-                .built_program()
-                .is_some_and(|it| later_programs.contains(&it))
-            {
-                invocation.kind = Kind::Toolchain;
-            }
-            later_programs.insert(invocation.name.clone());
-            later_programs.extend(invocation.program.rsplit('/').nth(1).map(str::to_lowercase));
-        }
     }
 
     fn text(&mut self, text: &str, context: Context) -> Bounded<()> {
         self.work.spend(STEPS_PER_WORD + text.len())?;
         let script = split(text, self.variables.syntax);
         self.walk.is_cut_short |= script.is_too_deep;
-        self.commands(&script.commands, context)
+        let earlier = self.walk.invocations.len();
+        self.commands(&script.commands, Context { earlier, ..context })
     }
 
     fn commands(&mut self, commands: &[Command], context: Context) -> Bounded<()> {
@@ -301,15 +292,16 @@ impl<'a> Walker<'a> {
         for word in &words[program + 1..] {
             arguments.extend(self.variables.arguments(word, &self.work)?);
         }
-        let (mut started, mut readings) = (Vec::new(), Vec::new());
+        let (mut started, before) = (Vec::new(), self.walk.invocations.len());
         for start in self.starts_of(&words[program])? {
             let first = self.walk.invocations.len();
             let words = start.into_iter().chain(arguments.iter().cloned());
             let words: Vec<Text> = words.map(|word| context.text(word)).collect();
             started.extend(self.invoke(&words, context)?);
-            readings.push(first..self.walk.invocations.len());
+            let (earlier, later) = self.walk.invocations[before..].split_at_mut(first - before);
+            self.work.spend(earlier.len())?;
+            mark_repeats(earlier, later);
         }
-        note_repeats(&mut self.walk.invocations, &readings);
         self.redirect(command, &started, context)?;
         Ok(started)
     }
@@ -359,7 +351,10 @@ impl<'a> Walker<'a> {
     fn nested(&mut self, word: &Word, context: Context) -> Bounded<()> {
         for part in &word.parts {
             match part {
-                Part::Output(written, _) if self.outputs.contains_key(*written) => {}
+                // It ran before, and came into this text as part of an argument or a variable.
+                Part::Output(written, _)
+                    if (self.outputs.get(*written))
+                        .is_some_and(|it| it.start < context.earlier) => {}
                 Part::Output(written, commands) | Part::Group(written, commands) => {
                     self.work.spend(written.len())?;
                     let start = self.walk.invocations.len();
@@ -387,96 +382,16 @@ impl<'a> Walker<'a> {
             None => Ok(()),
         }
     }
+}
 
-    /// Returns the indexes of the program's invocation and of those that it wraps.
-    fn invoke(&mut self, words: &[Text], context: Context) -> Bounded<Vec<usize>> {
-        let Some((program, arguments)) = words.split_first() else {
-            return Ok(Vec::new());
-        };
-        let bytes: usize = words.iter().map(|word| STEPS_PER_WORD + word.len()).sum();
-        self.work.spend(bytes)?;
-        if context.depth > DEEPEST {
-            return Err(TooComplex);
-        }
-        let mut invocation = Invocation {
-            is_certain: context.is_certain,
-            statement: self.statement,
-            original: self.walk.invocations.len(),
-            ..Invocation::new(program, arguments)
-        };
-        if invocation.kind == Kind::Unknown && self.functions.get(&**program) == Some(&true) {
-            (invocation.kind, invocation.inner) = (Kind::Reader { code_options: "" }, None);
-        }
-        for code in invocation.words_run_as_code() {
-            let printers = self.outputs.get(&**code).cloned().unwrap_or_default();
-            self.work.spend(printers.len())?;
-            self.mark_as_run(printers);
-        }
-        let mut started = vec![self.walk.invocations.len()];
-        self.walk.invocations.push(invocation.clone());
-        let first_guess = self.follow_arguments(&invocation, context)?;
-        if let Some(inner) = invocation.inner {
-            // In `sandbox -- bash -c SCRIPT`, SCRIPT is read twice: as an argument of `sandbox` that may
-            // be a script, and as bash's script.
-            let guessed = first_guess..self.walk.invocations.len();
-            let context = context.inside(invocation.is_inner_certain());
-            started.extend(self.invoke(&arguments[inner..], context)?);
-            let wrapped = guessed.end..self.walk.invocations.len();
-            note_repeats(&mut self.walk.invocations, &[guessed, wrapped]);
-        }
-        Ok(started)
+/// A command is read once for each value of the variable that names its program, but runs only once.
+fn mark_repeats(earlier_readings: &[Invocation], reading: &mut [Invocation]) {
+    if earlier_readings.is_empty() {
+        return;
     }
-
-    /// Walks the arguments that are scripts, and those that may be. Returns the index of the first
-    /// invocation that was guessed from the wrapped command's arguments.
-    fn follow_arguments(&mut self, invocation: &Invocation, context: Context) -> Bounded<usize> {
-        if let Some(script) = invocation.inline_script() {
-            let span = script.span;
-            self.text(
-                &script,
-                Context {
-                    span,
-                    ..context.inside(true)
-                },
-            )?;
-            return Ok(self.walk.invocations.len());
-        }
-        if invocation.kind.takes_only_data() || invocation.kind == Kind::Agent {
-            return Ok(self.walk.invocations.len());
-        }
-        let before_inner = invocation.inner.unwrap_or(invocation.arguments.len());
-        for word in &invocation.arguments[..before_inner] {
-            let context = Context {
-                span: word.span,
-                ..context
-            };
-            if let (Some((name, value)), Kind::Wrapper { .. }) = (assignment(word), invocation.kind)
-            {
-                self.note_assignment(name, value.to_owned(), context);
-            }
-        }
-        let (own, of_inner) = invocation.own_arguments().split_at(before_inner);
-        self.guess_scripts(own, context)?;
-        let first_of_inner = self.walk.invocations.len();
-        self.guess_scripts(of_inner, context)?;
-        Ok(first_of_inner)
-    }
-
-    fn guess_scripts(&mut self, words: &[Text], context: Context) -> Bounded<()> {
-        for word in words {
-            let may_be_script = word.contains([' ', '\n', ';', '|', '&', '(']);
-            if may_be_script
-                && !self.outputs.contains_key(&**word)
-                && self.guessed.insert(word.to_string())
-            {
-                let script = word.split_once('=').filter(|_| word.starts_with('-'));
-                self.text(
-                    script.map_or(word, |(_, value)| value),
-                    context.inside(false),
-                )?;
-            }
-        }
-        Ok(())
+    let known: HashSet<Vec<&str>> = earlier_readings.iter().map(Invocation::words).collect();
+    for invocation in reading {
+        invocation.is_repeat |= known.contains(&invocation.words());
     }
 }
 
