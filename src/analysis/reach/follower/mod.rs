@@ -2,6 +2,7 @@
 
 mod builds;
 mod implied;
+mod imports;
 mod tasks;
 mod words;
 mod workspaces;
@@ -15,16 +16,15 @@ use globset::GlobMatcher;
 use self::builds::Builds;
 use self::workspaces::Workspaces;
 use super::callers::{self, Caller, Purpose};
-use super::code::{self, Leads};
+use super::code;
 use super::files::{File, Files, Item};
-use super::paths::entry_points;
 use crate::inputs::agent_workflow::{AgentStep, Call, agent_in};
 use crate::inputs::client::{Client, ClientConfig, Topic};
 use crate::revision::Revision;
 use crate::shell::programs::{Kind, identify};
 use crate::shell::{Invocation, Syntax, Walk, Walker};
 use crate::text::file_types::{ending_of, is_code, is_manifest, is_shell_script};
-use crate::text::paths::{folder_of, folders_above, joined};
+use crate::text::paths::folder_of;
 use crate::text::source::{Place, Span, Text};
 use crate::text::work::Work;
 
@@ -382,62 +382,6 @@ impl Follower<'_, '_> {
             let words: BTreeSet<&str> = words.collect();
             let words: Vec<Text> = words.into_iter().map(Text::detached).collect();
             self.invocation(&Invocation::unknown(&words), origin)?;
-        }
-        Ok(())
-    }
-
-    /// `importer` lacks the file's own folder, which would pile up along a chain of imports.
-    fn code(
-        &mut self,
-        path: &str,
-        text: &str,
-        importer: &Origin,
-        origin: &mut Origin,
-    ) -> Result<()> {
-        if !self.has_budget(text.len() / 8) {
-            return Ok(());
-        }
-        self.reach.agent = self.reach.agent.or_else(|| code::agent_imported_by(text));
-        let leads = Leads::of(text);
-        let mut imported: BTreeSet<String> = leads
-            .imports
-            .iter()
-            .filter_map(|it| joined(folder_of(path), it))
-            .collect();
-        if let Some(value) = origin.caller.environment.get("PYTHONPATH") {
-            let folders = self.folders_named(value, origin)?;
-            self.python_path.extend(folders);
-        }
-        let known = self.python_path.iter().filter(|_| self.has_budget(1));
-        let mut search: BTreeSet<String> = known.cloned().collect();
-        for added in &leads.module_folders {
-            let folders = folders_above(path).filter_map(|folder| joined(folder, added));
-            search.extend(folders.filter(|it| self.has_budget(1) && self.files.revision.holds(it)));
-        }
-        for module in leads
-            .modules
-            .iter()
-            .filter(|_| self.has_budget(search.len()))
-        {
-            // From the root, only the script's own package is meant. Any other is the application.
-            let is_own = !path.contains('/') || path.split('/').next() == module.split('/').next();
-            let starts = folders_above(path).filter(|folder| is_own || !folder.is_empty());
-            let starts = starts.chain(search.iter().map(String::as_str));
-            imported.extend(starts.filter_map(|folder| joined(folder, module)));
-        }
-        for path in imported {
-            if !self.has_budget(1) {
-                break;
-            }
-            for path in entry_points(&path).into_iter().chain([path]) {
-                self.file(path, Use::Named, importer)?;
-            }
-        }
-        for line in &leads.commands {
-            self.walk(&Walk::of(&Text::detached(line)), line, origin)?;
-        }
-        for path in &leads.opened {
-            self.word(&format!("$FOLDER/{path}"), Use::Data, origin)?;
         }
         Ok(())
     }

@@ -59,36 +59,6 @@ impl Follower<'_, '_> {
         Ok(())
     }
 
-    /// As in `python -c`, `node -e` or a heredoc, whose imports start in the working folder.
-    fn inline_code(&mut self, invocation: &Invocation, origin: &Origin) -> Result<()> {
-        if !matches!(invocation.kind, Kind::Interpreter { .. })
-            || !origin.caller.purpose.follows_imports()
-        {
-            return Ok(());
-        }
-        let is_inline = invocation.has_argument("-c -e -p --eval --print");
-        let argument = invocation.operand().filter(|_| is_inline);
-        for code in argument.into_iter().chain(&invocation.input_text) {
-            for folder in &origin.folders {
-                if !self.has_budget(2 * origin.folders.len()) {
-                    break;
-                }
-                let path = as_prefix(folder) + "-";
-                let importer = Origin {
-                    script: Some(path.clone()),
-                    ..origin.clone()
-                };
-                self.code(
-                    &path,
-                    &code.replace(';', "\n"),
-                    &importer,
-                    &mut importer.clone(),
-                )?;
-            }
-        }
-        Ok(())
-    }
-
     /// The paths from the root that `spelling` may stand for.
     fn located(&self, word: &str, spelling: &Spelling, origin: &Origin) -> Vec<String> {
         let caller = &origin.caller;

@@ -1,6 +1,8 @@
 //! The files within reach that differ between a base and a head.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+mod moved;
+
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use anyhow::Result;
 use rayon::prelude::*;
@@ -10,13 +12,13 @@ use super::file_change::{Cause, FileChange, What};
 use super::files::{Files, Item, Version};
 use super::folders::Holder;
 use super::follower::Use;
-use super::moves::{self, Moves};
+use super::moves::Moves;
 use super::side::Side;
 use super::skill_sources::{self, SourceChange, is_lock_file};
-use crate::revision::{Entry, FileType, Revision};
+use crate::revision::{Entry, FileType};
 use crate::shell::names_in;
 use crate::text::file_types::{is_code, is_data, is_for_people, is_shell_script};
-use crate::text::paths::{as_prefix, file_name, folder_of, folders_above};
+use crate::text::paths::{as_prefix, file_name};
 use crate::text::words::is_among;
 
 /// A skill's files that bring in code, though they hold none.
@@ -65,100 +67,6 @@ impl ReachChange {
 }
 
 impl Comparison<'_> {
-    fn find_moves(&mut self) -> Result<()> {
-        let (base, head) = (self.base, self.head);
-        let gone = units_only_in(base, head);
-        let folders = moves::pair(gone, units_only_in(head, base));
-        self.change.moves.folders.extend(folders);
-        let gone = scripts_only_in(base, head, &mut self.old_files)?;
-        let mut scripts = moves::pair(gone, scripts_only_in(head, base, &mut self.new_files)?);
-        self.drop_broken_guards(&mut scripts);
-        for (old, new) in scripts {
-            // What is kept beside a hook moves with it.
-            if let (Some((from, Holder::Hooks(_))), Some((to, Holder::Hooks(_)))) =
-                (base.folders.holder_of(&old), head.folders.holder_of(&new))
-                && !head.revision.holds(from)
-            {
-                self.change
-                    .moves
-                    .folders
-                    .insert(from.to_owned(), to.to_owned());
-            }
-            self.origins.insert(new.clone(), old.clone());
-            self.change.moves.scripts.insert(old, new);
-        }
-        for (old, new) in &self.change.moves.folders {
-            for entry in base.revision.files.under(&as_prefix(old)) {
-                let moved = format!("{new}{}", &entry.path[old.len()..]);
-                if base.revision.entry(&moved).is_none() {
-                    self.origins.entry(moved).or_insert(entry.path);
-                }
-            }
-        }
-        Ok(())
-    }
-
-    /// A guard that leaves a list or a library behind no longer does the same, so it has not just moved.
-    fn drop_broken_guards(&self, scripts: &mut Vec<(String, String)>) {
-        let items = &self.base.reach.items;
-        let guards = items
-            .iter()
-            .filter(|(_, (it, _))| it.caller.purpose == Purpose::Guards);
-        let guards: HashSet<&Item> = guards.map(|(item, _)| item).collect();
-        let moved: HashSet<&str> = scripts.iter().map(|(old, _)| old.as_str()).collect();
-        // A guard may open the files that lie beside it, so leaving its folder may lose them.
-        let leavers = scripts
-            .iter()
-            .filter(|(old, new)| folder_of(old) != folder_of(new));
-        let leavers = leavers.filter_map(|(old, _)| guards.get(&Item::file(old)).copied());
-        let leavers: Vec<&Item> = leavers.collect();
-        let vacated: HashSet<&str> = leavers.iter().map(|it| folder_of(&it.path)).collect();
-        let texts = leavers.iter().map(|&it| &items[it].1.source.text);
-        let mentioned: HashSet<&str> = texts.flat_map(|text| names_in(text)).collect();
-        // A script that a hook of its own starts is no part of a guard that never names it.
-        let stands_alone = |item: &Item| {
-            let (reached, name) = (&items[item].0, file_name(&item.path));
-            reached.usage > Use::Named
-                && reached.caller.place.text().contains(name)
-                && !names_in(name.split('.').next().unwrap_or(name))
-                    .all(|it| mentioned.contains(it))
-        };
-        let is_left_behind = |item: &&Item| {
-            let was_beside = folders_above(&item.path).any(|folder| vacated.contains(folder));
-            (was_beside && !stands_alone(item) || !self.head.reach.items.contains_key(item))
-                && !moved.contains(&*item.path)
-                && self.change.moves.with_folder(&item.path).is_none()
-        };
-        if guards.iter().any(is_left_behind) {
-            scripts.retain(|(old, _)| !guards.contains(&Item::file(old)));
-        }
-    }
-
-    /// Pairs the code that a skill or a plugin keeps under another name.
-    fn find_moves_inside_units(&mut self, differing: &BTreeSet<String>) {
-        let (base, head) = (self.base, self.head);
-        let new = differing
-            .iter()
-            .filter(|path| base.revision.entry(path).is_none());
-        let units: BTreeSet<&str> = new
-            .filter_map(|path| head.folders.holder_of(path))
-            .filter(|(_, holder)| matches!(holder, Holder::Skill | Holder::Plugin))
-            .map(|(folder, _)| folder)
-            .collect();
-        for prefix in units.into_iter().map(as_prefix) {
-            let code_only_in = |own: &Revision, other: &Revision| {
-                let code = own.files.under(&prefix).filter(|it| is_code(&it.path));
-                let lone = code.filter(|it| other.entry(&it.path).is_none());
-                lone.map(|it| (it.path.clone(), format!("{:?}", own.store.blob_id(&it))))
-                    .collect()
-            };
-            let gone = code_only_in(base.revision, head.revision);
-            for (old, new) in moves::pair(gone, code_only_in(head.revision, base.revision)) {
-                self.origins.entry(new).or_insert(old);
-            }
-        }
-    }
-
     /// The item in the base and in the head. `None` for one that only the disk has, outside the
     /// checked paths, which may be an ignored build.
     fn versions(&mut self, item: &Item) -> Result<Option<(Option<Version>, Version)>> {
@@ -417,46 +325,4 @@ fn is_skills_code(path: &str, version: &Version) -> bool {
         || is_among(file_name(path), DEPENDENCY_FILES)
         || version.text.starts_with("#!")
         || version.is_executable && !is_data(path)
-}
-
-/// The skills and plugins that only `own` has, each with the ids of its files.
-fn units_only_in(own: &Side, other: &Side) -> Vec<(String, String)> {
-    let others: HashSet<&str> = other.folders.units().map(|(folder, _)| folder).collect();
-    let lone = own
-        .folders
-        .units()
-        .filter(|(folder, _)| !folder.is_empty() && !others.contains(folder));
-    let mut lone: BTreeMap<&str, String> =
-        lone.map(|(folder, _)| (folder, String::new())).collect();
-    let is_one_sided = others.len() + lone.len() == own.folders.units().count();
-    for (folder, contents) in lone.iter_mut().filter(|_| !is_one_sided) {
-        // A renamed skill has a new name in its prose, and the same code.
-        let prefix = as_prefix(folder);
-        let files: Vec<Entry> = own.revision.files.under(&prefix).collect();
-        let has_code = files.iter().any(|file| is_code(&file.path));
-        for file in files.iter().filter(|file| !has_code || is_code(&file.path)) {
-            contents.extend([
-                &file.path[prefix.len()..],
-                &format!("{:?}", own.revision.store.blob_id(file)),
-            ]);
-        }
-    }
-    lone.into_iter()
-        .map(|(folder, contents)| (folder.to_owned(), contents))
-        .collect()
-}
-
-/// The followed files that the other revision lacks, each with its identity.
-fn scripts_only_in(own: &Side, other: &Side, files: &mut Files) -> Result<Vec<(String, String)>> {
-    let mut scripts = Vec::new();
-    for item in own.reach.items.keys().filter(|item| item.part.is_none()) {
-        if other.revision.entry(&item.path).is_none() && !other.reach.items.contains_key(item) {
-            scripts.extend(
-                files
-                    .version(item)?
-                    .map(|version| (item.path.clone(), version.identity)),
-            );
-        }
-    }
-    Ok(scripts)
 }

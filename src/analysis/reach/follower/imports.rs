@@ -1,0 +1,101 @@
+//! What code in Python or JavaScript imports, starts and opens.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
+use super::{Follower, Origin, Use};
+use crate::analysis::reach::code::{self, Leads};
+use crate::analysis::reach::paths::entry_points;
+use crate::shell::programs::Kind;
+use crate::shell::{Invocation, Walk};
+use crate::text::paths::{as_prefix, folder_of, folders_above, joined};
+use crate::text::source::Text;
+
+impl Follower<'_, '_> {
+    /// As in `python -c`, `node -e` or a heredoc, whose imports start in the working folder.
+    pub(super) fn inline_code(&mut self, invocation: &Invocation, origin: &Origin) -> Result<()> {
+        if !matches!(invocation.kind, Kind::Interpreter { .. })
+            || !origin.caller.purpose.follows_imports()
+        {
+            return Ok(());
+        }
+        let is_inline = invocation.has_argument("-c -e -p --eval --print");
+        let argument = invocation.operand().filter(|_| is_inline);
+        for code in argument.into_iter().chain(&invocation.input_text) {
+            for folder in &origin.folders {
+                if !self.has_budget(2 * origin.folders.len()) {
+                    break;
+                }
+                let path = as_prefix(folder) + "-";
+                let importer = Origin {
+                    script: Some(path.clone()),
+                    ..origin.clone()
+                };
+                self.code(
+                    &path,
+                    &code.replace(';', "\n"),
+                    &importer,
+                    &mut importer.clone(),
+                )?;
+            }
+        }
+        Ok(())
+    }
+
+    /// `importer` lacks the file's own folder, which would pile up along a chain of imports.
+    pub(super) fn code(
+        &mut self,
+        path: &str,
+        text: &str,
+        importer: &Origin,
+        origin: &mut Origin,
+    ) -> Result<()> {
+        if !self.has_budget(text.len() / 8) {
+            return Ok(());
+        }
+        self.reach.agent = self.reach.agent.or_else(|| code::agent_imported_by(text));
+        let leads = Leads::of(text);
+        let mut imported: BTreeSet<String> = leads
+            .imports
+            .iter()
+            .filter_map(|it| joined(folder_of(path), it))
+            .collect();
+        if let Some(value) = origin.caller.environment.get("PYTHONPATH") {
+            let folders = self.folders_named(value, origin)?;
+            self.python_path.extend(folders);
+        }
+        let known = self.python_path.iter().filter(|_| self.has_budget(1));
+        let mut search: BTreeSet<String> = known.cloned().collect();
+        for added in &leads.module_folders {
+            let folders = folders_above(path).filter_map(|folder| joined(folder, added));
+            search.extend(folders.filter(|it| self.has_budget(1) && self.files.revision.holds(it)));
+        }
+        for module in leads
+            .modules
+            .iter()
+            .filter(|_| self.has_budget(search.len()))
+        {
+            // From the root, only the script's own package is meant. Any other is the application.
+            let is_own = !path.contains('/') || path.split('/').next() == module.split('/').next();
+            let starts = folders_above(path).filter(|folder| is_own || !folder.is_empty());
+            let starts = starts.chain(search.iter().map(String::as_str));
+            imported.extend(starts.filter_map(|folder| joined(folder, module)));
+        }
+        for path in imported {
+            if !self.has_budget(1) {
+                break;
+            }
+            for path in entry_points(&path).into_iter().chain([path]) {
+                self.file(path, Use::Named, importer)?;
+            }
+        }
+        for line in &leads.commands {
+            self.walk(&Walk::of(&Text::detached(line)), line, origin)?;
+        }
+        for path in &leads.opened {
+            self.word(&format!("$FOLDER/{path}"), Use::Data, origin)?;
+        }
+        Ok(())
+    }
+}
