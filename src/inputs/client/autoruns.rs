@@ -9,9 +9,11 @@ use super::topic::{Role, Topic};
 use crate::grant::{Power, digest, digest_of_text};
 use crate::shell::{self, Syntax};
 use crate::syntax::{Node, write};
+use crate::text::file_types::is_code;
 use crate::text::paths::folder_of;
 use crate::text::secrets;
 use crate::text::source::{Span, Text};
+use crate::text::words::is_among;
 
 /// One handler may have a command for each system.
 #[rustfmt::skip]
@@ -85,7 +87,10 @@ impl ConfigReader<'_> {
 
     pub fn note_commands(&mut self, trigger: &str, action: &Node) {
         let options = action.get("options").unwrap_or(action);
-        let folder = options.get("cwd").or(action.get("path"));
+        let folder = options
+            .get("cwd")
+            .or(action.get("working_directory"))
+            .or(action.get("path"));
         self.note_loaded_code(options.get("env"), folder);
         for line in lines_of(action) {
             self.commands.push(Command {
@@ -97,15 +102,25 @@ impl ConfigReader<'_> {
         }
     }
 
-    /// In a value that no table explains, whatever stands under `command` may run.
+    /// In a value that no table explains, a `command` or a script's path may run, and may be a guard.
     pub fn note_unexplained_commands(&mut self, trigger: &str, key: &str, value: &Node) {
-        if key == "command" && value.as_map().is_none() {
-            return self.note_commands(trigger, value);
+        let is_script = |path: &str| is_code(path) && !path.contains([' ', '*', ':']);
+        let has_command = value.get("command").is_some_and(|it| it.as_map().is_none());
+        if key == "command" && value.as_map().is_none()
+            || has_command
+            || value.as_str().is_some_and(is_script)
+        {
+            let earlier = self.commands.len();
+            self.note_commands(trigger, value);
+            for command in &mut self.commands[earlier..] {
+                command.guard = Guard::Yes;
+            }
         }
-        for entry in value.entries() {
+        let entries = value.entries().iter();
+        for entry in entries.filter(|it| !(has_command && is_among(it.name(), "command args"))) {
             self.note_unexplained_commands(trigger, entry.name(), &entry.value);
         }
-        for item in value.items() {
+        for item in value.items().iter().filter(|_| key != "command") {
             self.note_unexplained_commands(trigger, "", item);
         }
     }

@@ -4,7 +4,8 @@
 use super::Dialect;
 use crate::grant::Power;
 use crate::inputs::client::entry::holds_servers;
-use crate::inputs::client::format::{Contents, Format, Keys};
+use crate::inputs::client::extensions::code;
+use crate::inputs::client::format::{Format, Keys};
 use crate::inputs::client::ignore_files::ignore_file;
 use crate::inputs::client::reader::ConfigReader;
 use crate::inputs::client::settings::Meaning::{Harmless, Read};
@@ -58,7 +59,12 @@ const fn cline_hooks(folder: &'static str) -> Format {
         "TaskStart", "TaskResume", "TaskCancel", "TaskComplete", "PreToolUse", "PostToolUse",
         "UserPromptSubmit", "PreCompact", "Notification", "*.ps1",
     ];
-    Format { contents: Contents::Code, ..settings(folder, events) }
+    code(folder, events)
+}
+
+/// A folder whose modules the client loads at its start.
+pub const fn modules(folder: &'static str) -> Format {
+    code(folder, &["*.ts", "*.js", "*.mjs"])
 }
 
 pub static CRUSH: Dialect = dialect(
@@ -80,7 +86,10 @@ pub static KILO: Dialect = dialect(
     ],
 );
 
-pub static PI: Dialect = dialect(&[".pi"], &[settings(".pi", &["*.json"])]);
+pub static PI: Dialect = dialect(
+    &[".pi"],
+    &[settings(".pi", &["*.json"]), modules(".pi/extensions/**")],
+);
 
 pub static WINDSURF: Dialect = dialect(
     &[".windsurf", ".devin"],

@@ -10,6 +10,7 @@ pub static DIALECT: Dialect = Dialect {
     formats: &[
         ignore_file(&[".rooignore"]),
         others::modes(&[".roomodes"]),
+        others::modules(".roo/tools"),
         Format::of_servers(".roo", &["mcp.json"], Variables::Braced),
     ],
     approving_keys: &["alwaysAllow"],

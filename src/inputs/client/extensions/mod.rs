@@ -39,6 +39,7 @@ use super::topic::Topic;
 use crate::grant::Power;
 use crate::launch::variables::Variables;
 use crate::syntax::{Entry, Language, Node, Value};
+use crate::text::paths::file_name;
 use crate::text::source::Span;
 
 pub fn formats(client: Client) -> &'static [Format] {
@@ -76,7 +77,7 @@ const fn markdown(folder: &'static str, names: Keys, table: Table) -> Format {
 }
 
 /// A file that the client runs, or puts where the agent will.
-const fn code(folder: &'static str, names: Keys) -> Format {
+pub const fn code(folder: &'static str, names: Keys) -> Format {
     Format {
         contents: Contents::Code,
         ..json(folder, names, &[])
@@ -100,7 +101,16 @@ impl ConfigReader<'_> {
     pub fn loaded_code(&mut self, identity: &str) {
         let file = self.path.clone();
         let topic = Topic::Code { file: file.clone() };
-        self.grant(topic, Power::Gives(identity.into()), file, Span::default());
+        // A program that is named after one of these events can refuse, so deleting it widens.
+        let is_guard = ["PreToolUse", "UserPromptSubmit"]
+            .iter()
+            .any(|it| file_name(&file).starts_with(it));
+        let power = if is_guard {
+            Power::Decides
+        } else {
+            Power::Gives
+        };
+        self.grant(topic, power(identity.into()), file, Span::default());
     }
 }
 
