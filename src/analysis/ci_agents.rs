@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use anyhow::Result;
 use rayon::prelude::*;
 
-use super::reach;
+use super::reach::AgentSearch;
 use crate::inputs::agent_workflow::{self, AgentWorkflow, Call, Repository, Tree};
 use crate::inputs::client::Client;
 use crate::policy::Policy;
@@ -50,6 +50,7 @@ struct Callees<'a> {
 /// What one workflow sees of them.
 struct Asker<'a> {
     callees: &'a Callees<'a>,
+    search: RefCell<AgentSearch<'a>>,
     answers: RefCell<Vec<Answer>>,
 }
 
@@ -70,9 +71,8 @@ impl CiAgents {
         };
         let readings = workflows.par_iter().map(|&source| {
             let twin = other.and_then(|other| other.readings.get(&source.path));
-            let twin = twin.filter(|twin| {
-                Arc::ptr_eq(&twin.source, source) && twin.answers.iter().all(|it| callees.agree(it))
-            });
+            let twin = twin
+                .filter(|twin| Arc::ptr_eq(&twin.source, source) && callees.agree(&twin.answers));
             (
                 source.path.clone(),
                 twin.cloned().unwrap_or_else(|| callees.read(source)),
@@ -111,6 +111,7 @@ impl Callees<'_> {
     fn read(&self, source: &Arc<Source>) -> Reading {
         let asker = Asker {
             callees: self,
+            search: RefCell::new(AgentSearch::new(self.revision)),
             answers: RefCell::default(),
         };
         Reading {
@@ -120,16 +121,17 @@ impl Callees<'_> {
         }
     }
 
-    fn agree(&self, answer: &Answer) -> bool {
+    fn agree(&self, answers: &[Answer]) -> bool {
         fn contents(tree: &Arc<Tree>) -> (&str, &str) {
             (&tree.source.path, &tree.source.text)
         }
-        match answer {
+        let mut search = AgentSearch::new(self.revision);
+        answers.iter().all(|answer| match answer {
             Answer::File(path, tree) => {
                 self.open(path).as_ref().map(contents) == tree.as_ref().map(contents)
             }
-            Answer::AgentBehind(call, client) => self.agent_behind(call) == *client,
-        }
+            Answer::AgentBehind(call, client) => self.find(|| search.behind(call)) == *client,
+        })
     }
 
     /// After the first error, nothing more is looked for.
@@ -146,10 +148,6 @@ impl Callees<'_> {
             }
             Ok(trees[path].clone())
         })
-    }
-
-    fn agent_behind(&self, call: &Call) -> Option<Client> {
-        self.find(|| reach::agent_behind(self.revision, call))
     }
 
     fn parse(&self, path: &str) -> Result<Option<Arc<Tree>>> {
@@ -181,7 +179,7 @@ impl Repository for Asker<'_> {
     }
 
     fn agent_behind(&self, call: &Call) -> Option<Client> {
-        let client = self.callees.agent_behind(call);
+        let client = self.callees.find(|| self.search.borrow_mut().behind(call));
         let answer = Answer::AgentBehind(call.clone(), client);
         self.answers.borrow_mut().push(answer);
         client

@@ -125,6 +125,16 @@ impl Invocation {
         self.arguments.iter().any(|word| is_among(word, names))
     }
 
+    /// The values of those options, whether they follow a space or `=`.
+    pub fn values_of(&self, options: &str) -> impl Iterator<Item = &str> {
+        let mut previous = "";
+        self.own_arguments().iter().filter_map(move |word| {
+            let (option, value) = word.split_once('=').unwrap_or((previous, word));
+            previous = word;
+            is_among(option, options).then_some(value)
+        })
+    }
+
     /// The arguments that are not those of an inner command. Only a wrapper surely passes them on.
     pub fn own_arguments(&self) -> &[Text] {
         match self.inner {
@@ -184,10 +194,11 @@ impl Invocation {
             let is_value = !is_flag(word)
                 && (is_among(previous, VALUE_OPTIONS)
                     || may_take_value && !is_known(word) && !is_code(word));
+            let follows_option = was_value || is_among(previous, SCRIPT_OPTIONS);
             if needs_verb && is_among(word, verbs) {
                 needs_verb = false;
             } else if is_value || needs_verb || is_setting(word) || is_among(word, VALUE_OPTIONS) {
-            } else if needs_target && !(was_value && is_known(word)) && previous != "--" {
+            } else if needs_target && !(follows_option && is_known(word)) && previous != "--" {
                 needs_target = false;
             } else {
                 return Some(index);
@@ -278,8 +289,11 @@ impl Invocation {
                 rest.iter().find(|word| !word.starts_with('-')).cloned()
             }
             (_, Kind::Wrapper { .. } | Kind::PackageManager | Kind::Bridge) => {
-                after(&|flag| is_among(flag, SCRIPT_OPTIONS))?
-                    .first()
+                let rest = after(&|flag| is_among(flag, SCRIPT_OPTIONS))?;
+                // To `nix develop`, all the words after `-c` are the command.
+                let is_inner = self.inner == Some(self.arguments.len() - rest.len());
+                rest.first()
+                    .filter(|it| !is_inner || !is_known(it))
                     .cloned()
             }
             _ => None,

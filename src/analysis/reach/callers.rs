@@ -100,7 +100,7 @@ fn likeness_of(call: &Call) -> impl Hash + Eq {
         words.extend(it.input_files.iter().map(|file| &**file));
         (it.statement, it.output_runs, it.is_certain, words)
     });
-    (Vec::from_iter(words), &call.folders, call.is_approval)
+    (Vec::from_iter(words), &call.folders, call.is_shallow)
 }
 
 impl Caller {
@@ -113,7 +113,7 @@ impl Caller {
             },
             place: call.place.clone(),
             client,
-            purpose: if call.is_approval {
+            purpose: if call.is_shallow {
                 Purpose::IsApproved
             } else {
                 Purpose::Prepares

@@ -79,7 +79,7 @@ impl<'a> Files<'a> {
             Target::File(entry) => Some(File::read(self.revision, entry, path)?),
             Target::Submodule(entry) => Some(File {
                 source: Source::new(&entry.path, "", self.revision.side),
-                identity: Some(format!("{:?}", entry.blob_id())),
+                identity: Some(entry.blob_id().map(|id| id.to_string()).unwrap_or_default()),
                 entry,
                 tasks: None,
             }),

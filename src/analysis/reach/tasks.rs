@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use crate::finding::Findings;
 use crate::shell::{assignment, is_in_name};
-use crate::syntax::{self, Budget, Entry, Language, Limits, Node, one_or_many, write};
+use crate::syntax::{self, Budget, Entry, Language, Limits, Node, Value, one_or_many, write};
 use crate::text::paths::{file_name, has_suffix};
 use crate::text::source::{Source, Span};
 use crate::text::words::is_among;
@@ -53,6 +53,8 @@ const fn task_file(
 /// What stands under these in a task is not run.
 const DESCRIBING_KEYS: &str =
     "desc description help summary sources generates files output outputs";
+/// Turbo's and Nx's tasks mostly list the application's files. Only what stands under these is run.
+const RUNNING_KEYS: &str = "command commands cwd dependsOn executor options script target with";
 const JSON: Option<Language> = Some(Language::Jsonc);
 const TOML: Option<Language> = Some(Language::Toml);
 
@@ -63,6 +65,8 @@ pub const TASK_FILES: &[TaskFile] = &[
               "project.scripts tool.poetry.scripts tool.poe.tasks tool.pdm.scripts tool.taskipy.tasks
                tool.hatch.envs.default.scripts tool.pixi.tasks", ""),
     task_file("deno", "deno.json deno.jsonc", JSON, "tasks", ""),
+    task_file("turbo", "turbo.json turbo.jsonc", JSON, "tasks pipeline", ""),
+    task_file("nx", "nx.json project.json", JSON, "targets targetDefaults", ""),
     task_file("composer", "composer.json", JSON, "scripts", ""),
     task_file("mise", "mise.toml .mise.toml", TOML, "tasks", "env hooks"),
     task_file("task", "Taskfile.yml Taskfile.yaml taskfile.yml taskfile.yaml", Some(Language::Workflow),
@@ -133,12 +137,21 @@ impl Tasks {
             tasks.add(Part::Task(alias.to_string()), &call, alias.span, &call);
         }
         let call = |word: &str| {
+            if let Some((module, _)) = word.split_once(':').filter(|_| name == "pyproject.toml") {
+                return Some(format!("python -m {module}\n"));
+            }
             let may_be_task = runner != "task" || word.contains(':') || defined.contains(word);
             may_be_task.then(|| format!("{runner} {word}\n"))
         };
         for section in file.sections.split_whitespace().filter_map(at) {
             for task in section.entries() {
-                tasks.add_node(Part::Task(task.name().to_owned()), &task.value, call);
+                let (mut name, mut value) = (task.name(), task.value.clone());
+                if is_among(runner, "turbo nx") {
+                    // Turbo may put a package before the task, as in `web#lint`.
+                    name = name.rsplit('#').next().unwrap_or(name);
+                    value = only_what_runs(&value);
+                }
+                tasks.add_node(Part::Task(name.to_owned()), &value, call);
             }
         }
         if let Some(checks) = at("lint-staged") {
@@ -273,6 +286,24 @@ impl Tasks {
         known
             .filter(|it| it.len() <= 1024)
             .unwrap_or_else(|| value.to_owned())
+    }
+}
+
+fn only_what_runs(task: &Node) -> Node {
+    let kept = task
+        .entries()
+        .iter()
+        .filter(|it| is_among(it.name(), RUNNING_KEYS));
+    let kept = kept.map(|entry| Entry {
+        key: entry.key.clone(),
+        value: only_what_runs(&entry.value),
+    });
+    match task.as_map() {
+        Some(_) => Node {
+            value: Value::Map(kept.collect()),
+            span: task.span,
+        },
+        None => task.clone(),
     }
 }
 

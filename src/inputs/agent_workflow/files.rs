@@ -51,8 +51,8 @@ pub struct Call {
     /// Where a relative path in it may start, besides the root.
     pub folders: [String; 2],
     pub invocations: Vec<Invocation>,
-    /// Whether it is only a command that the agent may run.
-    pub is_approval: bool,
+    /// Whether only the scripts that it runs count, and no task or import, as for an approved command.
+    pub is_shallow: bool,
 }
 
 impl Call {
@@ -61,7 +61,7 @@ impl Call {
             place: site.place.clone(),
             folders: [site.working_folder(), site.job.source.folder()].map(str::to_owned),
             invocations,
-            is_approval: false,
+            is_shallow: false,
         }
     }
 
@@ -75,7 +75,7 @@ impl Call {
 
     pub(super) fn approving(site: &Site, command: &Text) -> Self {
         Self {
-            is_approval: true,
+            is_shallow: true,
             ..Self::at(site, Walk::of(command).invocations)
         }
     }

@@ -46,8 +46,12 @@ const BUILD_COMMANDS: &[(&str, &str)] = &[
     ("corepack", "enable"),
 ];
 
+/// What describes the runner or the event.
+const PUBLIC_FILES: &str =
+    "/dev/null /etc/os-release /proc/cpuinfo /proc/meminfo /proc/version $GITHUB_EVENT_PATH";
+
 /// Showing something, or making room, changes nothing for the agent.
-const VIEWERS: &str = "echo printf cat head tail wc ls pwd date sleep true mkdir apt apt-get \
+const CHORES: &str = "echo printf cat head tail wc ls pwd date sleep true mkdir apt apt-get \
                        df du free nproc uname whoami id which";
 
 /// What a workflow passes on about its event, which grants nothing by itself.
@@ -155,19 +159,18 @@ pub fn is_harmless_output(target: &str) -> bool {
     is_among(target, "/dev/null 1 2") || target.contains("GITHUB_STEP_SUMMARY") || is_prompt
 }
 
-/// Whether a prompt that includes the file could send a secret to the model.
+/// Whether a prompt that includes the file could send a secret to the model. Only text for people and
+/// the project's ordinary files are known not to.
 pub fn is_private_file(path: &str) -> bool {
-    let is_in_home = ["~", "$HOME", "${HOME}"]
-        .iter()
-        .any(|home| path.starts_with(home));
-    // `/proc/cpuinfo` is harmless, but each process's folder there shows its variables.
-    let is_of_process = path
-        .strip_prefix("/proc/")
-        .is_some_and(|rest| rest.contains('/'));
-    // As in `.envrc`, `config.env.json` and `.envs/production`, but not `api.environment.md`.
-    let mut rests = path.split(".env").skip(1);
-    let holds_variables = rests.any(|rest| !rest.starts_with("iron")) || path.starts_with(".env");
-    is_in_home || is_of_process || holds_variables || is_secrets_file(path)
+    let is_text = is_for_people(path)
+        || is_among(&ending_of(path), "txt diff patch")
+        || path.to_ascii_lowercase().contains("prompt") && !path.contains('/');
+    let is_hidden = |name: &str| name.starts_with('.') && !is_among(name, ". .github");
+    let is_ordinary = !path.starts_with(['/', '~', '$'])
+        && !path.contains(['*', '?', '[', '{'])
+        && !path.split('/').any(is_hidden)
+        && !file_name(path).split('.').any(|part| part == "env");
+    !(is_text || is_ordinary || is_among(path, PUBLIC_FILES)) || is_secrets_file(path)
 }
 
 /// For a wrapper of an agent's command, or a command that feeds it.
@@ -202,7 +205,7 @@ pub fn is_chore(invocation: &Invocation) -> bool {
         return false;
     }
     match (name, &operands[..]) {
-        _ if only_asks && invocation.kind != Kind::Unknown || is_among(name, VIEWERS) => {
+        _ if only_asks && invocation.kind != Kind::Unknown || is_among(name, CHORES) => {
             let has_other_source =
                 name.starts_with("apt") && arguments.iter().any(|it| it.contains('/'));
             let reads_private_file =

@@ -14,7 +14,7 @@ use crate::finding::Findings;
 use crate::grant::Power;
 use crate::inputs::client::Client;
 use crate::inputs::gate_workflow::LIMITS;
-use crate::shell::Walk;
+use crate::shell::{Walk, is_in_name};
 use crate::syntax::{self, Budget, Language, Node};
 use crate::text::paths::joined;
 use crate::text::source::{Source, Span, Text};
@@ -103,7 +103,18 @@ fn may_start_agent(text: &str) -> bool {
     let has_escape = text.contains('"') && escapes.iter().any(|escape| text.contains(escape));
     let mut local_paths = text.match_indices("./").map(|(start, _)| &text[..start]);
     let has_call = local_paths.any(|before| before.ends_with([' ', '"', '\'']));
-    has_escape || has_call || Program::is_named_in(text) || remote::may_be_in(text)
+    has_escape
+        || has_call
+        || names_shell_script(text)
+        || Program::is_named_in(text)
+        || remote::may_be_in(text)
+}
+
+fn names_shell_script(text: &str) -> bool {
+    let mut rests = [".sh", ".bash", ".ps1"]
+        .into_iter()
+        .flat_map(|it| text.split(it).skip(1));
+    rests.any(|rest| !rest.starts_with(is_in_name))
 }
 
 /// For a file whose steps cannot be told apart.
@@ -242,19 +253,24 @@ impl Context<'_> {
             let lines = CommandLine::all_among(&walk.invocations, site.variables());
             starts.extend(lines.into_iter().map(Start::Command));
         }
-        if starts.is_empty() && has_key && !site.job.is_compiled() {
-            starts.extend(self.hidden_agent(site)?.map(Start::Hidden));
+        // An agent may get its key from an earlier step, or from the script that starts it.
+        let may_hide = has_key || names_shell_script(&script);
+        if starts.is_empty() && may_hide && !site.job.is_compiled() {
+            starts.extend(self.hidden_agent(site, has_key)?.map(Start::Hidden));
         }
         Ok(starts)
     }
 
-    fn hidden_agent(&self, site: &Site) -> Bounded<Option<Client>> {
+    fn hidden_agent(&self, site: &Site, has_key: bool) -> Bounded<Option<Client>> {
         let by_key = site.step.get("env").and_then(remote::agent_by_key);
         if by_key.is_some() && remote::may_hide_agent(site, self.work)? {
             return Ok(by_key);
         }
         let invocations = essence::of(site, self.work)?.invocations;
-        Ok(self.repository.agent_behind(&Call::at(site, invocations)))
+        Ok(self.repository.agent_behind(&Call {
+            is_shallow: !has_key,
+            ..Call::at(site, invocations)
+        }))
     }
 
     fn add(&self, site: &Site, start: &Start, found: &mut Vec<AgentStep>) -> Bounded<()> {

@@ -36,7 +36,9 @@ impl Walker<'_> {
             invocation.inner,
             invocation.inline_script(),
         );
-        let may_take_scripts = script.is_none() && !kind.takes_only_data() && kind != Kind::Agent;
+        let may_take_scripts = !(script.is_some() && kind.runs_code()
+            || kind.takes_only_data()
+            || kind == Kind::Agent);
         let unsure = match may_take_scripts {
             true => &arguments[..invocation.own_arguments().len()],
             false => &[],

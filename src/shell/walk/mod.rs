@@ -351,7 +351,7 @@ impl<'a> Walker<'a> {
     fn nested(&mut self, word: &Word, context: Context) -> Bounded<()> {
         for part in &word.parts {
             match part {
-                // It ran before, and came into this text as part of an argument or a variable.
+                // In `sh -c "a $(b)"`, the outer shell has run `b` already, and `sh` does not run it again.
                 Part::Output(written, _)
                     if (self.outputs.get(*written))
                         .is_some_and(|it| it.start < context.earlier) => {}

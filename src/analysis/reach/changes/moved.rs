@@ -101,8 +101,7 @@ impl Comparison<'_> {
             let code_only_in = |own: &Revision, other: &Revision| {
                 let code = own.files.under(&prefix).filter(|it| is_code(&it.path));
                 let lone = code.filter(|it| other.entry(&it.path).is_none());
-                lone.map(|it| (it.path.clone(), format!("{:?}", own.store.blob_id(&it))))
-                    .collect()
+                lone.map(|it| (it.path.clone(), id_of(own, &it))).collect()
             };
             let gone = code_only_in(base.revision, head.revision);
             for (old, new) in moves::pair(gone, code_only_in(head.revision, base.revision)) {
@@ -128,10 +127,7 @@ fn units_only_in(own: &Side, other: &Side) -> Vec<(String, String)> {
         let files: Vec<Entry> = own.revision.files.under(&prefix).collect();
         let has_code = files.iter().any(|file| is_code(&file.path));
         for file in files.iter().filter(|file| !has_code || is_code(&file.path)) {
-            contents.extend([
-                &file.path[prefix.len()..],
-                &format!("{:?}", own.revision.store.blob_id(file)),
-            ]);
+            contents.extend([&file.path[prefix.len()..], &id_of(own.revision, file)]);
         }
     }
     lone.into_iter()
@@ -152,4 +148,10 @@ fn scripts_only_in(own: &Side, other: &Side, files: &mut Files) -> Result<Vec<(S
         }
     }
     Ok(scripts)
+}
+
+/// Empty for a file that is too large to read.
+fn id_of(revision: &Revision, entry: &Entry) -> String {
+    let id = revision.store.blob_id(entry);
+    id.map(|id| id.to_string()).unwrap_or_default()
 }

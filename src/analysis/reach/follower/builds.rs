@@ -7,51 +7,72 @@ use anyhow::Result;
 use super::{Follower, Origin, Use};
 use crate::analysis::reach::callers::Purpose;
 use crate::shell::Invocation;
-use crate::shell::programs::{Kind, identify, program_name};
+use crate::shell::programs::program_name;
 use crate::text::words::is_among;
 
+const OUTPUT_OPTIONS: &str = "-o --output --outfile --outdir --out-dir --outDir";
 /// Where compilers put JavaScript, under the name that its source has.
 const COMPILED_FOLDERS: &str = "dist build out lib";
-/// Stands for the folder that a command starts in. No file or folder has this name.
-const WORKING_FOLDER: &str = "/";
+/// Stands for a program's name that only the project's manifest gives. No file has this name.
+const ANY_NAME: &str = "/";
 
 #[derive(Default)]
 pub struct Builds {
     /// Each as the command that would run its sources, with the names that its output may have.
     waiting: Vec<(Invocation, Origin, Vec<String>)>,
-    /// The names of the programs that run though the repository lacks them, and of their folders.
+    /// The names of the programs that may run though the repository lacks them, and of their folders.
     absent_programs: HashSet<String>,
 }
 
 impl Follower<'_, '_> {
     pub(super) fn note_build(&mut self, invocation: &Invocation, origin: &Origin) {
         if let Some(run) = invocation.as_run_of_sources() {
-            let names = output_names(invocation);
+            let names = output_names(invocation, &run);
             self.builds.waiting.push((run, origin.clone(), names));
         }
     }
 
-    /// `word` is run, and names no file of the repository.
-    pub(super) fn absent_program(&mut self, word: &str, origin: &Origin) -> Result<()> {
-        let parts: Vec<&str> = word.split(['/', '\\']).collect();
+    /// `word` may be run, and names no file of the repository.
+    pub(super) fn note_absent_program(&mut self, word: &str) {
         let names = &mut self.builds.absent_programs;
-        match parts[..] {
-            _ if identify(word).1 != Kind::Unknown => {}
+        match Vec::from_iter(word.split(['/', '\\']))[..] {
+            ["", "dev", ..] => {}
             // A system's folders, such as `/usr/bin`, say nothing of what built a program.
-            ["", .., name] => names.extend([stem_of(name)]),
-            [_, name] if word.starts_with(['.', '$']) => {
-                names.extend([stem_of(name), WORKING_FOLDER.to_owned()]);
+            ["", .., name] => names.extend([program_name(name)]),
+            [folder, name]
+                if !name.contains('.') && (folder == "." || folder.contains("PROJECT")) =>
+            {
+                names.extend([program_name(name), ANY_NAME.to_owned()]);
             }
-            _ => names.extend(parts.iter().map(|part| stem_of(part))),
+            ref parts => names.extend(parts.iter().map(|part| program_name(part))),
         }
+    }
 
-        let compiled = parts.iter().rposition(|it| is_among(it, COMPILED_FOLDERS));
-        let is_hook = origin.caller.purpose <= Purpose::Runs;
-        if let Some(index) = compiled.filter(|_| is_hook && word.ends_with("js")) {
-            for sources in ["src", "."] {
-                let path = [&parts[..index], &[sources], &parts[index + 1..]].concat();
-                self.word(&path.join("/"), Use::Interpreted, origin)?;
-            }
+    /// A hook that runs `dist/a.js` runs what `src/a.ts` says, whoever compiles it.
+    pub(super) fn typescript_behind(
+        &mut self,
+        word: &str,
+        is_committed: bool,
+        origin: &Origin,
+    ) -> Result<()> {
+        let is_hooks = origin.caller.purpose <= Purpose::Runs && !word.contains("node_modules");
+        let Some(stem) = word.strip_suffix("js").filter(|_| is_hooks) else {
+            return Ok(());
+        };
+        let source = format!("{stem}ts");
+        let parts: Vec<&str> = source.split('/').collect();
+        let Some(index) = parts.iter().rposition(|it| is_among(it, COMPILED_FOLDERS)) else {
+            return Ok(());
+        };
+        let (above, below) = (&parts[..index], &parts[index + 1..]);
+        let mut is_found = false;
+        for sources in ["src", "."] {
+            let path = [above, &[sources], below].concat().join("/");
+            is_found |= self.word(&path, Use::Interpreted, origin)?;
+        }
+        if !is_found && !is_committed {
+            let anywhere = format!("$SOURCES/{}", below.join("/"));
+            self.word(&anywhere, Use::Interpreted, origin)?;
         }
         Ok(())
     }
@@ -78,29 +99,19 @@ impl Follower<'_, '_> {
     }
 }
 
-/// An output is named after an option's value or a source, or else lies in the tool's usual folder.
-fn output_names(build: &Invocation) -> Vec<String> {
-    let usual_folder = match &*build.name {
-        _ if build.has_argument("-o --output") => None,
-        "go" => Some(WORKING_FOLDER),
-        "cargo" => Some("target"),
-        "dotnet" => Some("bin"),
-        "swift" => Some(".build"),
-        _ => None,
-    };
-    let words = build.arguments.iter().filter(|it| it.value != "build");
-    let words = words.map(|word| word.rsplit('=').next().unwrap_or(word));
-    let names = words.map(|path| stem_of(path.trim_end_matches('/')));
-    let mut names: Vec<String> = names.filter(|name| name != ".").collect();
-    names.extend(usual_folder.map(str::to_owned));
-    names
-}
-
-/// `dist/Hook.js` and `src/hook.ts` are both `hook`.
-fn stem_of(path: &str) -> String {
-    let name = program_name(path);
-    match name.rsplit_once('.') {
-        Some((stem, _)) if !stem.is_empty() => stem.to_owned(),
-        _ => name,
+/// The names of the file that `build` writes, or of a folder on the way to it.
+fn output_names(build: &Invocation, run: &Invocation) -> Vec<String> {
+    let name_of = |path: &str| program_name(path.trim_end_matches('/'));
+    let mut names: Vec<String> = build.values_of(OUTPUT_OPTIONS).map(name_of).collect();
+    if names.is_empty() && build.name == "go" {
+        let sources = run.arguments.iter().skip(1);
+        names.extend(sources.map(|it| name_of(it.trim_end_matches(".go"))));
+    } else if names.is_empty() && !run.program.is_empty() {
+        // Cargo, .NET and Swift have a folder for each profile.
+        names.extend(["debug", "release"].map(str::to_owned));
     }
+    for name in names.iter_mut().filter(|name| *name == ".") {
+        ANY_NAME.clone_into(name);
+    }
+    names
 }

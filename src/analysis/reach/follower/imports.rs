@@ -1,16 +1,21 @@
-//! What code in Python or JavaScript imports, starts and opens.
+//! What code in another language than the shell's imports, starts and opens.
 
 use std::collections::BTreeSet;
 
 use anyhow::Result;
 
 use super::{Follower, Origin, Use};
+use crate::analysis::reach::callers::Purpose;
 use crate::analysis::reach::code::{self, Leads};
 use crate::analysis::reach::paths::entry_points;
 use crate::shell::programs::Kind;
 use crate::shell::{Invocation, Walk};
-use crate::text::paths::{as_prefix, folder_of, folders_above, joined};
+use crate::text::paths::{as_prefix, file_name, folder_of, folders_above, joined};
 use crate::text::source::Text;
+use crate::text::words::is_among;
+
+/// Where a project keeps its tools, apart from the application.
+const TOOL_FOLDERS: &str = "scripts script tools tool bin ci hack dev .github";
 
 impl Follower<'_, '_> {
     /// As in `python -c`, `node -e` or a heredoc, whose imports start in the working folder.
@@ -51,10 +56,17 @@ impl Follower<'_, '_> {
         importer: &Origin,
         origin: &mut Origin,
     ) -> Result<()> {
+        let Some(bounds) = bounds_of_imports(path, origin.caller.purpose) else {
+            return Ok(());
+        };
         if !self.has_budget(text.len() / 8) {
             return Ok(());
         }
         self.reach.agent = self.reach.agent.or_else(|| code::agent_imported_by(text));
+        if file_name(path) == "main.rs" {
+            let folder = globset::escape(&as_prefix(folder_of(path)));
+            self.glob(&format!("{folder}**/*.rs"), Use::Interpreted, importer)?;
+        }
         let leads = Leads::of(text);
         let mut imported: BTreeSet<String> = leads
             .imports
@@ -82,7 +94,7 @@ impl Follower<'_, '_> {
             let starts = starts.chain(search.iter().map(String::as_str));
             imported.extend(starts.filter_map(|folder| joined(folder, module)));
         }
-        for path in imported {
+        for path in imported.into_iter().filter(|it| it.starts_with(&bounds)) {
             if !self.has_budget(1) {
                 break;
             }
@@ -98,4 +110,16 @@ impl Follower<'_, '_> {
         }
         Ok(())
     }
+}
+
+/// How the paths start that an import in the file at `path` may reach, if any may.
+fn bounds_of_imports(path: &str, purpose: Purpose) -> Option<String> {
+    if purpose.follows_imports() {
+        return Some(String::new());
+    }
+    // An approved tool's helpers are part of it. What lies outside its folder is the application.
+    let tools = folders_above(path).find(|it| is_among(file_name(it), TOOL_FOLDERS));
+    tools
+        .filter(|_| purpose == Purpose::IsApproved)
+        .map(as_prefix)
 }

@@ -219,11 +219,30 @@ pub fn visit(
     Ok(reach.unbounded.is_none())
 }
 
-/// The agent that the scripts behind a step's `call` start, if they do.
-pub fn agent_behind(revision: &Revision, call: &Call) -> Result<Option<Client>> {
-    let caller = Caller::of_call(call, Client::Unknown, "");
-    let (mut files, work) = (Files::new(revision), Work::new(MOST_STEPS / 100));
-    Ok(Reach::follow([caller], &mut files, &work, None)?.agent)
+/// Looks for agents in the scripts behind one workflow's steps, under one budget.
+pub struct AgentSearch<'r> {
+    files: Files<'r>,
+    work: Work,
+}
+
+impl<'r> AgentSearch<'r> {
+    pub fn new(revision: &'r Revision) -> Self {
+        Self {
+            files: Files::new(revision),
+            work: Work::new(MOST_STEPS),
+        }
+    }
+
+    /// Any agent may be in what is too much to follow.
+    pub fn behind(&mut self, call: &Call) -> Result<Option<Client>> {
+        let caller = Caller::of_call(call, Client::Unknown, "");
+        let reach = Reach::follow([caller], &mut self.files, &self.work, None)?;
+        // With no key at hand, a name such as `goose` or a flag such as `--prompt` shows too little.
+        let agent = reach
+            .agent
+            .filter(|&it| !call.is_shallow || it != Client::Unknown);
+        Ok(agent.or(reach.unbounded.map(|_| Client::Unknown)))
+    }
 }
 
 impl Follower<'_, '_> {
@@ -318,13 +337,14 @@ impl Follower<'_, '_> {
                 file.source.at(whole),
                 &mut origin,
             )?;
-        } else if origin.caller.purpose.follows_imports() {
-            if is_code(&item.path) || file.source.text.starts_with("#!") {
-                self.code(&file.source.path, &file.source.text, &importer, &mut origin)?;
-            } else if !is_manifest(&item.path) && self.has_budget(file.source.text.len() / 8) {
-                for line in code::commands_in_settings(&file.source.text) {
-                    self.walk(&Walk::of(&Text::detached(&line)), &line, &mut origin)?;
-                }
+        } else if is_code(&item.path) || file.source.text.starts_with("#!") {
+            self.code(&file.source.path, &file.source.text, &importer, &mut origin)?;
+        } else if origin.caller.purpose.follows_imports()
+            && !is_manifest(&item.path)
+            && self.has_budget(file.source.text.len() / 8)
+        {
+            for line in code::commands_in_settings(&file.source.text) {
+                self.walk(&Walk::of(&Text::detached(&line)), &line, &mut origin)?;
             }
         }
         Ok(())
@@ -353,7 +373,8 @@ impl Follower<'_, '_> {
 
     /// `text` is what was walked.
     fn walk(&mut self, walk: &Walk, text: &str, origin: &mut Origin) -> Result<()> {
-        self.reach.agent = self.reach.agent.or_else(|| agent_in(walk));
+        let known = self.reach.agent.filter(|&it| it != Client::Unknown);
+        self.reach.agent = known.or_else(|| agent_in(walk)).or(self.reach.agent);
         if let Some(visitor) = &mut self.visitor {
             let script = origin.script.as_deref().map(|path| self.files.get(path));
             let script = script.transpose()?.map(|file| match file {

@@ -15,6 +15,19 @@ impl Follower<'_, '_> {
     pub(super) fn tasks(&mut self, invocation: &Invocation, origin: &Origin) -> Result<()> {
         let names = task_names(invocation);
         self.tasks_of_every_package(invocation, &names, origin)?;
+        // Installing a Python project puts its scripts on the path.
+        for folder in origin
+            .folders
+            .iter()
+            .filter(|_| invocation.kind == Kind::Unknown)
+        {
+            self.part(
+                folder,
+                "pyproject.toml",
+                Part::Task(invocation.name.clone()),
+                origin,
+            )?;
+        }
         for file in TASK_FILES {
             let is_own = is_among(&invocation.name, file.runners) && !is_given_its_file(invocation);
             if !is_own && (!file.runners.is_empty() || names.is_empty()) {
@@ -100,7 +113,10 @@ fn task_names(invocation: &Invocation) -> Vec<String> {
     let words = invocation.own_arguments().iter();
     let words = words.map(|word| match &*invocation.name {
         "composer" => word.trim_start_matches('@'),
-        "nx" => word.split_once(':').map_or(&**word, |(_, task)| task),
+        "nx" => word
+            .split_once(':')
+            .map_or(word.trim_start_matches('^'), |(_, task)| task),
+        "turbo" => word.rsplit(['^', '#']).next().unwrap_or(word),
         _ => word.strip_prefix("npm:").unwrap_or(word),
     });
     let mut names: Vec<&str> = words

@@ -31,19 +31,25 @@ impl Follower<'_, '_> {
         let takes_only_data = invocation.kind.takes_only_data() && !invocation.output_runs;
         // `Bash(npm test *)` approves the tests, and would make every edit to them a review.
         let only_runs = origin.caller.purpose == Purpose::IsApproved && origin.script.is_none();
+        let is_unknown = invocation.kind == Kind::Unknown && invocation.is_certain;
         let selected = self.selected_packages(invocation)?;
         let names_folder = !takes_only_data && self.enter_folders(invocation, origin)?;
         origin.folders.extend(selected);
         for (word, usage) in uses_of(invocation) {
             if usage > Use::Named || !only_runs {
-                let is_absent = !self.word(word, usage, origin)? && usage > Use::Named;
-                if is_absent && invocation.is_certain && !only_runs {
-                    self.absent_program(word, origin)?;
+                let is_file = self.word(word, usage, origin)?;
+                let is_run = usage > Use::Named && invocation.is_certain && !only_runs;
+                if is_run {
+                    self.typescript_behind(word, is_file, origin)?;
+                }
+                // An unknown program may be a wrapper.
+                if !is_file && (is_run || is_unknown && word.contains('/')) {
+                    self.note_absent_program(word);
                 }
             }
         }
-        if invocation.kind == Kind::Unknown && !invocation.program.contains(['/', '\\']) {
-            self.absent_program(&invocation.program, origin)?;
+        if is_unknown && !invocation.program.contains(['/', '\\']) {
+            self.note_absent_program(&invocation.program);
         }
         if !only_runs {
             self.note_build(invocation, origin);
@@ -111,7 +117,7 @@ impl Follower<'_, '_> {
         Ok(names_folder)
     }
 
-    /// For a word that is run, says whether it names a file.
+    /// Says whether it is a path that the repository has.
     pub(super) fn word(&mut self, word: &str, usage: Use, origin: &Origin) -> Result<bool> {
         if usage == Use::Data && !origin.caller.purpose.depends_on_data() {
             return Ok(false);
@@ -142,10 +148,16 @@ impl Follower<'_, '_> {
                 if matches!(usage, Use::Interpreted | Use::Executed) {
                     self.entry_point(&path, origin)?;
                 }
-                is_found |= usage <= Use::Named || self.files.get(&path)?.is_some();
+                is_found |= match usage {
+                    Use::Data | Use::Named => {
+                        word.contains('/') && self.files.revision.holds(&path)
+                    }
+                    _ => self.files.get(&path)?.is_some(),
+                };
                 self.file(path, usage, origin)?;
             }
-            let may_be_anywhere = spelling.has_unknown_start && !starts_at_project(word);
+            let may_be_anywhere =
+                usage > Use::Named && spelling.has_unknown_start && !starts_at_project(word);
             if may_be_anywhere && !is_found && identify(word).1 == Kind::Unknown {
                 self.anywhere(&spelling, usage, origin)?;
             }
@@ -216,7 +228,7 @@ impl Follower<'_, '_> {
     }
 
     /// A program that is only given a glob is taken to run no more than the programs among it.
-    fn glob(&mut self, glob: &str, usage: Use, origin: &Origin) -> Result<()> {
+    pub(super) fn glob(&mut self, glob: &str, usage: Use, origin: &Origin) -> Result<()> {
         let is_new = self.is_new_search(glob, usage, origin);
         let Some(matcher) = is_new.then(|| self.watch(glob, usage, origin)).flatten() else {
             return Ok(());

@@ -15,22 +15,23 @@ const SELECTING_OPTIONS: &str = "--filter -F --workspace -w workspace --scope";
 const EVERY_PACKAGE: &str = "-r --recursive --workspaces -ws workspaces";
 /// These run a task in every package unless they are told otherwise.
 const ORCHESTRATORS: &str = "turbo lerna nx";
+/// Where a package defines tasks, and the program that alone reads them there.
+const PACKAGE_FILES: [(Option<&str>, &str); 3] = [
+    (None, "package.json"),
+    (Some("nx"), "project.json"),
+    (Some("turbo"), "turbo.json"),
+];
 
 #[derive(Default)]
 pub struct Workspaces {
     /// The folders of the packages, under each name that selects them. All are under "".
     packages: Option<HashMap<String, Vec<String>>>,
-    /// The tasks that have been followed in every package, which keeps the cost linear.
-    followed: HashSet<(String, Purpose)>,
+    /// Each runner with a task that has been followed in every package, which keeps the cost linear.
+    followed: HashSet<(String, String, Purpose)>,
 }
 
 fn selectors(invocation: &Invocation) -> Vec<&str> {
-    let mut previous = "";
-    let values = invocation.own_arguments().iter().filter_map(|word| {
-        let (option, value) = word.split_once('=').unwrap_or((previous, word));
-        previous = word;
-        is_among(option, SELECTING_OPTIONS).then_some(value)
-    });
+    let values = invocation.values_of(SELECTING_OPTIONS);
     values
         .filter(|_| invocation.kind == Kind::PackageManager)
         .collect()
@@ -46,7 +47,9 @@ impl Follower<'_, '_> {
         if self.workspaces.packages.is_none() {
             let mut packages: HashMap<String, Vec<String>> = HashMap::new();
             let listing = &self.files.revision.files;
-            for entry in listing.matching_in_part(|part, _| file_name(part) == "package.json") {
+            for entry in listing.matching_in_part(|part, _| {
+                matches!(file_name(part), "package.json" | "project.json")
+            }) {
                 let (file, folder) = (self.files.get(&entry.path)?, folder_of(&entry.path));
                 let name = file
                     .as_ref()
@@ -97,20 +100,15 @@ impl Follower<'_, '_> {
         let is_for_all = is_among(&invocation.name, ORCHESTRATORS)
             || invocation.kind == Kind::PackageManager && invocation.has_argument(EVERY_PACKAGE)
             || !selectors(invocation).into_iter().all(is_plain);
+        let files = PACKAGE_FILES.iter();
+        let files = files.filter(|(reader, _)| reader.is_none_or(|it| it == invocation.name));
         for name in names.iter().filter(|_| is_for_all) {
-            if self
-                .workspaces
-                .followed
-                .insert((name.clone(), origin.caller.purpose))
-            {
+            let task = (invocation.name.clone(), name.clone(), origin.caller.purpose);
+            if self.workspaces.followed.insert(task) {
                 for folder in self.packages("")? {
-                    self.tasks_in(
-                        &folder,
-                        "package.json",
-                        std::slice::from_ref(name),
-                        false,
-                        origin,
-                    )?;
+                    for (_, file) in files.clone() {
+                        self.tasks_in(&folder, file, std::slice::from_ref(name), false, origin)?;
+                    }
                 }
             }
         }
