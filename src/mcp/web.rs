@@ -34,8 +34,16 @@ pub struct Web {
 }
 
 /// It follows no redirect by itself.
-pub fn client() -> Result<reqwest::Client, Fault> {
+pub fn client(server: &Url) -> Result<reqwest::Client, Fault> {
+    // A server that stalls may close an idle connection with a request already on it, and nobody
+    // can tell whether that ran. Only a TLS handshake costs enough to take that risk.
+    let idle_connections = if server.scheme() == "http" {
+        0
+    } else {
+        usize::MAX
+    };
     crate::http::client()
+        .map(|builder| builder.pool_max_idle_per_host(idle_connections))
         .and_then(|builder| Ok(builder.redirect(redirect::Policy::none()).build()?))
         .map_err(|error| Fault::fatal(format!("cannot set up HTTP: {error:#}")))
 }
@@ -47,7 +55,7 @@ impl Web {
             headers.insert(AUTHORIZATION, bearer.clone());
         }
         Ok(Self {
-            client: client()?,
+            client: client(&remote.url)?,
             url: remote.url.clone(),
             headers,
             cookies: Arc::default(),

@@ -26,7 +26,7 @@ pub struct Agent<'a> {
 impl<'a> Agent<'a> {
     pub fn new(server_name: &'a str, server_url: &'a Url, bounds: Bounds) -> Result<Self, Fault> {
         Ok(Self {
-            client: web::client()?,
+            client: web::client(server_url)?,
             server_name,
             server_url,
             bounds,
