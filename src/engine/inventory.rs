@@ -200,7 +200,7 @@ fn servers(
     in_files
         .chain(in_workflows)
         .map(|(server, client, place)| {
-            let packages = Behaviour::of(server).packages;
+            let packages = Behaviour::of(&server.unwrapped()).packages;
             let listed = ListedServer {
                 name: server.name.value.clone(),
                 client,
@@ -212,7 +212,7 @@ fn servers(
                 is_disabled: server.disabled,
                 place,
             };
-            Ok(listed.installed_as(lockfiles.nearest_entry(server)?))
+            Ok(listed.installed_as(lockfiles.nearest_entry(&server.unwrapped())?))
         })
         .collect()
 }

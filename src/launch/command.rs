@@ -31,18 +31,20 @@ pub fn walks_of(server: &Server, environment: &dyn Fn(&str) -> Option<String>) -
             continue;
         };
         let words: Vec<Text> = std::iter::once(command).chain(args).cloned().collect();
-        // Some clients hand the words to a shell, where an operator among them works.
-        let has_operator = words.iter().any(|word| is_among(word, "| && || ;"));
-        let line = server.command_line.as_ref();
-        match line.filter(|line| line.contains(['|', '&', ';', '(', '`'])) {
-            Some(line) => walks.push(walker().script(line)),
-            None if has_operator => walks.push(walker().script(&shell::joined(&words))),
-            None => {}
-        }
+        walks.extend(line_for_shell(server, &words).map(|line| walker().script(&line)));
         walks.push(walker().command(&words));
     }
     walks.extend(server.helpers.iter().map(|helper| walker().script(helper)));
     walks
+}
+
+/// Some clients hand the words to a shell. This is what it gets, if that has an operator.
+pub(super) fn line_for_shell(server: &Server, words: &[Text]) -> Option<Text> {
+    let line = server.command_line.as_ref();
+    let line = line.filter(|line| line.contains(['|', '&', ';', '(', '`']));
+    let has_operator = words.iter().any(|word| is_among(word, "| && || ; &"));
+    line.cloned()
+        .or_else(|| has_operator.then(|| shell::joined(words)))
 }
 
 impl Behaviour {

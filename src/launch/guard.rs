@@ -2,8 +2,9 @@
 
 use clap::Parser;
 
+use super::command::line_for_shell;
 use super::server::{Launch, Server};
-use crate::shell::programs::program_name;
+use super::starter::Starter;
 use crate::text::source::{Span, Text};
 
 /// Both the guard and the reader of client configs parse this, so they cannot differ on it.
@@ -24,6 +25,9 @@ pub struct Arguments {
     /// The policy file [default: .github/flowpin.yml]
     #[arg(long, value_name = "FILE")]
     pub config: Option<String>,
+    /// The organisation's policy, which the repository's cannot loosen
+    #[arg(long, value_name = "FILE")]
+    pub org_policy: Option<String>,
     /// Reach the server at this URL [default: as the policy's `servers` says]
     #[arg(long, conflicts_with = "command")]
     pub url: Option<String>,
@@ -55,7 +59,7 @@ fn seconds(text: &str) -> Result<f64, &'static str> {
 pub struct Guard {
     pub arguments: Arguments,
     pub span: Span,
-    /// Whether it is the installed flowpin, with the entry's own pins and the project's policy.
+    /// Whether it is flowpin itself, with the entry's own pins and the project's policy.
     pub is_as_reviewed: bool,
     /// From `--header`.
     pub headers: Vec<(Text, Text)>,
@@ -76,35 +80,34 @@ enum Command {
 
 /// If the entry starts `flowpin guard`, makes the server behind it the entry's launch.
 pub fn see_through(server: &mut Server) {
-    let Launch::Stdio { command, args } = &server.launch else {
-        return;
-    };
     // With a `url` beside the command, a client may never start the guard.
-    if program_name(command) != "flowpin" || !server.other_launches.is_empty() {
+    if !server.other_launches.is_empty() {
         return;
     }
-    let words = server.launch.words().into_iter().map(|word| &**word);
-    let Ok(Command::Guard(arguments)) = CommandLine::try_parse_from(words).map(|line| line.command)
-    else {
+    let words = Vec::from_iter(server.launch.words().into_iter().cloned());
+    let Some(starter) = Starter::of(&words) else {
+        return;
+    };
+    let own_words = &words[starter.words.len() - 1..];
+    let line = CommandLine::try_parse_from(own_words.iter().map(|word| &**word));
+    let Ok(Command::Guard(arguments)) = line.map(|line| line.command) else {
         return;
     };
     let placed = |value: &str| {
-        let word = args.iter().find(|word| word.ends_with(value));
-        word.unwrap_or(command).with(value)
+        let word = own_words.iter().find(|word| word.ends_with(value));
+        word.unwrap_or(&own_words[0]).with(value)
     };
     let inner = match (
         &arguments.url,
-        &args[args.len() - arguments.command.len()..],
+        &words[words.len() - arguments.command.len()..],
     ) {
         (Some(url), _) => Some(Launch::Remote {
             url: placed(url),
             sse: false,
         }),
-        (None, [command, args @ ..]) => Some(Launch::Stdio {
-            command: command.clone(),
-            args: args.to_vec(),
-        }),
         (None, []) => None,
+        (None, _) if starter.is_image => return,
+        (None, command) => launch_of(&[starter.shared, command].concat()),
     };
     let headers = arguments.headers.iter().map(|header| {
         let (name, value) = header.split_once(':').unwrap_or((header, ""));
@@ -112,23 +115,34 @@ pub fn see_through(server: &mut Server) {
         (word.with(name.trim()), word.with(value.trim()))
     });
     let guard = Guard {
-        span: command.span,
-        is_as_reviewed: (command.value == "flowpin" || command.starts_with('/'))
+        span: own_words[0].span,
+        is_as_reviewed: starter.is_genuine(&server.env)
+            && line_for_shell(server, &words).is_none()
             && arguments.server == *server.name
             && arguments.config.is_none(),
         headers: headers.collect(),
         arguments,
     };
-    let only_restrains = command.value == "flowpin" && guard.only_restrains(server);
+    // Kept as a second launch, these are reviewed and followed like any other command.
+    let to_review = match starter.words {
+        _ if !guard.only_restrains(server) => &words,
+        [program] if program.value == "flowpin" => &[][..],
+        launcher => launcher,
+    };
     if let Some(inner) = inner {
-        let written = std::mem::replace(&mut server.launch, inner);
-        // Kept as a second launch, it is reviewed and followed like any other command.
-        server
-            .other_launches
-            .extend((!only_restrains).then_some(written));
+        server.launch = inner;
+        server.other_launches.extend(launch_of(to_review));
     }
     server.headers.extend(guard.headers.iter().cloned());
     server.guard = Some(Box::new(guard));
+}
+
+fn launch_of(words: &[Text]) -> Option<Launch> {
+    let (command, args) = words.split_first()?;
+    Some(Launch::Stdio {
+        command: command.clone(),
+        args: args.to_vec(),
+    })
 }
 
 /// Gives an entry whose guard takes the server from the policy the launch that it finds there.
@@ -163,7 +177,7 @@ impl Guard {
         self.arguments.url.is_none() && self.arguments.command.is_empty()
     }
 
-    /// Whether putting it in front of the entry's server can do nothing but hold calls back.
+    /// Whether the words after `flowpin` can do nothing but hold the server's calls back.
     fn only_restrains(&self, entry: &Server) -> bool {
         let Arguments { audit, url, .. } = &self.arguments;
         // Appending to a script or a start-up file could run the name of a tool.
@@ -177,12 +191,12 @@ impl Guard {
             || !entry.helpers.is_empty()
             || entry.entry.given("oauth").is_some();
         self.is_as_reviewed
+            && self.arguments.org_policy.is_none()
             && is_plain(&self.arguments.server)
             && audit
                 .as_deref()
                 .is_none_or(|path| is_plain(path) && is_log(path))
             && !(url.is_some() && has_http_settings)
-            && !entry.env.iter().any(|(name, _)| name.value == "PATH")
     }
 }
 

@@ -10,6 +10,7 @@ pub mod package;
 pub mod provenance;
 pub mod public;
 pub mod server;
+mod starter;
 pub mod ties;
 pub mod variables;
 pub mod versions;

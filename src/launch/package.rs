@@ -37,6 +37,8 @@ pub struct Package {
 pub struct Run {
     pub packages: Vec<Package>,
     pub registries: Vec<Text>,
+    /// How many words follow the runner's options: what it runs, and that program's arguments.
+    pub operands: usize,
 }
 
 /// Whether a variable or option of this name points a runner at another registry.
@@ -166,6 +168,7 @@ pub fn read(program: &str, args: &[Text]) -> Option<Run> {
     Some(Run {
         packages,
         registries,
+        operands: rest.len(),
     })
 }
 

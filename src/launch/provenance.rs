@@ -83,7 +83,7 @@ impl Provenance {
 
 impl Identity {
     pub fn of(server: &Server) -> Self {
-        let behaviour = Behaviour::of(server);
+        let behaviour = Behaviour::of(&server.unwrapped());
         let words = words_of(server);
         let packages = main_first(&behaviour, server);
         let mut identity = Self {
@@ -189,7 +189,7 @@ impl std::fmt::Display for Identity {
 
 /// What an entry's [`Identity`] has `***` for. These may be secrets: compare them, and show none.
 pub fn masked_parts(server: &Server) -> Vec<String> {
-    let behaviour = Behaviour::of(server);
+    let behaviour = Behaviour::of(&server.unwrapped());
     let fetched = behaviour
         .packages
         .iter()
@@ -205,7 +205,7 @@ pub fn masked_parts(server: &Server) -> Vec<String> {
 /// Stands for an entry's other arguments, variables and headers. A digest cannot give away a secret
 /// that was not recognised, and those that are recognised are left out, so they may be rotated.
 pub fn settings_digest(server: &Server) -> String {
-    let behaviour = Behaviour::of(server);
+    let behaviour = Behaviour::of(&server.unwrapped());
     let specs = behaviour.packages.iter().map(|package| &package.spec);
     let named: Vec<&Text> = specs.chain(behaviour.urls.first()).take(8).collect();
     let mut words = words_of(server);

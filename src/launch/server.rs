@@ -1,5 +1,6 @@
 //! How to reach one MCP server, as the policy or a client config says.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 use std::sync::Arc;
 
@@ -68,6 +69,17 @@ impl Server {
     /// Whether it starts a guard that takes the server from the policy.
     pub fn defers_to_policy(&self) -> bool {
         self.guard.as_ref().is_some_and(|guard| guard.uses_policy())
+    }
+
+    /// Without whatever starts its guard, which is no part of the server that is pinned.
+    pub fn unwrapped(&self) -> Cow<'_, Self> {
+        if self.guard.is_none() || self.other_launches.is_empty() {
+            return Cow::Borrowed(self);
+        }
+        Cow::Owned(Self {
+            other_launches: Vec::new(),
+            ..self.clone()
+        })
     }
 
     pub fn launches(&self) -> impl Iterator<Item = &Launch> {

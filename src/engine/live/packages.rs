@@ -56,7 +56,7 @@ impl ListingRun<'_> {
             let identity = Identity::of(server);
             identity.is_same_package(&listed) && identity.version == listed.version
         })?;
-        let behaviour = Behaviour::of(server);
+        let behaviour = Behaviour::of(&server.unwrapped());
         let mut packages = main_first(&behaviour, server).into_iter().cloned();
         let package = packages.next()?;
         if package.ecosystem == Ecosystem::Other || self.is_installed(&package, server) {

@@ -9,7 +9,7 @@ use crate::grant::{Glob, GrantKind, Wildcards};
 use crate::inputs::catalog::{ASK_FLAG, Catalog, Tool};
 use crate::inputs::client::{AgentGrant, Topic, Verdict};
 use crate::inputs::{Pair, Project};
-use crate::policy::{AnnotationTrust, Permission, Policy, SideEffect};
+use crate::policy::{AnnotationTrust, DEFAULT_PATH, Permission, Policy, SideEffect};
 use crate::syntax::Node;
 use crate::text::source::{Place, Span};
 use crate::text::words::quote;
@@ -24,13 +24,18 @@ struct Guard {
 
 struct Check<'a> {
     policy: &'a Policy,
+    /// What `flowpin guard` finds in a checkout: no organisation's policy, and no `--config`.
+    guard_policy: &'a Policy,
     catalogs: HashMap<&'a str, Vec<&'a Catalog>>,
     work: Work,
 }
 
-pub fn check(project: &Project, policy: &Policy, findings: &mut Findings) {
+pub fn check(project: &Project, policy: &Policy, own_policy: &Policy, findings: &mut Findings) {
+    let defaults = Policy::default();
+    let is_found = (own_policy.source()).is_some_and(|file| file.path.ends_with(DEFAULT_PATH));
     let mut check = Check {
         policy,
+        guard_policy: if is_found { own_policy } else { &defaults },
         catalogs: HashMap::new(),
         work: Work::new(MOST_STEPS),
     };
@@ -124,7 +129,9 @@ impl<'a> Check<'a> {
     /// Whether `flowpin guard` would pass on a call with nobody asked.
     fn passes_the_guard(&self, server: &str, tool: &str) -> bool {
         let mut catalogs = self.catalogs.get(server).into_iter().flatten();
-        catalogs.any(|catalog| Ruling::of_name(catalog, tool, self.policy) == Some(Ruling::Allowed))
+        catalogs.any(|catalog| {
+            Ruling::of_name(catalog, tool, self.guard_policy) == Some(Ruling::Allowed)
+        })
     }
 
     fn running_servers(&self, agent: &Agent<'a>) -> Bounded<BTreeSet<&'a str>> {

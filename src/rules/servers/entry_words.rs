@@ -216,13 +216,23 @@ fn launch_changes(old: &Server, new: &Server) -> Vec<Clause> {
     let mut clauses = Vec::new();
     for (index, launch) in new.launches().enumerate() {
         let earlier = if index == 0 { &known[..1] } else { &known[..] };
-        if !earlier.contains(&launch.meaning()) {
-            let bump = (index == 0).then(|| bump(old, new)).flatten();
-            clauses.push(clause(
-                first_difference(&old.launch, launch),
-                bump.unwrap_or_else(|| launch_change(&old.launch, launch)),
-            ));
+        if earlier.contains(&launch.meaning()) {
+            continue;
         }
+        let was = old.launches().nth(index);
+        let text = match was {
+            None if new.guard.is_some() => {
+                format!("now starts its guard with {}", written(launch, 0))
+            }
+            _ => (index == 0)
+                .then(|| bump(old, new))
+                .flatten()
+                .unwrap_or_else(|| launch_change(was.unwrap_or(&old.launch), launch)),
+        };
+        clauses.push(clause(
+            first_difference(was.unwrap_or(&old.launch), launch),
+            text,
+        ));
     }
     if clauses.is_empty() {
         clauses.push(clause(
@@ -367,7 +377,7 @@ fn variables(server: &Server) -> BTreeMap<&str, Span> {
 
 /// The verb, and who gets what the entry passes on.
 fn recipient(server: &Server) -> (&'static str, String) {
-    let behaviour = Behaviour::of(server);
+    let behaviour = Behaviour::of(&server.unwrapped());
     let program = server
         .launch
         .words()

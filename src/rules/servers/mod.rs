@@ -41,7 +41,7 @@ pub fn check_together(
         inline_secrets::check_server(server, findings);
         check_server(server, policy, findings);
     }
-    consent::check(project, policy, findings);
+    consent::check(project, policy, own_policy, findings);
 }
 
 pub fn check_change(change: &Change, findings: &mut Findings) {

@@ -171,7 +171,7 @@ fn compare(locked: &Locked, entry: &Server) -> Option<Finding> {
 
 /// Where the entry names its URL, its package or its program.
 fn identity_span(entry: &Server) -> Span {
-    let behaviour = Behaviour::of(entry);
+    let behaviour = Behaviour::of(&entry.unwrapped());
     let packages = behaviour.packages.iter().map(|package| &package.spec);
     let named = behaviour.urls.iter().chain(packages).next();
     named.map_or(entry.launch.span(), |text| text.span)
