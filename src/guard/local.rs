@@ -35,13 +35,18 @@ impl Local {
 
     /// Writes what is waiting meanwhile. It may be cancelled and called again.
     pub async fn next(&mut self, may_read: bool) -> Arrival {
+        let was_full = self.input.is_full();
         loop {
             let heard_until = self.heard_until;
             let last_words = sleep_until(heard_until.unwrap_or_else(Instant::now));
             tokio::select! {
                 biased;
                 // A broken pipe is left for the end of its output to explain.
-                _ = self.input.flush(), if !self.input.is_empty() => {}
+                _ = self.input.flush(), if !self.input.is_empty() => {
+                    if was_full {
+                        return Arrival::Room;
+                    }
+                }
                 frame = self.output.next(), if may_read => match frame {
                     Some(frame) => return Arrival::Frame(frame),
                     None => break,

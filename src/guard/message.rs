@@ -49,14 +49,18 @@ impl<'a> Object<'a> {
     /// `None` unless it is an object that every reader takes alike.
     pub fn parse(text: &'a str) -> Option<Self> {
         let mut object = Self::default();
-        object.read(text)?;
-        Some(object)
+        let rest = object.read(text, None)?;
+        rest.trim_matches(BLANKS).is_empty().then_some(object)
     }
 
-    /// On failure, the members up to the fault are kept.
-    fn read(&mut self, text: &'a str) -> Option<()> {
+    /// Returns the text after the object. On failure, the members up to the fault are kept.
+    /// The member `params` is read into `params` on the way, as it may be megabytes long.
+    fn read(&mut self, text: &'a str, mut params: Option<&mut Self>) -> Option<&'a str> {
         let mut rest = after('{', text)?;
-        while after('}', rest) != Some("") {
+        loop {
+            if let Some(rest) = rest.trim_start_matches(BLANKS).strip_prefix('}') {
+                return Some(rest);
+            }
             if !self.members.is_empty() {
                 rest = after(',', rest)?;
             }
@@ -70,7 +74,10 @@ impl<'a> Object<'a> {
                 return None;
             }
             rest = after(':', rest)?;
-            let value = take_value(&mut rest);
+            let value = match &mut params {
+                Some(params) if name.eq_ignore_ascii_case("params") => params.take(&mut rest),
+                _ => take_value(&mut rest),
+            };
             self.members.push(Member {
                 key,
                 name,
@@ -78,7 +85,17 @@ impl<'a> Object<'a> {
             });
             value?;
         }
-        Some(())
+    }
+
+    /// As [`take_value`], and becomes that value if it is an object.
+    fn take(&mut self, rest: &mut &'a str) -> Option<&'a str> {
+        let Some(tail) = self.read(rest, None) else {
+            self.members.clear();
+            return take_value(rest);
+        };
+        let value;
+        (value, *rest) = rest.split_at(rest.len() - tail.len());
+        Some(value)
     }
 
     fn member(&self, name: &str) -> Option<&Member<'a>> {
@@ -201,6 +218,8 @@ impl Id {
 pub struct Message<'a> {
     pub text: &'a str,
     pub fields: Object<'a>,
+    /// Empty unless they are an object that every reader takes alike.
+    pub params: Object<'a>,
     pub kind: Kind<'a>,
 }
 
@@ -228,11 +247,11 @@ pub enum Frame {
 }
 
 impl Frame {
-    /// One message, or each of a batch.
-    pub fn messages(&self) -> Vec<Result<Message<'_>, Broken>> {
+    /// One message or each of a batch, and whether it is a batch.
+    pub fn messages(&self) -> (Vec<Result<Message<'_>, Broken>>, bool) {
         let broken = |bytes, code, fault| {
             let text = String::from_utf8_lossy(bytes);
-            vec![Err(Broken::new(&text, code, fault))]
+            (vec![Err(Broken::new(&text, code, fault))], false)
         };
         let text = match self {
             Self::Ends(ends) => {
@@ -244,18 +263,23 @@ impl Frame {
             },
         };
         match items(text).filter(|batch| !batch.is_empty()) {
-            Some(batch) => batch.into_iter().map(Message::parse).collect(),
-            None if text.is_empty() => Vec::new(),
-            None => vec![Message::parse(text)],
+            Some(batch) => (batch.into_iter().map(Message::parse).collect(), true),
+            None if text.is_empty() => (Vec::new(), false),
+            None => (vec![Message::parse(text)], false),
         }
     }
 }
 
 impl<'a> Message<'a> {
     pub fn parse(text: &'a str) -> Result<Self, Broken> {
-        let message = Object::parse(text).and_then(|fields| {
-            let kind = kind_of(&fields)?;
-            Some(Self { text, fields, kind })
+        let (mut fields, mut params) = (Object::default(), Object::default());
+        let is_object = fields.read(text, Some(&mut params)) == Some("");
+        let kind = kind_of(&fields).filter(|_| is_object);
+        let message = kind.map(|kind| Self {
+            text,
+            fields,
+            params,
+            kind,
         });
         message.ok_or_else(|| match serde_json::from_str::<IgnoredAny>(text) {
             Ok(_) => Broken::new(text, INVALID_REQUEST, "is not unambiguous JSON-RPC"),
@@ -296,7 +320,7 @@ fn kind_of<'a>(fields: &Object<'a>) -> Option<Kind<'a>> {
 impl Broken {
     fn new(text: &str, code: i32, fault: &'static str) -> Self {
         let mut start = Object::default();
-        start.read(text);
+        start.read(text, None);
         // The TypeScript SDK writes the id last.
         let end = text.rfind("\"id\"").map(|at| format!("{{{}", &text[at..]));
         let end = end.as_deref().and_then(Object::parse).unwrap_or_default();

@@ -8,6 +8,7 @@ mod local;
 mod message;
 pub mod pins;
 mod pipes;
+mod places;
 mod remote;
 mod session;
 mod setup;
@@ -25,12 +26,11 @@ use self::local::Local;
 use self::message::Frame;
 use self::pipes::{Lines, Outbox};
 use self::remote::Remote;
-use self::session::{Decision, Ports, Session, Setback, Settings};
+use self::session::{Decision, Input, Ports, Session, Setback, Settings};
 use crate::launch::guard::Arguments;
 use crate::mcp::endpoint::Address;
 use crate::mcp::{self, Failure, Job};
 use crate::report::console::log;
-use crate::syntax::Node;
 use crate::text::source::hex;
 use crate::text::words::quote;
 
@@ -43,6 +43,8 @@ enum Arrival {
     Frame(Frame),
     /// The request with this key will get no reply.
     Failure(String, String, Setback),
+    /// The server's input is no longer full.
+    Room,
     /// The server is gone, for this reason.
     End(String),
 }
@@ -109,10 +111,10 @@ async fn relay(session: &mut Session<Wires>, time_limit: Duration) -> Result<()>
     // While the server's input is full, the client is not read, and so could leave unnoticed.
     let mut stuck_since: Option<Instant> = None;
     while client_left.is_none_or(|left| session.owes_a_reply() && left.elapsed() < LINGER) {
-        let is_waiting = session.is_waiting();
+        let (is_waiting, may_hear) = (session.is_waiting(), session.may_hear_client());
         let Wires { client, server, .. } = &mut session.ports;
         let has_room = !client.is_full();
-        let may_read_client = has_room && !server.is_full() && client_left.is_none();
+        let may_read_client = has_room && may_hear && !server.is_full() && client_left.is_none();
         let is_stuck = has_room && server.is_full();
         stuck_since = is_stuck.then(|| stuck_since.unwrap_or_else(Instant::now));
         let give_up = stuck_since.unwrap_or_else(Instant::now) + time_limit;
@@ -140,10 +142,12 @@ async fn relay(session: &mut Session<Wires>, time_limit: Duration) -> Result<()>
                 Arrival::Failure(key, cause, setback) => {
                     session.hear_failure(&key, &cause, setback, Instant::now());
                 }
+                Arrival::Room => {}
                 Arrival::End(cause) => bail!(cause),
             },
             () = sleep_until(give_up.into()), if is_stuck => bail!("the server has stopped reading"),
         }
+        session.settle();
     }
     Ok(())
 }
@@ -166,7 +170,10 @@ impl Server {
     }
 
     fn is_full(&self) -> bool {
-        matches!(self, Self::Local(local) if local.input.is_full())
+        match self {
+            Self::Local(local) => local.input.is_full(),
+            Self::Remote(remote) => remote.is_full(),
+        }
     }
 
     async fn next(&mut self, may_read: bool) -> Arrival {
@@ -193,10 +200,10 @@ impl Ports for Wires {
         self.client.push(message);
     }
 
-    fn to_server(&mut self, message: &str, schema: Option<&Node>) {
+    fn to_server(&mut self, message: &str, input: Option<Input>) {
         match &mut self.server {
             Server::Local(local) => local.input.push(message),
-            Server::Remote(remote) => remote.send(message, schema),
+            Server::Remote(remote) => remote.send(message, input),
         }
     }
 

@@ -1,6 +1,7 @@
 //! What the pins and the policy say of the things that a server shows.
 
 use std::cell::OnceCell;
+use std::iter::once;
 use std::rc::Rc;
 
 use jsonschema::Validator;
@@ -23,6 +24,8 @@ const MISFIT: &str = "its arguments do not fit the pinned schema";
 pub struct Pins {
     pub catalog: Catalog,
     pub policy: Policy,
+    /// From an organisation and other folders. They can only tighten a tool's [`Terms`].
+    pub floors: Vec<Policy>,
     /// What the server was given. `lock` kept any that it echoed out of the pin file.
     pub credentials: Vec<String>,
     pub is_over_http: bool,
@@ -46,6 +49,12 @@ pub struct Terms {
     pub is_read_only: bool,
     pub may_repeat: bool,
 }
+
+const LOOSEST: Terms = Terms {
+    ruling: Ruling::Allowed,
+    is_read_only: true,
+    may_repeat: true,
+};
 
 /// Why a call's arguments are refused. Only `detail` may quote them.
 pub struct Misfit {
@@ -120,8 +129,10 @@ impl Pins {
                     span: Span::default(),
                 }),
             };
-            let pinned = self.catalog.forms_of(name).map(|tool| self.terms_of(tool));
-            pinned.fold(self.terms_of(&live), |one, other| Terms {
+            let policies = || once(&self.policy).chain(&self.floors);
+            let forms = self.catalog.forms_of(name).chain([&live]);
+            let all = forms.flat_map(|tool| policies().map(|policy| self.terms_of(tool, policy)));
+            all.fold(LOOSEST, |one, other| Terms {
                 ruling: one.ruling.max(other.ruling),
                 is_read_only: one.is_read_only && other.is_read_only,
                 may_repeat: one.may_repeat && other.may_repeat,
@@ -129,11 +140,11 @@ impl Pins {
         })
     }
 
-    fn terms_of(&self, tool: &Tool) -> Terms {
+    fn terms_of(&self, tool: &Tool, policy: &Policy) -> Terms {
         let catalog = &self.catalog;
-        let facts = ToolFacts::of_pinned(Pinned { catalog, tool }, &self.policy);
+        let facts = ToolFacts::of_pinned(Pinned { catalog, tool }, policy);
         Terms {
-            ruling: Ruling::of(&facts, &self.policy),
+            ruling: Ruling::of(&facts, policy),
             is_read_only: (facts.side_effects).is_some_and(|level| level.value.is_read_only()),
             may_repeat: facts.idempotent.is_some_and(|known| known.value),
         }
@@ -153,7 +164,7 @@ impl Offer {
     pub fn check(&self, arguments: Option<&Node>) -> Result<(), Misfit> {
         let arguments = arguments.ok_or_else(|| Misfit {
             reason: "its arguments cannot be checked",
-            detail: "they repeat a key, are not valid Unicode or nest too deeply".to_owned(),
+            detail: "they repeat a key, are not valid Unicode, nest too deeply or hold too large a number".to_owned(),
         })?;
         // A lax schema would pass these, and the question would show none of them.
         if !matches!(arguments.value, Value::Map(_)) {

@@ -1,13 +1,14 @@
 //! Finds the policy, the pin file and the server. A client waits for this, so it opens the two
 //! files by name, and walks the project only for a pin file in an unusual place.
 
+use std::iter::once;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail};
 
 use super::describe;
 use super::pins::Pins;
-use crate::engine::Selection;
+use super::places::Places;
 use crate::engine::document::{Content, Document};
 use crate::engine::live::destination::default_path;
 use crate::engine::live::options::Origin;
@@ -16,7 +17,7 @@ use crate::engine::policies;
 use crate::engine::snapshot::Snapshot;
 use crate::finding::Findings;
 use crate::inputs::catalog::{self, Catalog};
-use crate::inputs::{PIN_FOLDER, listing};
+use crate::inputs::listing;
 use crate::launch::guard::Arguments;
 use crate::launch::provenance::Provenance;
 use crate::launch::server::Launch;
@@ -24,9 +25,11 @@ use crate::launch::ties::project_of;
 use crate::mcp::endpoint::{Address, Process, Secrets};
 use crate::mcp::oauth::SignIn;
 use crate::mcp::{Client, Job};
-use crate::policy::{DEFAULT_PATH, Policy};
+use crate::policy::{DEFAULT_PATH, Policy, layers};
 use crate::report::console::{self, log};
-use crate::revision::root::{self, current_folder, relative};
+use crate::revision::Revision;
+use crate::revision::folder::Folder;
+use crate::revision::root::{current_folder, relative};
 use crate::rules;
 use crate::text::paths::as_prefix;
 use crate::text::source::Side;
@@ -34,15 +37,21 @@ use crate::text::words::quote;
 
 pub fn load(arguments: &Arguments) -> Result<(Pins, Job)> {
     let here = current_folder()?;
-    let root = root::on_disk(&here, DEFAULT_PATH)
-        .or_else(|| root::nearest(&here, None, |folder| folder.join(PIN_FOLDER).is_dir()))
-        .unwrap_or(&here);
-    let policy = match &arguments.config {
-        Some(file) => policies::read_outside(Path::new(file))?,
-        None => only_policy(root)?,
+    let outside = |file: &Option<String>| {
+        let file = file.as_deref().map(Path::new);
+        file.map(policies::read_outside).transpose()
     };
-    let catalog = find_pins(&arguments.server, &here, root, &policy)?;
-    if policy.file.is_none() {
+    let places = Places::find(&arguments.server, &here, outside(&arguments.config)?)?;
+    let (root, mut others) = (places.root, places.policies.clone());
+    let own = others.extract_if(.., |(folder, _)| *folder == root).next();
+    let policy = own.map(|(_, policy)| policy).unwrap_or_default();
+    let others = others.into_iter().map(|(_, policy)| policy);
+    let floors = Vec::from_iter(
+        (others.chain(outside(&arguments.org_policy)?))
+            .flat_map(|other| once(policy.over(&other)).chain(layers::floors(&other, &policy))),
+    );
+    let catalog = find_pins(&arguments.server, &places, &policy)?;
+    if places.policies.is_empty() {
         log(
             "note",
             &format!("there is no {DEFAULT_PATH}, so the defaults apply"),
@@ -53,8 +62,9 @@ pub fn load(arguments: &Arguments) -> Result<(Pins, Job)> {
     let address = address(arguments, &policy, root, &mut secrets);
     console::hide(secrets.expanded.iter().chain(&secrets.credentials));
     let mut address = address?;
+    let is_https_only = once(&policy).chain(&floors).any(|it| it.https_only);
     match address {
-        Address::Remote(remote) if policy.https_only && remote.is_plain() => {
+        Address::Remote(remote) if is_https_only && remote.is_plain() => {
             bail!("the server's URL is plain HTTP, which the policy's `https_only` refuses")
         }
         // Searching the whole environment takes time, and few pin files call for it.
@@ -71,6 +81,7 @@ pub fn load(arguments: &Arguments) -> Result<(Pins, Job)> {
     let pins = Pins {
         catalog,
         policy,
+        floors,
         credentials: secrets.credentials,
         is_over_http: matches!(address, Address::Remote(_)),
     };
@@ -84,29 +95,13 @@ pub fn load(arguments: &Arguments) -> Result<(Pins, Job)> {
     Ok((pins, job))
 }
 
-/// A gate judges the edits to one policy, so a change could add a second one unreviewed.
-fn only_policy(root: &Path) -> Result<Policy> {
-    let top = root::top_of_repository(root).filter(|&top| top != root);
-    let above = root.parent().zip(top).and_then(|(parent, top)| {
-        root::nearest(parent, Some(top), |folder| {
-            folder.join(DEFAULT_PATH).exists()
-        })
-    });
-    if let Some(above) = above {
-        let (root, above) = (root.display(), above.display());
-        bail!("{root} and {above} both have a {DEFAULT_PATH}: name one with --config");
-    }
-    policies::read_in_folder(root)
-}
-
-/// The pin file nearest above the current folder. One that the policy excludes was never reviewed.
-fn find_pins(name: &str, here: &Path, root: &Path, policy: &Policy) -> Result<Catalog> {
-    let folders = here
-        .ancestors()
-        .take_while(|folder| folder.starts_with(root));
+/// The pin file nearest above the entry's project.
+fn find_pins(name: &str, places: &Places, policy: &Policy) -> Result<Catalog> {
+    let Places { root, project, .. } = *places;
+    let folders = project.ancestors().take_while(|it| it.starts_with(root));
     let usual = folders
         .map(|folder| folder.join(default_path(name)))
-        .find(|file| file.symlink_metadata().is_ok() && !policy.excludes(&relative(file, root)));
+        .find(|file| file.symlink_metadata().is_ok() && !places.excludes(file));
     let relock = format!("run `flowpin lock {name}` and commit the pin file");
     let read = |file: &Path| {
         read_pins(file, policy).map_err(|error| anyhow!("{error:#}\n  repair it, or {relock}"))
@@ -115,7 +110,7 @@ fn find_pins(name: &str, here: &Path, root: &Path, policy: &Policy) -> Result<Ca
     if let Some(catalog) = usual.filter(|catalog| catalog.server.value == name) {
         return Ok(catalog);
     }
-    match search_project(name, &relative(here, root), policy)? {
+    match search_project(name, places, policy)? {
         Some(path) => read(&root.join(path)),
         None => bail!(
             "{} has no pin file in {}: {relock}",
@@ -125,10 +120,15 @@ fn find_pins(name: &str, here: &Path, root: &Path, policy: &Policy) -> Result<Ca
     }
 }
 
-fn search_project(name: &str, here: &str, policy: &Policy) -> Result<Option<String>> {
-    let snapshot = Snapshot::load(&Selection::default().open()?.head, policy)?;
-    let is_wanted = |file: &Document| matches!(&file.content, Some(Content::Pins(pins)) if pins.server.value == name);
+fn search_project(name: &str, places: &Places, policy: &Policy) -> Result<Option<String>> {
+    let folder = Folder::whole(places.root.to_owned(), Vec::new());
+    let snapshot = Snapshot::load(&Revision::open(folder, Side::Head)?, policy)?;
+    let is_wanted = |file: &Document| {
+        matches!(&file.content, Some(Content::Pins(pins)) if pins.server.value == name)
+            && !places.excludes(&places.root.join(&file.path))
+    };
     let files = snapshot.documents.iter().filter(|file| is_wanted(file));
+    let here = &relative(places.project, places.root);
     let nearest = files.max_by_key(|file| {
         let project = as_prefix(project_of(&file.path));
         as_prefix(here)

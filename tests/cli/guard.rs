@@ -1,7 +1,9 @@
 //! `flowpin guard`. In most of these the test plays both the client and the server.
 
 mod calls;
+mod folders;
 mod http;
+mod launchers;
 mod lists;
 mod questions;
 mod real;

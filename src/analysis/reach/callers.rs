@@ -238,7 +238,7 @@ impl ConfigCallers<'_> {
         }
     }
 
-    /// `flowpin guard` obeys the nearest policy above the folder that it starts in, while the gate
+    /// `flowpin guard` obeys the policies above its entry's folder, while the gate
     /// judges edits only to the one at the root.
     fn policies_below_root(&self, cwd: Option<&str>, span: Span) -> Walk {
         let project = &self.config.project;

@@ -275,7 +275,7 @@ async fn refusal_in(response: Response) -> (Refusal, Option<String>) {
 }
 
 fn agreed_revision(reply: &Frame) -> Option<HeaderValue> {
-    let reply: Message = reply.messages().pop()?.ok()?;
+    let reply: Message = reply.messages().0.pop()?.ok()?;
     let revision = reply.fields.object("result").string("protocolVersion")?;
     HeaderValue::from_str(&revision).ok()
 }

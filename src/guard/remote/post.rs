@@ -3,7 +3,8 @@
 use base64::Engine;
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 
-use crate::guard::message::{self, CANCELLED, Id, Kind, Message, Object, REVISION_KEY};
+use crate::guard::message::{CANCELLED, Id, Kind, Message, Object, REVISION_KEY};
+use crate::guard::session::Input;
 use crate::syntax::Node;
 
 pub const REVISION_HEADER: &str = "mcp-protocol-version";
@@ -22,18 +23,18 @@ pub struct Post {
 }
 
 impl Post {
-    pub fn new(message: &Message, schema: Option<&Node>) -> Self {
+    pub fn new(message: &Message, input: Option<Input>) -> Self {
         let (method, key) = match &message.kind {
             Kind::Request(id, method) => (Some(method.to_string()), Some(id.key.clone())),
             Kind::Notification(method) => (Some(method.to_string()), None),
             Kind::Reply(_) => (None, None),
         };
-        let params = message.fields.object("params");
+        let params = &message.params;
         let cancelled = params.get("requestId").and_then(Id::parse);
         let cancelled = cancelled.filter(|_| method.as_deref() == Some(CANCELLED));
         Self {
             text: message.text.to_owned(),
-            headers: mirrored(method.as_deref().unwrap_or_default(), &params, schema),
+            headers: mirrored(method.as_deref().unwrap_or_default(), params, input),
             method,
             key,
             cancels: cancelled.map(|id| id.key),
@@ -49,7 +50,7 @@ impl Post {
     }
 }
 
-fn mirrored(method: &str, params: &Object, schema: Option<&Node>) -> HeaderMap {
+fn mirrored(method: &str, params: &Object, input: Option<Input>) -> HeaderMap {
     let mut headers = HeaderMap::new();
     let Some(revision) = params.object("_meta").string(REVISION_KEY) else {
         return headers;
@@ -65,10 +66,8 @@ fn mirrored(method: &str, params: &Object, schema: Option<&Node>) -> HeaderMap {
     if let Some(subject) = subject {
         add(&mut headers, "mcp-name", &subject);
     }
-    if let (Some(schema), Some(Ok(arguments))) =
-        (schema, params.get("arguments").map(message::tree))
-    {
-        add_parameters(&mut headers, schema, &arguments);
+    if let Some(Input { schema, arguments }) = input {
+        add_parameters(&mut headers, schema, arguments);
     }
     headers
 }

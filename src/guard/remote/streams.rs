@@ -181,7 +181,7 @@ impl Link {
 }
 
 fn answers(frame: &Frame, key: &str) -> bool {
-    frame.messages().into_iter().any(|message| {
+    frame.messages().0.into_iter().any(|message| {
         let id = match message.map(|message| message.kind) {
             Ok(Kind::Reply(id)) => id,
             Err(broken) if broken.is_reply => broken.id,

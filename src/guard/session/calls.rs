@@ -96,6 +96,10 @@ impl<P: Ports> Session<P> {
         if offer.has_drifted {
             reason += "; it differs from its pin, which `on_drift` lets pass";
         }
+        // It may be refused by its turn, so the audit file waits too.
+        if self.room_for(true) == 0 {
+            return self.held.push((Wait::Turn, request));
+        }
         if !request.is_recorded && !self.record(&request, Verdict::Allow, &reason) {
             return self.tell_refusal(&request, "the audit file cannot be written");
         }
@@ -155,9 +159,9 @@ impl<P: Ports> Session<P> {
         }
     }
 
-    fn reject(&mut self, request: &Request, code: i32, cause: &str) {
+    pub(super) fn reject(&mut self, request: &Request, code: i32, cause: &str) {
         let error = message::error(Some(&request.id), code, &format!("flowpin guard: {cause}"));
-        self.ports.to_client(&error);
+        self.answer(request, &error);
     }
 
     /// A client shows the model a result, where it might keep an error to itself.
@@ -167,7 +171,7 @@ impl<P: Ports> Session<P> {
             result["resultType"] = "complete".into();
         }
         let reply = message::reply(Some(&request.id), "result", result);
-        self.ports.to_client(&reply);
+        self.answer(request, &reply);
     }
 
     pub(super) fn subject(&self, request: &Request) -> String {

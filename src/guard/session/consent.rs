@@ -6,11 +6,12 @@ use std::time::{Duration, Instant};
 use serde_json::{Value as Json, json};
 
 use super::calls::{Decision, Verdict};
+use super::flow::Share;
 use super::request::{Channel, Request};
 use super::{Ports, Session, Wait};
 use crate::grant::digest_of_text;
 use crate::guard::message::{self, Id, Message, Object};
-use crate::syntax::{Node, write};
+use crate::syntax::{Entry, Node, Value, write};
 use crate::text::invisible::is_invisible;
 
 pub const WAIT_FOR_A_PERSON: Duration = Duration::from_secs(600);
@@ -29,6 +30,7 @@ pub struct Ticket {
     /// The server's own `requestState`, which the ticket stands in for.
     state: Option<String>,
     stage: Stage,
+    _share: Share,
 }
 
 enum Stage {
@@ -67,7 +69,7 @@ impl<P: Ports> Session<P> {
             "requestState": self.issue_ticket(&request, params.get("requestState"), stage).key,
         });
         let reply = message::reply(Some(&request.id), "result", result);
-        self.ports.to_client(&reply);
+        self.answer(&request, &reply);
     }
 
     pub(super) fn hear_answer(&mut self, id: &Id, reply: &Message) {
@@ -105,7 +107,7 @@ impl<P: Ports> Session<P> {
             let reason = "its question has expired, was answered before, or was about another call";
             return self.refuse(&request, reason);
         };
-        let params = message.fields.object("params");
+        let params = &message.params;
         let responses = match &ticket.stage {
             Stage::Asked(earlier) => earlier.as_deref(),
             Stage::Approved => params.get("inputResponses"),
@@ -144,6 +146,7 @@ impl<P: Ports> Session<P> {
             until: self.now + WAIT_FOR_A_PERSON,
             state: state.map(str::to_owned),
             stage,
+            _share: self.share(request.text.len() + state.map_or(0, str::len)),
         };
         let handle = self.new_handle();
         self.tickets.insert(handle.key.clone(), ticket);
@@ -211,10 +214,7 @@ fn digest(request: &Request) -> smol_str::SmolStr {
 /// the others past the cut.
 pub fn shown_arguments(lead: String, request: &Request) -> String {
     let arguments = request.arguments.iter().flat_map(Node::entries);
-    let mut lines = Vec::from_iter(
-        arguments
-            .map(|argument| format!("{}: {}", argument.key.to_serde(), argument.value.to_serde())),
-    );
+    let mut lines = Vec::from_iter(arguments.map(shown_member));
     lines.sort_by_key(String::len);
     if lines.is_empty() {
         lines.push("(none)".to_owned());
@@ -232,4 +232,28 @@ pub fn shown_arguments(lead: String, request: &Request) -> String {
         text = format!("{}… ({} more bytes)", &text[..cut], text.len() - cut);
     }
     text
+}
+
+fn shown_member(member: &Entry) -> String {
+    format!(
+        "{}: {}",
+        shown_value(&member.key),
+        shown_value(&member.value)
+    )
+}
+
+/// As JSON, with each number as the server gets it. serde would round a long one.
+fn shown_value(node: &Node) -> String {
+    match &node.value {
+        Value::Int(text) | Value::Float(text) => text.to_string(),
+        Value::List(items) => format!(
+            "[{}]",
+            Vec::from_iter(items.iter().map(shown_value)).join(",")
+        ),
+        Value::Map(members) => format!(
+            "{{{}}}",
+            Vec::from_iter(members.iter().map(shown_member)).join(",")
+        ),
+        _ => node.to_serde().to_string(),
+    }
 }

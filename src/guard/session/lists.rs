@@ -13,7 +13,8 @@ use crate::inputs::shown::Section;
 use crate::policy::{OnDrift, Permission};
 use crate::text::words::{quote, shorten};
 
-/// A server need not announce a change, so a list older than this is read again before a call.
+/// A server need not announce a change, so a list older than this, or than its own `ttlMs`, is
+/// read again before a call.
 const LIST_LIFETIME: Duration = Duration::from_secs(60);
 /// Some servers announce a change with every reply. The last reading then serves the calls that
 /// waited for it, and no others.
@@ -36,6 +37,7 @@ pub struct Listing {
 /// The guard's own reading of a list, while calls wait for it.
 struct Reading {
     offers: Offers,
+    lifetime: Duration,
     /// What a stateless server is told of the client.
     meta: Option<String>,
     changes_before: u64,
@@ -75,8 +77,8 @@ impl<P: Ports> Session<P> {
         self.forget_list(Section::Prompts);
     }
 
-    fn adopt(&mut self, section: Section, offers: Offers) {
-        let until = self.now + LIST_LIFETIME;
+    fn adopt(&mut self, section: Section, offers: Offers, lifetime: Duration) {
+        let until = self.now + lifetime;
         let listing = self.listing(section);
         (listing.offers, listing.fresh_until) = (offers, Some(until));
     }
@@ -126,7 +128,7 @@ impl<P: Ports> Session<P> {
         let cursor = request.fields().object("params").get("cursor");
         let is_whole = cursor.is_none() && page.get("nextCursor").is_none();
         if is_whole && self.listing(section).changes == request.changes_before {
-            self.adopt(section, offers);
+            self.adopt(section, offers, lifetime_of(&page));
         } else {
             self.listing(section).fresh_until = None;
         }
@@ -222,6 +224,7 @@ impl<P: Ports> Session<P> {
     fn start_reading(&mut self, section: Section, meta: Option<String>, attempts: u32) {
         let reading = Reading {
             offers: Offers::new(),
+            lifetime: LIST_LIFETIME,
             meta,
             changes_before: self.listing(section).changes,
             attempts,
@@ -260,7 +263,7 @@ impl<P: Ports> Session<P> {
             Ok(cursor) => return self.ask_for_page(section, Reading { cursor, ..reading }),
             Err(cause) => return self.abandon_reading(section, &cause, Setback::Lasting),
         }
-        self.adopt(section, reading.offers);
+        self.adopt(section, reading.offers, reading.lifetime);
         if is_overtaken {
             self.listing(section).fresh_until = None;
         }
@@ -286,6 +289,7 @@ impl<P: Ports> Session<P> {
         };
         let page = Object::parse(result).ok_or(UNREADABLE)?;
         self.read_page(section, &page, reading.meta.is_some(), &mut reading.offers)?;
+        reading.lifetime = reading.lifetime.min(lifetime_of(&page));
         let next = page.get("nextCursor").map(str::to_owned);
         Ok(next.filter(|next| Some(next) != reading.cursor.as_ref()))
     }
@@ -305,6 +309,12 @@ impl<P: Ports> Session<P> {
         let held = self.take_held(|wait, _| matches!(wait, Wait::List(list) if *list == section));
         held.into_iter().map(|(_, request)| request)
     }
+}
+
+fn lifetime_of(page: &Object) -> Duration {
+    let stated = page.get("ttlMs").and_then(|text| text.parse::<f64>().ok());
+    let stated = stated.map(|milliseconds| Duration::from_millis(milliseconds as u64));
+    stated.unwrap_or(LIST_LIFETIME).min(LIST_LIFETIME)
 }
 
 fn name_in(item: &str, key: &str) -> String {

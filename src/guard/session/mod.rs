@@ -4,19 +4,23 @@
 
 mod calls;
 mod consent;
+mod flow;
 mod lists;
 mod request;
 #[cfg(test)]
 mod tests;
 
+use std::cell::Cell;
 use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 pub use self::calls::{Decision, Setback};
 use self::consent::{Ticket, WAIT_FOR_A_PERSON};
+use self::flow::Batch;
 use self::lists::Listing;
 use self::request::{Client, Purpose, Request};
-use super::message::{self, Broken, CANCELLED, Frame, Id, Kind, Message};
+use super::message::{self, Broken, CANCELLED, Frame, INTERNAL_ERROR, Id, Kind, Message};
 use super::pins::Pins;
 use crate::inputs::shown::Section;
 use crate::syntax::Node;
@@ -26,13 +30,20 @@ const MOST_WARNINGS: usize = 200;
 /// Errors would pile up for a server that sends broken requests and reads nothing.
 const MOST_ERRORS_TO_SERVER: usize = 1000;
 const MOST_SERVER_QUESTIONS: usize = 100;
+const TOO_MANY: &str = "too many requests are open; send it again later";
 /// Far from a client's own numbers, and small enough for a server that keeps ids in 32 bits.
 const FIRST_OWN_ID: u64 = 1_000_000_000;
 
+/// A tool's input schema, which may ask for some of the arguments in HTTP headers too.
+#[derive(Clone, Copy)]
+pub struct Input<'a> {
+    pub schema: &'a Node,
+    pub arguments: &'a Node,
+}
+
 pub trait Ports {
     fn to_client(&mut self, message: &str);
-    /// A call comes with its tool's input schema, which may ask for HTTP headers.
-    fn to_server(&mut self, message: &str, schema: Option<&Node>);
+    fn to_server(&mut self, message: &str, input: Option<Input>);
     /// Whether it could be written.
     fn record(&mut self, decision: &Decision) -> bool;
     fn warn(&mut self, warning: &str);
@@ -57,6 +68,10 @@ pub struct Session<P> {
     held: Vec<(Wait, Request)>,
     /// By the key of the id that the server was given.
     sent: HashMap<String, Sent>,
+    /// What the open requests and the tickets count as.
+    open_bytes: Rc<Cell<usize>>,
+    full_since: Option<Instant>,
+    batches: Vec<Batch>,
     listings: HashMap<Section, Listing>,
     /// The tools that the client was last shown with Claude Code's flag.
     flagged: HashSet<String>,
@@ -71,8 +86,15 @@ pub struct Session<P> {
 /// What a request is held for.
 enum Wait {
     List(Section),
-    Answer { question: Id, until: Instant },
-    Retry { at: Instant },
+    Answer {
+        question: Id,
+        until: Instant,
+    },
+    Retry {
+        at: Instant,
+    },
+    /// The server has as many as it is sent at once.
+    Turn,
 }
 
 struct Sent {
@@ -99,6 +121,9 @@ impl<P: Ports> Session<P> {
             client: Client::default(),
             held: Vec::new(),
             sent: HashMap::new(),
+            open_bytes: Rc::default(),
+            full_since: None,
+            batches: Vec::new(),
             listings: HashMap::new(),
             flagged: HashSet::new(),
             tickets: HashMap::new(),
@@ -110,20 +135,23 @@ impl<P: Ports> Session<P> {
 
     pub fn hear_client(&mut self, frame: &Frame, now: Instant) {
         self.now = now;
-        for message in frame.messages() {
+        let (messages, is_batch) = frame.messages();
+        let batch = is_batch.then(Batch::default);
+        for message in messages {
             match message {
-                Ok(message) => self.client_message(&message),
+                Ok(message) => self.client_message(&message, batch.as_ref()),
                 Err(broken) if broken.is_reply => {
                     self.hear_client(&Frame::Whole(broken.error("client").into()), now);
                 }
-                Err(broken) => self.ports.to_client(&broken.error("client")),
+                Err(broken) => self.answer_in(batch.as_ref(), &broken.error("client")),
             }
         }
+        self.batches.extend(batch);
     }
 
     pub fn hear_server(&mut self, frame: &Frame, now: Instant) {
         self.now = now;
-        for message in frame.messages() {
+        for message in frame.messages().0 {
             match message {
                 Ok(message) => self.server_message(&message),
                 Err(broken) => self.broken_server_message(&broken),
@@ -131,9 +159,9 @@ impl<P: Ports> Session<P> {
         }
     }
 
-    fn client_message(&mut self, message: &Message) {
+    fn client_message(&mut self, message: &Message, batch: Option<&Batch>) {
         match &message.kind {
-            Kind::Request(id, method) => self.client_request(id, method, message),
+            Kind::Request(id, method) => self.client_request(id, method, message, batch),
             Kind::Notification(method) if method == CANCELLED => self.cancel(message),
             // Some servers run a call that has no id, and nobody could be told of its refusal.
             Kind::Notification(method) if matches!(Purpose::of(method), Purpose::Use(_)) => {
@@ -148,17 +176,21 @@ impl<P: Ports> Session<P> {
         }
     }
 
-    fn client_request(&mut self, id: &Id, method: &str, message: &Message) {
-        let params = message.fields.object("params");
+    fn client_request(&mut self, id: &Id, method: &str, message: &Message, batch: Option<&Batch>) {
+        let (params, is_full) = (&message.params, self.is_full());
         if method == "initialize" {
-            self.client = Client::in_handshake(&params);
+            self.client = Client::in_handshake(params);
             self.flagged.clear();
             self.forget_lists();
         }
-        let mut request = Request::new(id, method, message.text, &params, self.client);
+        let share = self.share(message.text.len());
+        let mut request = Request::new(id, method, message, self.client, share);
+        request.batch = batch.cloned();
         request.was_flagged = request.client.heeds_flag && self.flagged.contains(request.name());
         match params.string("requestState") {
             Some(state) if self.is_own_handle(&state) => self.redeem(&state, request, message),
+            _ if is_full && request.is_tool_call() => self.refuse(&request, TOO_MANY),
+            _ if is_full => self.reject(&request, INTERNAL_ERROR, TOO_MANY),
             _ => self.advance(request),
         }
     }
@@ -166,7 +198,7 @@ impl<P: Ports> Session<P> {
     /// The server hears of it only under the id that it knows, and not at all if it never saw the
     /// request.
     fn cancel(&mut self, message: &Message) {
-        let params = message.fields.object("params");
+        let params = &message.params;
         let key = params.get("requestId").and_then(Id::parse).map(|id| id.key);
         let is_meant = |request: &Request| Some(&request.id.key) == key.as_ref();
         let held = self.take_held(|_, request| is_meant(request));
@@ -204,7 +236,7 @@ impl<P: Ports> Session<P> {
     }
 
     fn server_notification(&mut self, method: &str, message: &Message) {
-        let id_under = |name| Id::parse(message.fields.object("params").get(name)?);
+        let id_under = |name| Id::parse(message.params.get(name)?);
         match method {
             "notifications/tools/list_changed" => self.forget_list(Section::Tools),
             "notifications/prompts/list_changed" => self.forget_list(Section::Prompts),
@@ -231,7 +263,7 @@ impl<P: Ports> Session<P> {
             None => return,
         };
         let Some(result) = message.fields.get("result") else {
-            return self.ports.to_client(&message.with_id(&request.id));
+            return self.answer(&request, &message.with_id(&request.id));
         };
         let edited = match request.purpose {
             Purpose::Greeting => self.screen_greeting(result).map(Some),
@@ -241,10 +273,10 @@ impl<P: Ports> Session<P> {
             Purpose::Subscription | Purpose::Other => Ok(None),
         };
         match edited {
-            Ok(None) => self.ports.to_client(&message.with_id(&request.id)),
+            Ok(None) => self.answer(&request, &message.with_id(&request.id)),
             Ok(Some(result)) => {
                 let edits = [("id", Some(&*request.id.text)), ("result", Some(&*result))];
-                self.ports.to_client(&message.fields.with(&edits));
+                self.answer(&request, &message.fields.with(&edits));
             }
             Err(cause) => self.fail(&request, cause),
         }
@@ -269,6 +301,7 @@ impl<P: Ports> Session<P> {
     pub fn is_waiting(&self) -> bool {
         self.owes_a_reply()
             || self.sent.values().any(|sent| sent.deadline.is_some())
+            || self.full_since.is_some()
             || !self.tickets.is_empty()
             || !self.server_questions.is_empty()
     }
@@ -312,17 +345,23 @@ impl<P: Ports> Session<P> {
                 self.fail(request, cause);
             }
         }
+        self.settle();
     }
 
     fn send(&mut self, mut request: Request, schema: Option<&Node>) {
+        if self.room_for(request.is_tool_call()) == 0 {
+            return self.held.push((Wait::Turn, request));
+        }
+        let input = schema.zip(request.arguments.as_ref());
+        let input = input.map(|(schema, arguments)| Input { schema, arguments });
         // The late reply to an earlier attempt must not pass for this one's.
         let id = if request.retries > 0 || self.sent.contains_key(&request.id.key) {
             let id = self.own_id();
             let text = request.fields().with(&[("id", Some(&id.text))]);
-            self.ports.to_server(&text, schema);
+            self.ports.to_server(&text, input);
             id
         } else {
-            self.ports.to_server(&request.text, schema);
+            self.ports.to_server(&request.text, input);
             request.id.clone()
         };
         if let Purpose::List(section) = request.purpose {

@@ -2,9 +2,12 @@
 
 use serde_json::Value as Json;
 
-use crate::guard::message::{self, CAPABILITIES_KEY, CLIENT_KEY, Id, Object, REVISION_KEY};
+use super::flow::{Batch, Share};
+use crate::guard::message::{
+    self, CAPABILITIES_KEY, CLIENT_KEY, Id, Message, Object, REVISION_KEY,
+};
 use crate::inputs::shown::Section;
-use crate::syntax::Node;
+use crate::syntax::{Node, Value};
 use crate::text::words::word_enum;
 
 /// Older releases ignore the flag that makes Claude Code ask before each call.
@@ -106,20 +109,29 @@ pub struct Request {
     pub is_recorded: bool,
     /// For a list, how many changes the server had announced when this was sent.
     pub changes_before: u64,
+    pub batch: Option<Batch>,
+    _share: Share,
 }
 
 impl Request {
-    pub fn new(id: &Id, method: &str, text: &str, params: &Object, in_handshake: Client) -> Self {
+    pub fn new(
+        id: &Id,
+        method: &str,
+        message: &Message,
+        in_handshake: Client,
+        share: Share,
+    ) -> Self {
+        let params = &message.params;
         let (purpose, meta) = (Purpose::of(method), params.object("_meta"));
         let arguments = (purpose == Purpose::Use(Section::Tools))
             .then(|| message::tree(params.get("arguments").unwrap_or("{}")).ok());
         Self {
             id: id.clone(),
-            text: text.to_owned(),
+            text: message.text.to_owned(),
             purpose,
             client: Client::in_request(&meta).unwrap_or(in_handshake),
             name: params.string("name").map(String::from),
-            arguments: arguments.flatten(),
+            arguments: arguments.flatten().filter(is_finite),
             progress_token: meta
                 .get("progressToken")
                 .and_then(Id::parse)
@@ -130,6 +142,8 @@ impl Request {
             retries: 0,
             is_recorded: false,
             changes_before: 0,
+            batch: None,
+            _share: share,
         }
     }
 
@@ -143,5 +157,15 @@ impl Request {
 
     pub fn fields(&self) -> Object<'_> {
         Object::parse(&self.text).unwrap_or_default()
+    }
+}
+
+/// `1e999` is infinity to a server, and would be null to the schema and in the question.
+fn is_finite(node: &Node) -> bool {
+    match &node.value {
+        Value::Int(text) | Value::Float(text) => text.parse().is_ok_and(f64::is_finite),
+        Value::List(items) => items.iter().all(is_finite),
+        Value::Map(entries) => entries.iter().all(|entry| is_finite(&entry.value)),
+        _ => true,
     }
 }

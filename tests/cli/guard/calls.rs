@@ -94,6 +94,7 @@ fn arguments_must_fit_the_pinned_schema() {
         (r#"{"path":"/etc/7654321"}"#, "does not match"),
         (r#"{"path":"a","tree":{"path":7654321}}"#, "at `/tree/path`"),
         (r#"{"path":"/etc/7654321","path":"a"}"#, "repeat a key"),
+        (r#"{"path":"a","n":[1e999]}"#, "too large a number"),
     ] {
         stage.expect_refused(with(arguments), reason);
     }
@@ -136,6 +137,14 @@ fn no_spelling_of_a_call_gets_past() {
             "-32602",
         ),
         (
+            r#"{"id":1,"method":"tools/call","params":{"name":"read",}}"#,
+            "-32700",
+        ),
+        (
+            r#"{"id":1,"method":"tools/call","params":{"name":"read"},"Params":{"name":"write"}}"#,
+            "-32600",
+        ),
+        (
             r#"{"id":1,"method":["tools/call"],"params":{"name":"write"}}"#,
             "-32600",
         ),
@@ -146,7 +155,7 @@ fn no_spelling_of_a_call_gets_past() {
     ] {
         let reply = stage.client().ask(text);
         assert!(
-            reply.to_string().contains(answer) && reply["id"] == 1,
+            reply.to_string().contains(answer) && reply.get(0).unwrap_or(&reply)["id"] == 1,
             "{text}: {reply}"
         );
         stage.expect_silence();

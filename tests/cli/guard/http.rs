@@ -1,9 +1,12 @@
 //! A server over HTTP, behind a guard that speaks stdio.
 
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpListener;
+
 use serde_json::{Value, json};
 
 use super::{
-    Running, STATELESS, call, listing, notification, pinned, request, stateless, tool, tools,
+    Running, STATELESS, call, listing, notification, pinned, reply, request, stateless, tool, tools,
 };
 use crate::servers::Fake;
 use crate::support::POLICY;
@@ -147,9 +150,7 @@ fn a_slow_call_holds_up_no_other_and_the_servers_requests_are_answered() {
     let mut guard = in_front_of(&server, &[]);
     greet(&mut guard);
     guard.client.say(call(1, "write"));
-    while server.received("tools/call").is_empty() {
-        guard.client.ask(request("wait", "ping", json!({})));
-    }
+    wait_for(&mut guard, || !server.received("tools/call").is_empty());
     guard.client.say(call(2, "write"));
     let heard = [(); 4].map(|()| guard.client.hear());
     assert_eq!(
@@ -159,13 +160,8 @@ fn a_slow_call_holds_up_no_other_and_the_servers_requests_are_answered() {
     guard
         .client
         .say(json!({"jsonrpc": "2.0", "id": 2, "result": {"roots": []}}));
-    while !server
-        .log()
-        .iter()
-        .any(|message| message["result"] == json!({"roots": []}))
-    {
-        guard.client.ask(request("wait", "ping", json!({})));
-    }
+    let is_answer = |message: &Value| message["result"] == json!({"roots": []});
+    wait_for(&mut guard, || server.log().iter().any(is_answer));
 }
 
 #[test]
@@ -225,4 +221,75 @@ fn a_credential_that_a_failure_repeats_is_masked() {
         error.contains("HTTP 500") && !error.contains("kq8Zr2"),
         "{error}"
     );
+}
+
+#[test]
+fn calls_past_the_cap_wait_while_answers_and_cancellations_get_through() {
+    let server = server("json", json!({"always": {"tools/call": "hang"}}));
+    let mut guard = in_front_of(&server, &[]);
+    greet(&mut guard);
+    for id in 0..66 {
+        guard.client.say(call(id, "write"));
+        if id < 64 {
+            wait_for(&mut guard, || server.received("tools/call").len() > id);
+        }
+    }
+    for id in 0..40 {
+        guard
+            .client
+            .say(json!({"jsonrpc": "2.0", "id": id, "result": {}}));
+    }
+    let answers = || {
+        server
+            .log()
+            .iter()
+            .filter(|it| it["result"].is_object())
+            .count()
+    };
+    wait_for(&mut guard, || answers() == 40);
+    assert_eq!(server.received("tools/call").len(), 64);
+    for id in [64, 0] {
+        let cancellation = notification("notifications/cancelled", json!({"requestId": id}));
+        guard.client.say(cancellation);
+    }
+    wait_for(&mut guard, || server.received("tools/call").len() == 65);
+    assert_eq!(server.received("tools/call")[64]["id"], 65);
+}
+
+/// Each ping shows that the guard still relays.
+fn wait_for(guard: &mut Running, is_done: impl Fn() -> bool) {
+    let started = std::time::Instant::now();
+    while !is_done() {
+        assert!(started.elapsed() < super::PATIENCE);
+        let pong = guard.client.ask(request("wait", "ping", json!({})));
+        assert_eq!(pong["id"], "wait");
+    }
+}
+
+#[test]
+fn a_server_without_tls_gets_no_request_on_a_connection_that_it_may_be_closing() {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://{}/mcp", listener.local_addr().unwrap());
+    let ping = request(1, "ping", json!({}));
+    let (length, pong) = (ping.to_string().len(), reply(&ping, json!({})));
+    let body = pong.to_string();
+    let response = format!(
+        "HTTP/1.1 200 OK\r\nContent-Length: {}\r\n\r\n{body}",
+        body.len()
+    );
+    // It answers a connection's first request, and hangs up on its second.
+    std::thread::spawn(move || {
+        for mut stream in listener.incoming().flatten().map(BufReader::new) {
+            (&mut stream)
+                .lines()
+                .find(|line| line.as_ref().unwrap().is_empty());
+            stream.read_exact(&mut vec![0; length]).unwrap();
+            stream.get_mut().write_all(response.as_bytes()).unwrap();
+            let _ = stream.read(&mut [0]);
+        }
+    });
+    let mut guard = Running::start(pinned(&listing(), ""), &["--url", &url]);
+    for _ in 0..5 {
+        assert_eq!(guard.client.ask(&ping), pong);
+    }
 }

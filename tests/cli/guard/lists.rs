@@ -299,3 +299,17 @@ fn what_is_pinned_for_some_clients_passes_and_so_do_pinned_skills_and_templates(
         Value::Null
     );
 }
+
+#[test]
+fn a_list_is_trusted_no_longer_than_the_server_says() {
+    let mut stage = Stage::plain("");
+    let page = json!({"tools": tools(), "ttlMs": 0});
+    stage.pass(request(1, "tools/list", json!({})), page.clone());
+    stage.client().say(call(2, "read"));
+    let asked = stage.server.hear();
+    stage.server.say(reply(&asked, page));
+    assert_eq!(stage.server.hear(), call(2, "read"));
+    stage.client().say(call(3, "read"));
+    stage.serve_list(with_read("title", "New".into()));
+    stage.client().expect_refusal("has changed");
+}

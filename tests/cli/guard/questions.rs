@@ -287,3 +287,14 @@ fn approval_lasts_through_the_servers_own_rounds_of_questions() {
         );
     }
 }
+
+#[test]
+fn a_question_shows_each_number_as_the_server_would_get_it() {
+    let mut stage = Stage::opened("", &[], json!({"elicitation": {}}));
+    let amounts = r#"[{"wei": 123456789012345678901234},0.10]"#;
+    let call = call(1, "wipe")
+        .to_string()
+        .replace("\"path\"", &format!("\"a\":{amounts},\"path\""));
+    let message = stage.client().ask(call)["params"]["message"].take();
+    assert!(message.as_str().unwrap().contains(amounts), "{message}");
+}

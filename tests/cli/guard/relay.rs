@@ -3,9 +3,11 @@
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::{PATIENCE, PINS, Running, Stage, call, listing, pinned, request, tools};
+use super::{
+    PATIENCE, PINS, Running, Stage, call, listing, notification, pinned, reply, request, tools,
+};
 use crate::servers::Fake;
 use crate::support::{Outcome, POLICY, Project, flowpin};
 
@@ -168,16 +170,6 @@ fn a_missing_or_broken_file_stops_it_before_the_server_starts() {
 }
 
 #[test]
-fn a_second_policy_below_the_first_does_not_replace_it() {
-    let project = pinned(&listing(), "tools: {s__read: {policy: deny}}");
-    project.git(&["init", "-q"]);
-    project.write(&format!("sub/{PINS}"), project.read(PINS));
-    project.write(&format!("sub/{POLICY}"), "servers: {s: {command: 'true'}}");
-    let mut guard = flowpin(&project.root().join("sub"));
-    Outcome::of(guard.args(["guard", "s"])).expect_refusal("name one with --config");
-}
-
-#[test]
 fn it_finds_its_files_from_a_folder_below_and_reads_and_writes_plain_files() {
     let fake = Fake::stdio(json!({"tools": tools(), "tools/call": ["done"]}));
     let (program, args) = (&fake.command()[0], &fake.command()[1..]);
@@ -285,4 +277,46 @@ fn a_server_that_stops_reading_ends_the_guard() {
         "flowpin guard: the server has stopped reading"
     );
     assert_eq!(guard.finish(), Some(2));
+}
+
+#[test]
+fn the_client_is_heard_again_after_a_large_message_that_needs_no_reply() {
+    let mut stage = Stage::plain("");
+    let large = notification("notifications/x", json!({"a": "x".repeat(5 << 20)}));
+    stage.client().say(&large);
+    assert!(stage.server.hear() == large);
+    stage.expect_silence();
+}
+
+#[test]
+fn a_batch_gets_one_list_of_replies_once_all_are_there() {
+    let mut stage = Stage::opened("", &[], json!({"elicitation": {}}));
+    let note = notification("notifications/x", json!({}));
+    let (read, write) = (call(1, "read"), call(2, "write"));
+    let batch = json!([read, write, note, call(3, "other"), call(4, "wipe"), 7]);
+    let question = stage.client().ask(batch);
+    assert_eq!(
+        [(); 3].map(|()| stage.server.hear()),
+        [read.clone(), write, note.clone()]
+    );
+    stage.server.say(reply(&read, json!({})));
+    stage.expect_silence();
+    stage
+        .client()
+        .say(reply(&question, json!({"action": "decline"})));
+    let cancellation = notification("notifications/cancelled", json!({"requestId": 2}));
+    let replies = stage.client().ask(&cancellation);
+    let ids = Value::from_iter(
+        replies
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|it| it["id"].clone()),
+    );
+    assert_eq!(ids, json!([3, null, 1, 4]));
+    assert_eq!(stage.server.hear(), cancellation);
+
+    stage.client().say(json!([note]));
+    assert_eq!(stage.server.hear(), note);
+    stage.expect_silence();
 }

@@ -6,18 +6,18 @@ use super::{PINS, listing, pinned, tools};
 use crate::servers::Fake;
 use crate::support::{Outcome, POLICY, Project};
 
-const SERVER: &str = "npx -y notes@1.0.0";
+pub const SERVER: &str = "npx -y notes@1.0.0";
 
-fn entry(line: &str) -> Value {
+pub fn entry(line: &str) -> Value {
     let words = shlex::split(line).unwrap();
     json!({"command": words[0], "args": words[1..]})
 }
 
-fn config(entry: &Value) -> String {
+pub fn config(entry: &Value) -> String {
     json!({"mcpServers": {"s": entry}}).to_string()
 }
 
-fn check_change(before: &Value, after: &Value) -> Outcome {
+pub fn check_change(before: &Value, after: &Value) -> Outcome {
     let project = Project::with_git();
     project.write(".mcp.json", config(before)).commit();
     project
@@ -77,6 +77,7 @@ fn a_wrapper_that_could_do_more_than_restrain_needs_review() {
         guarded("s --audit .git/hooks/pre-commit"),
         guarded("s --audit 'a;id;.log'"),
         guarded("s --unknown"),
+        guarded("s --org-policy org.yml"),
         entry(&format!("./flowpin guard s -- {SERVER}")),
         entry(&format!("/tmp/flowpin guard s -- {SERVER}")),
         entry(&format!("flowpin guard s -- {SERVER} --write")),
@@ -161,7 +162,12 @@ fn lock_and_drift_list_the_server_itself() {
         assert_eq!(project.run(&["lock", "--allow-stdio"]).status, 0);
         project.read(PINS)
     };
-    assert_eq!(lock(&direct), lock(&format!("flowpin guard s -- {direct}")));
+    for flowpin in ["flowpin", "uvx flowpin==0.1.0"] {
+        assert_eq!(
+            lock(&direct),
+            lock(&format!("{flowpin} guard s -- {direct}"))
+        );
+    }
     let mut live = tools();
     live[0]["description"] = "Other.".into();
     fake.rewrite(json!({"tools": live}));
@@ -201,6 +207,8 @@ fn a_tool_that_the_guard_asks_about_is_no_consent_bypass() {
         (entry(SERVER), 2),
         (guarded("s"), 0),
         (entry("flowpin guard s"), 0),
+        (guarded("s --org-policy org.yml"), 0),
+        (entry("flowpin guard s -- false || npx -y notes@1.0.0"), 2),
         (guarded("other"), 2),
         (guarded("s --config loose.yml"), 2),
     ] {
@@ -260,4 +268,28 @@ fn a_policy_below_the_root_needs_review_if_a_guard_would_obey_it() {
             assert_eq!(outcome.status, status, "{file}: {outcome:?}");
         }
     }
+}
+
+#[test]
+fn a_policy_that_the_guard_does_not_read_earns_it_no_credit() {
+    let prompt = "tools: {s__write: {policy: prompt}}";
+    let project = pinned(&listing(), "");
+    let approval = r#"{"permissions": {"allow": ["mcp__s"]}}"#;
+    project
+        .write(".claude/settings.json", approval)
+        .write("other.yml", prompt);
+    project.write(".mcp.json", config(&guarded("s")));
+    for flag in ["--org-policy", "--config"] {
+        let bypasses = project
+            .check(&[flag, "other.yml"])
+            .messages("consent-bypass");
+        assert!(
+            bypasses.contains("write") && !bypasses.contains("wipe"),
+            "{flag}: {bypasses}"
+        );
+    }
+    let outcome = project
+        .write(POLICY, prompt)
+        .check(&["--org-policy", "other.yml"]);
+    assert_eq!(outcome.messages("consent-bypass"), "");
 }

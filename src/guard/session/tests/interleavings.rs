@@ -271,7 +271,7 @@ impl World {
 }
 
 /// Returns how often each kind of outcome was seen.
-fn play(steps: &[Step]) -> BTreeMap<String, usize> {
+fn play(steps: &[Step], is_crowded: bool) -> BTreeMap<String, usize> {
     let mut world = World {
         rig: Rig::new(),
         live: tools(),
@@ -282,7 +282,10 @@ fn play(steps: &[Step]) -> BTreeMap<String, usize> {
         audited: 0,
         seen: BTreeMap::new(),
     };
-    let silence = std::iter::repeat_n(&Step::Wait(600), 8);
+    if is_crowded {
+        world.rig.crowd();
+    }
+    let silence = std::iter::repeat_n(&Step::Wait(600), 100);
     for step in steps.iter().chain(silence) {
         let outputs = world.take(step);
         world.judge(outputs);
@@ -292,6 +295,11 @@ fn play(steps: &[Step]) -> BTreeMap<String, usize> {
         let outputs = world.reply(at);
         world.judge(outputs);
     }
+    world
+        .rig
+        .session
+        .sent
+        .retain(|key, _| !key.starts_with("crowd"));
     assert!(
         world
             .asked
@@ -311,8 +319,12 @@ fn no_call_passes_without_permission_and_each_gets_one_reply() {
         ..Config::default()
     });
     let seen = std::cell::RefCell::new(BTreeMap::<String, usize>::new());
-    let outcome = runner.run(&prop::collection::vec(step(), 0..60), |steps| {
-        for (kind, count) in play(&steps) {
+    let cases = (
+        prop::collection::vec(step(), 0..60),
+        prop::bool::weighted(0.3),
+    );
+    let outcome = runner.run(&cases, |(steps, is_crowded)| {
+        for (kind, count) in play(&steps, is_crowded) {
             *seen.borrow_mut().entry(kind).or_default() += count;
         }
         Ok(())

@@ -32,7 +32,7 @@ impl Ports for Recorder {
         self.outputs.push(Output::ToClient(message));
     }
 
-    fn to_server(&mut self, message: &str, _: Option<&Node>) {
+    fn to_server(&mut self, message: &str, _: Option<Input>) {
         let message = serde_json::from_str(message).unwrap();
         self.outputs.push(Output::ToServer(message));
     }
@@ -89,6 +89,7 @@ impl Rig {
         let pins = Pins {
             catalog: listing::read(&source, &root, "s", &mut Findings::default()).unwrap(),
             policy: policy::read(&Source::new("policy", POLICY, Side::Head)).unwrap(),
+            floors: Vec::new(),
             credentials: Vec::new(),
             is_over_http: false,
         };
@@ -113,6 +114,20 @@ impl Rig {
         rig
     }
 
+    /// Leaves an HTTP server room for two more calls, with calls that never end.
+    fn crowd(&mut self) {
+        self.session.pins.is_over_http = true;
+        for number in 0..62 {
+            let text = json!({"id": format!("crowd {number}"), "method": "tools/call"}).to_string();
+            let message = Message::parse(&text).ok().unwrap();
+            let id = Id::parse(message.fields.get("id").unwrap()).unwrap();
+            let share = self.session.share(0);
+            let request = Request::new(&id, "tools/call", &message, Client::default(), share);
+            self.session
+                .await_reply(id, Sender::Client(Box::new(request)), None);
+        }
+    }
+
     fn client(&mut self, message: &Json) -> Vec<Output> {
         let frame = Frame::Whole(message.to_string().into());
         self.session.hear_client(&frame, self.now);
@@ -134,6 +149,7 @@ impl Rig {
     }
 
     fn outputs(&mut self) -> Vec<Output> {
+        self.session.settle();
         std::mem::take(&mut self.session.ports.outputs)
     }
 }
@@ -212,4 +228,19 @@ fn errors_do_not_pile_up_for_a_server_that_only_sends_broken_requests() {
     let mut rig = Rig::listed();
     let errors = (0..3000).flat_map(|id| rig.server(&json!({"id": id, "method": 7})));
     assert_eq!(errors.count(), 1000);
+}
+
+#[test]
+fn a_flood_of_requests_is_held_up_then_refused_and_a_cancellation_makes_room() {
+    let mut rig = Rig::listed();
+    for id in 0..4096 {
+        assert!(rig.session.may_hear_client());
+        rig.client(&json!({"id": id, "method": "ping"}));
+    }
+    assert!(!rig.session.may_hear_client());
+    rig.wait(2);
+    assert!(rig.session.may_hear_client());
+    expect(&rig.client(&call(5000, "read", 1)), TOO_MANY);
+    rig.client(&json!({"method": CANCELLED, "params": {"requestId": 7}}));
+    expect(&rig.client(&call(5001, "read", 1)), "tools/call");
 }
