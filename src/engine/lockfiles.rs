@@ -8,10 +8,11 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 
 use super::trial::Trial;
-use crate::finding::Findings;
+use crate::analysis::reach::Starts;
+use crate::finding::{Finding, Findings};
 use crate::inputs::Project;
-use crate::inputs::lockfile::{self, LOCKFILES, Locked};
-use crate::launch::installed::Installed;
+use crate::inputs::lockfile::{self, LOCKFILES, Locked, MANIFESTS, Names};
+use crate::launch::installed::{Installed, Named};
 use crate::launch::server::Server;
 use crate::policy::Policy;
 use crate::report::console::log;
@@ -31,6 +32,8 @@ pub struct Lockfiles<'a> {
     /// By path. `None` where there is none.
     files: HashMap<String, Option<Lockfile>>,
     bytes_searched: usize,
+    starts: Starts<'a>,
+    warned_of: HashSet<String>,
 }
 
 struct Lockfile {
@@ -40,10 +43,14 @@ struct Lockfile {
     entries: OnceCell<Option<Vec<Locked>>>,
 }
 
-enum Tie {
-    /// The nearest first, and none if no lockfile has it.
-    Entries(Vec<Locked>),
-    Unreadable(Arc<Source>),
+#[derive(Default)]
+struct Tie {
+    /// The nearest first.
+    entries: Vec<Locked>,
+    /// The files that may have it, and cannot be read.
+    unreadable: Vec<Arc<Source>>,
+    /// Whether there is any file, be it one without the package.
+    has_file: bool,
 }
 
 impl<'a> Lockfiles<'a> {
@@ -52,12 +59,14 @@ impl<'a> Lockfiles<'a> {
             revision,
             files: HashMap::new(),
             bytes_searched: 0,
+            starts: Starts::new(revision),
+            warned_of: HashSet::new(),
         }
     }
 
     /// The nearest entry that `server` is known to run from.
     pub fn nearest_entry(&mut self, server: &Server) -> Result<Option<Locked>> {
-        for wanted in Installed::of(server) {
+        for wanted in self.starts.of(server)? {
             if let Some(entry) = self.entry_for(&wanted)? {
                 return Ok(Some(entry));
             }
@@ -65,23 +74,23 @@ impl<'a> Lockfiles<'a> {
         Ok(None)
     }
 
+    /// Where the lockfile cannot be read, the range in the manifest stands in for it.
     pub fn entry_for(&mut self, wanted: &Installed) -> Result<Option<Locked>> {
-        Ok(match self.tie(wanted)? {
-            Tie::Unreadable(file) => {
+        let mut tie = self.tie(wanted, LOCKFILES)?;
+        if let (Some(file), []) = (tie.unreadable.first(), &tie.entries[..]) {
+            if self.warned_of.insert(file.path.clone()) {
                 log("warning", &format!("cannot read {}", file.path));
-                None
             }
-            Tie::Entries(entries) if lockfile::is_one_package(&entries) => {
-                entries.into_iter().next()
-            }
-            Tie::Entries(_) => None,
-        })
+            tie = self.tie(wanted, MANIFESTS)?;
+        }
+        let is_known = lockfile::is_one_package(&tie.entries);
+        Ok(tie.entries.into_iter().next().filter(|_| is_known))
     }
 
-    /// Every lockfile above counts, since a nearer one may be a decoy that nothing installs from.
-    fn tie(&mut self, wanted: &Installed) -> Result<Tie> {
-        let mut found = Vec::new();
-        for path in paths_for(wanted) {
+    /// Every file above counts, since a nearer one may be a decoy that nothing installs from.
+    fn tie(&mut self, wanted: &Installed, names: Names) -> Result<Tie> {
+        let mut tie = Tie::default();
+        for path in paths_for(wanted, names) {
             if !self.files.contains_key(&path) {
                 self.files.insert(path.clone(), load(self.revision, &path)?);
             }
@@ -93,12 +102,13 @@ impl<'a> Lockfiles<'a> {
                 self.bytes_searched <= MOST_BYTES_SEARCHED,
                 OverLimit(format!("too many servers run from {path}; exclude some"))
             );
+            tie.has_file = true;
             match file.entries_for(wanted) {
-                Some(entries) => found.extend(entries.into_iter().cloned()),
-                None => return Ok(Tie::Unreadable(Arc::clone(&file.source))),
+                Some(entries) => tie.entries.extend(entries.into_iter().cloned()),
+                None => tie.unreadable.push(Arc::clone(&file.source)),
             }
         }
-        Ok(Tie::Entries(found))
+        Ok(tie)
     }
 }
 
@@ -114,9 +124,9 @@ impl Lockfile {
     }
 }
 
-/// Where its lockfile could be, the nearest place first.
-fn paths_for(wanted: &Installed) -> Vec<String> {
-    let names = LOCKFILES.iter().filter(|(_, of)| *of == wanted.ecosystem);
+/// Where its file of one of these `names` could be, the nearest place first.
+fn paths_for(wanted: &Installed, names: Names) -> Vec<String> {
+    let names = names.iter().filter(|(_, of)| *of == wanted.ecosystem);
     let prefix = as_prefix(&wanted.folder);
     let in_folder = |folder| names.clone().map(move |(name, _)| as_prefix(folder) + name);
     folders_above(&prefix).flat_map(in_folder).collect()
@@ -172,32 +182,19 @@ pub fn judge_change(
 ) -> Result<()> {
     let known = servers(change.base, change.base_policy).into_iter();
     let known: HashSet<&str> = known.map(|server| &*server.name).collect();
-    let (mut before, mut after) = (Lockfiles::of(base), Lockfiles::of(head));
-    let (mut unchanged, mut seen) = (HashMap::new(), HashSet::new());
-    let mut caused = Findings::default();
+    let mut sides = Sides {
+        before: Lockfiles::of(base),
+        after: Lockfiles::of(head),
+        is_changed: HashMap::new(),
+    };
+    let (mut caused, mut told) = (Findings::default(), HashSet::new());
     for server in servers(change.head, change.head_policy) {
         if !known.contains(&*server.name) || !trial.view.shows(&server.source.path) {
             continue;
         }
-        for wanted in Installed::of(server) {
-            let mut is_touched = false;
-            for path in paths_for(&wanted) {
-                if !unchanged.contains_key(&path) {
-                    unchanged.insert(path.clone(), is_unchanged(&path, base, head)?);
-                }
-                is_touched |= !unchanged[&path];
-            }
-            if !is_touched || !seen.insert((&*server.name, wanted.clone())) {
-                continue;
-            }
-            let finding = match (before.tie(&wanted)?, after.tie(&wanted)?) {
-                (_, Tie::Unreadable(file)) => {
-                    Some(installed::unreadable(server, file.at(Span::default())))
-                }
-                (Tie::Entries(old), Tie::Entries(new)) => installed::changed(server, &old, &new),
-                (Tie::Unreadable(_), Tie::Entries(new)) => installed::changed(server, &[], &new),
-            };
-            if let Some(finding) = finding {
+        for wanted in sides.after.starts.of(server)? {
+            let finding = sides.compare(server, &wanted)?;
+            if let Some(finding) = finding.filter(|it| told.insert(it.message.clone())) {
                 trial.view.also_show(finding.place.path());
                 caused.push(finding);
             }
@@ -205,4 +202,62 @@ pub fn judge_change(
     }
     trial.add_caused(caused);
     Ok(())
+}
+
+struct Sides<'a> {
+    before: Lockfiles<'a>,
+    after: Lockfiles<'a>,
+    /// By path.
+    is_changed: HashMap<String, bool>,
+}
+
+impl Sides<'_> {
+    fn has_changed(&mut self, wanted: &Installed, names: Names) -> Result<bool> {
+        let mut has_changed = false;
+        for path in paths_for(wanted, names) {
+            if !self.is_changed.contains_key(&path) {
+                let is_same = is_unchanged(&path, self.before.revision, self.after.revision)?;
+                self.is_changed.insert(path.clone(), !is_same);
+            }
+            has_changed |= self.is_changed[&path];
+        }
+        Ok(has_changed)
+    }
+
+    fn compare(&mut self, server: &Server, wanted: &Installed) -> Result<Option<Finding>> {
+        let is_redeclared = self.has_changed(wanted, MANIFESTS)?;
+        if !self.has_changed(wanted, LOCKFILES)? && !is_redeclared {
+            return Ok(None);
+        }
+        let old = self.before.tie(wanted, LOCKFILES)?;
+        let new = self.after.tie(wanted, LOCKFILES)?;
+        let gone = old.unreadable.iter().filter(|_| !new.has_file);
+        let mut unreadable = new.unreadable.iter().chain(gone);
+        let finding = match unreadable.find(|file| self.is_changed[&file.path]) {
+            Some(file) => Some(installed::unreadable(server, file.at(Span::default()))),
+            None => installed::changed(server, &old.entries, &new.entries),
+        };
+        if finding.is_some() || !is_redeclared {
+            return Ok(finding);
+        }
+        // A lockfile knows the package's name, or that there is none. Without one it is a guess.
+        let (name, named) = match new.entries.first() {
+            Some(entry) => (&entry.name, Named::Package),
+            None if new.has_file && new.unreadable.is_empty() => (&wanted.name, Named::Perhaps),
+            None => (&wanted.name, wanted.named),
+        };
+        let wanted = Installed {
+            name: name.clone(),
+            named,
+            ..wanted.clone()
+        };
+        let asked_before = self.before.tie(&wanted, MANIFESTS)?.entries;
+        let asked = self.after.tie(&wanted, MANIFESTS)?.entries;
+        Ok(installed::redeclared(
+            server,
+            &asked_before,
+            &asked,
+            &new.entries,
+        ))
+    }
 }

@@ -12,7 +12,7 @@ use crate::engine::view::View;
 use crate::engine::{Request, discovery, pairing};
 use crate::inputs::Kind;
 use crate::inputs::gate_workflow::is_workflow;
-use crate::inputs::lockfile::is_lockfile;
+use crate::inputs::lockfile::chooses_releases;
 use crate::policy::{DEFAULT_PATH, Policy};
 use crate::revision::attributes::is_attributes_file;
 use crate::revision::{Entry, FileType, Revision, Target};
@@ -81,7 +81,7 @@ fn matters_by_name(entry: &Entry) -> bool {
         || Kind::of(path).is_some()
         || is_workflow(path)
         || is_attributes_file(path)
-        || is_lockfile(path)
+        || chooses_releases(path)
         || path == ".github/flowpin.yaml"
 }
 

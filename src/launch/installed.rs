@@ -1,5 +1,7 @@
 //! What a server runs from the repository's own dependencies, whose version only a lockfile says.
 
+use std::collections::BTreeSet;
+
 use super::command::walks_of;
 use super::package::{self, Ecosystem, Package};
 use super::public::with_plain_variables;
@@ -8,10 +10,19 @@ use super::ties::project_of;
 use crate::shell::Invocation;
 use crate::shell::programs::{Kind, identify, program_name};
 use crate::text::file_types::is_code;
-use crate::text::paths::joined;
+use crate::text::paths::{file_name, joined};
 use crate::text::words::is_among;
 
 const FOLDER_OPTIONS: &str = "--directory --project --prefix --dir --cwd -C";
+/// A script runs these around its server, to build the project or to set its variables.
+const HELPERS: &str = "babel concurrently copyfiles cpx del-cli dotenv env-cmd husky lerna mkdirp \
+    nodemon npm-run-all nx patch-package prisma rimraf rollup run-p run-s shx swc tsc-alias turbo \
+    typescript unbuild vite wait-on webpack";
+/// A project writes a server of its own with these.
+const LIBRARIES: &str =
+    "mcp mcp_types mcp_use mcp-use mcp-framework mcp-handler mcp-lite fastapi_mcp";
+/// A path that starts with one of these variables is not in the repository.
+const OUTSIDE: [&str; 5] = ["home", "appdata", "userprofile", "nvm", "prefix"];
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Installed {
@@ -61,6 +72,73 @@ impl Installed {
         by_path.chain(by_manager(invocation, folder)).collect()
     }
 
+    /// As [`Self::by`], without the tools that a script runs around its server.
+    pub fn serving(invocation: &Invocation, folder: &str) -> Vec<Self> {
+        let mut all = Self::by(invocation, folder);
+        all.retain(|it| may_serve(&it.name, invocation));
+        all
+    }
+
+    /// With those, whatever an unknown program or a script may start of its arguments.
+    pub fn given_to(invocation: &Invocation, folder: &str) -> Vec<Self> {
+        let mut all = Self::serving(invocation, folder);
+        if matches!(invocation.kind, Kind::Unknown | Kind::Shell | Kind::Bridge) {
+            let words = invocation.arguments.iter().flat_map(|it| it.split(' '));
+            for word in words.filter(|it| !it.starts_with('-') && may_serve(it, invocation)) {
+                match installed_at(word, None, folder) {
+                    Some(installed) => all.push(installed),
+                    None => all.extend(Self::perhaps(folder, word)),
+                }
+            }
+        }
+        all
+    }
+
+    /// With those, the program itself, as the `PATH` of `script` may hold the project's programs.
+    pub fn in_script(invocation: &Invocation, folder: &str, script: &str) -> Vec<Self> {
+        let mut all = Self::given_to(invocation, folder);
+        let is_bare = !invocation.program.contains('/') || invocation.program.starts_with('$');
+        let name = match invocation.kind {
+            Kind::Interpreter { .. } => module_of(invocation),
+            // As in `dotenv -- a`.
+            _ if !may_serve(&invocation.name, invocation) && invocation.kind == Kind::Unknown => {
+                word_after("--", invocation)
+            }
+            _ => is_bare.then_some(&*invocation.name),
+        };
+        if let Some(name) = name.filter(|name| may_serve(name, invocation)) {
+            all.extend(Self::perhaps(folder, &name.replace('.', "-")));
+            let is_plain =
+                !invocation.program.starts_with('$') && module_of(invocation) != Some(name);
+            let program = Self::new(Ecosystem::Npm, folder.to_owned(), name, Named::Program);
+            all.extend(program.filter(|_| is_plain && file_name(script) == "package.json"));
+        }
+        all
+    }
+
+    /// The packages that `code` spells, if they are named as servers are. Whatever else it imports
+    /// is a part of the application.
+    pub fn spelt_in(code: &str, folder: &str) -> Vec<Self> {
+        let words = code.split(|it: char| !it.is_ascii_alphanumeric() && !"@/-_".contains(it));
+        let names = words.map(|word| {
+            let mut slashes = word.match_indices('/');
+            let end = slashes.nth(usize::from(word.starts_with('@')));
+            end.map_or(word, |(end, _)| &word[..end])
+        });
+        let servers = names.filter(|name| {
+            let mut words = name.split(['@', '/', '-', '_']);
+            words.any(|word| word == "mcp") && !is_among(name, LIBRARIES)
+                || name.starts_with("@modelcontextprotocol/server-")
+        });
+        let servers = BTreeSet::from_iter(servers).into_iter();
+        Vec::from_iter(servers.flat_map(|name| Self::perhaps(folder, name)))
+    }
+
+    fn perhaps(folder: &str, name: &str) -> impl Iterator<Item = Self> {
+        let ecosystems = [Ecosystem::Npm, Ecosystem::Python].into_iter();
+        ecosystems.filter_map(|it| Self::new(it, folder.to_owned(), name, Named::Perhaps))
+    }
+
     /// As `tsx` in `npx tsx a.ts`. [`Self::by`] leaves it out, as it is not the server that it runs.
     pub fn interpreter(package: &Package, folder: &str) -> Option<Self> {
         let is_interpreter = package.may_be_installed() && identify(&package.name).1.runs_code();
@@ -77,10 +155,10 @@ impl Installed {
         let is_own_code = identify(name).1.runs_code()
             || named != Named::Package && !name.starts_with('@') && is_code(name);
         let name = match ecosystem {
-            Ecosystem::Python => name.to_ascii_lowercase().replace(['_', '.'], "-"),
+            Ecosystem::Python => package::python_name(name),
             _ => name.to_owned(),
         };
-        (!is_own_code && !name.is_empty()).then_some(Self {
+        (!is_own_code && !name.is_empty() && name != "*").then_some(Self {
             ecosystem,
             folder,
             name,
@@ -89,13 +167,43 @@ impl Installed {
     }
 }
 
+/// A tool is the server only if it is told to be, as in `prisma mcp`.
+fn may_serve(name: &str, invocation: &Invocation) -> bool {
+    let verb = word_after(name, invocation).filter(|it| !it.contains(['.', '/', ':']));
+    let is_told = verb.is_some_and(|verb| verb.contains("mcp"))
+        && matches!(identify(name).1, Kind::Unknown | Kind::Reader { .. });
+    is_telling(name) && (is_told || !is_tool(name))
+}
+
+/// Whether a program or package is known for another job than serving, as `tsc` is.
+pub fn is_tool(name: &str) -> bool {
+    let (known, kind) = identify(name);
+    // `@playwright/mcp` is not `playwright`.
+    let is_known = known == name && !matches!(kind, Kind::Unknown | Kind::Bridge | Kind::Agent);
+    is_known || is_among(name, HELPERS)
+}
+
+/// A word that every server's name has tells nothing.
+pub fn is_telling(word: &str) -> bool {
+    !is_among(word, "mcp server")
+}
+
+fn word_after<'i>(word: &str, invocation: &'i Invocation) -> Option<&'i str> {
+    let words = std::iter::once(&invocation.program).chain(&invocation.arguments);
+    let next = words.skip_while(|it| file_name(it) != word).nth(1);
+    next.map(|it| &**it)
+}
+
 /// `path` as seen from `folder`, unless it leads out of the repository.
 fn inside(folder: &str, path: &str) -> Option<String> {
     let path = with_plain_variables(path).replace('\\', "/");
     let (first, rest) = path.split_once('/').unwrap_or((&path, ""));
     match first {
-        _ if first.starts_with('$') && (first.contains("PROJECT") || first.contains("PWD")) => {
-            joined(folder, rest)
+        // Such as `$ROOT` or `$(dirname "$0")`.
+        _ if first.starts_with('$')
+            && !OUTSIDE.iter().any(|it| first.to_lowercase().contains(it)) =>
+        {
+            joined(folder, rest).or_else(|| Some(folder.to_owned()))
         }
         _ if path.starts_with(['/', '~', '$']) || first.ends_with(':') => None,
         _ => joined(folder, &path),
@@ -107,29 +215,29 @@ fn by_path(invocation: &Invocation, folder: &str) -> Option<Installed> {
     let runs_files = invocation.kind.runs_code() || invocation.name == "bun";
     let files = invocation.arguments.iter().filter(|_| runs_files);
     let mut paths = std::iter::once(&invocation.program).chain(files);
-    paths.find_map(|path| {
-        let path = path.replace('\\', "/");
-        if let Some((above, _)) = path.split_once(".venv/") {
-            let program = program_name(&path);
-            let name = module_of(invocation).unwrap_or(&program);
-            return Installed::new(
-                Ecosystem::Python,
-                inside(folder, above)?,
-                name,
-                Named::Program,
-            );
-        }
-        let (above, _) = path.split_once("node_modules/")?;
-        let mut parts = path.rsplit_once("node_modules/")?.1.split('/');
-        let (name, named) = match parts.next()? {
-            ".bin" => (program_name(parts.next()?), Named::Program),
-            scope if scope.starts_with('@') => {
-                (format!("{scope}/{}", parts.next()?), Named::Package)
-            }
-            name => (name.to_owned(), Named::Package),
-        };
-        Installed::new(Ecosystem::Npm, inside(folder, above)?, &name, named)
-    })
+    paths.find_map(|path| installed_at(path, module_of(invocation), folder))
+}
+
+/// `module` is what a Python at `path` is told to run.
+fn installed_at(path: &str, module: Option<&str>, folder: &str) -> Option<Installed> {
+    let path = path.replace('\\', "/");
+    if let Some((above, _)) = path.split_once("venv/") {
+        let name = module.map_or_else(|| program_name(&path), package::python_name);
+        return Installed::new(
+            Ecosystem::Python,
+            inside(folder, above)?,
+            &name,
+            Named::Program,
+        );
+    }
+    let (above, _) = path.split_once("node_modules/")?;
+    let mut parts = path.rsplit_once("node_modules/")?.1.split('/');
+    let (name, named) = match parts.next()? {
+        ".bin" => (program_name(parts.next()?), Named::Program),
+        scope if scope.starts_with('@') => (format!("{scope}/{}", parts.next()?), Named::Package),
+        name => (name.to_owned(), Named::Package),
+    };
+    Installed::new(Ecosystem::Npm, inside(folder, above)?, &name, named)
 }
 
 fn module_of(invocation: &Invocation) -> Option<&str> {

@@ -379,6 +379,11 @@ fn python(spec: &str) -> (String, bool) {
     (name.to_ascii_lowercase().replace('_', "-"), is_pinned)
 }
 
+/// The one spelling of a name that an index takes in many.
+pub fn python_name(name: &str) -> String {
+    name.to_ascii_lowercase().replace(['_', '.'], "-")
+}
+
 /// A tag can be moved, but one that spells a release or a commit is not meant to be.
 fn image(spec: &str) -> (String, bool) {
     let (tagged, digest) = spec.split_once('@').unwrap_or((spec, ""));

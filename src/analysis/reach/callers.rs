@@ -10,6 +10,8 @@ use crate::grant::GrantKind;
 use crate::inputs::agent_workflow::{AgentStep, Call};
 use crate::inputs::client::{Client, ClientConfig, Contents, Guard, Topic, Verdict};
 use crate::launch::command::walks_of;
+use crate::launch::server::Server;
+use crate::launch::ties::project_of;
 use crate::policy;
 use crate::shell::{Invocation, Syntax, Walk, Walker};
 use crate::syntax::Node;
@@ -104,6 +106,29 @@ fn likeness_of(call: &Call) -> impl Hash + Eq {
 }
 
 impl Caller {
+    /// For a server taken alone, which may be the policy's and so have no client.
+    pub(super) fn of_server(server: &Server) -> impl Iterator<Item = Self> {
+        let project = project_of(&server.source.path);
+        let cwd = server.entry.get("cwd").and_then(Node::as_str);
+        let named = cwd.and_then(|it| joined(project, &Spelling::of(it)?.path));
+        let usual = [project, server.source.folder(), ""].map(str::to_owned);
+        let own = (server.env.iter()).map(|(name, value)| (name.to_string(), value.to_string()));
+        let environment = Arc::new(Environment::from_iter(own));
+        let walks = walks_of(server, &|name| environment.get(name).cloned());
+        walks.into_iter().map(move |walk| Self {
+            trigger: String::new(),
+            place: server.source.at(server.launch.span()),
+            client: Client::Unknown,
+            purpose: Purpose::Serves,
+            project: project.to_owned(),
+            knows_project: false,
+            folders: usual.iter().chain(&named).cloned().collect(),
+            environment: Arc::clone(&environment),
+            walk,
+            guard_if_it_refuses: None,
+        })
+    }
+
     pub(super) fn of_call(call: &Call, client: Client, job: &str) -> Self {
         let folders = call.folders.iter().filter_map(|folder| joined("", folder));
         Self {

@@ -404,6 +404,12 @@ impl Gatherer<'_> {
         if is_own && caller.purpose == Purpose::Serves && !walk.is_cut_short {
             return Ok(());
         }
+        if caller.purpose == Purpose::Serves {
+            let (folder, script) = (origin.place.source.folder(), origin.place.path());
+            let installed =
+                (walk.invocations.iter()).flat_map(|it| Installed::in_script(it, folder, script));
+            self.packages(Vec::new(), installed.collect(), [&origin.exempt(); 2])?;
+        }
         self.named_in(walk, &caller.project, &origin)
     }
 

@@ -4,6 +4,7 @@ use super::shown;
 use crate::finding::{Finding, Rule};
 use crate::inputs::lockfile::{Locked, is_one_package};
 use crate::launch::server::Server;
+use crate::launch::versions::Versions;
 use crate::rules::pins::NOT_COMPARED;
 use crate::text::source::Place;
 use crate::text::words::quote;
@@ -44,6 +45,34 @@ pub fn changed(server: &Server, old: &[Locked], new: &[Locked]) -> Option<Findin
     let mut finding = about(server, now.place.clone(), &clause);
     let others = unknown.map(|other| format!("it may also run {}", release(other)));
     finding.details.extend(others);
+    Some(finding.related(server.source.at(server.name.span), "its entry"))
+}
+
+/// `old` and `new` are what the manifests ask for. An install replaces a `locked` release that no
+/// longer fits them.
+pub fn redeclared(
+    server: &Server,
+    old: &[Locked],
+    new: &[Locked],
+    locked: &[Locked],
+) -> Option<Finding> {
+    if let (Some(gone), []) = (old.first(), new) {
+        let clause = format!("ran {}, which is no longer a dependency", release(gone));
+        let finding = about(server, server.source.at(server.name.span), &clause);
+        return Some(finding.related(gone.place.clone(), "it was asked for here"));
+    }
+    let is_locked = |asked: &Locked| {
+        let range = Versions::parse(&asked.version);
+        let mut releases = locked.iter().filter_map(|it| Versions::parse(&it.version));
+        range.is_some_and(|range| releases.any(|it| range.overlaps(&it)))
+    };
+    let is_new = |now: &&Locked| !old.iter().any(|was| is_same(was, now));
+    let now = new.iter().filter(is_new).find(|now| !is_locked(now))?;
+    let clause = format!(
+        "may now run {}, which no readable lockfile fixes",
+        release(now)
+    );
+    let finding = about(server, now.place.clone(), &clause);
     Some(finding.related(server.source.at(server.name.span), "its entry"))
 }
 

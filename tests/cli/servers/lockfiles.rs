@@ -212,3 +212,156 @@ fn another_manager_with_the_same_bytes_is_no_change_and_an_untouched_lockfile_is
     project.write(PNPM.0, "{").commit();
     assert_eq!(changes(project.write("README.md", "Ours.")), "");
 }
+
+type Files<'a> = &'a [(&'a str, &'a str)];
+
+/// A project whose servers `s` and `t` both start with `line`.
+fn project_with_files(line: &str, files: Files, lockfile: (&str, &str)) -> Project {
+    let project = project_with(".mcp.json", line, lockfile);
+    let mut config: Value = serde_json::from_str(&project.read(".mcp.json")).unwrap();
+    config["mcpServers"]["t"] = config["mcpServers"]["s"].clone();
+    project.write(".mcp.json", config.to_string());
+    for (path, text) in files {
+        project.write(path, text);
+    }
+    project.commit();
+    project
+}
+
+fn scripts(mcp: &str) -> String {
+    let scripts = json!({"mcp": mcp, "db": "mcp-db --stdio", "build": "rimraf dist && tsc"});
+    json!({"name": "api", "scripts": scripts}).to_string()
+}
+
+#[test]
+fn a_server_behind_a_task_or_a_script_is_tied_to_its_lockfile() {
+    let (direct, nested) = (scripts("mcp-db"), scripts("npm run build && npm run db"));
+    let (wrapped, by_script) = (scripts("dotenv -e .env -- mcp-db"), scripts("sh run.sh"));
+    let (in_api, uv_in_api) = (("api/package-lock.json", NPM.1), ("api/uv.lock", UV.1));
+    let named_so = NPM.1.replace("server-db", "mcp-db");
+    let in_python = UV.1.replace("acme-db", "mcp-db");
+    let prisma = NPM.1.replace("mcp-db", "prisma");
+    #[rustfmt::skip]
+    let cases: &[(&str, Files, _)] = &[
+        ("npm run --silent mcp", &[("package.json", &direct)], NPM),
+        ("pnpm mcp", &[("package.json", &direct)], PNPM),
+        ("yarn mcp", &[("package.json", &nested)], YARN_4),
+        ("bun run mcp", &[("package.json", &direct)], BUN),
+        ("pnpm run mcp", &[("package.json", &wrapped)], PNPM),
+        ("npm run mcp", &[("package.json", &scripts("prisma mcp"))], ("package-lock.json", &prisma)),
+        ("npm run mcp", &[("package.json", &by_script), ("run.sh", "exec mcp-db")], NPM),
+        ("npm --prefix api run mcp", &[("api/package.json", &direct)], in_api),
+        ("pnpm --filter api mcp", &[("packages/a/package.json", &direct)], PNPM),
+        ("make mcp", &[("Makefile", "mcp:\n\t@pnpm exec mcp-db\n")], PNPM),
+        ("./bin/mcp", &[("bin/mcp", "#!/bin/sh\nexec \"$(dirname \"$0\")/../node_modules/.bin/mcp-db\"")], NPM),
+        ("sh bin/a.sh", &[("bin/a.sh", "cd \"$(dirname \"$0\")/../api\"\nuv run acme-db")], uv_in_api),
+        ("bash a.sh", &[("a.sh", ". .venv/bin/activate\npython -m acme_db.server")], UV),
+        ("./a.sh mcp-db", &[("a.sh", "exec npx --no-install \"$@\"")], NPM),
+        ("./a.sh pnpm exec mcp-db", &[("a.sh", ". ./.env\nexec \"$@\"")], PNPM),
+        ("node a.mjs", &[("a.mjs", "spawn('npx', ['--no-install', 'mcp-db'], {stdio: 'inherit'})")], NPM),
+        ("node a.mjs", &[("a.mjs", "await import('@acme/mcp-db/cli.js')")], (NPM.0, &named_so)),
+        ("uv run a.py", &[("a.py", "from mcp_db.cli import main")], (UV.0, &in_python)),
+        ("sh a.sh", &[("a.sh", "PATH=$PWD/node_modules/.bin:$PATH\nexec mcp-server-db")], PNPM),
+        ("node a.js", &[("a.js", "const bin = path.join(root, 'node_modules', '.bin', 'mcp-db')\nspawn(bin)")], NPM),
+    ];
+    for (line, files, lockfile) in cases {
+        let project = project_with_files(line, files, *lockfile);
+        let listed = project.run(&["list", "--format", "json"]).json();
+        assert_eq!(listed["servers"][1]["version"], "1.0.0", "{line}: {listed}");
+        install(&project, *lockfile, ["1.0.0", "aa", "6.0.0"]);
+        assert_eq!(project.check(&["--base", "HEAD"]).status, 0, "{line}");
+        install(&project, *lockfile, ["2.0.0", "bb", "5.0.0"]);
+        let found = project.check(&["--base", "HEAD"]).of_rule("server-changed");
+        assert_eq!(found.len(), 2, "{line}: {found:?}");
+    }
+}
+
+#[test]
+fn a_script_that_builds_and_runs_the_projects_own_server_is_tied_to_nothing() {
+    let own = scripts("npm run build && npx tsc && cross-env A=1 node server.js");
+    let files = [
+        ("package.json", &*own),
+        ("server.js", "const db = require('@acme/server-db')"),
+    ];
+    let namesake = PNPM.1.replace("server-db", "mcp");
+    for lockfile in [NPM, (PNPM.0, &namesake), YARN_1] {
+        let project = project_with_files("pnpm mcp", &files, lockfile);
+        install(&project, lockfile, ["2.0.0", "bb", "6.0.0"]);
+        assert_eq!(changes(&project), "", "{}", lockfile.0);
+    }
+}
+
+#[test]
+fn the_package_behind_a_script_can_be_forbidden() {
+    let project = project_with_files("npm run mcp", &[("package.json", &scripts("mcp-db"))], NPM);
+    let policy = "forbid: [{package: '@acme/server-db@1.0.0', reason: Withdrawn}]";
+    let outcome = project.write(".github/flowpin.yml", policy).check(&[]);
+    assert!(
+        outcome
+            .messages("forbidden-grant")
+            .contains("@acme/server-db"),
+        "{outcome:?}"
+    );
+}
+
+fn manifest(range: &str, other: &str) -> String {
+    json!({"devDependencies": {"@acme/server-db": range, "tsx": other}}).to_string()
+}
+
+#[test]
+fn any_change_to_a_binary_lockfile_that_may_hold_the_server_needs_review() {
+    let start = "#!/usr/bin/env bun\nbun-lockfile-format-v0\n\0\\@acme/server-dbmcp-db\0DIGEST";
+    let files = [("package.json", &*manifest("^1.0.0", "5"))];
+    let project = project_with_files("bunx mcp-db", &files, ("bun.lockb", start));
+    install(&project, ("bun.lockb", start), ["", "bb", ""]);
+    assert!(changes(&project).contains("cannot be read"));
+    assert!(changes(project.remove("bun.lockb")).contains("cannot be read"));
+
+    let fetched = project_with_files("bunx another", &files, ("bun.lockb", start));
+    install(&fetched, ("bun.lockb", start), ["", "bb", ""]);
+    assert_eq!(changes(&fetched), "");
+
+    let project = project_with_files(
+        "bun run node_modules/.bin/mcp-db",
+        &files,
+        ("bun.lockb", start),
+    );
+    let listed = project.run(&["list", "--format", "json"]).json();
+    assert_eq!(listed["servers"][0]["package"], "@acme/server-db");
+    assert_eq!(
+        changes(project.write("package.json", manifest("^1.0.0", "6"))),
+        ""
+    );
+    project.write("package.json", manifest("^1.1.0", "5"));
+    assert!(changes(&project).contains("may now run `@acme/server-db@^1.1.0`"));
+}
+
+#[test]
+fn a_manifest_that_no_lockfile_holds_to_the_old_release_needs_review() {
+    let python = |range| format!("[dependency-groups]\ndev = ['Acme_DB[cli]{range}', 'mcp']\n");
+    let (npm, uv) = (
+        ("package.json", manifest("^1.0.0", "5")),
+        ("pyproject.toml", python(">=1")),
+    );
+    let overridden = r#"{"devDependencies": {"@acme/server-db": "^1.0.0"}, "overrides": {"@acme/server-db": "2"}}"#;
+    let from_git =
+        python(">=1") + "[tool.uv.sources]\nacme-db = { git = 'https://git.example/db' }";
+    #[rustfmt::skip]
+    let cases = [
+        ("npx mcp-db", NPM, &npm, manifest("1.0.0", "6"), false),
+        ("npx mcp-db", NPM, &npm, manifest("^2.0.0", "5"), true),
+        ("npx mcp-db", NPM, &npm, manifest("npm:other@1.0.0", "5"), true),
+        ("npx mcp-db", NPM, &npm, overridden.to_owned(), true),
+        ("npx mcp-db", NPM, &npm, "{}".to_owned(), true),
+        ("npx --no-install mcp-db", ("notes.txt", ""), &npm, manifest("^1.0.0", "6"), false),
+        ("npx --no-install mcp-db", ("notes.txt", ""), &npm, manifest("^1.1.0", "5"), true),
+        ("uv run acme-db", UV, &uv, python(">=0.9,<2"), false),
+        ("uv run acme-db", UV, &uv, python("==2.0"), true),
+        ("uv run acme-db", UV, &uv, from_git, true),
+    ];
+    for (line, lockfile, (path, before), after, needs_review) in cases {
+        let project = project_with_files(line, &[(path, before)], lockfile);
+        let told = changes(project.write(path, &after));
+        assert_eq!(!told.is_empty(), needs_review, "{line}, {after}: {told}");
+    }
+}

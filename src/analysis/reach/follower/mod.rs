@@ -3,6 +3,7 @@
 mod builds;
 mod implied;
 mod imports;
+mod installed;
 mod tasks;
 mod words;
 mod workspaces;
@@ -14,12 +15,14 @@ use anyhow::Result;
 use globset::GlobMatcher;
 
 use self::builds::Builds;
+pub use self::installed::Starts;
 use self::workspaces::Workspaces;
 use super::callers::{self, Caller, Purpose};
 use super::code;
 use super::files::{File, Files, Item};
 use crate::inputs::agent_workflow::{AgentStep, Call, agent_in};
 use crate::inputs::client::{Client, ClientConfig, Topic};
+use crate::launch::installed::Installed;
 use crate::revision::Revision;
 use crate::shell::programs::{Kind, identify};
 use crate::shell::{Invocation, Syntax, Walk, Walker};
@@ -77,6 +80,8 @@ pub struct Reach {
     pub downloads: Vec<(Place, Arc<Caller>)>,
     /// The first agent that a followed script starts.
     agent: Option<Client>,
+    /// What the scripts behind servers may run from the repository's dependencies.
+    installed: Vec<Installed>,
 }
 
 /// Is shown each walk, with its caller and the script that it is of, if it is not the caller's own command.
@@ -391,6 +396,7 @@ impl Follower<'_, '_> {
         for statement in walk.invocations.chunk_by(|a, b| a.statement == b.statement) {
             let earlier_folders = origin.folders.clone();
             for invocation in statement {
+                self.note_installed(invocation, origin);
                 self.invocation(invocation, origin)?;
             }
             if !statement.iter().any(Invocation::changes_folder) {

@@ -1,20 +1,28 @@
 //! A package manager's lockfile, as far as it says which release of a server is installed.
 
+mod manifest;
+
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
-use crate::launch::installed::{Installed, Named};
-use crate::launch::package::Ecosystem;
+use crate::launch::installed::{Installed, Named, is_telling, is_tool};
+use crate::launch::package::{Ecosystem, python_name};
 use crate::syntax::{self, Entry, Language, Node};
 use crate::text::paths::{file_name, folder_of, is_within, joined};
 use crate::text::source::{Place, Source, Span};
-use crate::text::words::is_among;
+
+pub type Names = &'static [(&'static str, Ecosystem)];
 
 #[rustfmt::skip]
-pub const LOCKFILES: &[(&str, Ecosystem)] = &[
+pub const LOCKFILES: Names = &[
     ("npm-shrinkwrap.json", Ecosystem::Npm), ("package-lock.json", Ecosystem::Npm),
     ("pnpm-lock.yaml", Ecosystem::Npm), ("yarn.lock", Ecosystem::Npm), ("bun.lock", Ecosystem::Npm),
+    ("bun.lockb", Ecosystem::Npm),
     ("uv.lock", Ecosystem::Python), ("poetry.lock", Ecosystem::Python), ("pdm.lock", Ecosystem::Python),
+];
+pub const MANIFESTS: Names = &[
+    ("package.json", Ecosystem::Npm),
+    ("pyproject.toml", Ecosystem::Python),
 ];
 
 #[derive(Clone, Debug)]
@@ -43,8 +51,11 @@ enum Programs {
     Unknown,
 }
 
-pub fn is_lockfile(path: &str) -> bool {
-    LOCKFILES.iter().any(|(name, _)| *name == file_name(path))
+pub fn chooses_releases(path: &str) -> bool {
+    LOCKFILES
+        .iter()
+        .chain(MANIFESTS)
+        .any(|(name, _)| *name == file_name(path))
 }
 
 /// `None` if it cannot be read.
@@ -54,6 +65,17 @@ pub fn read(source: &Arc<Source>) -> Option<Vec<Locked>> {
         "yarn.lock" => Some(yarn(source)),
         "pnpm-lock.yaml" => pnpm(&last_document(source)),
         "bun.lock" => Some(bun(source, &parse(Language::Jsonc)?)),
+        "bun.lockb" => None,
+        "package.json" => Some(manifest::read(
+            source,
+            &parse(Language::Jsonc)?,
+            Ecosystem::Npm,
+        )),
+        "pyproject.toml" => Some(manifest::read(
+            source,
+            &parse(Language::Toml)?,
+            Ecosystem::Python,
+        )),
         name if name.ends_with(".json") => Some(npm(source, &parse(Language::Jsonc)?)),
         _ => Some(python(source, &parse(Language::Toml)?)),
     }
@@ -113,52 +135,61 @@ impl Locked {
     fn likeness(&self, wanted: &Installed) -> Option<usize> {
         let shared_words = || {
             let own = BTreeSet::from_iter(self.name.split(['@', '/', '-']));
-            own.iter()
-                .filter(|word| wanted.name.split('-').any(|it| it == **word))
-                .count()
+            (own.into_iter()).filter(|word| wanted.name.split('-').any(|it| it == *word))
         };
         match (&self.programs, wanted.named) {
             (_, Named::Package) => (self.name == wanted.name).then_some(usize::MAX),
             _ if self.is_called(&wanted.name) => Some(usize::MAX),
             (Programs::Named(_), _) => None,
+            (Programs::Unnamed, Named::Program) if file_name(&self.name) == wanted.name => {
+                Some(usize::MAX - 1)
+            }
             (_, Named::Perhaps) if is_named_after(&wanted.name, &self.name) => Some(2),
             // As `@playwright/test` gives `playwright`.
             (Programs::Unnamed, Named::Perhaps) => {
                 let mut parts = self.name.split(['@', '/']);
-                parts.any(|part| part == wanted.name).then_some(1)
+                (is_telling(&wanted.name) && parts.any(|part| part == wanted.name)).then_some(1)
             }
-            (Programs::Unnamed, _) => Some(shared_words()),
+            (Programs::Unnamed, _) => {
+                let words = shared_words().filter(|it| is_telling(it)).count();
+                (words > 0 || !is_tool(&self.name)).then_some(words)
+            }
             (Programs::Unknown, Named::Perhaps) => None,
             // As `mcp_server_git.server` is a module of `mcp-server-git`.
             (Programs::Unknown, _) => {
                 let rest = wanted.name.strip_prefix(&self.name);
                 let is_start = rest.is_some_and(|rest| rest.starts_with('-')) && self.name != "mcp";
-                Some(shared_words()).filter(|&words| words >= 2 || is_start)
+                Some(shared_words().count()).filter(|&words| words >= 2 || is_start)
             }
         }
     }
 }
 
 /// As `mcp-server-memory` is after `@modelcontextprotocol/server-memory`, and `playwright-mcp` after
-/// `@playwright/mcp`. A word that every server's name has tells nothing.
+/// `@playwright/mcp`.
 fn is_named_after(program: &str, package: &str) -> bool {
     let has = |word: &str| program.split('-').any(|it| it == word);
     let (scope, name) = package
         .trim_start_matches('@')
         .split_once('/')
         .unwrap_or(("", package));
-    let is_telling = name.contains('-') && name.split('-').any(|it| !is_among(it, "mcp server"));
+    let is_telling = name.contains('-') && name.split('-').any(is_telling);
     !program.starts_with('@') && name.split('-').all(has) && (is_telling || has(scope))
 }
 
 /// Whether `source` is worth parsing. Most names that `npx` is given are in no lockfile.
 pub fn may_have(source: &Source, wanted: &Installed) -> bool {
-    let names_programs = !is_among(file_name(&source.path), "pnpm-lock.yaml yarn.lock");
-    wanted.named != Named::Perhaps
-        || !names_programs && !wanted.name.starts_with('@')
-        || source.text.contains(&wanted.name)
-        // An escape could hide the name.
-        || source.text.contains('\\')
+    let may_hide_name = match file_name(&source.path) {
+        // It is binary, but has the names of its packages and programs as plain text.
+        "bun.lockb" => !source
+            .text
+            .starts_with("#!/usr/bin/env bun\nbun-lockfile-format-v0\n"),
+        // An escape could hide it.
+        _ if source.text.contains('\\') => true,
+        "npm-shrinkwrap.json" | "package-lock.json" | "bun.lock" => false,
+        _ => !wanted.name.starts_with('@'),
+    };
+    wanted.named != Named::Perhaps || may_hide_name || source.text.contains(&wanted.name)
 }
 
 fn text<'a>(node: &'a Node, key: &str) -> &'a str {
@@ -366,9 +397,7 @@ fn yarn(source: &Arc<Source>) -> Vec<Locked> {
 fn python(source: &Arc<Source>, root: &Node) -> Vec<Locked> {
     let packages = root.get("package").map(Node::items).unwrap_or_default();
     let read = |package: &Node| {
-        let name = text(package, "name")
-            .to_ascii_lowercase()
-            .replace(['_', '.'], "-");
+        let name = python_name(text(package, "name"));
         let files = ["wheels", "files", "sdist"]
             .into_iter()
             .filter_map(|key| package.get(key));
