@@ -9,6 +9,7 @@ with no install script, and then started with no network.
 
 import json
 import os
+import re
 import resource
 import shutil
 import statistics
@@ -98,7 +99,8 @@ class Bench:
         self.configure(folder, {name: new})
         self.lock(folder, [name])
         page = self.run(folder, [self.flowpin, "check", "--base", "HEAD", "--format", "markdown"])
-        print(page.split("<details>")[0], flush=True)
+        digest = page.split("<details><summary>Every ")[0]
+        print(re.sub(r"(?s)</summary>.*?</details>\n+", "</summary></details>\n", digest), flush=True)
 
     def times(self, names: list[str]) -> None:
         folder = self.work / "times"

@@ -99,6 +99,36 @@ fn a_real_upgrade_shows_the_unsafe_tool_and_a_planted_sentence() {
 }
 
 #[test]
+fn an_upgrade_is_decided_in_twenty_lines_however_much_is_new() {
+    for (new_tools, sentences) in [(0, 40), (40, 0), (10, 40), (40, 40)] {
+        let project = Project::with_git();
+        configure(&project, "web-mcp@1.0.0");
+        lock(&project, &json!({"tools": [tool("read_page", "Reads.")]}));
+        project.commit();
+
+        configure(&project, "web-mcp@2.0.0");
+        let more = String::from_iter((0..sentences).map(|n| format!(" It takes form {n}.")));
+        let mut tools = vec![tool("read_page", &format!("Reads.{more}"))];
+        tools[0]["title"] = "Read Page".into();
+        tools.extend((0..new_tools).map(|n| tool(&format!("new{n}"), "Scrolls.")));
+        lock(&project, &json!({"tools": tools}));
+
+        let page = summary(&project);
+        let lines = unfolded(&page);
+        let end = lines
+            .iter()
+            .position(|it| it.contains("Every new or wider"));
+        assert!(matches!(end, Some(19 | 20)), "{page}");
+        let digest = page.split("Every new or wider").next().unwrap();
+        assert!(
+            !digest.contains("Read Page") && !digest.contains(">1 more<"),
+            "{page}"
+        );
+        assert_eq!(digest.matches("is a new tool").count(), new_tools, "{page}");
+    }
+}
+
+#[test]
 fn folding_drops_no_grant() {
     let project = Project::with_git();
     project.commit();

@@ -16,8 +16,8 @@ use crate::rules::pins::NOT_COMPARED;
 use crate::text::words::count;
 use crate::text::words::quote;
 
-/// With the verdict and the headings, these fill the first 20 lines.
-const LEADING_ROWS: usize = 13;
+/// With the verdict and the line about consent, these are the first 20.
+const LEADING_LINES: usize = 18;
 /// With the headings and the titles of the folds, these stay within 40 lines.
 const MOST_ROWS: usize = 21;
 
@@ -121,7 +121,7 @@ impl<'r> Digest<'r> {
             Section::new("Pins to review", waiting, 1),
             Section::new("Warnings", rows_of(warnings), 1),
         ];
-        choose_rows(&mut sections);
+        choose_rows(&mut sections, servers.len() == 1);
         make_room_for_edits(&mut sections);
         sections.retain(|section| !section.rows.is_empty());
         Self {
@@ -168,17 +168,20 @@ impl<'r> Section<'r> {
     }
 }
 
-/// The first three sections share the first 20 lines. Further rows go only where they push none of
-/// those down.
-fn choose_rows(sections: &mut [Section]) {
-    let used = share_out(&mut sections[..3], LEADING_ROWS);
-    let last_leading = sections[..3]
-        .iter()
-        .rposition(|section| !section.rows.is_empty());
-    share_out(
-        &mut sections[last_leading.unwrap_or_default()..],
-        MOST_ROWS - used,
-    );
+/// The first three sections share the first 20 lines, in which the upgrade of one server is decided.
+/// In any other change they get further rows, where those push none of the first down.
+fn choose_rows(sections: &mut [Section], is_one_upgrade: bool) {
+    let has_rows = |section: &Section| !section.rows.is_empty();
+    // Each has a heading, and perhaps the title of a fold.
+    let frames = 2 * sections[..3].iter().filter(|it| has_rows(it)).count();
+    let used = share_out(&mut sections[..3], LEADING_LINES - frames);
+    let last_leading = sections[..3].iter().rposition(has_rows);
+    let first_to_grow = last_leading.filter(|_| !is_one_upgrade).unwrap_or(3);
+    share_out(&mut sections[first_to_grow..], MOST_ROWS - used);
+    // The title of a fold takes as much room as one row.
+    for section in sections.iter_mut().filter(|it| it.folded().len() == 1) {
+        section.show_another();
+    }
 }
 
 fn make_room_for_edits(sections: &mut [Section]) {

@@ -35,7 +35,9 @@ pub fn rows(changes: &[Change]) -> Vec<Row<'_>> {
             } else {
                 0
             };
-            for sentence in &difference.added_sentences[told..] {
+            let name = change.tool.as_deref().unwrap_or_default();
+            let sentences = difference.added_sentences[told..].iter();
+            for sentence in sentences.filter(|it| !is_title_of(name, difference, it)) {
                 let position = *positions.entry(sentence.new_words()).or_insert(all.len());
                 if position == all.len() {
                     all.push(Said {
@@ -53,6 +55,19 @@ pub fn rows(changes: &[Change]) -> Vec<Row<'_>> {
     }
     all.sort_by_cached_key(|said| Reverse(said.suspicion()));
     Vec::from_iter(in_turns(&all).into_iter().map(Said::row))
+}
+
+/// As "Read Graph" is of `read_graph`. The model reads those words in the name already.
+fn is_title_of(tool: &str, difference: &Difference, sentence: &Sentence) -> bool {
+    let Edit::Text {
+        of: Field::Named(field),
+        ..
+    } = &difference.edit
+    else {
+        return false;
+    };
+    let plain = |text: &str| text.to_lowercase().replace([' ', '_', '-'], "");
+    field.ends_with("title") && plain(&sentence.text) == plain(tool)
 }
 
 /// The servers take turns, so that one with much new text cannot fold another's. After the first
