@@ -165,18 +165,12 @@ impl Outcome {
     }
 }
 
-/// Lists the servers concurrently. The results are in the order of `jobs`.
-pub fn list_all(jobs: &[Job], bounds: Bounds) -> Result<Vec<Outcome>> {
-    if jobs.is_empty() {
-        return Ok(Vec::new());
-    }
+/// Waits for `work`. If that `starts_processes`, a signal drops it, which ends them.
+pub fn wait_for<T>(work: impl Future<Output = T>, starts_processes: bool) -> Result<T> {
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()?;
-    let starts_processes = jobs
-        .iter()
-        .any(|job| matches!(job.address, Address::Process(_)));
-    let results = runtime.block_on(async {
+    let result = runtime.block_on(async {
         tokio::select! {
             biased;
             // A server has its own process group, so a signal to ours would leave it running.
@@ -184,15 +178,16 @@ pub fn list_all(jobs: &[Job], bounds: Bounds) -> Result<Vec<Outcome>> {
                 caught.context("cannot watch for signals")?;
                 bail!("interrupted")
             }
-            results = run(jobs, bounds) => Ok(results),
+            result = work => Ok(result),
         }
     });
     // This does not wait for a stuck name lookup.
     runtime.shutdown_background();
-    results
+    result
 }
 
-async fn run(jobs: &[Job], bounds: Bounds) -> Vec<Outcome> {
+/// Lists the servers concurrently. The results are in the order of `jobs`.
+pub async fn list_all(jobs: &[Job], bounds: Bounds) -> Vec<Outcome> {
     let mut progress = Progress::new(jobs);
     let mut listings = stream::iter(jobs.iter().enumerate())
         .map(|(index, job)| async move { (index, session::list(job, bounds).await) })

@@ -16,7 +16,6 @@ use futures_util::{StreamExt, stream};
 use self::manager::Manager;
 use crate::launch::contents::Contents;
 use crate::launch::package::{Ecosystem, Package, names_registry};
-use crate::mcp::interruption;
 
 /// Each is a process or two, and may hold an archive in memory.
 const PACKAGES_AT_ONCE: usize = 8;
@@ -36,26 +35,12 @@ pub type Answer = Result<Contents>;
 
 /// The answers are in the order of `questions`, and each always has `resolved`, unless it is of an
 /// image with a fixed version.
-pub fn ask_all(questions: &[Question], patience: Duration) -> Result<Vec<Answer>> {
-    if questions.is_empty() {
-        return Ok(Vec::new());
-    }
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build()?;
+pub async fn ask_all(questions: &[Question], patience: Duration) -> Vec<Answer> {
     let answers = stream::iter(questions).map(|question| async move {
         let answer = tokio::time::timeout(patience, ask(question)).await;
         answer.with_context(|| format!("there was no answer in {} s", patience.as_secs()))?
     });
-    let answers = runtime.block_on(async {
-        tokio::select! {
-            biased;
-            _ = interruption() => bail!("interrupted"),
-            answers = answers.buffered(PACKAGES_AT_ONCE).collect() => Ok(answers),
-        }
-    });
-    runtime.shutdown_background();
-    answers
+    answers.buffered(PACKAGES_AT_ONCE).collect().await
 }
 
 async fn ask(question: &Question) -> Answer {

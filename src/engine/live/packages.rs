@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use anyhow::Result;
+use futures_util::future::join;
 
 use super::fleet::PinnedServer;
 use super::listed::Listed;
@@ -14,7 +15,9 @@ use crate::launch::contents::{Contents, KEYS};
 use crate::launch::package::{Ecosystem, Package};
 use crate::launch::provenance::{FIELD, Identity, Provenance, main_first};
 use crate::launch::server::Server;
+use crate::mcp::endpoint::Address;
 use crate::mcp::oauth::Authority;
+use crate::mcp::{self, Job, Outcome};
 use crate::registry::{self, Answer, Question};
 use crate::report::console::log;
 use crate::rules;
@@ -24,21 +27,29 @@ use crate::text::words::quote;
 pub type Answers = HashMap<String, (Identity, Answer)>;
 
 impl ListingRun<'_> {
-    pub(super) fn ask_about_packages<'t>(
+    /// Lists the servers of `jobs`, and meanwhile asks about the packages of `targets`.
+    pub(super) fn list_with_packages<'t>(
         &mut self,
+        jobs: &[Job],
         targets: impl Iterator<Item = &'t PinnedServer<'t>>,
-    ) -> Result<()> {
+    ) -> Result<Vec<Outcome>> {
         let asked = targets.filter_map(|target| {
             let (identity, question) = self.question(target)?;
             Some(((target.path.clone(), identity), question))
         });
         let (servers, questions): (Vec<_>, Vec<_>) = asked.unzip();
-        let patience = self.options.patience.bounds(self.fleet.limits).total;
-        let answers = registry::ask_all(&questions, patience)?;
+        let bounds = self.options.patience.bounds(self.fleet.policy.limits.parse);
+        let is_local = |job: &Job| matches!(job.address, Address::Process(_));
+        let starts_processes = !questions.is_empty() || jobs.iter().any(is_local);
+        let both = join(
+            mcp::list_all(jobs, bounds),
+            registry::ask_all(&questions, bounds.total),
+        );
+        let (outcomes, answers) = mcp::wait_for(both, starts_processes)?;
         for ((path, identity), answer) in servers.into_iter().zip(answers) {
             self.packages.insert(path, (identity, answer));
         }
-        Ok(())
+        Ok(outcomes)
     }
 
     /// `None` unless the server runs a package, and this run may start it.

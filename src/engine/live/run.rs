@@ -22,7 +22,7 @@ use crate::inputs::{Kind, listing};
 use crate::launch::server::Skip;
 use crate::mcp::endpoint::Secrets;
 use crate::mcp::oauth::SignIn;
-use crate::mcp::{self, Failure, Job, Listing, Outcome};
+use crate::mcp::{Failure, Job, Listing, Outcome};
 use crate::report::CheckedFile;
 use crate::report::console::{self, log};
 use crate::rules;
@@ -85,7 +85,7 @@ impl<'s> ListingRun<'s> {
     }
 
     fn read_saved(&mut self, targets: Vec<PinnedServer<'s>>, file: &Path) -> Result<()> {
-        self.ask_about_packages(targets.iter())?;
+        self.list_with_packages(&[], targets.iter())?;
         for target in targets {
             let (mut faults, limits) = (Findings::default(), self.fleet.policy.limits.parse);
             let catalog = listing::load(file, &target.name, limits, &mut faults)?;
@@ -118,13 +118,7 @@ impl<'s> ListingRun<'s> {
                 Err(failure) => self.unreachable(&target, failure),
             }
         }
-        let bounds = self.options.patience.bounds(self.fleet.policy.limits.parse);
-        let outcomes = mcp::list_all(&jobs, bounds)?;
-        let answered = asked
-            .iter()
-            .zip(&outcomes)
-            .filter(|(_, it)| it.listing.is_ok());
-        self.ask_about_packages(answered.map(|((target, ..), _)| target))?;
+        let outcomes = self.list_with_packages(&jobs, asked.iter().map(|(target, ..)| target))?;
         for ((target, plan, secrets), outcome) in asked.into_iter().zip(outcomes) {
             self.receive(target, &plan, secrets.credentials, outcome);
         }
