@@ -50,16 +50,23 @@ pub struct Code {
     pub scripts: BTreeSet<String>,
 }
 
-/// `NAME VERSION DIGEST`. The digest is cut short, so that a tree of hundreds stays readable.
-pub fn dependency_line(name: &str, version: &str, integrity: Option<&str>) -> String {
-    match integrity {
-        Some(integrity) => format!("{name} {version} {}", hex(&Sha256::digest(integrity)[..8])),
-        None => format!("{name} {version}"),
-    }
+/// `NAME VERSION DIGEST…`. Each digest is cut short, so that a tree of hundreds stays readable.
+pub fn dependency_line(
+    name: &str,
+    version: &str,
+    digests: impl IntoIterator<Item = impl AsRef<[u8]>>,
+) -> String {
+    let short = digests
+        .into_iter()
+        .map(|it| format!(" {}", hex(&Sha256::digest(it)[..8])));
+    format!(
+        "{name} {version}{}",
+        String::from_iter(BTreeSet::from_iter(short))
+    )
 }
 
-/// By name and then by version, each dependency's digest if it has one.
-pub type Tree<'a> = BTreeMap<&'a str, BTreeMap<&'a str, Option<&'a str>>>;
+/// By name and then by version, the digests of each dependency's files.
+pub type Tree<'a> = BTreeMap<&'a str, BTreeMap<&'a str, BTreeSet<&'a str>>>;
 
 impl Contents {
     /// `None` if one of its keys holds a value of another type.
@@ -80,9 +87,9 @@ impl Contents {
     pub fn tree(&self) -> Tree<'_> {
         let mut tree = Tree::new();
         for line in &self.dependencies {
-            let mut words = line.splitn(3, ' ');
+            let mut words = line.split(' ');
             let versions = tree.entry(words.next().unwrap_or_default()).or_default();
-            versions.insert(words.next().unwrap_or_default(), words.next());
+            versions.insert(words.next().unwrap_or_default(), words.collect());
         }
         tree
     }

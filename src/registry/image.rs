@@ -13,22 +13,30 @@ pub async fn ask(question: &Question, manager: &Manager) -> Answer {
         !image.starts_with('-') && is_spelt_with(&image, ".-_/:@"),
         "its image is not named in plain text"
     );
+    let inspect = async |format: &str| {
+        let operands = [format.to_owned(), image.clone()];
+        (manager.run(&package.runner, "image inspect --format", &operands)).await
+    };
     // The engine itself holds an image to a digest in its name.
     let names: Vec<String> = if image.contains('@') {
-        vec![image]
+        vec![image.clone()]
     } else {
-        let operands = ["{{json .RepoDigests}}".to_owned(), image];
-        let listed = manager.run(&package.runner, "image inspect --format", &operands);
-        serde_json::from_str(&listed.await?).unwrap_or_default()
+        serde_json::from_str(&inspect("{{json .RepoDigests}}").await?).unwrap_or_default()
     };
     // What stands before the `@` names a registry.
     let digests = names
         .iter()
         .filter_map(|name| Some(name.split_once('@')?.1));
-    let mut digests = digests.filter(|it| it.starts_with("sha") && is_spelt_with(it, ":"));
-    let pinned = (digests.clone()).find(|&digest| question.pinned.as_deref() == Some(digest));
-    let digest = pinned.or_else(|| digests.next());
-    let digest = digest.context("its image was not pulled from a registry")?;
+    let mut digests =
+        Vec::from_iter(digests.filter(|it| it.starts_with("sha") && is_spelt_with(it, ":")));
+    if digests.len() > 1 {
+        // Podman lists the digest for this machine's processor beside the one that all share.
+        let own = inspect("{{.Digest}}").await.unwrap_or_default();
+        digests.sort_by_key(|&it| (question.pinned.as_deref() != Some(it), it == own.trim()));
+    }
+    let digest = *digests
+        .first()
+        .context("its image was not pulled from a registry")?;
     Ok(Contents {
         resolved: (!package.is_pinned).then(|| digest.to_owned()),
         integrity: Some(digest.to_owned()),

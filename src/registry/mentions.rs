@@ -19,14 +19,17 @@ const JAVASCRIPT: &str = "js mjs cjs jsx ts mts cts tsx";
 const PYTHON: &str = "py pyw pth";
 
 /// The last label of a name that is surely a host even with no scheme before it.
-const USUAL_ENDINGS: &str = "com|net|org|io|dev|ai|app|co|xyz|club|ru|cn|cloud|site|online|example";
+const USUAL_ENDINGS: &str =
+    "com|net|org|io|dev|ai|app|co|xyz|club|ru|cn|de|uk|nl|eu|biz|cloud|site|online|example";
 /// As in `icon@2x.png`.
 const FILE_ENDINGS: &str = "png jpg jpeg gif svg webp js mjs cjs ts json css html map patch tgz";
 
 /// URLs come first, so that the password in one is never taken for part of a mail address.
 static ADDRESSES: LazyLock<Option<Regex>> = LazyLock::new(|| {
     let host = r"[a-z0-9][a-z0-9-]*(?:\.[a-z0-9-]+)+";
-    let url = format!(r#":(?://|\\/\\/)(?:[^\s/"'`@]*@)?{host}"#);
+    // A URL also takes a name in any script, an IPv6 address, and an IPv4 one as a single number.
+    let any_host = r"(?u:\w[\w-]*(?:\.[\w-]+)+)|\[[0-9a-f]*:[0-9a-f:]+\]|[0-9]{8,10}\b";
+    let url = format!(r#":(?://|\\/\\/)(?:[^\s/"'`@]*@)?(?:{any_host})"#);
     let mail = r"[a-z0-9][a-z0-9._+-]*@(?:[a-z0-9-]+\.)+[a-z][a-z]+\b";
     let quoted = format!(r#"["'`](?:[a-z0-9-]+\.)+(?:{USUAL_ENDINGS})["'`/:]"#);
     let option = format!(r#"\bhost(?:name)?["']? ?[:=] ?["'`]{host}"#);
@@ -37,8 +40,8 @@ static ADDRESSES: LazyLock<Option<Regex>> = LazyLock::new(|| {
 #[rustfmt::skip]
 const ABILITIES: &[(&str, &str, &str)] = &[
     (STARTS_PROCESSES, JAVASCRIPT, r#"child_process|["'](?:execa|cross-spawn|shelljs)["']|Bun\.spawn|Deno\.Command"#),
-    (STARTS_PROCESSES, PYTHON, r"subprocess|\bos\.(?:system|popen|exec[lv]|spawn[lv]|posix_spawn)|\bpty\.spawn"),
-    (EVALUATES_TEXT, JAVASCRIPT, r#"(?m)(?:^|[^.\w$])(?:eval|Function)\(|["'](?:node:vm["']|vm["']\))|from ?["']vm["']"#),
+    (STARTS_PROCESSES, PYTHON, r"subprocess|\bos\.(?:system|popen|exec[lv]|spawn[lv]|posix_spawn)|\bpty\.spawn|from os import [^\n]*\b(?:system|popen|exec[lv])"),
+    (EVALUATES_TEXT, JAVASCRIPT, r#"(?m)(?:^|[^.\w$])(?:eval|Function)\(|new Function\b|["'](?:node:vm["']|vm["']\))|from ?["']vm["']"#),
     (EVALUATES_TEXT, PYTHON, r"(?m)(?:^|[^.\w])(?:eval|exec)\("),
 ];
 static ABILITY_PATTERNS: LazyLock<Vec<Option<Regex>>> = LazyLock::new(|| {
@@ -165,7 +168,11 @@ impl Mentions {
 
 /// In any spelling that a URL allows, such as `127.1`.
 fn is_loopback_address(host: &str) -> bool {
-    matches!(url::Host::parse(host), Ok(url::Host::Ipv4(it)) if it.is_loopback() || it.is_unspecified())
+    match url::Host::parse(host) {
+        Ok(url::Host::Ipv4(it)) => it.is_loopback() || it.is_unspecified(),
+        Ok(url::Host::Ipv6(it)) => it.is_loopback() || it.is_unspecified(),
+        _ => false,
+    }
 }
 
 /// Prose, pictures, types, source maps and metadata, which name many hosts and reach none.

@@ -15,9 +15,10 @@ use crate::launch::package::{Package, names_registry};
 use crate::syntax::{self, Language, Node};
 use crate::text::source::{Side, Source, hex};
 
-/// For every system, so that a laptop and a CI runner record the same tree.
+/// For every system, so that a laptop and a CI runner record the same tree. Without
+/// `--python any`, each run first tries every Python on `PATH` for one of the very version.
 const COMPILE: &str = "pip compile wanted.txt --overrides left-out.txt --format pylock.toml \
-    --universal --no-header --no-python-downloads --quiet --color never";
+    --universal --no-header --python any --no-python-downloads --quiet --color never";
 /// A tree holds for the first of these that it can, and for all later ones.
 const PYTHONS: [&str; 6] = ["3.10", "3.11", "3.12", "3.13", "3.14", "3.15"];
 /// With this, uv reads only the index, and so has no reason to build anything.
@@ -95,10 +96,8 @@ pub async fn ask(question: &Question, manager: &Manager) -> Answer {
     }
     tree.extend(without_wheels.iter().filter_map(|name| newest.remove(name)));
     for release in tree.iter().filter(|release| release.name != main.name) {
-        // A release with compiled wheels gains more of them as a matter of course.
-        let integrity = release.integrity().filter(|_| release.files.len() == 1);
         let version = release.version.to_string();
-        let line = dependency_line(&release.name, &version, integrity.as_deref());
+        let line = dependency_line(&release.name, &version, release.chief_digests());
         contents.dependencies.insert(line);
     }
 
@@ -282,10 +281,20 @@ impl Release {
 
     /// `None` unless the index gives a digest for each file.
     fn integrity(&self) -> Option<String> {
-        let digests = self.files.iter().map(|file| file.sha256.as_ref());
-        let digests = digests.map(|digest| Some(format!("sha256:{}", digest?)));
+        let digests = self.files.iter().map(File::digest);
         let digests: BTreeSet<String> = digests.collect::<Option<_>>()?;
         Some(Vec::from_iter(digests).join(" ")).filter(|all| !all.is_empty())
+    }
+
+    /// A dependency may have a hundred wheels. Those that are compiled for Linux stand for them all.
+    fn chief_digests(&self) -> impl Iterator<Item = String> {
+        let is_chief = |file: &File| file.is_for_linux() && !file.is_for_any_system();
+        let has_chief = self.files.iter().any(is_chief);
+        let files = self
+            .files
+            .iter()
+            .filter(move |file| is_chief(file) || !has_chief);
+        files.filter_map(File::digest)
     }
 }
 
@@ -300,6 +309,10 @@ impl File {
             location: location.unwrap_or_default().to_owned(),
             sha256: sha256.filter(is_digest).map(str::to_ascii_lowercase),
         }
+    }
+
+    fn digest(&self) -> Option<String> {
+        Some(format!("sha256:{}", self.sha256.as_ref()?))
     }
 
     fn is_for_any_system(&self) -> bool {

@@ -146,9 +146,10 @@ fn other_bytes(before: &Side, after: &Side) -> Vec<String> {
     }
     let known = before.record.tree();
     for (name, versions) in after.record.tree() {
-        for (version, digest) in versions {
-            let earlier = known.get(name).and_then(|versions| *versions.get(version)?);
-            if earlier.zip(digest).is_some_and(|(was, now)| was != now) {
+        for (version, now) in versions {
+            let earlier = known.get(name).and_then(|versions| versions.get(version));
+            // A release with compiled wheels gains more of them as a matter of course.
+            if earlier.is_some_and(|was| !was.is_subset(&now) && !now.is_subset(was)) {
                 replaced.push(format!("{name} {version}"));
             }
         }
@@ -196,6 +197,8 @@ fn verdict_on_code(was: &Provenance, now: &Provenance) -> Option<PackageEdit> {
         }),
         // Two releases never share a digest, so one of the records was not made by `lock`.
         (true, ..) if !is_same_release => not_compared,
+        // Only one package's code is read, and the server may well be another that its entry names.
+        (true, ..) if was.identity.with != now.identity.with => not_compared,
         (false, ..) | (true, Some(_), None) => not_compared,
         (true, None, Some(_)) => Some(PackageEdit::FirstRecord),
         (true, ..) => None,

@@ -347,6 +347,31 @@ fn the_wheel_that_is_read_is_the_one_that_linux_installs() {
 
 #[test]
 #[ignore = "needs uv from .ci/install-servers"]
+fn a_compiled_dependency_may_gain_a_wheel_but_not_have_one_replaced() {
+    let main = mailer("1.0.0", json!({"needs": ["helper"]}));
+    let wheel = |system: &str, entries: usize| {
+        package(
+            "helper",
+            "1.0.0",
+            json!({"system": system, "entries": entries}),
+        )
+    };
+    let (linux, windows) = (wheel("manylinux1_x86_64", 1), wheel("win_amd64", 2));
+    let setup = Setup::locked(Uvx, "1.0.0", json!([main, linux, windows]));
+    setup.publish(json!([
+        main,
+        linux,
+        windows,
+        wheel("musllinux_1_2_x86_64", 3)
+    ]));
+    setup.saved("drift").expect(0, &[]);
+    setup.publish(json!([main, wheel("manylinux1_x86_64", 4), windows]));
+    let told = setup.saved("drift").messages("drift");
+    expect_all(&told, &["`helper 1.0.0` now has other bytes"]);
+}
+
+#[test]
+#[ignore = "needs uv from .ci/install-servers"]
 fn a_package_that_pipx_runs_is_looked_up_in_pips_index() {
     let setup = Setup::new(Uvx, "1.0.0", json!([]));
     let private = registry_with(json!([helper("mailer", "1.0.0")]));
@@ -544,6 +569,7 @@ fn what_code_names_is_found_in_minified_text_and_not_in_comments_or_prose() {
                  /*! MIT */a={hostname:'bare.test'};b=\"http:\\/\\/Escaped.example\";c='icon@2x.png';\
                  d='http://localhost.localhost:1';e='http://127.0.0.'+n;f='http://192.0.2.7:80';g.eval(1);h='quoted.com'",
         "b.js": "//\u{2028}fetch('wss://behind.example')",
+        "c.js": "['http://[2001:db8::1]/', 'http://[::1]:80', 'https://bücher.example', 'https://a_b.example', 'http://3221225985/']",
         "binding.gyp": "{}",
         "native": "\x7fELF https://binary.example",
     });
@@ -554,7 +580,10 @@ fn what_code_names_is_found_in_minified_text_and_not_in_comments_or_prose() {
     );
     let code = json!({
         "abilities": ["has compiled parts"],
-        "hosts": ["192.0.2.7", "bare.test", "behind.example", "escaped.example", "quoted.com"],
+        "hosts": [
+            "192.0.2.7", "3221225985", "[2001:db8::1]", "a_b.example", "bare.test", "behind.example", "bücher.example",
+            "escaped.example", "quoted.com",
+        ],
         "scripts": ["install: node-gyp rebuild"],
     });
     assert_eq!(setup.source()["code"], code);

@@ -88,6 +88,24 @@ fn a_bump_says_whether_its_code_was_compared() {
 }
 
 #[test]
+fn a_bump_of_the_second_package_of_an_entry_says_that_its_code_was_not_compared() {
+    let project = Project::with_git();
+    for version in ["1.0.0", "2.0.0"] {
+        project.commit();
+        configure(&project, &format!("npx -p a@1.0.0 -p db@{version} db"));
+        run_from(&project, "lock", &two_tools());
+        let dependencies = [format!("db {version} 01")];
+        let record = json!({"integrity": "sha512-a", "code": {}, "dependencies": dependencies, "earlier": null});
+        edit_source(&project, &record);
+    }
+    let page = crate::summary::summary(&project);
+    assert!(
+        page.contains("no tool changed; its code was not compared"),
+        "{page}"
+    );
+}
+
+#[test]
 fn the_release_that_is_suggested_keeps_its_extras() {
     let project = Project::new();
     configure(&project, "uvx DB[admin]>=1");
@@ -157,6 +175,20 @@ fn an_image_is_recorded_by_the_digest_that_its_engine_gives() {
         help.as_str().unwrap().contains("`r.example/db@sha256:cc`"),
         "{help}"
     );
+}
+
+#[test]
+fn an_image_that_podman_pulled_matches_on_another_processor() {
+    let project = Project::new();
+    configure(&project, "podman run -i r.example/db:1.0");
+    for (words, own) in [("lock", "aa"), ("drift", "bb")] {
+        let script = format!(
+            r#"[ "$4" = '{{{{.Digest}}}}' ] && echo sha256:{own} ||
+            echo '["r.example/db@sha256:{own}", "r.example/db@sha256:ff"]'"#
+        );
+        run_beside(&project, words, "podman", &script).expect(0, &[]);
+    }
+    assert_eq!(pins(&project)["source"]["integrity"], "sha256:ff");
 }
 
 #[test]
