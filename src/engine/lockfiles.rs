@@ -168,6 +168,21 @@ fn is_unchanged(path: &str, base: &Revision, head: &Revision) -> Result<bool> {
     Ok(before.is_some() && before == id(head)?)
 }
 
+/// Of all the lockfiles and manifests.
+fn has_any_changed(base: &Revision, head: &Revision) -> Result<bool> {
+    for revision in [base, head] {
+        for entry in revision
+            .files
+            .matching(|path, _| lockfile::chooses_releases(path))
+        {
+            if !is_unchanged(&entry.path, base, head)? {
+                return Ok(true);
+            }
+        }
+    }
+    Ok(false)
+}
+
 fn servers<'a>(project: &Project<'a>, policy: &'a Policy) -> Vec<&'a Server> {
     let in_clients = project.configs.iter().flat_map(|config| &config.servers);
     let all = in_clients.chain(policy.servers.iter());
@@ -198,6 +213,12 @@ pub fn judge_change(
                 trial.view.also_show(finding.place.path());
                 caused.push(finding);
             }
+        }
+        if sides.after.starts.is_cut_short() {
+            if has_any_changed(base, head)? {
+                caused.push(installed::unfollowed(server));
+            }
+            break;
         }
     }
     trial.add_caused(caused);
@@ -242,9 +263,9 @@ impl Sides<'_> {
         }
         // A lockfile knows the package's name, or that there is none. Without one it is a guess.
         let (name, named) = match new.entries.first() {
-            Some(entry) => (&entry.name, Named::Package),
+            Some(entry) if lockfile::is_one_package(&new.entries) => (&entry.name, Named::Package),
             None if new.has_file && new.unreadable.is_empty() => (&wanted.name, Named::Perhaps),
-            None => (&wanted.name, wanted.named),
+            _ => (&wanted.name, wanted.named),
         };
         let wanted = Installed {
             name: name.clone(),

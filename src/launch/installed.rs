@@ -7,8 +7,8 @@ use super::package::{self, Ecosystem, Package};
 use super::public::with_plain_variables;
 use super::server::Server;
 use super::ties::project_of;
-use crate::shell::Invocation;
 use crate::shell::programs::{Kind, identify, program_name};
+use crate::shell::{Invocation, is_in_name};
 use crate::text::file_types::is_code;
 use crate::text::paths::{file_name, joined};
 use crate::text::words::is_among;
@@ -22,7 +22,7 @@ const HELPERS: &str = "babel concurrently copyfiles cpx del-cli dotenv env-cmd h
 const LIBRARIES: &str =
     "mcp mcp_types mcp_use mcp-use mcp-framework mcp-handler mcp-lite fastapi_mcp";
 /// A path that starts with one of these variables is not in the repository.
-const OUTSIDE: [&str; 5] = ["home", "appdata", "userprofile", "nvm", "prefix"];
+const OUTSIDE: &str = "HOME userHome USERPROFILE APPDATA LOCALAPPDATA NVM_DIR NVM_BIN";
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Installed {
@@ -189,8 +189,13 @@ pub fn is_telling(word: &str) -> bool {
 }
 
 fn word_after<'i>(word: &str, invocation: &'i Invocation) -> Option<&'i str> {
+    /// It is asked about each word, and the cost must stay linear.
+    const MOST_WORDS: usize = 16;
     let words = std::iter::once(&invocation.program).chain(&invocation.arguments);
-    let next = words.skip_while(|it| file_name(it) != word).nth(1);
+    let next = words
+        .take(MOST_WORDS)
+        .skip_while(|it| file_name(it) != word)
+        .nth(1);
     next.map(|it| &**it)
 }
 
@@ -201,7 +206,9 @@ fn inside(folder: &str, path: &str) -> Option<String> {
     match first {
         // Such as `$ROOT` or `$(dirname "$0")`.
         _ if first.starts_with('$')
-            && !OUTSIDE.iter().any(|it| first.to_lowercase().contains(it)) =>
+            && !first
+                .split(|it| !is_in_name(it))
+                .any(|it| is_among(it, OUTSIDE)) =>
         {
             joined(folder, rest).or_else(|| Some(folder.to_owned()))
         }
@@ -215,7 +222,8 @@ fn by_path(invocation: &Invocation, folder: &str) -> Option<Installed> {
     let runs_files = invocation.kind.runs_code() || invocation.name == "bun";
     let files = invocation.arguments.iter().filter(|_| runs_files);
     let mut paths = std::iter::once(&invocation.program).chain(files);
-    paths.find_map(|path| installed_at(path, module_of(invocation), folder))
+    let module = module_of(invocation);
+    paths.find_map(|path| installed_at(path, module, folder))
 }
 
 /// `module` is what a Python at `path` is told to run.

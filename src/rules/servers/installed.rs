@@ -63,7 +63,8 @@ pub fn redeclared(
     }
     let is_locked = |asked: &Locked| {
         let range = Versions::parse(&asked.version);
-        let mut releases = locked.iter().filter_map(|it| Versions::parse(&it.version));
+        let namesakes = locked.iter().filter(|it| it.name == asked.name);
+        let mut releases = namesakes.filter_map(|it| Versions::parse(&it.version));
         range.is_some_and(|range| releases.any(|it| range.overlaps(&it)))
     };
     let is_new = |now: &&Locked| !old.iter().any(|was| is_same(was, now));
@@ -79,6 +80,12 @@ pub fn redeclared(
 pub fn unreadable(server: &Server, place: Place) -> Finding {
     let clause = "may run another release, as this lockfile changed and cannot be read";
     about(server, place, clause)
+}
+
+pub fn unfollowed(server: &Server) -> Finding {
+    let clause =
+        "or a later server may run another release, as their scripts are too many to follow";
+    about(server, server.source.at(server.name.span), clause)
 }
 
 fn about(server: &Server, place: Place, clause: &str) -> Finding {

@@ -292,6 +292,29 @@ fn a_script_that_builds_and_runs_the_projects_own_server_is_tied_to_nothing() {
 }
 
 #[test]
+fn servers_with_too_much_to_follow_make_any_bump_a_review_and_nothing_else() {
+    let project = Project::with_git();
+    let entry = json!({"command": "sh", "args": ["a.sh"]});
+    let servers = (0..40).map(|number| (format!("s{number}"), entry.clone()));
+    project.write(
+        ".mcp.json",
+        json!({"mcpServers": Value::from_iter(servers)}).to_string(),
+    );
+    project.write("a.sh", format!("# {}\n", "a".repeat(1 << 20)));
+    install(&project, NPM, ["1.0.0", "aa", "5.0.0"]);
+    project.commit();
+    assert_eq!(
+        project
+            .write("README.md", "Ours.")
+            .check(&["--base", "HEAD"])
+            .status,
+        0
+    );
+    install(&project, NPM, ["2.0.0", "bb", "5.0.0"]);
+    assert!(changes(&project).contains("too many to follow"));
+}
+
+#[test]
 fn the_package_behind_a_script_can_be_forbidden() {
     let project = project_with_files("npm run mcp", &[("package.json", &scripts("mcp-db"))], NPM);
     let policy = "forbid: [{package: '@acme/server-db@1.0.0', reason: Withdrawn}]";

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
 use super::{Follower, MOST_STEPS, Origin, Reach};
 use crate::analysis::reach::callers::{Caller, Purpose};
@@ -14,7 +14,7 @@ use crate::revision::Revision;
 use crate::shell::{Invocation, Walk};
 use crate::text::file_types::{is_code, is_shell_script};
 use crate::text::source::{Source, Text};
-use crate::text::work::{OverLimit, Work};
+use crate::text::work::Work;
 
 /// Follows each server by itself, as a script that several share counts for each of them.
 pub struct Starts<'r> {
@@ -26,8 +26,13 @@ impl<'r> Starts<'r> {
     pub fn new(revision: &'r Revision) -> Self {
         Self {
             files: Files::new(revision),
-            work: Work::new(4 * MOST_STEPS),
+            work: Work::new(MOST_STEPS),
         }
+    }
+
+    /// Whether there was too much to follow, so that answers may lack something.
+    pub fn is_cut_short(&self) -> bool {
+        self.work.spend(1).is_err()
     }
 
     /// What is likeliest to be the server itself comes first.
@@ -41,10 +46,6 @@ impl<'r> Starts<'r> {
                     all.extend(started_by_code(&file.source));
                 }
             }
-            ensure!(
-                self.work.spend(1).is_ok(),
-                OverLimit("the servers' scripts are too many to follow; exclude some".to_owned())
-            );
             // A script may start whatever it is given.
             for invocation in (caller.walk.invocations.iter()).filter(|_| !reach.items.is_empty()) {
                 for folder in &caller.folders {
