@@ -7,7 +7,7 @@ use anyhow::Result;
 use gix::ObjectId;
 use serde::Deserialize;
 
-use super::api::{Api, in_path, is_absent};
+use super::api::{Api, in_path, is_absent, is_forbidden};
 use super::commits;
 use super::event::{PullRequest, Push, Sha, User};
 use super::timeline::{Time, is_after};
@@ -94,6 +94,25 @@ pub fn pushes_by(
     doubt("GitHub does not list every push to it")
 }
 
+/// Whether `person` pushed a part of `pull`. False for a fork whose pushes the token cannot list.
+pub fn has_pushed_to(person: &User, api: &Api, pull: &PullRequest) -> Result<bool> {
+    let (Some(branch), Some(home)) = (&pull.head.name, pull.head.repository()) else {
+        return Ok(false);
+    };
+    let filter = format!("{}actor={}&", of_branch(branch), in_path(&person.login));
+    for activity in api.items::<Activity>(&format!("/repos/{home}/activity"), &filter) {
+        let Activity { actor, after, .. } = match activity {
+            Err(error) if pull.is_from_fork() && is_forbidden(&error) => break,
+            activity => activity?,
+        };
+        if actor.is_some_and(|actor| actor.is(person)) && holds(api, pull.head.sha, after)? {
+            // Their earlier pushes are in the base too, if this one is.
+            return Ok(!is_before_change(api, pull, after)?);
+        }
+    }
+    Ok(false)
+}
+
 fn of_branch(branch: &str) -> String {
     format!("ref=refs/heads/{}&", in_path(branch))
 }
@@ -136,10 +155,15 @@ pub fn push_of(
 
 /// Whoever pushed a commit that the base holds added nothing to the change.
 fn is_before_change(api: &Api, pull: &PullRequest, commit: Sha) -> Result<bool> {
-    if commit.0.is_null() {
-        return Ok(true);
+    Ok(commit.0.is_null() || holds(api, pull.base.sha, commit)?)
+}
+
+/// Whether `commit` is in the history of `tip`.
+fn holds(api: &Api, tip: Sha, commit: Sha) -> Result<bool> {
+    if commit == tip || commit.0.is_null() {
+        return Ok(commit == tip);
     }
-    match commits::compare(&pull.base.sha.0.to_string(), commit.0, None, api) {
+    match commits::compare(&tip.0.to_string(), commit.0, None, api) {
         Ok(base) => Ok(base.start == commit.0),
         Err(error) if is_absent(&error) => Ok(false),
         Err(error) => Err(error),

@@ -295,6 +295,10 @@ impl Inquiry<'_> {
             Some("comes without write access".to_owned())
         } else if !self.is_listed(user) {
             Some("is not from one of `consent.people`".to_owned())
+        } else if !self.terms.second_person.is_empty()
+            && activity::has_pushed_to(user, self.api, self.pull)?
+        {
+            Some("is no second person's, since they pushed a part of this change".to_owned())
         } else {
             None
         })

@@ -137,12 +137,23 @@ impl User {
     }
 }
 
+impl Branch {
+    /// `OWNER/NAME`.
+    pub fn repository(&self) -> Option<String> {
+        self.repo.as_ref()?.full_name.clone()
+    }
+}
+
 impl PullRequest {
     /// A branch that is not known to be in this repository counts as a fork's.
     pub fn is_from_fork(&self) -> bool {
-        let name = |branch: &Branch| branch.repo.as_ref()?.full_name.clone();
-        let this = name(&self.base).or_else(|| variable("GITHUB_REPOSITORY"));
-        !name(&self.head)
+        let this = self
+            .base
+            .repository()
+            .or_else(|| variable("GITHUB_REPOSITORY"));
+        !self
+            .head
+            .repository()
             .zip(this)
             .is_some_and(|(home, this)| home.eq_ignore_ascii_case(&this))
     }

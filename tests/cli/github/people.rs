@@ -125,6 +125,29 @@ fn a_second_person_is_needed_for_the_listed_rules_alone() {
 }
 
 #[test]
+fn whoever_pushed_a_part_of_the_change_is_no_second_person() {
+    for (file, text, expected) in [(SETTINGS, HOOK, 1), (SETTINGS, APPROVAL, 0)] {
+        let (hosted, pull) = own_change(SECOND, &[(file, text)]);
+        let push = |login: &str, commit: &str| {
+            let mut entry = hosted.github.state().activity[0].clone();
+            (entry["actor"], entry["after"]) = (user(login), commit.into());
+            hosted.github.state().activity.push(entry);
+        };
+        push("maintainer-2", &pull.head);
+        approve(&hosted, &pull, &["maintainer-2"]);
+        let run = hosted.pull_job(&pull).run();
+        assert_eq!(run.outcome.status, expected, "{}", run.log);
+        assert_eq!(run.log.contains("they pushed a part"), expected == 1);
+
+        // Neither a commit of the base nor one of an earlier branch of that name is a part.
+        push("maintainer-3", &pull.tip);
+        push("maintainer-3", &"a".repeat(40));
+        approve(&hosted, &pull, &["maintainer-3", "maintainer-2"]);
+        assert_eq!(status(&hosted, &pull), 0);
+    }
+}
+
+#[test]
 fn an_author_cannot_first_edit_the_second_person_away() {
     for (edited, expected) in [
         (String::new(), 1),
