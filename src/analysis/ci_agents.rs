@@ -9,6 +9,7 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 use super::reach::AgentSearch;
+use crate::finding::Findings;
 use crate::inputs::agent_workflow::{self, AgentWorkflow, Call, Repository, Tree};
 use crate::inputs::client::Client;
 use crate::policy::Policy;
@@ -30,6 +31,7 @@ struct Reading {
     agents: Option<Arc<AgentWorkflow>>,
     /// It holds in any revision that has the same file and gives the same answers.
     answers: Arc<[Answer]>,
+    findings: Arc<OnceLock<Findings>>,
 }
 
 /// What a reading learned from the rest of the repository.
@@ -100,6 +102,21 @@ impl CiAgents {
             .filter_map(|reading| reading.agents.as_deref())
     }
 
+    /// What `check` finds in each workflow. It runs once for one that several revisions share.
+    pub fn findings(
+        &self,
+        check: fn(&AgentWorkflow, &mut Findings),
+    ) -> impl Iterator<Item = &Findings> {
+        self.readings.values().filter_map(move |reading| {
+            let workflow = reading.agents.as_deref()?;
+            Some(reading.findings.get_or_init(|| {
+                let mut findings = Findings::default();
+                check(workflow, &mut findings);
+                findings
+            }))
+        })
+    }
+
     pub fn has_agent(&self, workflow: &str) -> bool {
         self.readings
             .get(workflow)
@@ -118,6 +135,7 @@ impl Callees<'_> {
             source: Arc::clone(source),
             agents: agent_workflow::read(source, &asker).map(Arc::new),
             answers: asker.answers.into_inner().into(),
+            findings: Arc::default(),
         }
     }
 
@@ -166,7 +184,7 @@ impl Callees<'_> {
             return Err(OverLimit(cause).into());
         }
         let source = Source::new(&entry.path, String::from_utf8_lossy(&bytes), revision.side);
-        Ok(Some(Arc::new(Tree::parse(&source))))
+        Ok(Some(Arc::new(Tree::of(&source))))
     }
 }
 

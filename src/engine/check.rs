@@ -2,9 +2,11 @@
 
 use std::borrow::Cow;
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use anyhow::Result;
 
+use super::earlier::Layer;
 use super::examined::Examined;
 use super::policies::Policies;
 use super::snapshot::{Other, Snapshot};
@@ -120,16 +122,25 @@ fn judge_within_limits(
 }
 
 fn judge_in_layers(policy: &Policy, request: &Request, policies: &Policies) -> Result<Report> {
+    let layer = |index| Layer { own: policy, index };
     let Some(organisation) = &request.organisation else {
-        return judge_under(policy, request, policies);
+        return judge_under(policy, layer(0), request, policies);
     };
     // A `skip` excuses a server from having pins, and rules read it from each revision's own file.
     let skipped = &organisation.policy.skipped;
     let with_both = policies.with_skips(|own| own.extend_from_slice(skipped));
     let without_own = policies.with_skips(|own| own.clone_from(skipped));
-    let mut report = judge_under(&policy.over(&organisation.policy), request, &with_both)?;
-    for floor in layers::floors(&organisation.policy, policy) {
-        organisation.add_verdict(&mut report, judge_under(&floor, request, &without_own)?);
+    let mut report = judge_under(
+        &policy.over(&organisation.policy),
+        layer(0),
+        request,
+        &with_both,
+    )?;
+    for (floor, index) in layers::floors(&organisation.policy, policy).iter().zip(1..) {
+        organisation.add_verdict(
+            &mut report,
+            judge_under(floor, layer(index), request, &without_own)?,
+        );
     }
     Ok(report)
 }
@@ -140,8 +151,9 @@ pub(super) fn under_defaults(request: &Request) -> Result<Report> {
     judge_in_layers(&policies.in_force, request, &policies)
 }
 
-pub(super) fn judge_under(
+fn judge_under(
     policy: &Policy,
+    layer: Layer,
     request: &Request,
     policies: &Policies,
 ) -> Result<Report> {
@@ -150,7 +162,10 @@ pub(super) fn judge_under(
     if let Some(source) = policies.of_head().source() {
         view.also_show(&source.path);
     }
-    let snapshot = Snapshot::load_in(&view, &request.head, None)?;
+    let snapshot = match &request.earlier {
+        Some(earlier) => earlier.load(&view, &request.head, layer)?,
+        None => Arc::new(Snapshot::load_in(&view, &request.head, None)?),
+    };
     let project = snapshot.project();
     let head = Examined::new(&request.head, &snapshot, &project, policy)?;
 

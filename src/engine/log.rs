@@ -11,6 +11,7 @@ use anyhow::{Context, Result, ensure};
 use gix::ObjectId;
 
 use super::commits::{Commits, History};
+use super::earlier::Earlier;
 use super::organisation::Organisation;
 use super::policies::Policies;
 use super::{Request, check, policies};
@@ -40,7 +41,7 @@ pub struct Query<'a> {
     /// The newest commit that is left out.
     pub since: Option<&'a str>,
     pub org_policy: Option<&'a Path>,
-    /// Passes over no commit. Tests compare that with the usual way.
+    /// Passes over no commit, and carries nothing from one to the next. Tests compare that with the usual way.
     pub judges_every_commit: bool,
 }
 
@@ -162,6 +163,7 @@ struct Stretch<'a> {
     audit: &'a Audit,
     /// It keeps the folders of this stretch's commits, and lets them go at its end.
     repository: Arc<Repository>,
+    earlier: Option<Arc<Earlier>>,
 }
 
 impl<'a> Stretch<'a> {
@@ -169,6 +171,7 @@ impl<'a> Stretch<'a> {
         Self {
             audit,
             repository: Arc::new(audit.repository.with_empty_cache()),
+            earlier: (!audit.judges_every_commit).then(Arc::default),
         }
     }
 
@@ -308,6 +311,7 @@ impl<'a> Stretch<'a> {
             scope: vec![self.audit.scope.clone()],
             organisation: self.audit.organisation.clone(),
             root_prefix: self.audit.root_prefix.clone(),
+            earlier: self.earlier.clone(),
             ..Request::of(head)
         }
     }

@@ -13,6 +13,7 @@ pub mod diff;
 pub mod discovery;
 pub mod document;
 pub mod drift;
+mod earlier;
 mod examined;
 mod gate_edits;
 mod handed_files;
@@ -36,7 +37,9 @@ pub mod view;
 mod workflows;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
+use self::earlier::Earlier;
 use self::organisation::Organisation;
 use self::policies::PolicyChoice;
 use crate::finding::Severity;
@@ -81,6 +84,8 @@ pub struct Request {
     pub own_steps: Recogniser,
     /// Whether the report also lists the grants that come and go with no review.
     pub lists_turnover: bool,
+    /// Shared by the checks of one history.
+    pub earlier: Option<Arc<Earlier>>,
 }
 
 impl Request {
@@ -106,6 +111,7 @@ impl Request {
             lowest_gating: Severity::Review,
             own_steps: Recogniser::default(),
             lists_turnover: false,
+            earlier: None,
         }
     }
 }

@@ -13,7 +13,7 @@ use super::handed_files::HandedFiles;
 use super::refused;
 use super::view::View;
 use crate::analysis::ci_agents::CiAgents;
-use crate::finding::{Finding, Findings};
+use crate::finding::Finding;
 use crate::inputs::aliases::Aliases;
 use crate::inputs::client::{self, ClientConfig, Owner};
 use crate::inputs::flow::language;
@@ -108,11 +108,9 @@ impl Snapshot {
         let other_agents = other.map(|other| &other.snapshot.ci_agents);
         let ci_agents = CiAgents::of(&workflows, revision, view.policy, other_agents)?;
         let mut handed = HandedFiles::of(&ci_agents, revision, view.policy)?;
-        for workflow in ci_agents.workflows() {
-            let mut findings = Findings::default();
-            rules::agent_workflows::check_file(workflow, &mut findings);
-            handed.secrets.append(&mut findings.secrets);
-            handed.findings.extend(findings.into_vec());
+        for findings in ci_agents.findings(rules::agent_workflows::check_file) {
+            handed.secrets.extend_from_slice(&findings.secrets);
+            handed.findings.extend(findings.clone().into_vec());
         }
         let owned = candidates.into_iter();
         let owners = owned.filter_map(|candidate| Some((candidate.path, candidate.owner?)));

@@ -228,7 +228,7 @@ impl Finding {
 }
 
 /// Collects findings, keeping a bounded number for each file, rule and severity.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Findings {
     kept: Vec<Finding>,
     groups: HashMap<(usize, Rule, Severity, Gravity), Group>,
@@ -236,7 +236,7 @@ pub struct Findings {
     pub secrets: Vec<String>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 struct Group {
     count: usize,
     /// The first finding past the cap, which stands for the rest.

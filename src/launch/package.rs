@@ -177,14 +177,14 @@ pub fn installed_by(program: &str, args: &[Text]) -> Vec<Package> {
     const VALUE_OPTIONS: &str = "-r --requirement -e --editable -t --target --only-binary --no-binary \
                                  --omit --include -F --filter -C --dir --cwd --platform --tag --location \
                                  --constraint --prefix --root --progress-bar --root-user-action --timeout \
-                                 --retries --upgrade-strategy";
+                                 --retries --upgrade-strategy --path --features --branch --rev --bin";
     // As in `pip3.12`.
     let program = program.trim_end_matches(|it: char| it.is_ascii_digit() || it == '.');
     let (ecosystem, verbs) = match program {
         "npm" | "pnpm" | "yarn" | "bun" => (Ecosystem::Npm, "install i add update up upgrade"),
         "pip" | "pipx" | "uv" | "poetry" => (Ecosystem::Python, "install add"),
         "docker" | "podman" => (Ecosystem::Image, "pull"),
-        "go" => (Ecosystem::Other, "install"),
+        "go" | "cargo" => (Ecosystem::Other, "install"),
         _ => return Vec::new(),
     };
     let mut previous = "";

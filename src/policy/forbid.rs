@@ -1,5 +1,6 @@
 //! The commands, packages and hosts that `forbid` names, and that `list` is asked about.
 
+use super::spelling::{named_in, require_no_choices, require_spelling, with_whole_scope};
 use crate::grant::{Glob, Wildcards};
 use crate::launch::package::{Ecosystem, Package};
 use crate::launch::versions::{Versions, is_single};
@@ -48,6 +49,18 @@ impl Subject {
     /// As [`Self::shell`], for a line that must not join several commands.
     pub fn one_command(text: &str) -> Result<Self, String> {
         let subject = Self::shell(text)?;
+        let unprompted = text.trim_start_matches("$ ");
+        require_spelling(text, unprompted, "a command")?;
+        let in_slashes = text.strip_prefix('/').and_then(|it| it.strip_suffix('/'));
+        if text.trim_start_matches('/').starts_with('^')
+            || in_slashes.is_some_and(|it| !it.contains('/'))
+        {
+            return Err(format!(
+                "{} is a regular expression, and `*` is the only wildcard; write it as in `git push *`",
+                quote(text)
+            ));
+        }
+        require_no_choices(text)?;
         if shell::split(text, Syntax::Shell).commands.len() > 1 {
             return Err(format!(
                 "{} joins several commands, and each is judged by itself; give each an entry",
@@ -91,6 +104,7 @@ impl Subject {
         let host = host_in(bare.trim_start_matches("domain:"));
         let mended = host.strip_prefix('.').map(|rest| format!("*.{rest}"));
         require_spelling(text, mended.as_deref().unwrap_or(host), "a host")?;
+        require_no_choices(text)?;
         let ascii = url::Host::parse(host.trim_end_matches('.'));
         let ascii = ascii.map_err(|cause| format!("{} is not a host: {cause}", quote(text)))?;
         Ok(Self::Host(ascii.to_string()))
@@ -179,34 +193,4 @@ fn argument_of<'t>(rule: &'t str, tools: &[&str]) -> Option<&'t str> {
     let (tool, argument) = rule.strip_suffix(')')?.split_once('(')?;
     let is_wanted = tools.iter().any(|it| it.eq_ignore_ascii_case(tool));
     is_wanted.then_some(argument)
-}
-
-/// An entry of any list of the policy, without the spaces around it.
-pub(super) fn named_in(entry: &str) -> Result<&str, String> {
-    match entry.trim() {
-        "" => Err("an empty entry matches nothing; remove it".to_owned()),
-        negated if negated.starts_with('!') => Err(format!(
-            "{} matches nothing, as `!` makes no exception; name only what the list is to hold",
-            quote(negated)
-        )),
-        entry => Ok(entry),
-    }
-}
-
-/// `@example` is no package, and `@example/*` is all of that scope.
-pub(super) fn with_whole_scope(name: &str) -> String {
-    let is_scope = name.starts_with('@') && !name.trim_end_matches('/').contains(['/', '*']);
-    if is_scope {
-        format!("{}/*", name.trim_end_matches('/'))
-    } else {
-        name.to_owned()
-    }
-}
-
-pub(super) fn require_spelling(written: &str, right: &str, what: &str) -> Result<(), String> {
-    if written == right {
-        return Ok(());
-    }
-    let (written, right) = (quote(written), quote(right));
-    Err(format!("{written} can never match {what}; write {right}"))
 }

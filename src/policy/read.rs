@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::consent::{Party, Terms};
-use super::forbid::{Forbidden, Subject, named_in};
+use super::forbid::{Forbidden, Subject};
 use super::modules::check_allowlist_entry;
 use super::spelling;
 use super::{AllLimits, Ignore, Pattern, Policy, ToolEntry, Volatile};
@@ -211,11 +211,11 @@ fn read_limits(reader: &mut Reader, node: &Node, limits: &mut AllLimits) {
         let Some(value) = node.get(name) else {
             continue;
         };
-        match if let Value::Int(digits) = &value.value {
-            digits.parse().ok()
-        } else {
-            None
-        } {
+        let number = match &value.value {
+            Value::Int(digits) => digits.parse().ok(),
+            _ => None,
+        };
+        match number {
             Some(number) if number > most => {
                 reader.error(value.span, format!("`{name}` may be at most {most}"))
             }
@@ -241,7 +241,7 @@ fn pattern(reader: &mut Reader, text: Text, is_for_paths: bool) -> Option<Patter
         );
         return None;
     }
-    checked(reader, &text, named_in(&text))?;
+    checked(reader, &text, spelling::named_in(&text))?;
     Pattern::new(text, is_for_paths)
         .map_err(|error| {
             reader.error(

@@ -1,11 +1,12 @@
 //! Entries that would load and then match nothing. Each error gives the spelling that was meant.
 
-use super::forbid::{command_in_rule, host_in, named_in, require_spelling, with_whole_scope};
+use super::forbid::{command_in_rule, host_in};
 use crate::text::words::quote;
 
 /// `is_local` if the entry gives side effects, as it must for a flow's own tool of any name.
 pub fn check_tool(name: &str, is_local: bool) -> Result<(), String> {
-    if let Some(command) = command_in_rule(name) {
+    let bare = Some(name).filter(|it| it.ends_with(" *") && !it.contains("__") && !is_local);
+    if let Some(command) = command_in_rule(name).or(bare) {
         let command = command.replace(":*", " *");
         return Err(format!(
             "`tools` is for the tools of servers and flows, so {} matches nothing; to forbid a \
@@ -40,6 +41,7 @@ pub fn check_trusted(entry: &str) -> Result<(), String> {
             quote(entry)
         ));
     }
+    require_no_choices(entry)?;
     let last_word = named_in(entry)?
         .split_whitespace()
         .last()
@@ -61,4 +63,49 @@ pub fn check_trusted(entry: &str) -> Result<(), String> {
         None => return Ok(()),
     };
     require_spelling(entry, &entry.replacen(host, &mended, 1), "a host")
+}
+
+/// An entry of any list of the policy, without the spaces around it.
+pub(super) fn named_in(entry: &str) -> Result<&str, String> {
+    match entry.trim() {
+        "" => Err("an empty entry matches nothing; remove it".to_owned()),
+        negated if negated.starts_with('!') => Err(format!(
+            "{} matches nothing, as `!` makes no exception; name only what the list is to hold",
+            quote(negated)
+        )),
+        entry => Ok(entry),
+    }
+}
+
+/// `@example` is no package, and `@example/*` is all of that scope.
+pub(super) fn with_whole_scope(name: &str) -> String {
+    let is_scope = name.starts_with('@') && !name.trim_end_matches('/').contains(['/', '*']);
+    if is_scope {
+        format!("{}/*", name.trim_end_matches('/'))
+    } else {
+        name.to_owned()
+    }
+}
+
+/// As `a,b` and `{a,b}` are. A range of versions and a Python package's extras may have commas.
+pub(super) fn require_no_choices(entry: &str) -> Result<(), String> {
+    let has_choices = |word: &str| {
+        let is_list = word == entry || word.starts_with('{') && word.ends_with('}');
+        is_list && word.contains(',') && !word.contains(['<', '>', '=', '[', '"'])
+    };
+    if entry.split(' ').any(has_choices) {
+        let entry = quote(entry);
+        return Err(format!(
+            "{entry} is a list, and matches nothing; give each item an entry"
+        ));
+    }
+    Ok(())
+}
+
+pub(super) fn require_spelling(written: &str, right: &str, what: &str) -> Result<(), String> {
+    if written == right {
+        return Ok(());
+    }
+    let (written, right) = (quote(written), quote(right));
+    Err(format!("{written} can never match {what}; write {right}"))
 }

@@ -118,6 +118,40 @@ fn a_package_is_known_under_each_spelling_of_its_registry() {
 }
 
 #[test]
+fn a_release_of_the_agent_itself_can_be_forbidden() {
+    for script in [
+        "npm install -g PACKAGE && claude -p tidy",
+        "npx PACKAGE -p tidy",
+    ] {
+        for (version, expected) in [("1.0.1", 1), ("1.0.2", 0)] {
+            let run = script.replace("PACKAGE", &format!("@anthropic-ai/claude-code@{version}"));
+            let project = Project::new();
+            project.write(
+                POLICY,
+                "forbid: [{package: '@anthropic-ai/claude-code@1.0.1'}]",
+            );
+            project.write(
+                ".github/workflows/a.yml",
+                format!("on: push\njobs:\n a:\n  steps:\n  - run: {run}"),
+            );
+            assert_eq!(
+                project.check(&[]).of_rule("forbidden-grant").len(),
+                expected,
+                "{run}"
+            );
+        }
+    }
+}
+
+#[test]
+fn quotes_in_an_entry_are_the_shells() {
+    let project = Project::new();
+    project.write(POLICY, r#"forbid: [{shell: 'git commit -m "wip *"'}]"#);
+    project.write(SETTINGS, r#"{"apiKeyHelper": "git commit -m 'wip now'"}"#);
+    assert_eq!(project.check(&[]).of_rule("forbidden-grant").len(), 1);
+}
+
+#[test]
 fn no_consent_allows_it_and_a_lost_denial_is_blamed() {
     let project = Project::with_git();
     let denied = ALL_OF_GIT.replace("]}", r#"], "deny": ["Bash(git push *)"]}"#);
@@ -259,6 +293,16 @@ fn an_entry_that_can_match_nothing_is_refused_with_the_right_spelling() {
             "write `git push *`",
         ),
         ("forbid: [{shell: 'curl * | sh'}]", "give each an entry"),
+        ("forbid: [{shell: 'git {push,pull} *'}]", "is a list"),
+        ("forbid: [{host: '{a,b}.example.net'}]", "is a list"),
+        ("trusted_servers: ['a,b']", "is a list"),
+        ("forbid: [{shell: '^git push.*'}]", "regular expression"),
+        ("forbid: [{shell: '/git push/'}]", "regular expression"),
+        ("forbid: [{shell: '$ git push'}]", "write `git push`"),
+        (
+            "tools: {'git push *': {policy: deny}}",
+            r#"`forbid: [{shell: "git push *"}]`"#,
+        ),
         ("forbid: [{package: 'a, b'}]", "matches no release"),
         ("forbid: [{package: 'bunx db'}]", "matches no release"),
         ("forbid: [{package: 'db[cli]'}]", "matches no release"),
@@ -287,7 +331,8 @@ fn an_entry_that_can_match_nothing_is_refused_with_the_right_spelling() {
 fn entries_that_can_match_still_load() {
     let policy = "trusted_servers: ['*', 'mcp-*', 'db@1.0.0', 'ghcr.io/example/*', 'https://a.example.com/*', 'localhost:80', \
         'Example.*.Mcp', 'db @ git+https://example.com/db']\n\
-        tools: {'*:write': {policy: deny}, '*(beta)': {policy: deny}, mcp__query: {policy: deny}, mcp__a__b: {side_effects: read}, 'db__get(a)': {policy: deny}}";
+        forbid: [{shell: '/bin/rm -rf /'}, {shell: 'cut -f 1,2 *'}]\n\
+        tools: {'ns:a': {policy: deny}, '*:write': {policy: deny}, '*(beta)': {policy: deny}, mcp__query: {policy: deny}, mcp__a__b: {side_effects: read}, 'db__get(a)': {policy: deny}}";
     assert_eq!(
         Project::new().write(POLICY, policy).run(&["check"]).status,
         0

@@ -65,8 +65,12 @@ impl Purpose {
     }
 }
 
-/// In order of purpose.
-pub fn all(configs: &[&ClientConfig], steps: &[&AgentStep]) -> Vec<Caller> {
+/// In order of purpose. Of a config's approved commands, it takes those that `is_followed` picks.
+pub fn all(
+    configs: &[&ClientConfig],
+    steps: &[&AgentStep],
+    is_followed: fn(&str) -> bool,
+) -> Vec<Caller> {
     let mut environments: HashMap<&str, Arc<Environment>> = HashMap::new();
     for config in configs {
         let environment = Arc::make_mut(environments.entry(&config.project).or_default());
@@ -80,7 +84,7 @@ pub fn all(configs: &[&ClientConfig], steps: &[&AgentStep]) -> Vec<Caller> {
         };
         reader.commands(&mut callers);
         reader.servers(&mut callers);
-        reader.approvals(&mut callers);
+        reader.approvals(is_followed, &mut callers);
     }
     // Agents share the jobs that they need, and compiled workflows repeat each other's steps.
     let mut seen = HashSet::new();
@@ -278,7 +282,7 @@ impl ConfigCallers<'_> {
         Walk::from(Vec::from_iter(policies))
     }
 
-    fn approvals(&self, callers: &mut Vec<Caller>) {
+    fn approvals(&self, is_followed: fn(&str) -> bool, callers: &mut Vec<Caller>) {
         for grant in &self.config.grants {
             let is_command = matches!(
                 grant.topic,
@@ -287,7 +291,7 @@ impl ConfigCallers<'_> {
                     ..
                 }
             );
-            if is_command && Verdict::Allow.is_that_of(grant) && grant.target.contains(['/', '.']) {
+            if is_command && Verdict::Allow.is_that_of(grant) && is_followed(&grant.target) {
                 let line = Text {
                     value: grant.target.trim_end_matches(['*', ':']).into(),
                     span: grant.place.span,

@@ -20,6 +20,16 @@ pub fn urls_in(text: &str) -> impl Iterator<Item = &str> {
     })
 }
 
+/// The URLs with which a string of a program starts.
+pub fn urls_in_code(text: &str) -> impl Iterator<Item = &str> {
+    let lines = text.lines().map(str::trim_start);
+    let lines = lines.filter(|line| !line.starts_with(['#', '*']) && !line.starts_with("//"));
+    let strings = lines.flat_map(|line| line.split(['"', '\'', '`']).skip(1));
+    strings
+        .filter(|it| it.starts_with("http"))
+        .flat_map(|it| urls_in(it).take(1))
+}
+
 /// The URLs that a command is given, unless it only prints them or searches for them.
 pub fn urls_given_to(invocation: &Invocation) -> Vec<&str> {
     if !may_connect(invocation) {

@@ -3,8 +3,7 @@
 use crate::grant::{Glob, Wildcards};
 use crate::launch::package::RUNNERS;
 use crate::shell::programs::Kind;
-use crate::shell::{Invocation, Syntax, Walk, Walker, is_flag, joined};
-use crate::text::source::Text;
+use crate::shell::{Invocation, Syntax, Walk, Walker, is_flag, joined, split};
 use crate::text::words::is_among;
 
 /// How many words may stand between a program and its subcommand.
@@ -15,33 +14,53 @@ pub fn pattern_of(line: &str, wildcards: Wildcards) -> Glob {
     Glob::new(line, wildcards).then(if is_open { "" } else { " " }, Wildcards::None)
 }
 
+/// After one of these, even an unknown program is taken to start the rest of its words.
+const STARTING_WORDS: &str = "-- -c exec -exec -execdir";
+
 /// What a script surely starts, itself or through another program.
 pub fn started_by(walk: &Walk) -> Vec<Invocation> {
     let mut started = Vec::new();
-    for invocation in walk.invocations.iter().filter(|it| it.is_certain) {
-        // `_` stands for code in another language, and its arguments for the command that it starts.
-        let handed_on = if invocation.name == "_" {
-            &invocation.arguments[..]
-        } else {
+    let mut outer = None;
+    for invocation in &walk.invocations {
+        if !invocation.is_certain && !outer.is_some_and(|it| hands_over_to(it, invocation)) {
+            continue;
+        }
+        outer = Some(invocation);
+        if invocation.name != "_" {
             started.push(invocation.clone());
-            server_added_by(invocation)
-        };
-        if !handed_on.is_empty() {
-            let inner = Walker::new(Syntax::Shell, &|_| None).command(handed_on);
+            continue;
+        }
+        // `_` stands for code in another language, and its arguments for the strings of a call.
+        let strings = &invocation.arguments;
+        let modules = strings
+            .iter()
+            .take_while(|it| it.ends_with("child_process"));
+        if let command @ [_, ..] = &strings[modules.count()..] {
+            let inner = Walker::new(Syntax::Shell, &|_| None).command(command);
             started.extend(inner.invocations.into_iter().filter(|it| it.is_certain));
         }
     }
     started
 }
 
-/// The command in `claude mcp add NAME -- COMMAND`, which other clients spell alike.
-fn server_added_by(invocation: &Invocation) -> &[Text] {
-    match &invocation.arguments[..] {
-        [first, second, rest @ ..] if first.value == "mcp" && second.value == "add" => {
-            let dashes = rest.iter().position(|word| word.value == "--");
-            dashes.map_or(&[], |at| &rest[at + 1..])
+/// As `mise` does in `mise exec -- git push`, and `apt` does not in `apt install git curl`.
+fn hands_over_to(outer: &Invocation, inner: &Invocation) -> bool {
+    let start = outer.arguments.len().checked_sub(inner.arguments.len() + 1);
+    start.is_some_and(|at| {
+        outer.arguments[at].value == inner.program.value
+            && outer.arguments[..at]
+                .iter()
+                .any(|it| is_among(it, STARTING_WORDS))
+    })
+}
+
+/// The line as its program gets it, which is how [`spellings_of`] writes it.
+pub fn unquoted(line: &str) -> String {
+    match &split(line, Syntax::Shell).commands[..] {
+        [only] if line.contains(['"', '\'']) => {
+            Vec::from_iter(only.words.iter().map(|word| word.text())).join(" ")
         }
-        _ => &[],
+        _ => line.to_owned(),
     }
 }
 

@@ -7,6 +7,7 @@ mod expressions;
 mod gather;
 mod lines;
 mod model;
+mod sessions;
 
 use std::collections::HashSet;
 
@@ -78,7 +79,9 @@ impl Uses {
         }));
         for (subject, found) in subjects.iter().zip(&mut found) {
             let pattern = match subject {
-                Subject::Shell(command) => lines::pattern_of(command, Wildcards::Star),
+                Subject::Shell(command) => {
+                    lines::pattern_of(&lines::unquoted(command), Wildcards::Star)
+                }
                 Subject::Host(host) => Glob::new(host, Wildcards::Star),
                 Subject::Package(_) => Glob::default(),
             };

@@ -191,7 +191,7 @@ impl Action {
         if !self.checks_access {
             agent.admit_anyone();
         }
-        let mut options = Options::new(agent, site);
+        let mut options = Options::new(agent, Some(site));
         options.is_unlimited = matches!(self.client, Client::Gemini | Client::OpenCode);
         let inputs = site.given_inputs(work)?;
         let has = |wanted: &str| inputs.iter().any(|(name, _)| name == wanted);

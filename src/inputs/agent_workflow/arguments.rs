@@ -73,7 +73,8 @@ const ALLOWED: u64 = 2;
 
 pub struct Options<'s> {
     pub agent: &'s mut AgentStep,
-    pub site: &'s Site<'s>,
+    /// `None` outside a workflow.
+    site: Option<&'s Site<'s>>,
     pub has_token: bool,
     /// Whether it has every tool until it is given a list.
     pub is_unlimited: bool,
@@ -89,7 +90,7 @@ pub struct Options<'s> {
 }
 
 impl<'s> Options<'s> {
-    pub fn new(agent: &'s mut AgentStep, site: &'s Site<'s>) -> Self {
+    pub fn new(agent: &'s mut AgentStep, site: Option<&'s Site<'s>>) -> Self {
         agent.exposure.has_shell = agent.client == Client::Codex;
         Self {
             agent,
@@ -151,9 +152,10 @@ impl<'s> Options<'s> {
 
     pub fn name_files(&mut self, value: &str, span: Span) {
         let value = value.into();
-        self.agent
-            .calls
-            .push(Call::naming(self.site, &Text { value, span }));
+        let call = self
+            .site
+            .map(|site| Call::naming(site, &Text { value, span }));
+        self.agent.calls.extend(call);
     }
 
     /// For a value of which nothing is known, and which may name files.
@@ -342,7 +344,9 @@ impl<'s> Options<'s> {
             let command = rule.strip_suffix(')').and_then(|rule| rule.split_once('('));
             if let Some((_, command)) = command.filter(|(tool, _)| is_shell(&rule.with(tool))) {
                 let command = rule.with(command.trim_end_matches(":*"));
-                agent.calls.push(Call::approving(site, &command));
+                agent
+                    .calls
+                    .extend(site.map(|site| Call::approving(site, &command)));
             }
         }
         agent.exposure.has_shell |= allowed.iter().any(is_shell);

@@ -8,7 +8,7 @@ use super::{AgentStep, agentic};
 use crate::inputs::client::Client;
 use crate::inputs::variables::is_tuning;
 use crate::shell::programs::Kind;
-use crate::shell::{self, Invocation, Part, Syntax, is_flag, names_in};
+use crate::shell::{self, Invocation, Part, Syntax, Walk, is_flag, names_in};
 use crate::syntax::Node;
 use crate::text::source::{Place, Span, Text};
 use crate::text::words::is_among;
@@ -48,6 +48,17 @@ pub fn read_arguments(options: &mut Options, arguments: &Text) {
     for hidden in line.operands.iter().filter(|word| word.starts_with('$')) {
         options.other("arguments", hidden, arguments.span);
     }
+}
+
+/// The agents that a script outside a workflow starts, each with only what its flags grant.
+pub fn agents_in(walk: &Walk, script: &Place) -> Vec<AgentStep> {
+    let lines = CommandLine::all_among(&walk.invocations, &Variables::default());
+    let agents = lines.iter().map(|line| {
+        let mut agent = AgentStep::new(line.program.client, "", script.clone());
+        line.read_into(&mut agent, script, None);
+        agent
+    });
+    agents.collect()
 }
 
 /// A JSON list, or else words as the action splits them.
@@ -201,8 +212,7 @@ impl CommandLine {
         flags.flat_map(|flag| [flag.name].into_iter().chain(flag.values))
     }
 
-    pub fn read_into(&self, agent: &mut AgentStep, site: &Site) {
-        let script = &site.place;
+    pub fn read_into(&self, agent: &mut AgentStep, script: &Place, site: Option<&Site>) {
         let first = self.flags.first().map_or("", |flag| &flag.name);
         let start = line_with(script, &[self.program.name, first]);
         let start = start.or_else(|| line_with(script, &[self.program.name]));
@@ -237,7 +247,7 @@ impl CommandLine {
         for operand in &self.operands {
             options.note_secrets(operand, span);
         }
-        if site.job.is_compiled() {
+        if let Some(site) = site.filter(|site| site.job.is_compiled()) {
             agentic::read_into(&mut options, site);
         }
         options.finish();

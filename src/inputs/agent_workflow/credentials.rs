@@ -219,6 +219,10 @@ pub fn read_variable(agent: &mut AgentStep, name: &str, value: &str, span: Span)
     if !is_harmless_variable(name, value) {
         agent.grant(Aspect::Variable(name.into()), power, name, span);
     }
+    if value.contains("://") {
+        let place = agent.place.source.at(span);
+        agent.addresses.push((name.into(), value.into(), place));
+    }
     match name {
         "CLAUDE_CONFIG_DIR" => {
             let path = format!("{value}/settings.json");
@@ -226,6 +230,13 @@ pub fn read_variable(agent: &mut AgentStep, name: &str, value: &str, span: Span)
         }
         "CODEX_HOME" => agent.files.push(NamedFile::new(Purpose::CodexHome, value)),
         "OPENCODE_CONFIG_CONTENT" => agent.note_inline("opencode.json", value.to_owned(), span),
+        "OPENCODE_PERMISSION" => {
+            agent.note_inline(
+                "opencode.json",
+                format!(r#"{{"permission": {value}}}"#),
+                span,
+            );
+        }
         "OPENCODE_CONFIG" => agent.files.push(NamedFile::new(Purpose::OpenCode, value)),
         _ => {}
     }

@@ -7,7 +7,7 @@ use crate::finding::Findings;
 use crate::inputs::client::{self, ClientConfig, Name};
 use crate::inputs::gate_workflow::LIMITS;
 use crate::syntax::Budget;
-use crate::text::source::{Place, Source, Span};
+use crate::text::source::{Place, Source, Span, Text};
 
 const CODEX_CONFIG: &str = ".codex/config.toml";
 
@@ -40,6 +40,7 @@ impl AgentStep {
     /// Each with the place where the workflow holds it. Its own places are in a text apart.
     pub fn inline_configs(&self) -> Vec<(ClientConfig, Place)> {
         let mut texts = self.inline.texts.clone();
+        texts.extend(self.scripts.iter().filter_map(written_servers));
         // Keys are grouped by server, so that one faulty value hides no other server.
         let mut groups: BTreeMap<Vec<&str>, (String, &Place)> = BTreeMap::new();
         for (key, (value, place)) in &self.inline.overrides {
@@ -57,4 +58,17 @@ impl AgentStep {
         });
         configs.collect()
     }
+}
+
+/// The servers in a file that a script writes for the agent, as with `cat > mcp.json <<EOF`.
+fn written_servers((script, place): &(Text, Place)) -> Option<(&'static str, String, Place)> {
+    const KEY: &str = "\"mcpServers\"";
+    let start = script[..script.find(KEY)?].rfind('{')?;
+    let mut values = serde_json::Deserializer::from_str(&script[start..]).into_iter();
+    let servers: serde_json::Value = values.next()?.ok()?;
+    let is_flags_value = script[..start]
+        .trim_end_matches([' ', '=', '\''])
+        .ends_with("mcp-config");
+    let place = place.line_with(KEY).unwrap_or_else(|| place.clone());
+    (!is_flags_value).then(|| (".mcp.json", servers.to_string(), place))
 }

@@ -23,14 +23,18 @@ use std::sync::Arc;
 
 use smol_str::SmolStr;
 
+pub use self::command_line::agents_in;
 pub use self::conditions::Condition;
 pub use self::files::{Call, NamedFile, Reading};
+use self::programs::Program;
 pub use self::walk::{Repository, Tree, agent_in, read};
 use super::client::Client;
 use crate::grant::{Glob, Grant, GrantKind, Level, PatternRule, Power, Wildcards, digest_of_text};
-use crate::shell::Invocation;
+use crate::launch::package::{self, Package};
+use crate::shell::{Invocation, Walk};
 use crate::syntax::{Node, write};
 use crate::text::source::{Place, Source, Span, Text};
+use crate::text::words::is_among;
 
 #[derive(Debug)]
 pub struct AgentWorkflow {
@@ -55,11 +59,17 @@ pub struct AgentStep {
     pub preparations: Vec<Preparation>,
     /// Whether one of those in its own job may fail to keep it from starting.
     pub has_step_that_may_refuse: bool,
+    /// Whether its own job checks the repository out, under no condition.
+    has_checkout: bool,
     pub calls: Vec<Call>,
     /// Whether GitHub's compiler of agentic workflows wrote it.
     pub is_compiled: bool,
     pub files: Vec<NamedFile>,
     inline: inline::Inline,
+    /// The scripts of its job, up to its own. Even a harmless one may install the agent.
+    scripts: Vec<(Text, Place)>,
+    /// Its variables that hold a URL, each with its name and its value.
+    pub addresses: Vec<(SmolStr, SmolStr, Place)>,
     /// The files that the calls lead through, after the one that it is placed in.
     pub callees: Vec<Arc<Source>>,
     /// What those calls pass.
@@ -210,10 +220,13 @@ impl AgentStep {
             events: Vec::new(),
             preparations: Vec::new(),
             has_step_that_may_refuse: false,
+            has_checkout: false,
             calls: Vec::new(),
             is_compiled: false,
             files: Vec::new(),
             inline: inline::Inline::default(),
+            scripts: Vec::new(),
+            addresses: Vec::new(),
             callees: Vec::new(),
             inputs: Vec::new(),
         }
@@ -223,6 +236,45 @@ impl AgentStep {
         self.grants
             .first()
             .is_some_and(|grant| grant.topic == Aspect::Unreadable)
+    }
+
+    /// Whether it surely loads the files at the repository's root, with nothing done to them.
+    pub fn finds_project_as_committed(&self) -> bool {
+        let may_alter = |it: &Preparation| {
+            it.stage == Stage::OwnJob && !matches!(it.power, Power::Restrains(_))
+        };
+        let may_skip = |grant: &Grant<Aspect>| match &grant.topic {
+            Aspect::Option { name, .. } => {
+                is_among(name, "--setting-sources --bare --safe-mode --dir arguments")
+            }
+            Aspect::Variable(name) => name.contains("PROJECT_CONFIG") || name.ends_with("_SIMPLE"),
+            _ => false,
+        };
+        self.has_checkout
+            && !self.preparations.iter().any(may_alter)
+            && !self.grants.iter().any(may_skip)
+    }
+
+    /// The releases of agents that its job installs or runs by their package's name.
+    pub fn releases(&self) -> Vec<(Package, Place)> {
+        let mut releases = Vec::new();
+        for (script, place) in self
+            .scripts
+            .iter()
+            .filter(|(it, _)| Program::is_named_in(it))
+        {
+            for call in Walk::of(script).invocations {
+                let mut packages = package::installed_by(&call.name, &call.arguments);
+                packages.extend(
+                    package::read(&call.name, &call.arguments)
+                        .unwrap_or_default()
+                        .packages,
+                );
+                packages.retain(|it| Program::of_package(&it.name).is_some());
+                releases.extend(packages.into_iter().map(|it| (it, place.clone())));
+            }
+        }
+        releases
     }
 
     fn admit_anyone(&mut self) {

@@ -197,6 +197,8 @@ impl Reader<'_, '_> {
             // With no checkout, the project's denials and guards are not there.
             if action == "actions/checkout" && self.stage == Stage::OwnJob {
                 self.add_limit(site, "the project's own settings");
+                let mut steps = site.outwards().filter(|it| !it.is_whole_job());
+                self.agent.has_checkout |= steps.all(|it| it.step.get("if").is_none());
             }
             let has_secrets_for_strangers = self.agent.has_secrets_for_strangers();
             inputs.retain(|(name, value)| {
@@ -242,7 +244,17 @@ impl Reader<'_, '_> {
         Ok(())
     }
 
+    fn note_script(&mut self, site: &Site) {
+        if self.stage == Stage::OwnJob && !site.job.is_compiled() {
+            let script = site.step.get("run").and_then(Node::as_text);
+            self.agent
+                .scripts
+                .extend(script.map(|it| (it, site.place.clone())));
+        }
+    }
+
     fn script(&mut self, site: &Site) -> Bounded<()> {
+        self.note_script(site);
         let work = self.context.work;
         let Essence {
             mut text,
@@ -282,6 +294,7 @@ impl Reader<'_, '_> {
 
     /// The script of the agent's own step, whose condition and variables are read as grants.
     pub fn own_script(&mut self, site: &Site, last: Option<usize>) -> Bounded<()> {
+        self.note_script(site);
         let Essence { text, invocations } = essence::up_to(site, last, self.context.work)?;
         let folder = site
             .step

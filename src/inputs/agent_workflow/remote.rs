@@ -163,7 +163,7 @@ fn agent_named_in(path: &str) -> Option<Client> {
 /// What an input does cannot be known, unless the vendor's own action has one of that name.
 pub fn read_into(agent: &mut AgentStep, site: &Site, work: &Work) -> Bounded<()> {
     let action = Action::of(agent.client);
-    let mut options = Options::new(agent, site);
+    let mut options = Options::new(agent, Some(site));
     options.decide("uses", site.uses().unwrap_or_default(), site.place.span);
     for (name, value) in site.given_inputs(work)? {
         let is_harmless = is_prompt(&name)

@@ -1,7 +1,7 @@
 //! Finds the steps that start an agent, through the local workflows and actions that they call.
 
 use std::cell::RefCell;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::actions::Action;
 use super::command_line::CommandLine;
@@ -28,10 +28,10 @@ const DEEPEST: usize = 20;
 const STEPS_PER_BYTE: usize = 400;
 const STEPS_PER_FILE: usize = 4_000_000;
 
-/// A workflow or an action, parsed.
+/// A workflow or an action, parsed when it is first entered.
 pub struct Tree {
     pub source: Arc<Source>,
-    root: Option<Node>,
+    root: OnceLock<Option<Node>>,
 }
 
 /// The rest of the repository.
@@ -60,13 +60,17 @@ pub enum Start {
 }
 
 impl Tree {
-    pub fn parse(source: &Arc<Source>) -> Self {
-        let (mut budget, mut faults) = (Budget::new(LIMITS), Findings::default());
+    pub fn of(source: &Arc<Source>) -> Self {
         Self {
             source: Arc::clone(source),
-            root: syntax::parse(source, Language::Workflow, &mut budget, &mut faults),
+            root: OnceLock::new(),
         }
     }
+}
+
+fn parse(source: &Arc<Source>) -> Option<Node> {
+    let (mut budget, mut faults) = (Budget::new(LIMITS), Findings::default());
+    syntax::parse(source, Language::Workflow, &mut budget, &mut faults)
 }
 
 /// The agents that the file starts. `None` if there is none, whatever is wrong with it.
@@ -74,7 +78,7 @@ pub fn read(source: &Arc<Source>, repository: &dyn Repository) -> Option<AgentWo
     if !may_start_agent(&source.text) {
         return None;
     }
-    let Some(root) = Tree::parse(source).root else {
+    let Some(root) = parse(source) else {
         let steps = vec![unreadable(source, seems_to_start(&source.text)?, &[])];
         return Some(AgentWorkflow { steps });
     };
@@ -204,7 +208,7 @@ impl Context<'_> {
         if site.outwards().count() > DEEPEST {
             return Err(TooComplex);
         }
-        let Some(root) = &tree.root else {
+        let Some(root) = tree.root.get_or_init(|| parse(&tree.source)) else {
             self.work.spend(tree.source.text.len())?;
             return seems_to_start(&tree.source.text).map_or(Ok(false), |_| Err(TooComplex));
         };
@@ -339,7 +343,7 @@ impl Context<'_> {
             Start::Remote(_) => remote::read_into(reader.agent, site, self.work),
             Start::Command(line) => {
                 reader.own_script(site, Some(line.statement))?;
-                line.read_into(reader.agent, site);
+                line.read_into(reader.agent, &site.place, Some(site));
                 Ok(())
             }
             Start::Hidden(_) => match site.uses() {

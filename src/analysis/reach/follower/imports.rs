@@ -67,6 +67,8 @@ impl Follower<'_, '_> {
             let folder = globset::escape(&as_prefix(folder_of(path)));
             self.glob(&format!("{folder}**/*.rs"), Use::Interpreted, importer)?;
         }
+        // A visitor is shown the file even if it starts nothing.
+        self.walk(&Walk::default(), "", origin)?;
         let leads = Leads::of(text);
         let mut imported: BTreeSet<String> = leads
             .imports

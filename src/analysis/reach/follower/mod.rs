@@ -120,8 +120,8 @@ impl Reach {
         steps: &[&AgentStep],
     ) -> Result<Self> {
         let (mut files, work) = (Files::new(revision), Work::new(MOST_STEPS));
-        let (mut callers, mut hooks_that_never_refuse) =
-            (callers::all(configs, steps), BTreeSet::new());
+        let mut callers = callers::all(configs, steps, |command| command.contains(['/', '.']));
+        let mut hooks_that_never_refuse = BTreeSet::new();
         for caller in &mut callers {
             let Some(topic) = caller.guard_if_it_refuses.clone() else {
                 continue;
@@ -216,7 +216,7 @@ pub fn visit(
 ) -> Result<bool> {
     let (mut files, work) = (Files::new(revision), Work::new(MOST_STEPS));
     let reach = Reach::follow(
-        callers::all(configs, steps),
+        callers::all(configs, steps, |_| true),
         &mut files,
         &work,
         Some(&mut *visitor),

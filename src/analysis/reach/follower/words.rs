@@ -61,6 +61,9 @@ impl Follower<'_, '_> {
                 self.programs_in_folders(invocation, origin)?;
             }
             self.inline_code(invocation, origin)?;
+        } else if only_runs && !takes_only_data && self.visitor.is_some() {
+            // Edits to an approved task need no review, but `forbid` must see what it runs.
+            self.tasks(invocation, origin)?;
         }
         Ok(())
     }

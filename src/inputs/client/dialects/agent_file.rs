@@ -8,6 +8,8 @@ use crate::inputs::client::settings::Meaning::{Harmless, ReadMcp, Servers};
 use crate::inputs::client::settings::{Setting, Table};
 use crate::inputs::client::topic::{List, Verdict};
 use crate::launch::variables::Variables;
+use crate::text::source::Text;
+use crate::text::words::is_among;
 
 const AGENT: Table = &[
     ("mcpServers", Servers),
@@ -33,6 +35,13 @@ fn allowed_tools(reader: &mut ConfigReader, list: &Setting) {
     const WILD: Wildcards = Wildcards::StarAndQuestionMark;
     for item in reader.items(list) {
         let rule = item.as_str().unwrap_or_default();
+        if is_among(
+            rule.trim_start_matches("@builtin/"),
+            "* @builtin shell execute_bash",
+        ) {
+            let (value, span) = ("*".into(), item.span);
+            reader.mentions.likely_approvals.push(Text { value, span });
+        }
         let named = rule
             .strip_prefix('@')
             .map(|name| name.split_once('/').unwrap_or((name, "*")));

@@ -1,34 +1,43 @@
 //! Goes through servers, settings, approvals and all that runs unasked, for what each names.
 
+mod additions;
+mod scripts;
+
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 
+use super::addresses;
 use super::approvals::Approvals;
 use super::model::{Thing, Trust, Use, User};
-use super::{addresses, lines};
 use crate::analysis::agent::MOST_STEPS;
-use crate::analysis::reach::{self, Caller, Purpose};
-use crate::grant::{GrantKind, Power, Wildcards};
+use crate::analysis::reach::{self, Caller};
+use crate::grant::{GrantKind, Power};
 use crate::inputs::agent_workflow::{AgentStep, Aspect};
 use crate::inputs::catalog::Catalog;
 use crate::inputs::client::{Client, ClientConfig, Topic, holds_back};
 use crate::inputs::lockfile::Locked;
 use crate::launch::command::Behaviour;
-use crate::launch::installed::Installed;
-use crate::launch::package::{self, Ecosystem, Package};
+use crate::launch::installed::{Installed, Named};
+use crate::launch::package::{Ecosystem, Package};
 use crate::launch::provenance::Provenance;
 use crate::launch::server::Server;
 use crate::revision::Revision;
 use crate::shell::Walk;
-use crate::shell::programs::Kind;
 use crate::text::source::{Place, Source, Text};
 use crate::text::words::{is_among, quote};
 use crate::text::work::{OverLimit, TooComplex, Work};
 
 /// With [`MOST_STEPS`], this keeps the uses within about 200 MB.
 const STEPS_PER_USE: usize = 100;
+
+/// pnpm's and Yarn 1's lockfiles name no programs, and these cannot be told from their packages' names.
+#[rustfmt::skip]
+const PACKAGES_OF_PROGRAMS: &[(&str, &str)] = &[
+    ("tsc", "typescript"), ("ng", "@angular/cli"), ("nest", "@nestjs/cli"), ("changeset", "@changesets/cli"),
+    ("run-p", "npm-run-all"), ("run-s", "npm-run-all"), ("depcruise", "dependency-cruiser"),
+];
 
 pub struct Inputs<'a> {
     pub revision: &'a Revision,
@@ -46,8 +55,13 @@ struct Gatherer<'a> {
     unread: Vec<Place>,
     lookup: Lookup<'a>,
     locked: HashMap<Installed, Option<Locked>>,
-    /// For each config that a workflow holds as text, where it stands there.
-    inline_places: HashMap<*const Source, Place>,
+    /// For each config that a workflow holds as text, where it stands there. The text is kept, so
+    /// that no other gets its address.
+    inline_places: HashMap<*const Source, (Arc<Source>, Place)>,
+    /// The agents that hooks and scripts start.
+    started: Vec<AgentStep>,
+    /// The programs in other languages than the shell's whose text has been searched.
+    searched: HashSet<String>,
     work: Work,
 }
 
@@ -68,22 +82,17 @@ pub struct Gathered {
 }
 
 pub fn gather(inputs: &Inputs, lookup: Lookup) -> Result<Gathered> {
-    let inline = inputs.steps.iter().flat_map(|step| step.inline_configs());
-    let inline: Vec<(ClientConfig, Place)> = inline.collect();
-    let places = inline
-        .iter()
-        .map(|(it, place)| (Arc::as_ptr(&it.source), place.clone()));
     let mut gatherer = Gatherer {
         named: Vec::new(),
         unread: Vec::new(),
         lookup,
         locked: HashMap::new(),
-        inline_places: places.collect(),
+        inline_places: HashMap::new(),
+        started: Vec::new(),
+        searched: HashSet::new(),
         work: Work::new(MOST_STEPS),
     };
-    let mut configs = inputs.configs.to_vec();
-    configs.extend(inline.iter().map(|(config, _)| config));
-    for config in &configs {
+    for config in inputs.configs {
         gatherer.config(config)?;
     }
     for server in inputs.policy_servers {
@@ -92,17 +101,22 @@ pub fn gather(inputs: &Inputs, lookup: Lookup) -> Result<Gathered> {
     for catalog in inputs.catalogs {
         gatherer.pinned_packages(catalog)?;
     }
-    for step in inputs.steps {
-        gatherer.step(step)?;
-    }
+    let inline = gatherer.steps(inputs.steps)?;
+    let configs = Vec::from_iter(inputs.configs.iter().copied().chain(&inline));
     let visit = &mut |walk: &Walk, caller: &Caller, script: Option<Place>| {
         gatherer.followed(walk, caller, script)
     };
     let is_whole = reach::visit(inputs.revision, &configs, inputs.steps, visit)?;
     ensure!(is_whole, too_much(TooComplex));
+    let started = std::mem::take(&mut gatherer.started);
+    let started = Vec::from_iter(&started);
+    gatherer.steps(&started)?;
 
-    let work = Work::new(10 * MOST_STEPS);
-    let approvals = Approvals::of(inputs.configs, inputs.steps, &work).map_err(too_much)?;
+    let (steps, work) = (
+        [inputs.steps, &started].concat(),
+        Work::new(10 * MOST_STEPS),
+    );
+    let approvals = Approvals::of(inputs.configs, &steps, &work).map_err(too_much)?;
     let mut seen = HashSet::new();
     for approval in approvals.of_commands(&work).map_err(too_much)? {
         let place = approval.place;
@@ -157,7 +171,7 @@ impl Gatherer<'_> {
 
     fn in_its_file(&self, place: &Place) -> Place {
         let inline = self.inline_places.get(&Arc::as_ptr(&place.source));
-        inline.unwrap_or(place).clone()
+        inline.map_or(place, |(_, outer)| outer).clone()
     }
 
     fn host(&mut self, address: &str, origin: &Origin) -> Result<()> {
@@ -194,11 +208,9 @@ impl Gatherer<'_> {
         installed: Vec<Installed>,
         [of_fetched, of_installed]: [&Origin; 2],
     ) -> Result<()> {
+        let mut probably_own = HashSet::new();
         for wanted in installed {
-            if !self.locked.contains_key(&wanted) {
-                self.locked.insert(wanted.clone(), (self.lookup)(&wanted)?);
-            }
-            if let Some(locked) = self.locked[&wanted].clone() {
+            if let Some(locked) = self.locked_for(&wanted)? {
                 fetched.retain(|it| !(it.may_be_installed() && locked.is_called(&it.name)));
                 self.release(
                     wanted.ecosystem,
@@ -206,10 +218,33 @@ impl Gatherer<'_> {
                     &locked.version,
                     of_installed,
                 )?;
+                probably_own.insert(wanted.name);
             }
         }
-        let mut fetched = fetched.into_iter();
-        fetched.try_for_each(|package| self.package(package, of_fetched))
+        for package in fetched {
+            // `forbid` still sees it, since the lockfile may only seem to have that program.
+            let is_own = package.may_be_installed() && probably_own.contains(&package.name);
+            self.package(package, if is_own { of_installed } else { of_fetched })?;
+        }
+        Ok(())
+    }
+
+    fn locked_for(&mut self, wanted: &Installed) -> Result<Option<Locked>> {
+        if !self.locked.contains_key(wanted) {
+            let mut locked = (self.lookup)(wanted)?;
+            let usual = PACKAGES_OF_PROGRAMS.iter().find(|it| it.0 == wanted.name);
+            if let Some((program, package)) = usual
+                && !locked.as_ref().is_some_and(|it| it.is_called(program))
+            {
+                locked = (self.lookup)(&Installed {
+                    name: (*package).to_owned(),
+                    named: Named::Package,
+                    ..wanted.clone()
+                })?;
+            }
+            self.locked.insert(wanted.clone(), locked);
+        }
+        Ok(self.locked[wanted].clone())
     }
 
     fn release(
@@ -338,7 +373,33 @@ impl Gatherer<'_> {
         Ok(())
     }
 
+    /// Returns the configs that they hold as text.
+    fn steps(&mut self, steps: &[&AgentStep]) -> Result<Vec<ClientConfig>> {
+        let mut configs = Vec::new();
+        for step in steps {
+            self.step(step)?;
+            for (config, place) in step.inline_configs() {
+                let source = Arc::clone(&config.source);
+                self.inline_places
+                    .insert(Arc::as_ptr(&source), (source, place));
+                self.config(&config)?;
+                configs.push(config);
+            }
+        }
+        Ok(configs)
+    }
+
     fn step(&mut self, step: &AgentStep) -> Result<()> {
+        for (package, place) in step.releases() {
+            let name = format!("a step before the agent of the job {}", quote(&step.job));
+            let user = User::new(name, GrantKind::Autorun, step.client);
+            self.package(package, &Origin::new(user, place, Trust::Exempt))?;
+        }
+        for (name, value, place) in &step.addresses {
+            let user = User::new(quote(name), GrantKind::Environment, step.client);
+            let origin = Origin::new(user, place.clone(), Trust::Exempt);
+            self.hosts(addresses::urls_in(value), &origin)?;
+        }
         for grant in step
             .grants
             .iter()
@@ -367,81 +428,5 @@ impl Gatherer<'_> {
             }
         }
         Ok(())
-    }
-
-    /// `script` is `None` for the caller's own command.
-    fn followed(&mut self, walk: &Walk, caller: &Caller, script: Option<Place>) -> Result<()> {
-        let is_own = script.is_none();
-        let (kind, trust) = match caller.purpose {
-            Purpose::Reads => return Ok(()),
-            Purpose::IsApproved if is_own => return Ok(()),
-            Purpose::IsApproved => (GrantKind::Shell, Trust::Needed),
-            Purpose::Serves => (GrantKind::Server, Trust::Needed),
-            Purpose::Guards | Purpose::Runs => (GrantKind::Autorun, Trust::Needed),
-            // The job runs these, and not its agent.
-            Purpose::Prepares => (GrantKind::Autorun, Trust::Exempt),
-        };
-        let name = match caller.purpose {
-            Purpose::Prepares => format!("a step before {}", caller.trigger),
-            _ => caller.trigger.clone(),
-        };
-        let place = script.unwrap_or_else(|| caller.place.clone());
-        let origin = Origin::new(User::new(name, kind, caller.client), place, trust);
-        if caller.purpose != Purpose::Prepares {
-            for invocation in lines::started_by(walk) {
-                let spellings = lines::spellings_of(&invocation);
-                let patterns = spellings
-                    .iter()
-                    .map(|it| lines::pattern_of(it, Wildcards::None));
-                self.add(
-                    Thing::Command(patterns.collect()),
-                    spellings[0].clone(),
-                    &origin.exempt(),
-                )?;
-            }
-        }
-        // Its packages and hosts were taken from the server's entry.
-        if is_own && caller.purpose == Purpose::Serves && !walk.is_cut_short {
-            return Ok(());
-        }
-        if caller.purpose == Purpose::Serves {
-            let (folder, script) = (origin.place.source.folder(), origin.place.path());
-            let installed =
-                (walk.invocations.iter()).flat_map(|it| Installed::in_script(it, folder, script));
-            self.packages(Vec::new(), installed.collect(), [&origin.exempt(); 2])?;
-        }
-        self.named_in(walk, &caller.project, &origin)
-    }
-
-    /// The packages and hosts of a script that runs in `folder`.
-    fn named_in(&mut self, walk: &Walk, folder: &str, origin: &Origin) -> Result<()> {
-        if walk.is_cut_short {
-            self.unread.push(self.in_its_file(&origin.place));
-        }
-        let exempt = origin.exempt();
-        let runs_download = walk.download_runner().is_some();
-        for invocation in lines::started_by(walk) {
-            let mut run =
-                package::read(&invocation.name, &invocation.arguments).unwrap_or_default();
-            run.packages.extend(package::installed_by(
-                &invocation.name,
-                &invocation.arguments,
-            ));
-            for registry in &run.registries {
-                self.host(registry, origin)?;
-            }
-            let mut installed = Installed::by(&invocation, folder);
-            installed.extend(
-                run.packages
-                    .iter()
-                    .filter_map(|it| Installed::interpreter(it, folder)),
-            );
-            self.packages(run.packages, installed, [origin, &exempt])?;
-            let is_source = runs_download && invocation.kind == Kind::Downloader;
-            let urls = addresses::urls_given_to(&invocation);
-            self.hosts(urls, if is_source { origin } else { &exempt })?;
-            self.hosts(addresses::bare_hosts_given_to(&invocation), &exempt)?;
-        }
-        self.hosts(addresses::urls_in_variables(walk), &exempt)
     }
 }
