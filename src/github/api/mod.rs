@@ -1,22 +1,25 @@
 //! Blocking calls to one repository's REST API, bounded in time, size and number.
 
+mod connection;
+mod reply;
+
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
-use http::{HeaderMap, Method, StatusCode};
-use http_body_util::{BodyExt, Limited};
-use octocrab::Octocrab;
+use anyhow::{Result, anyhow, bail, ensure};
+use http::Method;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+pub use self::connection::api_url;
+use self::connection::{Connection, token};
+use self::reply::{PAGE_SIZE, Reply, now};
+pub use self::reply::{is_absent, is_forbidden};
 use super::variable;
 use crate::report::console::log;
-use crate::text::words::shorten;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 /// A recursive tree is at most 7 MB, and a page of comments at most 26 MB.
@@ -28,7 +31,6 @@ const MAX_HISTORY_REQUESTS: usize = 4500;
 const MAX_ATTEMPTS: u32 = 3;
 /// Over the whole run, for rate limits.
 const MAX_WAIT_SECONDS: u64 = 90;
-const PAGE_SIZE: usize = 100;
 const MAX_PAGES: usize = 100;
 
 /// Nothing is set up, and nothing is missed, until the first request.
@@ -49,53 +51,6 @@ struct History {
     replies: Mutex<HashMap<String, Reply>>,
 }
 
-struct Connection {
-    client: Octocrab,
-    runtime: tokio::runtime::Runtime,
-    /// With no final `/`.
-    url: String,
-    repository: String,
-    token: String,
-}
-
-#[derive(Clone)]
-struct Reply {
-    status: StatusCode,
-    headers: HeaderMap,
-    body: Vec<u8>,
-}
-
-/// GitHub answered, but not with success.
-#[derive(Debug)]
-pub struct Refusal {
-    status: StatusCode,
-    is_rate_limit: bool,
-    description: String,
-}
-
-impl std::fmt::Display for Refusal {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        out.write_str(&self.description)
-    }
-}
-
-impl std::error::Error for Refusal {}
-
-/// Whether GitHub said that it has no such thing.
-pub fn is_absent(error: &anyhow::Error) -> bool {
-    error
-        .downcast_ref::<Refusal>()
-        .is_some_and(|refusal| matches!(refusal.status.as_u16(), 404 | 422))
-}
-
-/// Whether the token lacks a permission.
-pub fn is_forbidden(error: &anyhow::Error) -> bool {
-    let refusal = error.downcast_ref::<Refusal>();
-    refusal.is_some_and(|refusal| {
-        matches!(refusal.status.as_u16(), 403 | 404) && !refusal.is_rate_limit
-    })
-}
-
 /// A name as part of a URL's path. A branch keeps its slashes.
 pub fn in_path(name: &str) -> String {
     const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
@@ -104,16 +59,6 @@ pub fn in_path(name: &str) -> String {
         .remove(b'-')
         .remove(b'_');
     utf8_percent_encode(name, ESCAPED).to_string()
-}
-
-pub fn api_url() -> String {
-    variable("GITHUB_API_URL").unwrap_or_else(|| "https://api.github.com".to_owned())
-}
-
-fn token() -> Option<String> {
-    ["INPUT_TOKEN", "GITHUB_TOKEN", "GH_TOKEN"]
-        .into_iter()
-        .find_map(variable)
 }
 
 /// A path is under `/repos/OWNER/NAME/`, unless it starts with `/`.
@@ -298,155 +243,5 @@ impl Api {
         );
         std::thread::sleep(Duration::from_secs(seconds));
         true
-    }
-}
-
-fn now() -> u64 {
-    jiff::Timestamp::now().as_second().unsigned_abs()
-}
-
-impl Connection {
-    fn open(repository: Option<String>) -> Result<Self> {
-        let token =
-            token().context("there is no token; pass the `token` input, or set `GITHUB_TOKEN`")?;
-        ensure!(
-            token.bytes().all(|byte| byte.is_ascii_graphic()),
-            "the token holds a space or a stray character"
-        );
-        let repository = repository.context("GITHUB_REPOSITORY is not set")?;
-        let url = api_url().trim_end_matches('/').to_owned();
-        let base = url
-            .parse::<http::Uri>()
-            .ok()
-            .filter(|uri| uri.scheme().is_some());
-        let base = base.context("GITHUB_API_URL is not a URL")?;
-        let runtime = tokio::runtime::Builder::new_current_thread()
-            .enable_all()
-            .build()?;
-        let client = {
-            let _inside = runtime.enter();
-            // A run is told the repository's present name, so no reply of GitHub's is a redirect.
-            let transport = crate::http::client()?
-                .redirect(reqwest::redirect::Policy::none())
-                .build()?;
-            Octocrab::builder()
-                .base_uri(base)?
-                .personal_token(token.clone())
-                .build_with_reqwest(transport)?
-        };
-        Ok(Self {
-            client,
-            runtime,
-            url,
-            repository: in_path(&repository),
-            token,
-        })
-    }
-
-    async fn send(
-        &self,
-        method: &Method,
-        path: &str,
-        body: Option<&Value>,
-        max_bytes: usize,
-    ) -> Result<Reply> {
-        let Self {
-            client,
-            url,
-            repository,
-            ..
-        } = self;
-        let uri = if path.starts_with('/') {
-            format!("{url}{path}")
-        } else {
-            format!("{url}/repos/{repository}/{path}")
-        };
-        let request = http::Request::builder()
-            .method(method)
-            .uri(uri)
-            .header("accept", "application/vnd.github+json");
-        let (head, body) = client
-            .execute(client.build_request(request, body)?)
-            .await?
-            .into_parts();
-        let body = Limited::new(body, max_bytes)
-            .collect()
-            .await
-            .map_err(anyhow::Error::from_boxed)?;
-        Ok(Reply {
-            status: head.status,
-            headers: head.headers,
-            body: body.to_bytes().into(),
-        })
-    }
-}
-
-impl Reply {
-    fn parse<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
-        serde_json::from_slice(&self.body)
-            .with_context(|| format!("cannot read GitHub's reply for `{path}`"))
-    }
-
-    fn header(&self, name: &str) -> Option<&str> {
-        self.headers.get(name)?.to_str().ok()
-    }
-
-    /// The query for the page after this one, which holds `items`. `by_number` is the guess for a
-    /// reply that does not say. Only the query is taken from a link, so that it cannot lead the
-    /// token elsewhere.
-    fn next_query(&self, items: usize, by_number: String) -> Option<String> {
-        let Some(links) = self.header("link") else {
-            return (items == PAGE_SIZE).then_some(by_number);
-        };
-        let next = links
-            .split(',')
-            .find(|link| link.contains("rel=\"next\""))?;
-        Some(
-            next.split(['?', '>'])
-                .nth(1)
-                .map_or(by_number, str::to_owned),
-        )
-    }
-
-    fn message(&self) -> String {
-        #[derive(Deserialize)]
-        struct Failure {
-            message: String,
-        }
-        serde_json::from_slice::<Failure>(&self.body)
-            .map(|failure| failure.message)
-            .unwrap_or_default()
-    }
-
-    /// The seconds to wait, if this is a rate limit. A 403 may also be a missing permission.
-    fn rate_limit_wait(&self) -> Option<u64> {
-        if !matches!(self.status.as_u16(), 403 | 429) {
-            return None;
-        }
-        let number = |name| self.header(name)?.trim().parse::<u64>().ok();
-        let is_spent = number("x-ratelimit-remaining") == Some(0);
-        let until_reset = number("x-ratelimit-reset").filter(|_| is_spent);
-        let says_so =
-            is_spent || self.status == 429 || self.message().to_lowercase().contains("rate limit");
-        number("retry-after")
-            .or(until_reset.map(|reset| reset.saturating_sub(now()).saturating_add(1)))
-            .or(says_so.then_some(60))
-    }
-
-    fn refusal(&self, call: &str, token: &str) -> Refusal {
-        let wait = self.rate_limit_wait();
-        let mut description = format!("GitHub answered `{call}` with {}", self.status.as_u16());
-        let message = self.message().replace(token, "***").replace('\n', " ");
-        if !message.is_empty() {
-            description += &format!(" ({})", shorten(&message, 160));
-        }
-        if let Some(seconds) = wait {
-            description += &format!("; the rate limit lifts in {seconds} s");
-        }
-        Refusal {
-            status: self.status,
-            is_rate_limit: wait.is_some(),
-            description,
-        }
     }
 }
