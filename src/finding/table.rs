@@ -176,7 +176,7 @@ rules! {
     }
     FlowEscalated "flow-escalated" Review PermissionEscalation {
         "A flow gains stronger side effects or drops its approval, or a new one is destructive"
-        "The level is the strongest over every tool that the flow can reach, so an edit to a sub-flow or a pin file can raise it too. A new flow needs review if it is destructive. So does any flow that comes to reach a tool with `policy: prompt`. Deleting or renaming a flow that requires approval needs review, since it could come back without."
+        "The level is the strongest over every tool that the flow can reach, so an edit to a sub-flow or a pin file can raise it too. A new or renamed flow needs review if it is destructive. So does any flow that comes to reach a tool with `policy: prompt`. Deleting or renaming a flow that requires approval needs review, since it could come back without."
         "A maintainer confirms that the flow should be able to do this."
     }
     PinInvalid "pin-invalid" Error {

@@ -103,31 +103,54 @@ fn a_tool_that_needs_approval_is_reviewed_however_a_flow_comes_to_it() {
 }
 
 #[test]
-fn a_moved_or_renamed_flow_is_not_new() {
-    for (path, name) in [("sub/a", "a"), ("a", "b"), ("sub/b", "b")] {
+fn a_flow_is_new_when_its_name_is() {
+    let renamed = "the new flow `b` is `destructive`, through `shop__wipe`\n";
+    for (path, name, steps, messages) in [
+        ("sub/a", "a", WIPE, ""),
+        ("a", "b", ORDER, ""),
+        ("sub/b", "b", ORDER, ""),
+        ("a", "b", WIPE, renamed),
+        ("sub/b", "b", WIPE, renamed),
+    ] {
         let project = shop("");
-        write(&project, "a", WIPE);
+        write(&project, "a", steps);
         project.commit();
         project.remove("a.flow.yaml");
-        let edited = linear(name, &format!("{COUNT}{WIPE}"));
+        let edited = linear(name, &format!("{COUNT}{steps}"));
         project.write(&format!("{path}.flow.yaml"), edited);
-        assert_reviewed(&step(&project), "");
+        assert_reviewed(&step(&project), messages);
     }
 }
 
 #[test]
-fn a_flow_that_goes_covers_for_one_like_it_and_no_other() {
-    let project = shop("tools: {erase: {side_effects: destructive}}");
-    write(&project, "a", WIPE);
+fn a_destructive_flow_may_take_a_deleted_flows_file_but_not_its_name() {
+    let renamed = "the new flow `a` is `destructive`, through `shop__wipe`\n";
+    for (name, messages) in [("b", ""), ("a", renamed)] {
+        let project = shop("");
+        write(&project, "a", COUNT);
+        write(&project, "b", WIPE);
+        project.commit();
+        assert_reviewed(&step(project.remove("a.flow.yaml")), "");
+        project.remove("b.flow.yaml");
+        project.write("a.flow.yaml", linear(name, WIPE));
+        let at_once = project.check(&["--base", "HEAD~"]);
+        assert_reviewed(&step(&project), messages);
+        assert_eq!(at_once.status, i32::from(!messages.is_empty()));
+    }
+}
+
+/// The first two together make the third, so no rule on two revisions gives these verdicts and composes.
+#[test]
+fn deleting_and_adding_are_silent_though_the_same_edit_is_not() {
+    let project = shop("");
+    write(&project, "a", COUNT);
     project.commit();
-    project.remove("a.flow.yaml");
-    write(&project, "b", &format!("{WIPE}- tool_name: erase\n"));
-    write(&project, "c", WIPE);
-    write(&project, "d", WIPE);
-    let cause = "is `destructive`, through `shop__wipe`";
+    assert_reviewed(&step(project.remove("a.flow.yaml")), "");
+    write(&project, "a", ORDER);
+    assert_reviewed(&step(&project), "");
     assert_reviewed(
-        &step(&project),
-        &format!("the new flow `b` {cause}\nthe new flow `d` {cause}\n"),
+        &project.check(&["--base", "HEAD~2"]),
+        "the side effects of `a` rise from `read` to `external`, through `shop__order`\n",
     );
 }
 
@@ -176,16 +199,5 @@ fn a_flow_cannot_shed_its_approval_by_leaving_and_coming_back() {
             project.write("sub/b.flow.yaml", guarded(name));
         }
         assert_reviewed(&step(&project), messages);
-    }
-}
-
-#[test]
-fn a_renamed_flow_may_also_respell_or_drop_a_destructive_tool() {
-    for steps in ["- tool_name: wipe\n- tool_name: erase\n", WIPE] {
-        let project = shop("tools: {erase: {side_effects: destructive}}");
-        write(&project, "a", &format!("{WIPE}- tool_name: erase\n"));
-        project.commit();
-        write(project.remove("a.flow.yaml"), "b", steps);
-        assert_reviewed(&step(&project), "");
     }
 }

@@ -242,15 +242,15 @@ fn unexcused([a, b, c]: [&Files; 3]) -> Vec<Value> {
             return true;
         };
         let has_its_name = |other: &String| name_line(other) == name_line(flow);
-        // Deleting a flow is silent, and so is adding or renaming one, but making one stronger is not.
+        // Deleting a flow is silent, and so is adding one that destroys nothing, but any rise is not.
         let took_a_free_place = !b.contains_key(path) || !flows(b).any(|(_, it)| has_its_name(it));
-        let is_rise = field("message").contains(" rise from ");
+        let is_mild_rise = field("message").contains(" to `external`");
         // A flow that is moved and then renamed is no longer known, so its old errors look new.
         let is_old_error = || {
             let old = judge(a, a).messages(field("rule"));
             !a.get(path).is_some_and(has_its_name) && old.contains(field("message"))
         };
-        !(took_a_free_place && is_rise || is_old_error())
+        !(took_a_free_place && is_mild_rise || is_old_error())
     });
     findings
 }
