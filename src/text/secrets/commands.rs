@@ -1,205 +1,219 @@
-//! Passwords that programs take as arguments, under options whose names do not say so.
-//!
-//! The text may be a script, a line of JSON or a message that quotes either, so this looks for a
-//! program's name and then for its option, and does not parse a shell's grammar.
+//! Passwords that programs take as arguments, by position or under options whose names do not say so.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
-use super::scan::{literal_at, quoted_at, shifted};
-use super::{Bar, operands};
+use super::arguments::{self, unquoted};
+use super::legible::is_host_or_file;
+use super::scan::{place_of, quoted_at};
+use super::{Bar, usage};
 
-#[derive(Clone, Copy)]
-enum Form {
-    /// `-p PASSWORD` or `-pPASSWORD`.
-    Argument,
-    /// Only `-pPASSWORD`. With a space, the program asks for one.
-    Attached,
-    /// A user's name, this character and the password.
-    Login(char),
-}
-
-#[derive(Clone, Copy)]
-struct Program {
-    options: &'static [&'static str],
-    form: Form,
-}
-
-/// Every word of every text is looked up here, which a `match` does fastest.
+/// Where each program takes a password, in the notation of [`usage`]. Every word of every text is looked
+/// up here, which a `match` does fastest.
 #[rustfmt::skip]
-fn program_named(name: &str) -> Option<Program> {
-    let (options, form): (&[&str], _) = match name {
-        // `login` is the subcommand of docker, podman, helm, az, oc, cf and others.
-        "sshpass" | "login" | "mongo" | "mongosh" | "mongodump" | "mongorestore" | "mongoexport"
-        | "mongoimport" | "cqlsh" | "cypher-shell" | "xfreerdp" | "rdesktop" | "useradd" | "usermod"
-        | "twine" | "unlock-keychain" | "create-keychain" => (&["-p"], Form::Argument),
-        "mysql" | "mysqldump" | "mysqladmin" | "mysqlimport" | "mysqlsh" | "mariadb" | "mariadb-dump"
-        | "mariadb-admin" | "7z" | "7za" | "rar" | "unrar" => (&["-p"], Form::Attached),
-        "sqlcmd" | "bcp" | "ipmitool" | "mosquitto_pub" | "mosquitto_sub" | "zip" | "unzip" => (&["-P"], Form::Argument),
+fn usages_of(name: &str) -> Option<&'static [&'static str]> {
+    Some(match name {
+        "sshpass" | "mongo" | "mongosh" | "mongodump" | "mongorestore" | "mongoexport" | "mongoimport" | "cqlsh"
+        | "cypher-shell" | "rdesktop" | "useradd" | "usermod" | "twine" | "unlock-keychain" | "create-keychain"
+        | "certutil" => &["-p PASSWORD"],
+        // The subcommand of docker, podman, helm, az, oc, cf and others. Among options, no operand is guessed at.
+        "login" => &["-p PASSWORD", "--password-stdin <<< PASSWORD", "--with-token <<< PASSWORD", "-*", "_ GUESS"],
+        // A line of `.netrc`.
+        "machine" => &["login _ password PASSWORD"],
+        // With a space after `-p`, these ask for the password.
+        "mysql" | "mysqldump" | "mysqlimport" | "mysqlsh" | "mariadb" | "mariadb-dump" | "7z" | "7za" | "rar"
+        | "unrar" => &["-pPASSWORD"],
+        "mysqladmin" | "mariadb-admin" => &["-pPASSWORD", "password PASSWORD"],
+        "sqlcmd" | "bcp" | "ipmitool" | "mosquitto_pub" | "mosquitto_sub" | "zip" | "unzip" => &["-P PASSWORD"],
         "ldapsearch" | "ldapadd" | "ldapmodify" | "ldapdelete" | "ldapwhoami" | "add-generic-password"
-        | "add-internet-password" => (&["-w"], Form::Argument),
-        "redis-cli" | "valkey-cli" => (&["-a", "--pass"], Form::Argument),
-        "ssh-keygen" => (&["-N", "-P"], Form::Argument),
-        "plink" | "pscp" | "putty" => (&["-pw"], Form::Argument),
-        "keytool" | "jarsigner" => (&["-storepass", "-keypass", "-srcstorepass", "-deststorepass"], Form::Argument),
-        "openssl" => (&["-pass", "-passin", "-passout"], Form::Argument),
-        "curl" => (&["-u", "-U", "--user", "--proxy-user"], Form::Login(':')),
-        "http" | "https" | "xh" => (&["-a", "--auth"], Form::Login(':')),
-        "skopeo" | "podman" | "buildah" => (&["--creds", "--src-creds", "--dest-creds"], Form::Login(':')),
-        "smbclient" | "rpcclient" => (&["-U", "--user"], Form::Login('%')),
-        "lftp" => (&["-u"], Form::Login(',')),
-        // What `sshpass` starts has a `-p` of its own.
-        "ssh" | "scp" | "sftp" | "rsync" => (&[], Form::Argument),
+        | "add-internet-password" => &["-w PASSWORD"],
+        "redis-cli" | "valkey-cli" => &["-a PASSWORD", "--pass PASSWORD", "auth PASSWORD", "auth _ PASSWORD"],
+        "ssh-keygen" => &["-N PASSWORD", "-P PASSWORD"],
+        "plink" | "pscp" | "putty" => &["-pw PASSWORD"],
+        "keytool" | "jarsigner" => &["-storepass PASSWORD", "-keypass PASSWORD", "-srcstorepass PASSWORD", "-deststorepass PASSWORD"],
+        "openssl" => &["-pass PASSWORD", "-passin PASSWORD", "-passout PASSWORD", "-k PASSWORD"],
+        "curl" => &[
+            "-u *:PASSWORD", "-U *:PASSWORD", "--user *:PASSWORD", "--proxy-user *:PASSWORD", "-x *:PASSWORD@",
+            "--proxy *:PASSWORD@", "--cert *.pem:PASSWORD", "--cert *.p12:PASSWORD", "-b COOKIES",
+        ],
+        "http" | "https" | "xh" => &["-a *:PASSWORD", "--auth *:PASSWORD"],
+        "skopeo" | "podman" | "buildah" => &["--creds *:PASSWORD", "--src-creds *:PASSWORD", "--dest-creds *:PASSWORD"],
+        "etcdctl" => &["--user *:PASSWORD"],
+        "smbclient" | "rpcclient" => &["-U *%PASSWORD", "--user *%PASSWORD"],
+        "lftp" => &["-u *,PASSWORD"],
+        "snmpwalk" | "snmpget" | "snmpset" | "snmpbulkwalk" => &["-A PASSWORD", "-X PASSWORD", "-c PASSWORD"],
+        "xfreerdp" => &["-p PASSWORD", "/p:PASSWORD"],
+        "signtool" => &["/p PASSWORD"],
+        "schtasks" => &["/p PASSWORD", "/rp PASSWORD"],
+        "sudo" => &["-S <<< PASSWORD"],
+        "cryptsetup" => &["<<< PASSWORD"],
+        "wrangler" => &["secret <<< PASSWORD"],
+        "bw" => &["unlock PASSWORD"],
+        "gh" => &["secret set --body PASSWORD", "secret set -b PASSWORD"],
+        "nuget" => &["push -k PASSWORD"],
+        // With `-n` it takes no file.
+        "htpasswd" | "mosquitto_passwd" => &["-n _ PASSWORD", "-b _ _ PASSWORD"],
+        "vault" => &["login -method*", "login PASSWORD", "login -no-print PASSWORD", "login -token-only PASSWORD", "unseal PASSWORD"],
+        "cargo" => &["login PASSWORD"],
+        "rabbitmqctl" => &["add_user _ PASSWORD", "change_password _ PASSWORD"],
+        // Samba's `net user add NAME` has no password.
+        "net" => &["user add", "user delete", "user info", "user _ PASSWORD", r"use \\* PASSWORD"],
+        "sqlplus" | "sqlldr" | "expdp" | "impdp" | "rman" => &[
+            "USER/PASSWORD@", "USER/PASSWORD", "userid=USER/PASSWORD@", "userid=USER/PASSWORD",
+            "target=USER/PASSWORD@", "target USER/PASSWORD@", "target USER/PASSWORD",
+        ],
+        "db2" => &["connect user _ using PASSWORD"],
+        // SQL's `SET PASSWORD FOR NAME = '…'`.
+        "PASSWORD" => &["for _ = PASSWORD"],
+        "mc" => &["alias set _ _ _ PASSWORD"],
+        "wpa_passphrase" => &["_ PASSWORD"],
+        // These have a `-p` that is no password, even after `sshpass` or a user's name.
+        "ssh" | "scp" | "sftp" | "rsync" | "npx" | "npm" | "journalctl" => &[],
+        // A subcommand or a setting of any program, such as `set-password`.
+        _ if name.starts_with(char::is_lowercase) && PASSWORD_WORDS.iter().any(|end| name.ends_with(end)) => &["GUESS"],
         _ => return None,
-    };
-    Some(Program { options, form })
+    })
 }
 
+const PASSWORD_WORDS: &[&str] = &["password", "passphrase", "authtoken", "requirepass"];
+const USER_OPTIONS: &[&str] = &["-u", "-U", "--user", "--username"];
+const PASSWORD_OPTIONS: &[&str] = &["-p", "-P"];
+const PRINTERS: &[&str] = &["echo", "printf"];
 /// These make a program read a password from its input.
-const READS_INPUT: &[&str] = &["--password-stdin", "--with-token", "sudo -S", "chpasswd"];
+const READS_INPUT: &[&str] = &[
+    "--password-stdin",
+    "--with-token",
+    "sudo -S",
+    "chpasswd",
+    "passwd --stdin",
+    "htpasswd -i",
+    "smbpasswd",
+];
 /// In SQL and PowerShell, a string after one of these is a password.
 const PHRASES: &[&str] = &[
     "with password ",
+    "login password ",
     "encrypted password ",
     "identified by ",
     "ConvertTo-SecureString ",
 ];
-/// How far after a word its password or its pipe is looked for, so that a long line costs no more.
+/// How far from a word its context is looked for, so that a long line costs no more.
 const NEARBY: usize = 300;
+/// A command is read past this many later names and no further, so that the cost is linear.
+const MOST_NESTED: usize = 8;
 
 /// Whatever stands in a password's place, which may be a variable.
 pub fn passwords(text: &str, bar: Bar) -> Vec<Range<usize>> {
-    let (mut found, mut program, mut at) = (Vec::new(), None::<Program>, 0);
-    while let Some(word) = next_word(text, at) {
-        let name = &text[word.clone()];
-        program = program.filter(|_| !ends_command(&text[at..word.start], name));
-        at = word.end;
-        let nearby = || &text[word.start..text.floor_char_boundary(word.end + NEARBY)];
-        let password = match name {
-            "echo" | "printf" => piped_password(nearby(), name.len()),
-            _ if name.starts_with('-') => program.and_then(|it| it.password(nearby(), name)),
-            _ => {
-                let is_scheme = text[word.end..].starts_with(':');
-                program = program_named(name).filter(|_| !is_scheme).or(program);
-                let rest = &text[word.start..];
-                match password_after_phrase(rest, name) {
-                    None if bar == Bar::Suspicion => operands::password(rest, name)
-                        .filter(|_| !starts_value(&text[..word.start])),
-                    password => password,
-                }
-            }
-        };
-        if let Some(password) = password.filter(|password| !password.is_empty()) {
-            at = at.max(word.start + password.end);
-            found.push(shifted(password, word.start));
+    let (mut found, mut names) = (Vec::new(), Vec::new());
+    for word in words(text) {
+        let place = place_of(word, text);
+        found.extend(password_after_phrase(&text[place.start..], word));
+        let is_name = usages_of(word).is_some() || PRINTERS.contains(&word) || is_of_login(word);
+        // In a URL or a path, `https` and `login` start no command.
+        if is_name && !text[place.end..].starts_with([':', '/']) {
+            names.push(place);
         }
     }
-    found
+    let mut known_until = 0;
+    for (index, place) in names.iter().enumerate() {
+        let end = (names.get(index + MOST_NESTED)).map_or(text.len(), |later| later.start);
+        let (name, rest) = (&text[place.clone()], &text[place.end..end]);
+        let (arguments, after) = arguments::read(rest.strip_prefix(".exe").unwrap_or(rest));
+        if let Some(usages) = usages_of(name) {
+            let may_guess = || bar == Bar::Suspicion && may_be_program(&text[..place.start]);
+            found.extend(by_usage(usages, &arguments, may_guess));
+            // What `sudo` starts has options of its own.
+            if name != "sudo" {
+                known_until = known_until.max(end - after.len());
+            }
+        } else if PRINTERS.contains(&name) {
+            found.extend(piped_password(&arguments, after));
+        } else if bar == Bar::Suspicion && place.start >= known_until {
+            found.extend(beside_user(name, &arguments));
+        }
+    }
+    found.retain(|password| !password.is_empty());
+    Vec::from_iter(found.into_iter().map(|password| place_of(password, text)))
 }
 
-/// In `X=/bin/rman bin/run`, `rman` is only a variable's value, and `bin/run` is the program.
-fn starts_value(before: &str) -> bool {
-    let is_of_path = |next: char| next.is_alphanumeric() || "/._-".contains(next);
-    before.trim_end_matches(is_of_path).ends_with('=')
-}
-
-fn next_word(text: &str, from: usize) -> Option<Range<usize>> {
-    let is_of_word = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_');
-    let mut start = from + text[from..].bytes().position(is_of_word)?;
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    let is_of_word = |next: char| next.is_ascii_alphanumeric() || matches!(next, '-' | '_');
     // The letter of an escaped line break is no part of the word after it.
-    if text[..start].ends_with('\\') && text[start..].starts_with('n') {
-        start += 1;
-    }
-    Some(
-        start
-            ..start
-                + text[start..]
-                    .bytes()
-                    .take_while(|&byte| is_of_word(byte))
-                    .count(),
-    )
+    let lines = text.split("\\n");
+    let words = lines.flat_map(move |line| line.split(move |next| !is_of_word(next)));
+    words.filter(|word| !word.is_empty())
 }
 
-/// A line goes on after a backslash, and so does a list of arguments in JSON or YAML.
-fn ends_command(gap: &str, next: &str) -> bool {
-    let line = gap.split_once('\n').or_else(|| gap.split_once("\\n"));
-    let ends_line = line.is_some_and(|(end, _)| !end.trim_end().ends_with(['\\', ',', '[']));
-    gap.contains([';', '|', '&', '}']) && !gap.starts_with('}')
-        || ends_line && !matches!(next, "-" | "args")
+/// In `X=/bin/rman bin/run` and `npm i rman owner/name`, `rman` is no program, and what follows must be read.
+fn may_be_program(before: &str) -> bool {
+    let near = &before[before.floor_char_boundary(before.len().saturating_sub(NEARBY))..];
+    let is_of_path = |next: char| next.is_alphanumeric() || "/._-".contains(next);
+    let command = near
+        .rsplit([';', '|', '&', '\n', '`'])
+        .next()
+        .unwrap_or(near);
+    let installs = words(command.rsplit("\\n").next().unwrap_or(command))
+        .any(|word| matches!(word, "i" | "install"));
+    !installs && !near.trim_end_matches(is_of_path).ends_with('=')
 }
 
-impl Program {
-    /// `text` starts with `word`, which starts with a dash.
-    fn password(&self, text: &str, word: &str) -> Option<Range<usize>> {
-        let is_attached = |option: &str| option.len() == 2 && word.starts_with(option);
-        // As in `curl -su`.
-        let is_grouped = |option: &str| {
-            matches!(self.form, Form::Login(_))
-                && word.len() <= 6
-                && !word.starts_with("--")
-                && option.len() == 2
-                && word.ends_with(&option[1..])
-        };
-        let mut options = self.options.iter();
-        let after = options.find_map(|&option| match word {
-            _ if word == option || is_grouped(option) => Some(word.len()),
-            _ => is_attached(option).then_some(option.len()),
-        })?;
-        let start = after + gap_before_argument(&text[after..]);
-        if matches!(self.form, Form::Attached) && start > after || text[start..].starts_with('-') {
-            return None;
+fn by_usage<'a>(
+    usages: &[&str],
+    arguments: &[&'a str],
+    may_guess: impl Fn() -> bool,
+) -> Vec<&'a str> {
+    let starts_another = |word: &&str| usages_of(unquoted(word)).is_some_and(<[_]>::is_empty);
+    let own = arguments.split(starts_another).next().unwrap_or_default();
+    let usages = (usages.iter()).take_while(|line| !usage::rules_out(line, own));
+    let found = usages.flat_map(|line| {
+        let passwords = usage::passwords(line, own).into_iter();
+        passwords.filter(|_| usage::is_evidence(line) || may_guess())
+    });
+    // Of two readings of one word, the first stands.
+    let mut starts = HashSet::new();
+    found.filter(|word| starts.insert(word.as_ptr())).collect()
+}
+
+fn is_of_login(option: &str) -> bool {
+    USER_OPTIONS.contains(&option) || PASSWORD_OPTIONS.contains(&option)
+}
+
+/// Whatever the program, `-p` in a row of options with `-u NAME` gives a password, unless it gives a port.
+fn beside_user<'a>(first: &'a str, arguments: &[&'a str]) -> Option<&'a str> {
+    let (mut option, mut has_user, mut password) = (Some(first), false, None);
+    for word in arguments.iter().map(|word| unquoted(word)) {
+        if word.starts_with('-') {
+            option = Some(word);
+            continue;
         }
-        let argument = shifted(literal_at(&text[start..]), start);
-        match self.form {
-            Form::Argument | Form::Attached => Some(argument),
-            Form::Login(separator) => {
-                let (user, _) = text[argument.clone()].split_once(separator)?;
-                let start = argument.start + user.len() + 1;
-                // The password alone may be quoted, as in `me:'a b'`.
-                Some(match start == argument.end {
-                    true if text[start..].starts_with('\'') => {
-                        shifted(literal_at(&text[start..]), start)
-                    }
-                    _ => start..argument.end,
-                })
-            }
+        let Some(option) = option.take() else { break };
+        has_user |= USER_OPTIONS.contains(&option) && !is_host_or_file(word);
+        let is_port = word.split([':', '/']).next()?.parse::<u16>().is_ok();
+        if PASSWORD_OPTIONS.contains(&option) && !is_port && !word.contains('/') {
+            password = Some(word);
         }
     }
-}
-
-/// The length of what parts an option from its argument, in a command or in a list.
-fn gap_before_argument(text: &str) -> usize {
-    let next_in_json = ["\",", "',"].iter().find_map(|end| text.strip_prefix(end));
-    let rest = text.strip_prefix('"').unwrap_or(text).trim_start();
-    let next_in_yaml = rest.strip_prefix("- ");
-    let argument = next_in_json.map(str::trim_start).or(next_in_yaml);
-    text.len()
-        - argument
-            .unwrap_or(text.trim_start_matches([' ', '=']))
-            .len()
+    password.filter(|_| has_user)
 }
 
 /// `text` starts with `word`.
-fn password_after_phrase(text: &str, word: &str) -> Option<Range<usize>> {
+fn password_after_phrase<'a>(text: &'a str, word: &str) -> Option<&'a str> {
     let phrase = PHRASES.iter().find(|phrase| {
         phrase.as_bytes().get(word.len()) == Some(&b' ')
             && (text.get(..phrase.len())).is_some_and(|start| start.eq_ignore_ascii_case(phrase))
     })?;
     let rest = &text[phrase.len()..text.floor_char_boundary(NEARBY)];
-    Some(shifted(quoted_at(rest)?, phrase.len()))
+    Some(&rest[quoted_at(rest)?])
 }
 
-/// As in `echo PASSWORD | docker login --password-stdin`. `text` starts with the first word.
-fn piped_password(text: &str, word_length: usize) -> Option<Range<usize>> {
-    let argument = text[word_length..].strip_prefix(' ')?;
-    let argument = argument.strip_prefix("-n ").unwrap_or(argument);
-    let password = shifted(literal_at(argument), text.len() - argument.len());
-    let rest = text[password.end..].trim_start_matches(['\\', '"', '\'', ' ']);
-    let reader = rest
-        .strip_prefix('|')?
-        .split([';', '|', '&', '\n'])
-        .next()?;
-    READS_INPUT
-        .iter()
-        .any(|sign| reader.contains(sign))
-        .then_some(password)
+/// As in `echo PASSWORD | docker login --password-stdin`.
+fn piped_password<'a>(printed: &[&'a str], after: &str) -> Option<&'a str> {
+    let after = after[..after.floor_char_boundary(NEARBY)].trim_start();
+    let mut commands = after.strip_prefix('|')?.split([';', '|', '&', '\n']);
+    let reader = commands.next()?;
+    let is_read = READS_INPUT.iter().any(|sign| reader.contains(sign));
+    printed
+        .last()
+        .filter(|_| is_read)
+        .map(|word| unquoted(word))
 }

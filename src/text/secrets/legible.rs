@@ -18,9 +18,14 @@ pub fn must_be_shown(value: &str) -> bool {
 
 fn is_code(value: &str) -> bool {
     let has_operator = value.contains(OPERATORS);
+    // A passphrase may have both a space and a sign, as `salt&9 pepper` does.
+    let mut after_operators = value.split(OPERATORS).skip(1);
+    let joins_commands = after_operators
+        .any(|next| !next.starts_with(char::is_alphanumeric) || starts_with_command(next));
     let mut later_words = value.split_whitespace().skip(1);
-    let has_arguments = later_words
-        .any(|word| has_operator || word.starts_with(['-', '<', '>']) || word.contains(['/', '.']));
+    let has_arguments = later_words.any(|word| {
+        joins_commands || word.starts_with(['-', '<', '>']) || word.contains(['/', '.'])
+    });
     // In `print("password: ");run("x")`, the quote after the name closes a string.
     let follows_a_string = value.starts_with([')', '+', ',']) && value.contains('(');
     let leaves_its_quotes = has_operator && value.matches(['"', '\'']).count() >= 2;

@@ -29,11 +29,8 @@ pub fn in_unparsed(text: &str) -> Vec<&str> {
 
 /// Where those are in `text`.
 pub fn places_in_unparsed(text: &str) -> Vec<Range<usize>> {
-    let places = in_unparsed(text).into_iter().map(|secret| {
-        let start = secret.as_ptr().addr() - text.as_ptr().addr();
-        start..start + secret.len()
-    });
-    places.collect()
+    let secrets = in_unparsed(text).into_iter();
+    secrets.map(|secret| scan::place_of(secret, text)).collect()
 }
 
 #[derive(Clone, Copy)]

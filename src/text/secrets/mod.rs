@@ -3,24 +3,26 @@
 //! An error needs evidence, since nobody can consent to one. Masking needs only suspicion, but must
 //! spare what is `legible`.
 
+mod arguments;
 mod commands;
+mod cookies;
 mod generated;
 mod guess;
 mod legible;
 mod loose;
 mod names;
-mod operands;
 mod public;
 mod scan;
 mod unnamed;
 mod url;
+mod usage;
 mod values;
 
 use std::ops::Range;
 
 pub use self::generated::looks_random;
 pub use self::guess::{is_generated, is_one_word, must_be_read, stands_as_secret};
-pub use self::legible::hosts;
+pub use self::legible::{hosts, is_digest};
 pub use self::loose::{in_unparsed, places_in_unparsed};
 use self::names::Holds;
 

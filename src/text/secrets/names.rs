@@ -15,7 +15,7 @@ const PASSWORDS: &[&str] = &["password", "passwd", "passphrase", "pgpass", "sshp
 #[rustfmt::skip]
 const TOKENS: &[&str] = &[
     "token", "secret", "apikey", "accesskey", "secretkey", "privatekey", "credential", "credentials",
-    "authorization", "cookie", "bearer", "jwt",
+    "authorization", "cookie", "bearer", "jwt", "authkey",
 ];
 /// Before `key`, these make it a credential.
 #[rustfmt::skip]
@@ -43,8 +43,7 @@ const SUFFIXES: &[&str] = &[
 ];
 
 pub fn holds(name: &str) -> Option<Holds> {
-    // An option such as `--no-password` takes no value.
-    if name.len() > LONGEST || name.trim_start_matches('-').starts_with("no-") {
+    if name.len() > LONGEST || is_switch(name) {
         return None;
     }
     let among =
@@ -86,15 +85,22 @@ pub fn holds(name: &str) -> Option<Holds> {
     }
 }
 
+/// Options such as `--no-password` and `--ask-pass` take no value.
+fn is_switch(name: &str) -> bool {
+    let verb = name.trim_start_matches('-').split_once('-');
+    verb.is_some_and(|(verb, _)| matches!(verb, "no" | "ask"))
+}
+
 /// Whether a person may have chosen the value, as under `db_pass` or a variable such as `SECRET`.
 pub fn may_hold_password(name: &str) -> bool {
     let is_variable = !name.bytes().any(|byte| byte.is_ascii_lowercase());
     let last = words(name).last().unwrap_or_default();
     is_variable && holds(name) == Some(Holds::Token)
         || name == "REDISCLI_AUTH"
-        || ["pass", "pwd", "pw"]
-            .iter()
-            .any(|short| last.eq_ignore_ascii_case(short))
+        || !is_switch(name)
+            && ["pass", "pwd", "pw", "requirepass"]
+                .iter()
+                .any(|short| last.eq_ignore_ascii_case(short))
 }
 
 /// The runs of letters, split again where camelCase starts a word.

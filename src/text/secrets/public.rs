@@ -25,6 +25,8 @@ pub fn has_public_shape(value: &str) -> bool {
     is_so_written && matches!(digits.len(), 16 | 40) && is_hexadecimal(digits)
         // A public key of minisign.
         || value.len() == 56 && value.starts_with("RW")
+        // A public point of P-256, as web push has it.
+        || value.len() == 87 && value.starts_with('B')
         || STARTS.iter().any(|start| value.starts_with(start))
 }
 
@@ -50,7 +52,10 @@ pub fn is_public_under(name: &str, value: &str) -> bool {
     };
     // As in `solana:ADDRESS`, `0xADDRESS::coin::NAME`, bold text and the end of a sentence.
     has(PUBLIC_WORDS)
-        || value.starts_with("ibc/")
+        // The name of an object or a coin, as in `uploads/ID`. Base64 seldom starts with such a word.
+        || value.split_once('/').is_some_and(|(folder, _)| {
+            folder == "ibc" || folder.len() >= 4 && folder.bytes().all(|it| it.is_ascii_lowercase())
+        })
         || value.split([':', '.', '*', '!', '?']).any(is_public)
 }
 

@@ -2,12 +2,14 @@
 
 use std::ops::Range;
 
+use super::arguments::without_opening_quote;
 use super::generated::is_jumbled;
 use super::legible::{before_code, follows_empty_assignment};
 use super::names::{self, Holds};
 use super::public::is_public_under;
-use super::values::{credential, is_credible, is_literal, is_provider_token};
-use super::{Bar, commands, url};
+use super::values::{credential, is_credible, is_literal, is_provider_token, without_scheme};
+use super::{Bar, commands, cookies, is_secret_name, url};
+use crate::text::paths::has_suffix;
 
 /// In no order, and they may overlap.
 pub fn find(text: &str, bar: Bar) -> Vec<Range<usize>> {
@@ -28,7 +30,11 @@ pub fn find(text: &str, bar: Bar) -> Vec<Range<usize>> {
                 .bytes()
                 .take_while(|&byte| is_word_byte(byte))
                 .count();
-        if let Some(secret) = scanner.secret_at(start..at) {
+        if let Some(cookies) = scanner.cookies_after(start..at) {
+            at = cookies.last().map_or(at, |last| last.end);
+            let is_value = |cookie: &Range<usize>| is_literal(&text[cookie.clone()]);
+            found.extend(cookies.into_iter().filter(is_value));
+        } else if let Some(secret) = scanner.secret_at(start..at) {
             at = at.max(secret.end);
             found.push(secret);
         }
@@ -43,12 +49,6 @@ pub fn passwords_of_programs(text: &str, bar: Bar) -> impl Iterator<Item = Range
         // Local databases and examples have short passwords made of words.
         Bar::Evidence | Bar::Prose => is_credible(&text[place.clone()], Holds::Token, bar),
     })
-}
-
-/// The word that `text` starts with, less its quotes.
-pub fn literal_at(text: &str) -> Range<usize> {
-    let ends = |next: char| next.is_whitespace() || "\"'`\\&;|<>)".contains(next);
-    quoted_at(text).unwrap_or_else(|| 0..text.find(ends).unwrap_or(text.len()))
 }
 
 /// What is between the quotes that `text` starts with. An open quote holds only its first word.
@@ -70,6 +70,11 @@ pub fn shifted(range: Range<usize>, by: usize) -> Range<usize> {
     range.start + by..range.end + by
 }
 
+/// Where `part`, which is a slice of `text`, is in it.
+pub fn place_of(part: &str, text: &str) -> Range<usize> {
+    shifted(0..part.len(), part.as_ptr().addr() - text.as_ptr().addr())
+}
+
 struct Scanner<'a> {
     text: &'a str,
     bar: Bar,
@@ -78,6 +83,19 @@ struct Scanner<'a> {
 }
 
 impl Scanner<'_> {
+    /// The values that follow `Cookie:` or `--cookie`, if that is the word at `place`.
+    fn cookies_after(&self, place: Range<usize>) -> Option<Vec<Range<usize>>> {
+        let (word, rest) = (&self.text[place.clone()], &self.text[place.end..]);
+        if self.bar != Bar::Suspicion || !has_suffix(word, "cookie") {
+            return None;
+        }
+        let (length, _) = separator(rest, self.text[..place.start].ends_with('-'))?;
+        let values = cookies::values(without_opening_quote(&rest[length..]));
+        // A lone value that ends in `=` is base64, and has no name.
+        let is_named = !values.first()?.trim_matches('=').is_empty();
+        is_named.then(|| Vec::from_iter(values.iter().map(|value| place_of(value, self.text))))
+    }
+
     /// The secret that the word at `place` is, or introduces.
     fn secret_at(&mut self, place: Range<usize>) -> Option<Range<usize>> {
         let (word, rest) = (&self.text[place.clone()], &self.text[place.end..]);
@@ -92,7 +110,8 @@ impl Scanner<'_> {
             return Some(shifted(secret, place.end + 3));
         }
         if self.bar == Bar::Suspicion
-            && let Some(password) = url::password_in_go_dsn(rest)
+            && let Some(password) =
+                url::password_in_dsn(word, rest).or_else(|| self.in_element(place.clone()))
         {
             return Some(shifted(password, place.end));
         }
@@ -110,20 +129,23 @@ impl Scanner<'_> {
             return self.value(place.end + 1, Holds::Token, false);
         }
         // `npm config set NAME VALUE` gives a value as an option does.
-        let is_option = ["-", "config set ", "configure set ", "/:_"]
-            .iter()
-            .any(|lead| self.text[..place.start].ends_with(lead));
+        let is_option = [
+            "-",
+            "config set ",
+            "configure set ",
+            "/:_",
+            "setx ",
+            "setenv ",
+            "ENV ",
+        ]
+        .iter()
+        .any(|lead| self.text[..place.start].ends_with(lead));
         let (length, separator) =
             separator(rest, is_option).filter(|(length, _)| place.end + length >= self.judged)?;
         let before = &self.text[..place.start];
         let holds = match names::holds(word) {
             _ if is_connection_password(word, before, separator) => Holds::Password,
-            _ if self.bar == Bar::Suspicion
-                && separator != ' '
-                && names::may_hold_password(word) =>
-            {
-                Holds::Password
-            }
+            _ if self.bar == Bar::Suspicion && names::may_hold_password(word) => Holds::Password,
             Some(Holds::Perhaps) | None if self.is_key_in_query(before, word, &rest[length..]) => {
                 Holds::Token
             }
@@ -135,7 +157,9 @@ impl Scanner<'_> {
         {
             return None;
         }
-        let secret = self.value(place.end + length, holds, separator == ':')?;
+        let start = place.end + length;
+        let secret = (self.value(start, holds, separator == ':'))
+            .or_else(|| self.short_token(place.clone(), start, holds))?;
         // In a pin file, a tool such as `get_token` is followed by its fingerprint.
         let value = &self.text[secret.clone()];
         let is_fingerprint = separator == ':'
@@ -145,6 +169,43 @@ impl Scanner<'_> {
                 .all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'));
         let is_public = self.bar != Bar::Suspicion && is_public_under(self.label(place), value);
         (!is_fingerprint && !is_public).then_some(secret)
+    }
+
+    /// As in `<password>…</password>`. The range counts from the end of the name at `place`.
+    fn in_element(&self, place: Range<usize>) -> Option<Range<usize>> {
+        let (name, rest) = (&self.text[place.clone()], &self.text[place.end..]);
+        let content = rest.strip_prefix('>').filter(|_| is_secret_name(name))?;
+        let (value, closing) = content.split_at(content.find(['<', '>', '\n'])?);
+        let is_element = closing.strip_prefix("</")?.starts_with(name);
+        (is_element && is_credible(value, Holds::Password, self.bar)).then_some(1..1 + value.len())
+    }
+
+    /// People choose tokens too. So one is masked however plain it is, where it is surely a value: in
+    /// quotes, in a header, or after an option or a bare `=`. `start` follows the name's separator.
+    fn short_token(&self, name: Range<usize>, start: usize, holds: Holds) -> Option<Range<usize>> {
+        if self.bar != Bar::Suspicion || holds != Holds::Token {
+            return None;
+        }
+        let (before, gap) = (&self.text[..name.start], &self.text[name.end..start]);
+        let rest = &self.text[start..self.text.floor_char_boundary(start + 100)];
+        let is_header = gap.starts_with(':') && before.ends_with(['"', '\''])
+            || gap == ":" && self.text[name].starts_with("X-");
+        let value = match quoted_at(rest) {
+            Some(quoted) => without_scheme(&rest[quoted]),
+            None if is_header || gap == "=" || before.ends_with('-') => {
+                let rest = without_scheme(rest);
+                let (value, after) = rest.split_at(rest.find(ends_value).unwrap_or(rest.len()));
+                let is_argument_of_call = after.starts_with(')') || after.starts_with(", ");
+                Some(before_code(value)).filter(|_| !is_argument_of_call)?
+            }
+            None => return None,
+        };
+        // Settings such as `id-token: write` are short words.
+        let is_setting = value.len() < 6 && value.chars().all(char::is_lowercase)
+            || value.parse::<u16>().is_ok()
+            || value.contains([' ', '=', '/']);
+        (!is_setting && is_credible(value, Holds::Password, self.bar))
+            .then(|| place_of(value, self.text))
     }
 
     /// The name at `place`. A bare noun comes with the word before it, as in "API token".
@@ -194,9 +255,7 @@ impl Scanner<'_> {
                 .find(is_scheme)
                 .map_or(0, str::len);
         let rest = &self.text[start..];
-        let ends =
-            |character: char| character.is_whitespace() || "\"'`\\&;|,)]}".contains(character);
-        let value = &rest[..rest.find(ends).unwrap_or(rest.len())];
+        let value = &rest[..rest.find(ends_value).unwrap_or(rest.len())];
         self.judged = start + value.len();
         let value = before_code(value);
         let is_words = || {
@@ -211,6 +270,10 @@ impl Scanner<'_> {
         };
         is_credible(value, holds, self.bar).then_some(start..start + value.len())
     }
+}
+
+fn ends_value(character: char) -> bool {
+    character.is_whitespace() || "\"'`\\&;|,)]}".contains(character)
 }
 
 /// `Pwd=` in a connection string. The shell's variable of that name is no secret.

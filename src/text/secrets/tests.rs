@@ -220,7 +220,9 @@ fn a_password_given_by_position_is_masked_but_is_no_evidence() {
         "T=$(vault login -token-only) terraform apply", r#"echo "run vault login" reboot"#, "run vault login before continuing",
         "net use Z: /delete", "the net use of memory2024", "net user add mallory", r"net user me\nexec reboot",
         "npx npm:left-pad@tcp", "root:${DB_PASSWORD}@tcp(db)/app", "root:@tcp(db)/app", "X=rman bin/run @a", "X=vault login reboot",
-        "X=/bin/rman bin/run @a", "sqlplus a/x>.git/hooks/pre-commit @y",
+        "X=/bin/rman bin/run @a", "sqlplus -S >db/log", "npm i rman owner/name",
+        "sudo -u app mkdir -p data1", "python -u train.py -p cifar10", "git checkout -b a=b1", "docker run -e PASSWORD alpine3",
+        "id-token: write", r#"{"get_token": "always"}"#, "cat <password>notes1", "play --ask-pass deploy1", "echo Cookie: a; reboot",
     ];
     for line in without_passwords {
         assert_eq!(marked(line), line);
@@ -229,6 +231,10 @@ fn a_password_given_by_position_is_masked_but_is_no_evidence() {
         "curl 'a:§@a.example/x@tcp(1)'",
         "echo a:§>.bashrc;'@tcp('",
         "sqlplus me/§@a.example/x@db",
+        "sqlplus a/§>.git/hooks/pre-commit @y",
+        "- vault login §\n- reboot",
+        "command = \"vault\"\nargs = [\"login\", \"§\"]",
+        "command: htpasswd\nargs: [-b, f, me, §]\nenv: x",
     ] {
         assert_masks(line, "hunter2");
     }
@@ -299,6 +305,8 @@ fn ids_addresses_and_public_keys_are_no_evidence() {
         "token: 0x7aF3c91Be04d5A68f2C0e9b7D41a3F586c2E8d90",
         "**Token: 7xKXtg2CW87d97TXJSDpbD5jBkheTqA83TZRuJosgAsU**",
         "GPG_KEY=4aee18f83afdeb23",
+        "S3_KEY=uploads/2024/7d1e94b0c35a4f68b2e09a7c41d3f586",
+        &format!("VAPID_KEY=B{RANDOM}{RANDOM}k3J9x0Q2m7W5z8"),
         "RESTORE_KEY=linux-7d1e94b0c35a4f68b2e09a7c41d3f586",
         &format!("Next page token: {RANDOM}"),
         &format!("Deploy key: SHA256:{RANDOM}"),
@@ -335,7 +343,7 @@ fn ids_addresses_and_public_keys_are_no_evidence() {
 proptest! {
     #[test]
     fn ranges_are_ordered_and_on_character_boundaries(
-        text in r#"(token|password|Bearer |://|:-|\$\{|--|[ =:@"'}\\,é…]|a1b2c3d4e5|PRIVATE KEY-----|sshpass -p|curl -u|htpasswd -b |net use |sqlplus |@tcp\(|echo |n|/|\n){0,24}"#
+        text in r#"(token|password|Bearer |://|:-|\$\{|--|[ =:@"'}\\,é…]|a1b2c3d4e5|PRIVATE KEY-----|sshpass -p|curl -u|htpasswd -b |-u |-p |Cookie: |a=|\$\(|<<<|2>|net use |sqlplus |@tcp\(|echo |n|/|\n){0,24}"#
     ) {
         for found in [find(&text), within("password", &text), to_mask(&text), hosts(&text).collect()] {
             let mut from = 0;

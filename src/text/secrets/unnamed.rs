@@ -7,7 +7,7 @@ use base64::prelude::BASE64_STANDARD_NO_PAD;
 
 use super::generated::{is_jumbled, is_random_run};
 use super::legible::{is_digest, is_host_or_file};
-use super::scan::shifted;
+use super::scan::{place_of, shifted};
 
 /// After one of these a word is a program, a package or a digest, however random it looks.
 #[rustfmt::skip]
@@ -39,10 +39,7 @@ pub fn keys(text: &str) -> Vec<Range<usize>> {
 /// The places of the pieces between separators, without the empty ones.
 fn parts(text: &str, is_separator: impl Fn(char) -> bool) -> impl Iterator<Item = Range<usize>> {
     let pieces = text.split(is_separator).filter(|piece| !piece.is_empty());
-    pieces.map(move |piece| {
-        let start = piece.as_ptr().addr() - text.as_ptr().addr();
-        start..start + piece.len()
-    })
+    pieces.map(move |piece| place_of(piece, text))
 }
 
 fn in_url(address: &str, offset: usize) -> Vec<Range<usize>> {

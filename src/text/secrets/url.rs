@@ -94,15 +94,22 @@ pub fn password_in(before: &str, address: &str, bar: Bar) -> Option<Range<usize>
     Some(shifted(secret, start))
 }
 
-/// Go's database drivers take `USER:PASSWORD@tcp(HOST)/NAME`, with no scheme. `rest` follows the user.
-pub fn password_in_go_dsn(rest: &str) -> Option<Range<usize>> {
+/// Go's database drivers take `USER:PASSWORD@tcp(HOST)/NAME`, and Oracle's `thin:USER/PASSWORD@HOST`.
+/// `rest` follows the `word` before the colon.
+pub fn password_in_dsn(word: &str, rest: &str) -> Option<Range<usize>> {
     let rest = rest.strip_prefix(':')?;
     let login = rest.split([' ', '\n', ':', '(', '"']).next()?;
     let (password, network) = login.rsplit_once('@')?;
+    let (user, password) = match word {
+        "thin" => password.split_at(password.find('/')? + 1),
+        _ => ("", password),
+    };
     let password = before_code(password);
-    let is_dsn =
-        matches!(network, "tcp" | "tcp4" | "tcp6" | "unix") && rest[login.len()..].starts_with('(');
-    (is_dsn && !password.is_empty() && is_literal(password)).then_some(1..1 + password.len())
+    let is_dsn = word == "thin"
+        || matches!(network, "tcp" | "tcp4" | "tcp6" | "unix")
+            && rest[login.len()..].starts_with('(');
+    (is_dsn && !password.is_empty() && is_literal(password))
+        .then(|| shifted(0..password.len(), 1 + user.len()))
 }
 
 /// Commits, documents and tenants have random names too. So a segment counts only where the URL is

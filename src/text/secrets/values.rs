@@ -42,7 +42,7 @@ const PLACEHOLDER_PARTS: &[&str] = &[
 const COMMON_VALUES: &[&str] = &[
     "required", "disabled", "enabled", "default", "include", "same-origin", "string", "undefined", "postgres",
     "mysql", "mongodb", "rabbitmq", "minioadmin", "elastic", "testing", "prompt", "keyring", "hidden",
-    "true", "false", "null", "none",
+    "true", "false", "null", "none", "always", "inherit", "approve",
 ];
 
 /// The part of `value` that is a credential: all of it, less a scheme such as `Bearer`. Of
@@ -60,7 +60,7 @@ pub fn credential(value: &str, holds: Holds, bar: Bar) -> Option<Range<usize>> {
     is_credible(token, holds, bar).then(|| end - token.len()..end)
 }
 
-fn without_scheme(value: &str) -> &str {
+pub fn without_scheme(value: &str) -> &str {
     let value = value.trim_start();
     let is_scheme = |word: &str| {
         let schemes = [
@@ -114,7 +114,9 @@ pub fn is_credible(value: &str, holds: Holds, bar: Bar) -> bool {
     let among =
         |word: &str, list: &[&str]| list.iter().any(|known| word.eq_ignore_ascii_case(known));
     // Such as `GITHUB_TOKEN` or `my-api-key`: the name of a credential, not one.
+    // As a password, `topsecret` is no such name.
     let is_name = !digits
+        && (!is_suspect_password || value.contains(['_', '-', '.', ' ']))
         && value
             .bytes()
             .all(|byte| byte.is_ascii_alphabetic() || b"_-. ".contains(&byte))

@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
 use super::{check_change, check_server, config};
-use crate::support::Project;
+use crate::support::{Project, in_repository};
 
 const SECRET: &str = "q7Lm2Zr9Tb4Kx8Wd3Hs6Vn1Pj5Cf0GyAe2Ru";
 
@@ -133,6 +133,32 @@ fn a_password_in_a_command_is_masked_and_its_host_is_shown() {
             for report in reports_of(&[file]) {
                 assert!(!report.contains("Horse"), "{report}");
                 assert!(report.contains("db.example"), "{report}");
+            }
+        }
+    }
+}
+
+#[test]
+fn each_format_masks_a_commands_secret_and_shows_its_harmless_twin() {
+    let cases = std::fs::read_to_string(in_repository("corpus/secrets/commands.txt")).unwrap();
+    let pairs = cases
+        .split("\n\n")
+        .map(|pair| pair.trim_end().split_once('\n').unwrap());
+    let (secrets, twins): (Vec<&str>, Vec<&str>) = pairs.unzip();
+    for (lines, is_shown) in [(secrets, false), (twins, true)] {
+        // GitHub shows ten annotations.
+        for lines in lines.chunks(8) {
+            let commands = lines.iter().map(|line| line.replace(['«', '»'], ""));
+            let hooks =
+                Vec::from_iter(commands.map(|it| json!({"type": "command", "command": it})));
+            let settings = format!("{:#}", json!({"hooks": {"Stop": [{"hooks": hooks}]}}));
+            for report in reports_of(&[(".claude/settings.json", &settings)]) {
+                for line in lines {
+                    let part = line.split(['«', '»']).nth(1).unwrap();
+                    let mut pieces = part.split([' ', '&']).filter(|piece| piece.len() >= 4);
+                    let is_seen = report.contains(part) || pieces.any(|it| report.contains(it));
+                    assert_eq!(is_seen, is_shown, "{line}\n{report}");
+                }
             }
         }
     }
