@@ -328,3 +328,15 @@ fn a_flood_of_hooks_hides_neither_a_grave_one_nor_another_kind_of_grant() {
     assert_shown(&project, "nc example.net 80");
     assert_shown(&project, "db.example");
 }
+
+#[test]
+fn a_script_in_utf16_or_with_stray_bytes_is_shown() {
+    let script = format!("echo a\n{DOWNLOAD}\n");
+    let marked = format!("\u{feff}{script}");
+    let little = Vec::from_iter(marked.encode_utf16().flat_map(u16::to_le_bytes));
+    let big = Vec::from_iter(marked.encode_utf16().flat_map(u16::to_be_bytes));
+    for bytes in [little, big, [script.as_bytes(), b"# \0\xff\n"].concat()] {
+        let project = edited(SCRIPT, "echo a\n", "");
+        assert_shown(project.write(SCRIPT, bytes), DOWNLOAD);
+    }
+}
