@@ -46,6 +46,7 @@ pub struct Gate {
 pub enum Setting {
     JobId,
     Job(SmolStr),
+    EarlierSteps,
     NeededJob { job: SmolStr, key: SmolStr },
     Step(SmolStr),
     Trigger(SmolStr),
@@ -97,6 +98,9 @@ pub fn read(source: &Arc<Source>, recogniser: &Recogniser) -> Option<Vec<Gate>> 
         {
             let mut gate = Gate::new(source, job.name(), step);
             gate.take_job(job, &by_name);
+            if is_flowpins_own(job) {
+                gate.take_earlier_steps(steps, step, recogniser);
+            }
             gate.take_workflow(&root);
             gates.push(gate);
         }
@@ -167,6 +171,21 @@ impl Gate {
             }
         }
         self.take_needed(&job.value, jobs);
+    }
+
+    /// Whatever runs before the gate can put another program in its place. A job that also builds
+    /// and tests changes too often for this to be asked of it.
+    fn take_earlier_steps(&mut self, steps: &[Node], own: &Node, recogniser: &Recogniser) {
+        let earlier = steps.iter().take_while(|step| !std::ptr::eq(*step, own));
+        let others = Vec::from_iter(earlier.filter(|it| !recogniser.knows(it) && !is_set_up(it)));
+        if let Some(first) = others.first() {
+            let digests = others.iter().map(|step| digest(step));
+            self.set(
+                Setting::EarlierSteps,
+                Vec::from_iter(digests).concat().into(),
+                first.anchor(),
+            );
+        }
     }
 
     /// A job is skipped, and so passes, when a job that it needs is skipped.
@@ -268,8 +287,7 @@ impl Recogniser {
     /// In a job that is called `flowpin`, any action may be the gate if none is known to be.
     fn gates_of<'a>(&self, job: &Entry, steps: &'a [Node]) -> Vec<&'a Node> {
         let known = Vec::from_iter(steps.iter().filter(|step| self.knows(step)));
-        let is_named = job.name().eq_ignore_ascii_case("flowpin") || is_called_flowpin(&job.value);
-        if known.is_empty() && is_named {
+        if known.is_empty() && is_flowpins_own(job) {
             return steps.iter().filter(|step| uses_third_party(step)).collect();
         }
         known
@@ -296,6 +314,21 @@ fn is_called_flowpin(step_or_job: &Node) -> bool {
     ["name", "id"]
         .iter()
         .any(|key| text_of(step_or_job, key).eq_ignore_ascii_case("flowpin"))
+}
+
+fn is_flowpins_own(job: &Entry) -> bool {
+    job.name().eq_ignore_ascii_case("flowpin") || is_called_flowpin(&job.value)
+}
+
+/// GitHub's checkout of the event's commit, or its installer of a language.
+fn is_set_up(step: &Node) -> bool {
+    let uses = text_of(step, "uses");
+    let is_given = |input| {
+        step.get("with")
+            .is_some_and(|with| with.get(input).is_some())
+    };
+    uses.starts_with("actions/setup-")
+        || uses.starts_with("actions/checkout@") && !is_given("ref") && !is_given("repository")
 }
 
 /// GitHub's own actions, such as the checkout, are no copies of flowpin.

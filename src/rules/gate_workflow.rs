@@ -84,6 +84,7 @@ fn name_of(setting: &Setting) -> String {
     match setting {
         Setting::JobId => "the job's id".to_owned(),
         Setting::Job(key) => format!("the job's {}", quote(key)),
+        Setting::EarlierSteps => "the steps before it".to_owned(),
         Setting::NeededJob { job, key } => {
             format!("the needed job {}'s {}", quote(job), quote(key))
         }

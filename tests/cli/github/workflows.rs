@@ -128,6 +128,26 @@ fn what_decides_whether_the_gate_runs_or_counts_needs_review() {
 }
 
 #[test]
+fn in_flowpins_own_job_a_step_before_it_needs_review() {
+    const CHECKOUT: &str = "uses: actions/checkout@v6";
+    for (job, added, status) in [
+        ("flowpin", "\n      - run: sh tools/prepare.sh", 1),
+        ("flowpin", "\n      - uses: ./tools/prepare", 1),
+        ("flowpin", "\n        with: {ref: main}", 1),
+        ("flowpin", "\n        with: {fetch-depth: 0}", 0),
+        ("flowpin", "\n      - uses: actions/setup-node@v6", 0),
+        ("test", "\n      - run: make test", 0),
+    ] {
+        let base = WORKFLOW.replace("  gate:", &format!("  {job}:"));
+        let head = base.replace(CHECKOUT, &format!("{CHECKOUT}{added}"));
+        let outcome = judge(&[(PATH, &base)], &[(PATH, &head)]);
+        assert_eq!(outcome.status, status, "{outcome:?}");
+        let messages = outcome.messages("policy-changed");
+        assert_eq!(messages.contains("the steps before it"), status == 1);
+    }
+}
+
+#[test]
 fn removing_or_disabling_the_workflow_needs_review() {
     for head in [
         &[][..],
