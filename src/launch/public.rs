@@ -44,7 +44,7 @@ pub fn public_url(written: &str) -> String {
 /// A [`public_url`] with `***` for each further part that does not read as words. It is for a URL
 /// that is in no committed file, where a short key would be published for the first time.
 pub fn only_words(public: &str) -> String {
-    const SEPARATORS: [char; 4] = ['/', '?', '&', '='];
+    const SEPARATORS: [char; 5] = ['/', '?', '&', ';', '='];
     let public = public.split('#').next().unwrap_or(public);
     let (mut kept, mut previous) = (String::new(), "");
     for (index, piece) in public.split_inclusive(SEPARATORS).enumerate() {

@@ -82,6 +82,7 @@ fn no_key_in_a_typed_url_is_recorded_even_if_it_is_short() {
         ("/open!sesame/mcp", "/***/mcp"),
         ("/token/opensesame/mcp", "/token/***/mcp"),
         ("/mcp?k=opensesame&all=false", "/mcp?k=***&all=false"),
+        ("/mcp;key=opensesame", "/mcp;key=***"),
         ("/mcp?x7k2p9", "/mcp?***"),
         ("/mcp#opensesame", "/mcp"),
     ] {
