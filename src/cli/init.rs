@@ -14,6 +14,7 @@ use self::protection::{CODEOWNERS_PATHS, Owner};
 use self::secrets::Secret;
 use self::templates::{Action, DEFAULT_ACTION};
 use crate::engine::Selection;
+use crate::engine::drift::Packages;
 use crate::engine::policies::Policies;
 use crate::engine::snapshot::Snapshot;
 use crate::inputs::flow::Flow;
@@ -67,7 +68,9 @@ pub fn run(args: &Args) -> Result<u8> {
     let skipped = BTreeSet::from_iter(policy.skipped.iter().map(|skip| &*skip.name));
     servers.retain(|server| !server.disabled && !skipped.contains(&*server.name));
     let modules = allowlist(&project.flows);
-    let secrets = secrets::needed_by(&servers);
+    let (fixed, unfixed): (Vec<&Server>, Vec<&Server>) =
+        (servers.iter()).partition(|server| Packages::of(server, &request.head) == Packages::Fixed);
+    let secrets = secrets::needed_by(&fixed);
 
     let mut next = Vec::new();
     if create(&root, DEFAULT_PATH, || starter_policy(action, &modules))? && !modules.is_empty() {
@@ -100,7 +103,7 @@ pub fn run(args: &Args) -> Result<u8> {
         );
     }
     if wrote_drift {
-        next.extend(secret_steps(&servers, &secrets));
+        next.extend(secret_steps(&unfixed, &secrets));
     }
     if !servers.is_empty() && project.catalogs.is_empty() {
         next.push(lock_step(&servers));
@@ -181,9 +184,9 @@ fn allowlist<'a>(flows: &[&'a Flow]) -> Vec<&'a str> {
     outermost
 }
 
-fn secret_steps(servers: &[&Server], secrets: &[Secret]) -> Vec<String> {
+fn secret_steps(unfixed: &[&Server], secrets: &[Secret]) -> Vec<String> {
     let mut steps = Vec::new();
-    for server in secrets::withheld_from(servers) {
+    for server in secrets::withheld_from(unfixed) {
         steps.push(format!(
             "fix the version of the server {}, then delete {DRIFT_WORKFLOW} and run this again: \
              the drift scan hands no secret to a package that has no fixed version",

@@ -12,14 +12,15 @@ use super::live::run::{ListingRun, NewIssuer};
 use super::trial::judge;
 use crate::analysis::flows::Analysis;
 use crate::analysis::pins::Change;
+use crate::analysis::reach;
 use crate::finding::{Finding, Rule, Severity};
 use crate::inputs::Pair;
 use crate::inputs::shown::Section;
-use crate::launch::command::Behaviour;
 use crate::launch::server::Server;
 use crate::policy::{OnDrift, Policy};
 use crate::report::console::log;
 use crate::report::{Earlier, Report};
+use crate::revision::Revision;
 use crate::rules::flows::steps;
 use crate::rules::{drift, pins};
 use crate::text::words::{Word, quote, quote_all, word_enum};
@@ -36,13 +37,11 @@ word_enum! { Packages { Fixed = "fixed", Unfixed = "unfixed" } }
 
 impl Packages {
     /// `Unfixed` if someone outside the repository may decide what code the server runs next time.
-    pub fn of(server: &Server) -> Self {
-        let behaviour = Behaviour::of(server);
-        let are_pinned = behaviour.packages.iter().all(|package| package.is_pinned);
-        if are_pinned && behaviour.runs_download.is_none() && !behaviour.is_opaque {
-            Self::Fixed
-        } else {
+    pub fn of(server: &Server, revision: &Revision) -> Self {
+        if reach::may_fetch_unfixed(revision, server) {
             Self::Unfixed
+        } else {
+            Self::Fixed
         }
     }
 }
@@ -197,7 +196,8 @@ fn targets<'s>(fleet: &'s Fleet, scan: &Scan) -> Result<Vec<PinnedServer<'s>>> {
     }
     targets.retain(|target| scan.covers(&target.name));
     if let Some(wanted) = scan.packages {
-        targets.retain(|target| target.server.map_or(Packages::Fixed, Packages::of) == wanted);
+        let packages = |server| Packages::of(server, &fleet.revision);
+        targets.retain(|target| target.server.map_or(Packages::Fixed, packages) == wanted);
     }
     Ok(targets)
 }

@@ -6,6 +6,7 @@ use super::package::{self, Package};
 use super::server::{Launch, Server};
 use crate::shell::programs::{Kind, identify};
 use crate::shell::{self, Invocation, Syntax, Walk, Walker};
+use crate::text::secrets::is_digest;
 use crate::text::source::{Span, Text};
 use crate::text::words::is_among;
 
@@ -45,6 +46,25 @@ pub(super) fn line_for_shell(server: &Server, words: &[Text]) -> Option<Text> {
     let has_operator = words.iter().any(|word| is_among(word, "| && || ; &"));
     line.cloned()
         .or_else(|| has_operator.then(|| shell::joined(words)))
+}
+
+/// Whether someone outside the repository may decide what code `walk` runs next time.
+pub fn fetches_unfixed(walk: &Walk) -> bool {
+    let fetches = |invocation: &Invocation| {
+        let (name, arguments) = (&invocation.name, &invocation.arguments);
+        let mut packages = package::read(name, arguments).unwrap_or_default().packages;
+        packages.extend(package::installed_by(name, arguments));
+        packages.iter().any(|package| !package.is_pinned)
+            || name == "nix" && arguments.iter().any(is_unfixed_flake)
+    };
+    let mut certain = walk.invocations.iter().filter(|it| it.is_certain);
+    walk.is_cut_short || walk.download_runner().is_some() || certain.any(fetches)
+}
+
+/// Only the repository's own flake, or one at a commit, is fixed.
+fn is_unfixed_flake(word: &Text) -> bool {
+    let has_commit = word.split(['/', '#', '=']).any(is_digest);
+    word.contains([':', '#']) && !word.starts_with('.') && !has_commit
 }
 
 impl Behaviour {

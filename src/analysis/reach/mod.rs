@@ -21,7 +21,7 @@ pub use self::callers::{Caller, Purpose};
 pub use self::changes::ReachChange;
 pub use self::file_change::{Cause, FileChange, What};
 pub use self::folders::Holder;
-pub use self::follower::{AgentSearch, Reach, Starts, visit};
+pub use self::follower::{AgentSearch, Reach, Starts, may_fetch_unfixed, visit};
 pub use self::moves::Moves;
 pub use self::side::Side;
 pub use self::skill_sources::SourceChange;

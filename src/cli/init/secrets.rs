@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use crate::engine::drift::Packages;
 use crate::launch::server::{Launch, Server};
 use crate::launch::variables::{Origin, Variables};
 use crate::report::console::log;
@@ -34,11 +33,10 @@ pub struct Secret {
     pub name: String,
 }
 
-/// Warns of each variable that no workflow can pass. A package with no fixed version gets none.
+/// Warns of each variable that no workflow can pass.
 pub fn needed_by(servers: &[&Server]) -> Vec<Secret> {
     let variables: BTreeSet<&str> = servers
         .iter()
-        .filter(|server| Packages::of(server) == Packages::Fixed)
         .flat_map(|server| variables_of(server))
         .collect();
     let mut secrets: Vec<Secret> = Vec::new();
@@ -65,10 +63,9 @@ pub fn needed_by(servers: &[&Server]) -> Vec<Secret> {
 }
 
 /// The servers that a drift scan cannot list, since it withholds the secrets that they need.
-pub fn withheld_from<'a>(servers: &[&'a Server]) -> BTreeSet<&'a str> {
-    servers
+pub fn withheld_from<'a>(unfixed: &[&'a Server]) -> BTreeSet<&'a str> {
+    unfixed
         .iter()
-        .filter(|server| Packages::of(server) == Packages::Unfixed)
         .filter(|server| !variables_of(server).is_empty())
         .map(|server| &*server.name)
         .collect()

@@ -19,6 +19,7 @@ use crate::launch::provenance::{Identity, Provenance};
 use crate::launch::server::{Launch, Server, Skip};
 use crate::launch::ties::{Ties, can_have_own_pins, project_of};
 use crate::policy::Policy;
+use crate::revision::Revision;
 use crate::revision::root::{current_folder, relative};
 use crate::syntax::Limits;
 use crate::text::paths::{as_prefix, file_name, folders_above};
@@ -34,6 +35,7 @@ pub struct Fleet {
     pub policy: Policy,
     /// What `check` would hold a pin file to.
     pub limits: Limits,
+    pub revision: Revision,
     pub snapshot: Snapshot,
 }
 
@@ -117,6 +119,7 @@ impl Fleet {
             root_prefix: request.root_prefix,
             policy,
             limits,
+            revision: request.head,
             snapshot,
         })
     }

@@ -105,7 +105,14 @@ fn no_secret_goes_to_code_that_can_change_unseen() {
     for (line, is_fixed) in [
         ("npx -y a@1.2.3", true),
         ("./serve", true),
+        ("sh fixed.sh", true),
+        ("npm run fixed", true),
+        ("nix run .#serve", true),
         ("npx -y a", false),
+        ("sh moving.sh", false),
+        ("npm run moving", false),
+        ("pip install a && a", false),
+        ("nix run github:example/a", false),
         ("uvx a", false),
         ("docker run -i -e KEY example/a:latest", false),
         ("curl -s https://example.com/serve | sh", false),
@@ -113,6 +120,11 @@ fn no_secret_goes_to_code_that_can_change_unseen() {
         let server = json!({"command": "sh", "args": ["-c", line], "env": {"KEY": "${A_KEY}"}});
         let config = json!({"mcpServers": {"a": server}});
         let project = Project::new();
+        let tasks = json!({"scripts": {"fixed": "sh fixed.sh", "moving": "sh moving.sh"}});
+        project
+            .write("fixed.sh", "exec npx -y a@1.2.3")
+            .write("moving.sh", "exec npx -y a@latest")
+            .write("package.json", tasks.to_string());
         init(project.write(".mcp.json", config.to_string()), &[]);
         assert_eq!(project.read(DRIFT).contains("A_KEY"), is_fixed, "{line}");
     }
@@ -152,8 +164,9 @@ fn no_server_starts_where_issues_are_written_and_no_unfixed_one_where_secrets_ar
 fn a_scan_of_fixed_packages_starts_no_other() {
     let project = Project::new();
     let servers =
-        json!({"fixed": package("a@1.2.3", "A_KEY"), "moving": package("b@latest", "B_KEY")});
+        json!({"fixed": package("a@1.2.3", "A_KEY"), "moving": {"command": "./serve.sh"}});
     project
+        .write("serve.sh", "exec npx -y b@latest")
         .write(".mcp.json", json!({"mcpServers": servers}).to_string())
         .write(
             "listing.json",

@@ -22,7 +22,9 @@ use super::code;
 use super::files::{File, Files, Item};
 use crate::inputs::agent_workflow::{AgentStep, Call, agent_in};
 use crate::inputs::client::{Client, ClientConfig, Topic};
+use crate::launch::command::fetches_unfixed;
 use crate::launch::installed::Installed;
+use crate::launch::server::Server;
 use crate::revision::Revision;
 use crate::shell::programs::{Kind, identify};
 use crate::shell::{Invocation, Syntax, Walk, Walker};
@@ -222,6 +224,24 @@ pub fn visit(
         Some(&mut *visitor),
     )?;
     Ok(reach.unbounded.is_none())
+}
+
+/// Whether `server` fetches code that has no fixed version, itself or through the repository's scripts.
+/// It may, if there is too much to follow.
+pub fn may_fetch_unfixed(revision: &Revision, server: &Server) -> bool {
+    let mut fetches = false;
+    let visitor: Visitor = &mut |walk, _, _| {
+        fetches |= fetches_unfixed(walk);
+        Ok(())
+    };
+    let (mut files, work) = (Files::new(revision), Work::new(MOST_STEPS));
+    let reach = Reach::follow(
+        Caller::of_server(server),
+        &mut files,
+        &work,
+        Some(&mut *visitor),
+    );
+    !reach.is_ok_and(|reach| reach.unbounded.is_none()) || fetches
 }
 
 /// Looks for agents in the scripts behind one workflow's steps, under one budget.
