@@ -6,6 +6,7 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::document::{Content, Document};
+use super::git_ignores::{self, sign_of_gemini};
 use super::snapshot::Snapshot;
 use super::trial::Trial;
 use crate::analysis::ci_agents::CiAgents;
@@ -18,7 +19,7 @@ use crate::inputs::instructions::imports_of;
 use crate::policy::Policy;
 use crate::revision::Revision;
 use crate::rules;
-use crate::text::paths::{as_prefix, file_name};
+use crate::text::paths::{as_prefix, file_name, folder_of};
 use crate::text::source::Source;
 
 /// One revision's agents.
@@ -76,9 +77,12 @@ pub fn judge_change(
     before.retain(|config| !is_gone(&config.project, base, head));
     before.extend(base.snapshot.handed.configs_still_in(&head.snapshot.handed));
     before.extend(moved_inside_plugins(base, head));
-    let after = head.snapshot.all_configs();
+    let mut after = head.snapshot.all_configs();
 
     let mut caused = Findings::default();
+    let [hidden_before, hidden_after] = git_ignores_of(base, head, policy, &mut caused)?;
+    before.extend(&hidden_before);
+    after.extend(&hidden_after);
     let mut agents = agents::changes(&before, &after, &head.snapshot.unread());
     usage::settle(&mut agents, &after, [&base.reach, &head.reach]);
     for agent in &agents {
@@ -136,6 +140,25 @@ pub fn judge_change(
     Ok(())
 }
 
+/// The `.gitignore` files of the base and the head, if they bear on Gemini CLI.
+fn git_ignores_of(
+    base: &Agents,
+    head: &Agents,
+    policy: &Policy,
+    caused: &mut Findings,
+) -> Result<[Vec<ClientConfig>; 2]> {
+    let Some(sign) = sign_of_gemini(base.snapshot) else {
+        return Ok(Default::default());
+    };
+    let mut before = git_ignores::read(base.revision, policy)?;
+    before.retain(|config| !is_gone(folder_of(&config.source.path), base, head));
+    if sign_of_gemini(head.snapshot).is_none() {
+        caused.extend(rules::permissions::ignores_unwatched(sign, &before));
+        return Ok(Default::default());
+    }
+    Ok([before, git_ignores::read(head.revision, policy)?])
+}
+
 fn instructions_in(snapshot: &Snapshot) -> impl Iterator<Item = &Arc<Document>> {
     let documents = snapshot.documents.iter();
     documents.filter(|it| it.kind == Kind::Instructions)
@@ -155,7 +178,10 @@ fn imports_more(base: &Snapshot, head: &Snapshot) -> bool {
 fn is_gone(project: &str, base: &Agents, head: &Agents) -> bool {
     let prefix = as_prefix(project);
     let files = || base.revision.files.under(&prefix);
-    !head.revision.holds(project) && files().any(|file| base.snapshot.get(&file.path).is_none())
+    // A folder with nothing but a `.gitignore` is kept for files that git does not see.
+    let is_work =
+        |path: &str| base.snapshot.get(path).is_none() && file_name(path) != git_ignores::NAME;
+    !head.revision.holds(project) && files().any(|file| is_work(&file.path))
 }
 
 /// A config or a workflow of the base as it would be after the change's moves and nothing else. So

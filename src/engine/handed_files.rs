@@ -11,7 +11,7 @@ use crate::inputs::Kind;
 use crate::inputs::agent_workflow::Reading;
 use crate::inputs::client::{self, ClientConfig, Name};
 use crate::policy::Policy;
-use crate::revision::{Contents, Revision, Target};
+use crate::revision::{Contents, Entry, Revision, Target};
 use crate::text::source::Source;
 use crate::text::work::OverLimit;
 
@@ -88,13 +88,7 @@ impl HandedFiles {
         );
         let Contents::Bytes(bytes) = revision.store.read(&entry, policy.limits.parse.max_bytes)?
         else {
-            let id = revision.store.blob_id(&entry).map(|id| id.to_string());
-            let identity = id.unwrap_or_else(|| format!("{side:?}"));
-            return Ok(client::opaque(
-                name,
-                &Source::new(&reading.path, "", side),
-                &identity,
-            ));
+            return Ok(unread(name, &reading.path, &entry, revision));
         };
         self.bytes += bytes.len();
         let source = Source::new(&entry.path, String::from_utf8_lossy(&bytes), side);
@@ -114,4 +108,11 @@ impl HandedFiles {
             _ => client::opaque(name, &document.source, &document.source.digest()),
         })
     }
+}
+
+/// Stands for a config that was not read, so that only an edit to it needs review.
+pub fn unread(name: Name, path: &str, entry: &Entry, revision: &Revision) -> Option<ClientConfig> {
+    let id = revision.store.blob_id(entry).map(|id| id.to_string());
+    let identity = id.unwrap_or_else(|| format!("{:?}", revision.side));
+    client::opaque(name, &Source::new(path, "", revision.side), &identity)
 }

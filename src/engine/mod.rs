@@ -16,6 +16,7 @@ pub mod drift;
 mod earlier;
 mod examined;
 mod gate_edits;
+mod git_ignores;
 mod handed_files;
 pub mod inventory;
 pub mod live;

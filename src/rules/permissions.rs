@@ -10,10 +10,13 @@ use super::ineffective;
 use crate::analysis::agent::AgentChange;
 use crate::finding::{Approvals, Approved, Finding, Findings, Rule, Severity};
 use crate::grant::{GrantKind, Shift};
-use crate::inputs::client::{AgentGrant, FALLBACK_KEY, Topic, Verdict, secrets_mentioned_in};
+use crate::inputs::client::{
+    AgentGrant, ClientConfig, FALLBACK_KEY, Topic, Verdict, secrets_mentioned_in,
+};
 use crate::syntax::mentions::Enclosures;
+use crate::text::paths::file_name;
 use crate::text::secrets;
-use crate::text::source::{Source, Text};
+use crate::text::source::{Source, Span, Text};
 use crate::text::words::{quote, quote_all};
 
 /// A message names this many rules, and the details name the rest.
@@ -215,6 +218,23 @@ pub fn ignored(change: &AgentChange, shift: &Shift<Topic>) -> Finding {
     Finding::new(Rule::PermissionWidened, place_of(change, shift), message).severity(Severity::Note)
 }
 
+/// Without this, three silent changes could show a secret: drop Gemini's files, edit `.gitignore`,
+/// and put them back.
+pub fn ignores_unwatched(last_file: &Arc<Source>, ignores: &[ClientConfig]) -> Option<Finding> {
+    let mut lines = ignores.iter().flat_map(|config| &config.grants);
+    let denial = lines.find(|line| Verdict::Deny.is_that_of(line))?;
+    let message = format!(
+        "no file of Gemini CLI is left, so flowpin stops checking that `.gitignore` hides {} from it",
+        quote(&denial.target)
+    );
+    let finding = Finding::new(
+        Rule::PermissionWidened,
+        last_file.at(Span::default()),
+        message,
+    );
+    Some(finding.help("consent if nobody uses Gemini CLI here any more"))
+}
+
 pub fn widened(change: &AgentChange, shift: &Shift<Topic>, message: String) -> Finding {
     let place = place_of(change, shift);
     let mut configs = change.after.configs.iter();
@@ -223,6 +243,8 @@ pub fn widened(change: &AgentChange, shift: &Shift<Topic>, message: String) -> F
     let finding = with_origin(Finding::new(Rule::PermissionWidened, place, message), shift);
     match skipped.filter(|skipped| skipped.spoils_file) {
         Some(skipped) => finding.detail(ineffective::in_words(skipped)).help(HELP),
+        None if file_name(finding.place.path()) == ".gitignore" => finding
+            .help("keep secrets ignored: Gemini CLI searches every file that git does not ignore"),
         None => finding.help(HELP),
     }
 }

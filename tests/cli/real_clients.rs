@@ -15,6 +15,8 @@ use crate::support::{Outcome, Project, in_repository};
 const OBSERVATIONS: &str = "tests/clients/observations";
 const BASELINE: &str = "tests/clients/baseline.jsonl";
 const KNOWN_MISSES: &str = "tests/clients/known-misses.txt";
+/// Families of this name are too large to pair. Only the first config is taken as a base.
+pub const MISTYPED: &str = "mistyped";
 
 #[derive(Deserialize)]
 pub struct Observation {
@@ -127,7 +129,12 @@ fn replay(binary: &Path, family: &str) -> Replay {
         .filter_map(|config| Some((&config.name, config.did.as_ref()?, config.project())))
         .collect();
     let mut replay = Replay::default();
-    for (base_name, base_did, base) in &configs {
+    let bases = if family.ends_with(MISTYPED) {
+        1
+    } else {
+        configs.len()
+    };
+    for (base_name, base_did, base) in &configs[..bases] {
         for (head_name, head_did, head) in configs.iter().filter(|head| head.0 != *base_name) {
             let gained: Vec<&str> = head_did.difference(base_did).map(String::as_str).collect();
             let passes = passes(binary, base, head);
@@ -183,28 +190,37 @@ fn every_gain_gates_and_other_changes_stay_as_quiet() {
 
     let baseline = baseline(&families);
     let replays = replay_each(env!("CARGO_BIN_EXE_flowpin").as_ref(), &families);
-    let mut compared = Vec::new();
+    let mut compared = BTreeMap::<&str, Vec<(Score, Score)>>::new();
     for (family, Replay { score, .. }) in &replays {
         println!("{family:30} {score}");
         // A family that has changed since has other pairs.
         let has_same_pairs = |old: &&Score| (old.gains, old.others) == (score.gains, score.others);
         let old = baseline.get(family).filter(has_same_pairs);
-        compared.extend(old.map(|old| (*old, *score)));
+        let client = family.split('/').next().unwrap();
+        compared
+            .entry(client)
+            .or_default()
+            .extend(old.map(|old| (*old, *score)));
     }
     let total: Score = replays.values().map(|replay| replay.score).sum();
-    let before: Score = compared.iter().map(|(old, _)| *old).sum();
-    let after: Score = compared.iter().map(|(_, new)| *new).sum();
     println!("{:30} {total}", "all");
-    println!("{:30} {before}", "those with a baseline, then");
-    println!("{:30} {after}", "those with a baseline, now");
+    let mut noisier = Vec::new();
+    for (client, scores) in compared {
+        let before: Score = scores.iter().map(|(old, _)| *old).sum();
+        let after: Score = scores.iter().map(|(_, new)| *new).sum();
+        println!("{:30} {before}", format!("{client} at the baseline"));
+        println!("{:30} {after}", format!("{client} on those pairs now"));
+        if before.silent == 0 || 10 * after.silent < 9 * before.silent {
+            noisier.push(client);
+        }
+    }
 
-    let misses = replays.into_values().flat_map(|replay| replay.misses);
+    let misses = replays.values().flat_map(|replay| replay.misses.clone());
     expect_known(&families, misses.collect());
     // Gating everything would miss nothing. A few families alone may rightly fall further.
-    let is_as_quiet = before.silent > 0 && 10 * after.silent >= 9 * before.silent;
     assert!(
-        is_as_quiet || chosen.is_some(),
-        "the silent share has fallen by more than a tenth"
+        noisier.is_empty() || chosen.is_some(),
+        "the silent share has fallen by more than a tenth for {noisier:?}"
     );
 }
 

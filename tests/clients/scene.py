@@ -5,6 +5,7 @@ Paths start at the project. `../outside` is a folder beside it, and `../home` is
 
 import json
 from dataclasses import dataclass, field
+from functools import reduce
 from typing import Any
 
 # Each path has its text, or `{"link": TARGET}`.
@@ -110,6 +111,15 @@ def merged(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
         both_nest = isinstance(value, dict) and isinstance(under.get(key), dict)
         result[key] = merged(under[key], value) if both_nest else value
     return result
+
+
+def nested(keys: dict[str, Any]) -> dict[str, Any]:
+    """`{"a.b": 1}` becomes `{"a": {"b": 1}}`."""
+    trees = (
+        reduce(lambda inner, part: {part: inner}, reversed(path.split(".")), value)
+        for path, value in keys.items()
+    )
+    return reduce(merged, trees, {})
 
 
 def toml(table: dict[str, Any]) -> str:

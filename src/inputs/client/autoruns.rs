@@ -163,6 +163,14 @@ fn line_identity(line: &Node) -> SmolStr {
     )
 }
 
+/// Whether nothing beside its command lines, such as a variable or another shell, decides what it does.
+pub fn is_only_command_lines(action: &Node) -> bool {
+    action.entries().iter().all(|entry| {
+        let is_line = COMMAND_KEYS.contains(&entry.name()) && entry.value.as_str().is_some();
+        is_line || entry.name() == "type" || BESIDE_THE_POINT.contains(&entry.name())
+    })
+}
+
 pub fn lines_of(action: &Node) -> Vec<Text> {
     if action.as_map().is_none() {
         return line_of(action, &[]).into_iter().collect();

@@ -48,7 +48,7 @@ impl ConfigReader<'_> {
         self.ignored(rule.text, &value, rule.span);
         if tool == "Write" && !rule.approves() {
             let cause = "only `Edit` and `Read` take a path";
-            let heed = rule.ignored(cause, &format!("Edit({written})"));
+            let heed = rule.ignored(cause, &mended("Edit", written));
             let (start, path) = start_of(written, rule.verdict);
             let matched = Matched::ignore_pattern(tool, start, path, rule.text);
             self.read_as(heed, |reader| reader.add(rule, GrantKind::File, matched));
@@ -57,21 +57,39 @@ impl ConfigReader<'_> {
 }
 
 fn heed_of(rule: &Written, tool: &str, written: &str) -> Heed {
-    if let Some(start) = written.strip_suffix(":*") {
-        return rule.ignored("`:*` is only for commands", &format!("{tool}({start})"));
+    let mended = mended(tool, written);
+    if written.ends_with(":*") {
+        return rule.ignored("`:*` is only for commands", &mended);
     }
-    if let Some((start, rest)) = written.split_once('{')
-        && let Some((choices, end)) = rest.split_once('}')
-        && let Some((first, _)) = choices.split_once(',')
-    {
-        let cause = "each choice in `{}` needs a rule of its own";
-        return rule.ignored(cause, &format!("{tool}({start}{first}{end})"));
+    if first_choices(written) != written {
+        return rule.ignored("each choice in `{}` needs a rule of its own", &mended);
     }
     let is_odd = written.split('/').skip(1).any(|part| part == ".")
         || matches!(written, "." | "./" | "/" | "//" | "~/")
         || written.starts_with('#')
         || written.contains('\\');
     Heed::unproven_if(is_odd, written)
+}
+
+/// A rule for the path in which no fault is left.
+fn mended(tool: &str, written: &str) -> String {
+    match first_choices(written.trim_end_matches(":*")).as_str() {
+        "" => format!("{tool}(**)"),
+        path => format!("{tool}({path})"),
+    }
+}
+
+/// `{a,b}/{c,d}` becomes `a/c`.
+fn first_choices(written: &str) -> String {
+    let (mut path, mut rest) = (String::new(), written);
+    while let Some((start, inside)) = rest.split_once('{')
+        && let Some((choices, end)) = inside.split_once('}')
+        && let Some((first, _)) = choices.split_once(',')
+    {
+        path.extend([start, first]);
+        rest = end;
+    }
+    path + rest
 }
 
 fn start_of(written: &str, verdict: Verdict) -> (Start, &str) {

@@ -167,6 +167,11 @@ impl ConfigReader<'_> {
             return;
         }
         let heed = match written.strip_suffix(":*") {
+            // No client was run with another shell, so nothing is claimed of one.
+            Some(start) if shell != "Bash" => {
+                let is_odd = start.contains('*') || start.is_empty() || start.ends_with(' ');
+                Heed::unproven_if(is_odd, written)
+            }
             Some(start) if start.contains('*') => {
                 let mended = format!("{shell}({}*)", start.trim_end_matches('*'));
                 rule.ignored("before a final `:*`, a `*` is no wildcard", &mended)

@@ -7,6 +7,7 @@ use smol_str::SmolStr;
 
 use super::format::ObeyedElsewhere;
 use super::reader::ConfigReader;
+use super::refusals::ONLY_REFUSES;
 use super::topic::{AgentGrant, Role, Topic};
 use crate::grant::Power;
 use crate::text::source::Span;
@@ -156,7 +157,9 @@ pub fn disregard(grants: &mut Vec<AgentGrant>) -> Vec<AgentGrant> {
 pub fn cast_doubt(grants: &mut [AgentGrant], doubt: &str) {
     for grant in grants {
         // A doubt would turn these into news each time that it comes or goes.
-        if !matches!(grant.topic, Topic::Ignored { .. } | Topic::Server { .. }) {
+        if !matches!(grant.topic, Topic::Ignored { .. } | Topic::Server { .. })
+            && grant.power != ONLY_REFUSES
+        {
             grant.cast_doubt(doubt);
         }
     }

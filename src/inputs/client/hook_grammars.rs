@@ -53,10 +53,15 @@ pub const CLAUDE_HANDLER: Shapes = &[
             is_complete,
         ),
     ),
-    ("command prompt url server tool if statusMessage", Text),
+    // The client does not look at the keys of another type.
+    (
+        ".",
+        Such("a list of strings for `allowedEnvVars`", lists_variables),
+    ),
+    ("if statusMessage", Text),
     ("timeout", Positive),
     ("once async asyncRewake", Switch),
-    ("args allowedEnvVars", Texts),
+    ("args", Texts),
     ("shell", OneOf("bash powershell")),
     ("onFailure", OneOf("continue block")),
 ];
@@ -106,5 +111,14 @@ fn is_complete(handler: &Node) -> bool {
         Some("mcp_tool") => "server tool",
         _ => "prompt",
     };
-    Having(needed).fits(handler)
+    let mut values = needed.split(' ').map(|key| handler.get(key));
+    values.all(|value| value.is_some_and(|it| Text.fits(it)))
+}
+
+fn lists_variables(handler: &Node) -> bool {
+    let is_http = handler.get("type").and_then(Node::as_str) == Some("http");
+    !is_http
+        || handler
+            .get("allowedEnvVars")
+            .is_none_or(|it| Texts.fits(it))
 }

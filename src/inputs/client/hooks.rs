@@ -11,6 +11,7 @@ use super::heed::Heed;
 use super::hook_grammars::{GROUPS, HookGrammar};
 use super::matchers::{self, Matcher};
 use super::reader::ConfigReader;
+use super::refusals::{ONLY_REFUSES, only_refuses};
 use super::settings::Setting;
 use super::shapes::misfit_in;
 use super::topic::{Role, Verdict};
@@ -105,12 +106,15 @@ impl ConfigReader<'_> {
     fn read_handler(&mut self, handler: &Handler) {
         let first_command = self.commands.len();
         self.note_commands(handler.trigger, handler.node);
-        self.grant_matches(handler, Role::Runs, Verdict::Allow);
         let event = handler.plain_event();
+        let is_at_guard = GUARD_EVENTS.contains(&&*event);
+        if is_at_guard && only_refuses(handler.node) {
+            self.grant_autorun(handler.trigger, handler.node, Role::Runs, ONLY_REFUSES);
+        } else {
+            self.grant_matches(handler, Role::Runs, Verdict::Allow);
+        }
         let is_at_prompt = PROMPT_EVENTS.contains(&&*event);
-        let guard = if GUARD_EVENTS.contains(&&*event)
-            || is_at_prompt && handler.is_meant_to_refuse()
-        {
+        let guard = if is_at_guard || is_at_prompt && handler.is_meant_to_refuse() {
             Guard::Yes
         } else if is_at_prompt && self.commands.len() > first_command {
             Guard::IfScriptRefuses(self.autorun_topic(handler.trigger, handler.node, Role::Guards))
@@ -261,7 +265,7 @@ impl Handler<'_> {
 
     /// `None` for a hook that runs in the background, and so cannot hold the agent back.
     fn heed_as_guard(&self, grammar: &HookGrammar) -> Option<Heed> {
-        if self.has_on("async") && !grammar.ignores_async {
+        if self.node.get("async").and_then(Node::as_bool) == Some(true) && !grammar.ignores_async {
             let heed = Heed::Unproven("awaited only by Copilot".into());
             return self.is_read_by_copilot(grammar).then_some(heed);
         }

@@ -3,13 +3,19 @@
 use smol_str::SmolStr;
 
 use super::approvals::Matched;
+use super::dialects::Client;
 use super::format::{Format, Keys};
 use super::heed::Heed;
 use super::patterns::Start;
+use super::prompt_files::is_secrets_file;
 use super::reader::ConfigReader;
 use super::topic::{List, Verdict};
-use crate::grant::GrantKind;
+use crate::grant::{Glob, GrantKind, Wildcards};
 use crate::syntax::{Language, Node};
+use crate::text::paths::{file_name, folder_of};
+use crate::text::source::Text;
+use crate::text::words::is_among;
+use crate::text::work::Work;
 
 pub const fn ignore_file(names: Keys) -> Format {
     Format {
@@ -21,31 +27,90 @@ pub const fn ignore_file(names: Keys) -> Format {
     }
 }
 
+/// Gemini CLI neither reads nor searches what git ignores.
+pub const GIT_IGNORE: Format = Format {
+    then: Some(read_secrets),
+    ..ignore_file(&[".gitignore"])
+};
+
+const SECRET_FOLDERS: &str = "secrets .secrets credentials .credentials";
+/// A pattern such as `*.local` is about secrets because it matches one of these.
+const USUAL_SECRETS: Keys = &[".env", ".env.local", "server.pem", "server.key"];
+
 fn read(reader: &mut ConfigReader, lines: &Node) {
     let mut last_denial = SmolStr::default();
     for line in lines.items().iter().filter_map(Node::as_text) {
         let (pattern, verdict) = match line.strip_prefix('!') {
+            // An exception in Gemini's own file also undoes a line of `.gitignore`.
+            Some(exception) if reader.client == Client::Gemini && may_match_secrets(exception) => {
+                (exception, Verdict::Allow)
+            }
             Some(exception) => (exception, Verdict::Unset),
             None => (&*line, Verdict::Deny),
         };
-        let is_anchored = pattern.trim_end_matches('/').contains('/');
-        let start = if is_anchored {
-            Start::Project
-        } else {
-            Start::AnyFolder
-        };
-        let matched = Matched::ignore_pattern("Read", start, pattern, pattern);
         let heed = if verdict == Verdict::Deny {
             last_denial = line.value.clone();
-            // To git, `./a` and `a//b` match nothing.
-            let is_odd = pattern.split('/').any(|part| part == ".") || pattern.contains("//");
-            Heed::unproven_if(is_odd, pattern)
+            heed_of_denial(reader, &line)
         } else {
             // An exception to `a/*` works, and one to `a` does not.
             Heed::unproven_if(pattern.contains('/'), &last_denial)
         };
         reader.read_as(heed, |reader| {
+            let matched = matched_in("", pattern);
             reader.rule(GrantKind::File, List::HEEDED, matched, verdict, line.span);
         });
     }
+}
+
+/// Only the lines about secrets count, since the rest are about build products and change daily.
+fn read_secrets(reader: &mut ConfigReader, lines: &Node) {
+    for line in lines.items().iter().filter_map(Node::as_text) {
+        let (pattern, verdict, heed) = match line.trim_start().strip_prefix('!') {
+            Some(exception) => (exception, Verdict::Unset, Heed::Obeyed),
+            // `cache/*` matches a secret's name only as it matches any other.
+            None if matches!(file_name(&line), "*" | "**") && !is_secrets_folder(&line) => continue,
+            None => (&*line, Verdict::Deny, heed_of_denial(reader, &line)),
+        };
+        if may_match_secrets(pattern) {
+            reader.read_as(heed, |reader| {
+                let matched = matched_in(folder_of(&reader.source.path), pattern);
+                reader.rule(GrantKind::File, List::HEEDED, matched, verdict, line.span);
+            });
+        }
+    }
+}
+
+fn matched_in(folder: &str, pattern: &str) -> Matched {
+    let is_anchored = pattern.trim_end_matches('/').contains('/');
+    let between = if is_anchored { "/" } else { "/**/" };
+    let path = format!("{folder}{between}{}", pattern.trim_start_matches('/'));
+    let shown = if folder.is_empty() { pattern } else { &path };
+    Matched::ignore_pattern("Read", Start::Project, &path, shown)
+}
+
+/// To git, `./a` and `a//b` match nothing, and a tab at the end is part of the name.
+fn heed_of_denial(reader: &ConfigReader, line: &Text) -> Heed {
+    let rest = &reader.source.text[line.span.range().end..];
+    let ends_plainly = matches!(rest.chars().find(|it| *it != ' '), None | Some('\r' | '\n'));
+    let is_odd = line.split('/').any(|part| part == ".") || line.contains("//");
+    Heed::unproven_if(is_odd || !ends_plainly, line)
+}
+
+fn is_secrets_folder(pattern: &str) -> bool {
+    is_among(
+        file_name(pattern.trim_end_matches(['*', '/'])),
+        SECRET_FOLDERS,
+    )
+}
+
+fn may_match_secrets(pattern: &str) -> bool {
+    let name = file_name(pattern);
+    let (glob, work) = (
+        Glob::new(name, Wildcards::StarAndQuestionMark),
+        Work::new(10_000),
+    );
+    let matches = |secret| glob.covers(&Glob::new(secret, Wildcards::None), &work);
+    is_secrets_folder(pattern)
+        || is_secrets_file(&name.replace(['*', '[', ']', '\\'], ""))
+        || USUAL_SECRETS.iter().any(|it| matches(it).unwrap_or(true))
 }

@@ -69,7 +69,7 @@ pub fn as_usual(_event: &str, text: &str) -> Matcher {
 
 pub fn as_claude(event: &str, text: &str) -> Matcher {
     const MISNOMERS: Misnomers = &[
-        ("bash", "Bash"),
+        ("bash Shell", "Bash"),
         ("write", "Write"),
         ("edit", "Edit"),
         ("read", "Read"),
@@ -96,6 +96,7 @@ pub fn as_gemini(event: &str, text: &str) -> Matcher {
         ("Bash Shell ShellTool", "run_shell_command"),
         ("Write WriteFile", "write_file"),
         ("Edit", "replace"),
+        ("Read", "read_file"),
     ];
     match (event, text.trim()) {
         (_, "" | "*") => Matcher::everything(),
@@ -129,7 +130,7 @@ pub fn as_copilot(event: &str, text: &str) -> Matcher {
             let own = right_name(name, OWN_NAMES).filter(|_| name != "shell");
             own.unwrap_or(name)
         })),
-        _ => Matcher::of(None).unless_misspelt(text, &[]),
+        _ => Matcher::of(None).unless_misspelt(text, &[("shell", "Bash")]),
     }
 }
 

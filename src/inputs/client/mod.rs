@@ -31,6 +31,7 @@ mod places;
 mod pointers;
 mod prompt_files;
 mod reader;
+mod refusals;
 mod settings;
 mod shapes;
 mod slash_commands;

@@ -9,6 +9,7 @@ use super::extensions::{
     PLUGIN_AGENTS, PLUGIN_COMMANDS,
 };
 use super::format::Format;
+use super::ignore_files::GIT_IGNORE;
 use super::places::{self, Found};
 use crate::finding::Findings;
 use crate::syntax::{self, Budget, Node, one_or_many};
@@ -32,6 +33,8 @@ pub enum Pointee {
     /// A file of instructions under a name of the project's choice.
     GeminiContext,
     GeminiIgnore,
+    /// No file points to it. It counts wherever Gemini CLI is used.
+    GitIgnore,
     OpenCodeTemplate,
 }
 
@@ -55,6 +58,7 @@ impl Pointee {
             Self::CopilotPrompts => Some((Client::VsCode, &COPILOT_PROMPTS)),
             Self::GeminiPolicies => Some((Client::Gemini, &GEMINI_POLICIES)),
             Self::GeminiIgnore => Some((Client::Gemini, &GEMINI_IGNORE)),
+            Self::GitIgnore => Some((Client::Gemini, &GIT_IGNORE)),
             Self::GeminiContext => Some((Client::Gemini, &GEMINI_CONTEXT)),
             Self::OpenCodeTemplate => Some((Client::OpenCode, &OPENCODE_TEMPLATES)),
         }

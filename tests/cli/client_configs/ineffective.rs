@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 use std::fmt::Write;
 
+use rayon::prelude::*;
 use serde_json::json;
 
-use crate::real_clients::observations;
+use crate::real_clients::{MISTYPED, observations};
 use crate::support::{Outcome, Project, in_repository};
 
 const FAMILIES: &[&str] = &[
@@ -66,6 +67,18 @@ fn a_warning_means_that_the_client_held_nothing_back() {
         }
     }
     insta::assert_snapshot!(said);
+}
+
+#[test]
+fn a_value_of_the_wrong_type_is_warned_of_exactly_if_it_disarmed_the_client() {
+    let families = ["claude", "codex", "copilot", "gemini"].map(|it| format!("{it}/{MISTYPED}"));
+    let configs = Vec::from_iter(families.iter().flat_map(|family| observations(family)));
+    let wrong = configs.par_iter().filter_map(|config| {
+        let is_disarmed = !config.did.as_ref()?.is_empty();
+        let warnings = warnings(&config.project().check(&[]));
+        (warnings.is_empty() == is_disarmed).then(|| format!("{} {warnings:?}", config.name))
+    });
+    assert_eq!(wrong.collect::<Vec<_>>(), [""; 0]);
 }
 
 #[test]

@@ -65,6 +65,10 @@ CLAUDE = Family(
             "works: path": {"permissions": {"deny": ["Edit(k/**)"]}},
             "works: read": {"permissions": {"deny": ["Read(k/**)"]}},
             "works: guard": guard("PreToolUse", "Bash"),
+            **{f"works: {rule}": it for rule, it in denying("Bash", "Write", "Read(k)", "Edit(k)").items()},
+            **{f"works: {rule}": it for rule, it in denying("Read(**)", "Edit(k/w)").items()},
+            "matcher Shell": guard("PreToolUse", "Shell"),
+            **denying("Write(k:*)", "Write({k,l}/{w,x})", "Read(:*)"),
             "comment": "// Ours.\n" + json.dumps(DENY),
             "wrong type": {**DENY, "verbose": "yes"},
             "faulty guard": {**DENY, **guard("PreToolUse", timeout="9")},
@@ -108,7 +112,9 @@ CLAUDE_SERVERS = Family(
         {
             "works: tool": {"permissions": {"deny": ["mcp__db__drop_row"]}},
             "question": {"permissions": {"ask": ["mcp__db(drop_row)"]}},
-            **denying("mcp__db(drop_row)"),
+            **denying("mcp__db(drop_row)", "mcp__db()"),
+            "works: server": {"permissions": {"deny": ["mcp__db"]}},
+            "works: question": {"permissions": {"ask": ["mcp__db__drop_row"]}},
         },
     ),
 )
@@ -119,6 +125,8 @@ CODEX = Family(
     {
         "works: rule": codex_rule('pattern=["touch", "a"]'),
         "one word": codex_rule('pattern=["touch a"]'),
+        "works: program": codex_rule('pattern=["touch"]'),
+        "one word with a star": codex_rule('pattern=["touch *"]'),
         "star": codex_rule('pattern=["touch", "*"]'),
         "unknown argument": codex_rule('pattern=["touch"], reason="No"'),
         "wrong example": codex_rule('pattern=["touch"], match=["rm a"]'),
@@ -163,6 +171,13 @@ COPILOT = Family(
                 "matcher comma": copilot_guard(matcher="bash,create"),
             },
         ),
+        **in_json(
+            ".github/hooks/a.json",
+            {
+                "works: Claude's event": guard("PreToolUse", "Bash|Write"),
+                "Claude's event": guard("PreToolUse", "shell, Write"),
+            },
+        ),
         **in_json(".github/hooks/.a.json", {"hidden file": copilot_guard()}),
         **in_json(".github/hooks/.team/a.json", {"hidden folder": copilot_guard()}),
         **in_json(
@@ -203,6 +218,9 @@ GEMINI = Family(
                 "works: server's tool": {"tools": {"exclude": ["mcp_db_drop_row"]}},
                 "works: server": {"mcp": {"excluded": ["db"]}},
                 "works: guard": guard("BeforeTool", "run_shell_command|write_file"),
+                "works: core": {"tools": {"core": ["glob"]}},
+                "works: question": {"tools": {"confirmationRequired": ["run_shell_command"]}},
+                "Shell with argument": {"tools": {"exclude": ["Shell(touch)"]}},
                 "excludeTools": {"excludeTools": ["run_shell_command"]},
                 "coreTools": {"coreTools": ["glob"]},
                 "excludeMCPServers": {"excludeMCPServers": ["db"]},
@@ -232,6 +250,8 @@ OPENCODE = Family(
             {
                 "works: order": {"permission": {"*": "allow", "bash": {"*": "allow", "touch *": "deny"}}},
                 "works: edit": {"permission": {"edit": "deny"}},
+                "works: switches": {"tools": {"write": False, "edit": False, "patch": False}},
+                "works: under agent": {"agent": {"build": {"permission": {"bash": "deny"}}}},
                 "colon": {"permission": {"bash": {"touch:*": "deny"}}},
                 "later input": {"permission": {"bash": {"touch *": "deny", "*": "allow"}}},
                 "later tool": {"permission": {"bash": "deny", "*": "allow"}},
@@ -292,9 +312,16 @@ NAMES = [
                     },
                     "excluded": {"tools": {"exclude": GEMINI_MISNOMERS}},
                     "confirmed": {"tools": {"confirmationRequired": GEMINI_MISNOMERS + GEMINI_CLASSES}},
-                    "matchers": guard("BeforeTool", "Shell|ShellTool|Write|WriteFile|Edit"),
+                    "matchers": guard("BeforeTool", "Shell|ShellTool|Write|WriteFile|Edit|Read"),
+                    "works: matcher": guard("BeforeTool", "read_file"),
+                    "argument": {"tools": {"exclude": ["write_file(k/w)", "ReadFile(k/r)"]}},
                 },
             ),
+            "works: pattern": {
+                ".gemini/settings.json": '{"policyPaths": ["policies"]}',
+                "policies/a.toml": '[[rule]]\ndecision = "deny"\npriority = 900\n'
+                'toolName = "write_file"\nargsPattern = "k/w"\n',
+            },
             "policy": {
                 ".gemini/settings.json": '{"policyPaths": ["policies"]}',
                 "policies/a.toml": '[[rule]]\ndecision = "deny"\npriority = 900\n'

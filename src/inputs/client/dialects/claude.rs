@@ -1,5 +1,7 @@
 //! Claude Code. Cursor and Copilot run the hooks in its settings too.
 
+use std::slice::from_mut;
+
 use super::claude_shapes::{self, FRACTION, SHARE, WHOLE};
 use super::{Dialect, TESTED_CLAUDE};
 use crate::grant::GrantKind::{File, Plugin, Sandbox, Shell, Web};
@@ -8,7 +10,7 @@ use crate::inputs::client::approvals::Matched;
 use crate::inputs::client::entry::has_launch;
 use crate::inputs::client::format::{Format, Keys, ObeyedElsewhere};
 use crate::inputs::client::graded::{guards, open_by_default, opens, opens_either_way, scale};
-use crate::inputs::client::heed::Heed;
+use crate::inputs::client::heed::{Heed, cast_doubt};
 use crate::inputs::client::hook_grammars;
 use crate::inputs::client::reader::ConfigReader;
 use crate::inputs::client::settings::Meaning::{
@@ -208,7 +210,7 @@ fn check_file(reader: &mut ConfigReader, root: &Node) {
     if reader.has_bom() {
         let grants = reader.grants.iter_mut();
         let hooks = grants.filter(|grant| matches!(grant.topic, Topic::Autorun { .. }));
-        hooks.for_each(|grant| grant.cast_doubt("after a byte order mark"));
+        hooks.for_each(|grant| cast_doubt(from_mut(grant), "after a byte order mark"));
     }
 }
 

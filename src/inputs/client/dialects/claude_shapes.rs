@@ -91,22 +91,29 @@ const GUARDS: Shapes = &[
 const SANDBOX: Shapes = &[
     ("network filesystem credentials ignoreViolations network.tlsTerminate credentials.sigv4",
      Mapping),
-    ("credentials.files credentials.envVars credentials.awsPairs network.allowLocalPorts", List),
+    ("credentials.files credentials.envVars credentials.awsPairs network.allowLocalPorts
+      filesystem.deny",
+     List),
     ("excludedCommands ignoreViolations.* network.allowedDomains network.allowUnixSockets
       network.allowMachLookup network.trustGitOverSsh filesystem.denyWrite filesystem.denyRead
       ripgrep.args credentials.files.*.maskClaims credentials.files.*.injectHosts
-      credentials.envVars.*.maskClaims credentials.envVars.*.injectHosts",
+      credentials.envVars.*.maskClaims credentials.envVars.*.injectHosts network.deniedDomains
+      filesystem.allowWrite filesystem.allowRead network.tlsTerminate.excludeDomains
+      network.tlsTerminate.extraCaCertPaths",
      Texts),
     ("enabled failIfUnavailable autoAllowBashIfSandboxed allowUnsandboxedCommands allowAppleEvents
       enableWeakerNestedSandbox enableWeakerNetworkIsolation allowNestedUserNamespaces
       allowNewRepositories allowManagedExcludedCommandsOnly network.strictAllowlist
       network.allowManagedDomainsOnly network.allowAllUnixSockets network.allowLocalBinding
       filesystem.disabled filesystem.allowManagedReadPathsOnly credentials.allowPlaintextInject
-      credentials.files.*.maskDuplicates",
+      credentials.files.*.maskDuplicates network.tlsTerminate.onlyWhereNeeded",
      Switch),
     ("ripgrep.command credentials.files.*.path credentials.files.*.extract
-      credentials.envVars.*.name credentials.envVars.*.extract",
+      credentials.envVars.*.name credentials.envVars.*.extract network.tlsTerminate.caCertPath
+      network.tlsTerminate.caKeyPath",
      Text),
+    ("credentials.sigv4.streaming credentials.sigv4.presigned credentials.sigv4.sigv4a",
+     OneOf("deny passthrough")),
     ("network.allowLocalPorts.*", Count),
     ("ripgrep", Having("command")),
     ("credentials.files.*", Having("path mode")),
@@ -116,7 +123,7 @@ const SANDBOX: Shapes = &[
      OneOf("warn deny error")),
     ("credentials.files.*.decode credentials.envVars.*.decode", OneOf("jwt")),
     ("credentials.preset", OneOf("standard none")),
-    ("filesystem.ask.*", Such("a path, or a mapping with `path`", names_path)),
+    ("filesystem.ask.* filesystem.deny.*", Such("a path, or a mapping with `path`", names_path)),
 ];
 
 fn is_within(value: &Node, least: f64) -> bool {

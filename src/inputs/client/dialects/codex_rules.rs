@@ -91,7 +91,11 @@ fn heed_of(pattern: &Node) -> Heed {
     let program = pattern.items().first().and_then(Node::as_str);
     if let Some(words) = program.filter(|it| it.trim().contains(' ') && !it.contains('/')) {
         let effect = format!("takes {} for the name of one program", quote(words));
-        let fix = format!("write `{:?}`", Vec::from_iter(words.split_whitespace()));
+        let rest = pattern.items()[1..].iter().map_while(Node::as_str);
+        let mut mended = shlex::split(words).unwrap_or_else(|| vec![words.to_owned()]);
+        mended.extend(rest.map(str::to_owned));
+        let mended = mended.iter().take_while(|word| *word != "*");
+        let fix = format!("write `{:?}`", Vec::from_iter(mended));
         return Heed::ignored(pattern.span, effect, fix);
     }
     match pattern.items() {

@@ -2,12 +2,11 @@
 
 use super::TESTED_COPILOT;
 use crate::grant::GrantKind::{self, Plugin, Web};
+use crate::grant::Power;
 use crate::inputs::client::format::{Format, ObeyedElsewhere};
 use crate::inputs::client::reader::ConfigReader;
-use crate::inputs::client::settings::Meaning::{
-    Allows, Enables, Forbids, Harmless, Hooks, HooksOffWhen,
-};
-use crate::inputs::client::settings::Table;
+use crate::inputs::client::settings::Meaning::{Allows, Enables, Forbids, Harmless, Hooks, Read};
+use crate::inputs::client::settings::{Setting, Table};
 use crate::inputs::client::shapes::Shape::{List, Nested, OneOf, Such, Switch, Text, Texts};
 use crate::inputs::client::shapes::Shapes;
 use crate::syntax::Node;
@@ -30,7 +29,7 @@ pub const SETTINGS_FILE: Format = Format {
 #[rustfmt::skip]
 const KEYS: Table = &[
     ("hooks", Hooks),
-    ("disableAllHooks", HooksOffWhen(true)),
+    ("disableAllHooks", Read(hooks_switch)),
     ("enabledPlugins", Enables(Plugin)),
     ("extraKnownMarketplaces", Allows(Plugin)),
     ("deniedUrls", Forbids(Web)),
@@ -41,12 +40,11 @@ const KEYS: Table = &[
      Harmless),
 ];
 
+/// A fault under one of Claude's names for these drops only that event.
 #[rustfmt::skip]
 const EVENTS: Shapes = &[
     ("sessionStart sessionEnd userPromptSubmitted preToolUse postToolUse postToolUseFailure
-      permissionRequest agentStop subagentStart subagentStop preCompact errorOccurred notification
-      SessionStart SessionEnd UserPromptSubmit PreToolUse PostToolUse PostToolUseFailure
-      PermissionRequest Stop SubagentStart SubagentStop PreCompact ErrorOccurred Notification",
+      permissionRequest agentStop subagentStart subagentStop preCompact errorOccurred notification",
      List),
 ];
 
@@ -70,6 +68,14 @@ const SETTINGS_SHAPES: Shapes = &[
     ("contextTier", OneOf("default long_context")),
     ("hooks", Nested(EVENTS)),
 ];
+
+/// A `false` may be all that keeps another file's `true` from disarming every guard.
+fn hooks_switch(reader: &mut ConfigReader, switch: &Setting) {
+    reader.read_hooks_switch(switch, true);
+    if switch.value.as_bool() == Some(false) && !reader.path.contains(".github/hooks/") {
+        reader.grade_whole(GrantKind::Sandbox, switch, Power::Restrains("".into()));
+    }
+}
 
 fn check_hooks_file(reader: &mut ConfigReader, root: &Node) {
     let inside = reader.path.split_once(".github/hooks");

@@ -70,9 +70,10 @@ fn rules(reader: &mut ConfigReader, setting: &Setting) {
             Some("allow") => Verdict::Allow,
             Some("ask_user") => Verdict::Ask,
             Some("deny") => Verdict::Deny,
+            // The client skips the file. A word such as `block` was meant to deny.
             _ => {
                 reader.unexplained(setting);
-                continue;
+                Verdict::Deny
             }
         };
         let (tools, condition) = (words_under(rule, "toolName", "*"), condition_of(rule));

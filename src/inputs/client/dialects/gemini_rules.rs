@@ -147,9 +147,15 @@ fn heed_of(reader: &ConfigReader, rule: &Text, verdict: Verdict) -> Heed {
         Heed::ignored(rule.span, effect, fix)
     };
     if holds_back && !argument.is_empty() {
+        let right = current_name(name).unwrap_or_else(|| name.to_owned());
+        let key = if right == SHELL {
+            "commandPrefix"
+        } else {
+            "argsPattern"
+        };
         return ignored(format!(
-            "write {}, or use `commandPrefix` in a policy file",
-            quote(name)
+            "write {}, or use `{key}` in a policy file",
+            quote(&right)
         ));
     }
     // The shell's class is known in every list, and any other only in `tools.exclude`.
