@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use crate::engine::live::destination::default_path;
+use crate::engine::live::pin_names::default_path;
 use crate::engine::policies;
 use crate::engine::snapshot::Snapshot;
 use crate::inputs::{PIN_FOLDER, client};

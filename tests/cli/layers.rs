@@ -60,13 +60,18 @@ fn a_module_uses_only_those_above_it() {
 
 #[test]
 fn analysis_and_engine_have_no_circle_inside() {
-    for layer in ["analysis", "engine"] {
+    let sources = files_in(&in_repository("src"));
+    let folders = sources
+        .iter()
+        .filter_map(|(path, _)| path.strip_suffix("/mod.rs"));
+    for layer in folders.filter(|it| it.starts_with("analysis") || it.starts_with("engine")) {
+        let parent = format!("crate::{}", layer.replace('/', "::"));
         let mut uses: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
         for (path, bytes) in files_in(&in_repository(&format!("src/{layer}"))) {
             let module = path.trim_end_matches(".rs").trim_end_matches("/mod");
             let parts: Vec<&str> = module.split('/').collect();
             let text = std::str::from_utf8(&bytes).unwrap();
-            let used = modules_used(text, &format!("crate::{layer}"), parts.len());
+            let used = modules_used(text, &parent, parts.len());
             let others = used.into_iter().filter(|used| *used != parts[0]);
             uses.entry(parts[0].to_owned())
                 .or_default()

@@ -3,7 +3,6 @@
 use smol_str::SmolStr;
 
 use super::ChangeKind;
-use super::package::PackageEdit;
 use crate::inputs::shown::Section;
 use crate::policy::SideEffect;
 
@@ -130,6 +129,39 @@ pub enum Member {
     Required,
     /// An entry of `$defs` that nothing refers to.
     Unused,
+}
+
+/// The gravest first.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum PackageEdit {
+    /// Each is a name and a version.
+    OtherBytes(Vec<String>),
+    New(Novelty, Vec<String>),
+    /// Where the entry's own text does not show it.
+    Release {
+        was: String,
+        now: String,
+    },
+    /// With the reason, if the record gives one.
+    NotCompared(Option<String>),
+    /// Other code, of which the record has nothing else to tell.
+    NothingNew {
+        has_moved_dependencies: bool,
+    },
+    FirstRecord,
+    /// Dependencies that are at another version, or gone.
+    Moved(Vec<String>),
+}
+
+/// The gravest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Novelty {
+    OwnScript,
+    InstallScript,
+    Mail,
+    Host,
+    Ability,
+    Package,
 }
 
 impl SchemaSide {

@@ -2,7 +2,7 @@
 
 mod difference;
 pub mod edit;
-pub mod package;
+mod package;
 mod record;
 mod renames;
 mod schema;

@@ -2,46 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use super::edit::Edit;
+use super::edit::{Edit, Novelty, PackageEdit};
 use super::{Difference, PairKind, Trust};
 use crate::inputs::catalog::Catalog;
 use crate::launch::contents::{Code, Contents};
 use crate::launch::provenance::{FIELD, Provenance};
 use crate::syntax::Node;
 use crate::text::source::Span;
-
-/// The gravest first.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum PackageEdit {
-    /// Each is a name and a version.
-    OtherBytes(Vec<String>),
-    New(Novelty, Vec<String>),
-    /// Where the entry's own text does not show it.
-    Release {
-        was: String,
-        now: String,
-    },
-    /// With the reason, if the record gives one.
-    NotCompared(Option<String>),
-    /// Other code, of which the record has nothing else to tell.
-    NothingNew {
-        has_moved_dependencies: bool,
-    },
-    FirstRecord,
-    /// Dependencies that are at another version, or gone.
-    Moved(Vec<String>),
-}
-
-/// The gravest first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Novelty {
-    OwnScript,
-    InstallScript,
-    Mail,
-    Host,
-    Ability,
-    Package,
-}
 
 /// One pin file's `source`, with the newest record in it.
 struct Side<'a> {

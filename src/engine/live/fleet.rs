@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 
-use super::destination::default_path;
 use super::options::Options;
+use super::pin_names::default_path;
 use crate::engine::Selection;
 use crate::engine::document::{Content, Document};
 use crate::engine::policies::Policies;

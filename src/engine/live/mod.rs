@@ -9,6 +9,7 @@ pub mod listed;
 pub mod options;
 pub mod packages;
 pub mod pin_file;
+pub mod pin_names;
 pub mod provenance;
 mod received;
 pub mod run;

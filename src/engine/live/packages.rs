@@ -1,7 +1,5 @@
 //! Which packages `lock` and `drift` ask about, and what becomes of each answer.
 
-use std::collections::HashMap;
-
 use anyhow::Result;
 use futures_util::future::join;
 
@@ -22,9 +20,6 @@ use crate::registry::{self, Answer, Question};
 use crate::report::console::log;
 use crate::rules;
 use crate::text::words::quote;
-
-/// By the path of the server's pin file, with the server that was asked about.
-pub type Answers = HashMap<String, (Identity, Answer)>;
 
 impl ListingRun<'_> {
     /// Lists the servers of `jobs`, and meanwhile asks about the packages of `targets`.

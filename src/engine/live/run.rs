@@ -1,5 +1,6 @@
 //! What `lock` and `drift` both do first: list each server, and build the pin file that it gives.
 
+use std::collections::HashMap;
 use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
@@ -11,7 +12,6 @@ use super::fleet::{Fleet, PinnedServer, catalog_of};
 use super::issuers;
 use super::listed::Listed;
 use super::options::{Options, Origin, Relisting};
-use super::packages::Answers;
 use super::pin_file::PinFile;
 use super::received::{Listings, Received};
 use crate::engine::document::Document;
@@ -19,10 +19,12 @@ use crate::engine::trial::Trial;
 use crate::finding::{Finding, Findings};
 use crate::inputs::catalog::FORMAT_VERSION;
 use crate::inputs::{Kind, listing};
+use crate::launch::provenance::Identity;
 use crate::launch::server::Skip;
 use crate::mcp::endpoint::Secrets;
 use crate::mcp::oauth::SignIn;
 use crate::mcp::{Failure, Job, Listing, Outcome};
+use crate::registry::Answer;
 use crate::report::CheckedFile;
 use crate::report::console::{self, log};
 use crate::rules;
@@ -37,7 +39,8 @@ pub struct ListingRun<'s> {
     pub listed: Vec<Listed<'s>>,
     /// Only a scan has these.
     pub new_issuers: Vec<NewIssuer>,
-    pub(super) packages: Answers,
+    /// By the path of the server's pin file, with the server that was asked about.
+    pub(super) packages: HashMap<String, (Identity, Answer)>,
     pub(in crate::engine) trial: Trial<'s>,
 }
 
@@ -61,7 +64,7 @@ impl<'s> ListingRun<'s> {
             relisting,
             listed: Vec::new(),
             new_issuers: Vec::new(),
-            packages: Answers::new(),
+            packages: HashMap::new(),
             trial: Trial::new(&fleet.policy),
         };
         run.hide(fleet.snapshot.secrets());

@@ -1,6 +1,6 @@
 //! What is new in a server's package, in English.
 
-use crate::analysis::pins::package::{Novelty, PackageEdit};
+use crate::analysis::pins::edit::{Novelty, PackageEdit};
 use crate::launch::contents::ABILITIES;
 use crate::text::words::{count, join, quote, quote_all};
 
