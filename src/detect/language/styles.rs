@@ -2,8 +2,9 @@
 //! be read as well.
 
 use super::marks::has_part;
+use crate::inputs::client::client_folder_of;
 
-/// Files that steer an agent, an editor or a build.
+/// Files that steer an agent, an editor or a build, besides those in a client's folder.
 const SETTINGS_FILES: &[&str] = &[
     "claude.md",
     "claude.local.md",
@@ -17,12 +18,6 @@ const SETTINGS_FILES: &[&str] = &[
     ".cursorrules",
     ".windsurfrules",
     ".clinerules",
-    ".cursor/",
-    ".claude/",
-    ".codex/",
-    ".gemini/",
-    ".windsurf/",
-    ".continue/",
     ".vscode/",
     ".husky/",
     ".github/workflows",
@@ -49,7 +44,9 @@ pub fn of(chunk: &str) -> Option<&'static str> {
     }
     if chunk.contains(['.', '/', '%']) && !chunk.contains("://") {
         let path = chunk.to_ascii_lowercase().replace('\\', "/");
-        if SETTINGS_FILES.iter().any(|file| has_part(&path, file)) {
+        let bare = path.trim_start_matches(['`', '"', '\'', '(']);
+        let is_clients = client_folder_of(bare).is_some_and(|(folder, _)| folder != bare);
+        if is_clients || SETTINGS_FILES.iter().any(|file| has_part(&path, file)) {
             return Some("SETTINGSFILE");
         }
         if SYSTEM_FOLDERS.iter().any(|folder| path.contains(folder)) {
