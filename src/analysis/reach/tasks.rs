@@ -82,6 +82,8 @@ pub struct Task {
     pub span: Span,
     /// The same as a shell script, in which a prerequisite is a call of the runner.
     pub script: String,
+    /// Whether it is one of the commands that installing a Python project gives.
+    pub starts_application: bool,
 }
 
 #[derive(Default)]
@@ -153,6 +155,13 @@ impl Tasks {
                 }
                 tasks.add_node(Part::Task(name.to_owned()), &value, call);
             }
+        }
+        let commands = ["project.scripts", "tool.poetry.scripts"]
+            .into_iter()
+            .filter_map(at);
+        for command in commands.flat_map(Node::entries) {
+            let task = tasks.parts.entry(Part::Task(command.name().to_owned()));
+            task.or_default().starts_application = true;
         }
         if let Some(checks) = at("lint-staged") {
             tasks.add_node(Part::Task("lint-staged".to_owned()), checks, call);
