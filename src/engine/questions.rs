@@ -10,8 +10,10 @@ use crate::grant::Direction;
 use crate::inputs::client::{Client, is_read_only};
 use crate::policy::forbid::Subject;
 use crate::report::inventory::ListedServer;
-use crate::shell::{self, Syntax};
+use crate::shell::{self, Syntax, Walker};
 use crate::text::secrets;
+use crate::text::source::Text;
+use crate::text::words::is_among;
 
 /// An agent must be able to do each of these.
 pub struct Question(Vec<Subject>);
@@ -21,11 +23,14 @@ impl Question {
     pub fn allows(line: &str) -> Result<Self> {
         let whole = Subject::shell(line).map_err(|cause| anyhow!("--allows: {cause}"))?;
         let commands = shell::split(line, Syntax::Shell).commands;
-        let commands = commands.iter().filter_map(|command| {
-            Subject::shell(&Vec::from_iter(command.words.iter().map(|it| it.text())).join(" ")).ok()
-        });
-        let parts: Vec<Subject> = commands.collect();
-        Ok(Self(if parts.len() > 1 { parts } else { vec![whole] }))
+        let lines = Vec::from_iter(commands.iter().map(without_timers));
+        let parts = Vec::from_iter(lines.iter().filter_map(|line| Subject::shell(line).ok()));
+        let is_plain = parts.len() <= 1 && !line.split(' ').next().is_some_and(is_timer);
+        Ok(Self(if is_plain || parts.is_empty() {
+            vec![whole]
+        } else {
+            parts
+        }))
     }
 
     pub fn package(name: &str) -> Result<Self> {
@@ -68,5 +73,20 @@ fn row_of(found: &Use) -> GrantChange {
         trigger: (!found.is_approval()).then(|| found.user.name.as_str().into()),
         asks: false,
         place: found.place.clone(),
+    }
+}
+
+/// Clients match their rules against the command behind one of these.
+fn is_timer(program: &str) -> bool {
+    is_among(program, "nice nohup stdbuf time timeout")
+}
+
+fn without_timers(command: &shell::Command) -> String {
+    let words = Vec::from_iter(command.words.iter().map(|it| Text::detached(&it.text())));
+    let walk = Walker::new(Syntax::Shell, &|_| None).command(&words);
+    let mut started = walk.invocations.iter().filter(|it| it.is_certain);
+    match started.find(|it| !is_timer(&it.name)) {
+        Some(inner) => inner.words().join(" "),
+        None => shell::joined(&words).to_string(),
     }
 }

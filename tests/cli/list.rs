@@ -217,3 +217,33 @@ fn one_permission_has_one_spelling_and_a_hook_names_its_event() {
         "{table}"
     );
 }
+
+#[test]
+fn a_question_is_about_the_command_behind_a_timer() {
+    let project = Project::new();
+    project.write(SETTINGS, approving(&["git *", "npm test"]));
+    let listed = rows(&project, &["--allows", "timeout 5 git push"]);
+    assert_eq!(listed, [".claude/settings.json git *"]);
+    assert!(rows(&project, &["--allows", "sudo git push"]).is_empty());
+}
+
+#[test]
+fn a_package_is_found_in_a_list_of_requirements_and_in_a_scripts_header() {
+    let header = "# /// script\n# dependencies = [\n#   \"a[b]\",\n#   \"db==1.0\",\n# ]\n# tags = [\"other\"]\n# ///\n";
+    for (command, file, text) in [
+        ("uv run a.py", "a.py", header),
+        (
+            "pip install -r a.txt",
+            "a.txt",
+            "# other\ndb==1.0 ; os_name == 'posix' \\\n  --hash=sha256:00\n",
+        ),
+    ] {
+        let project = Project::new();
+        let hook = json!({"hooks": [{"type": "command", "command": command}]});
+        project.write(SETTINGS, json!({"hooks": {"Stop": [hook]}}).to_string());
+        project.write(file, text);
+        assert_eq!(rows(&project, &["--package", "db@1.0"]).len(), 1, "{file}");
+        assert!(rows(&project, &["--package", "db@2"]).is_empty());
+        assert!(rows(&project, &["--package", "other"]).is_empty());
+    }
+}

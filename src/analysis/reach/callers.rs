@@ -13,6 +13,7 @@ use crate::launch::command::walks_of;
 use crate::launch::server::Server;
 use crate::launch::ties::project_of;
 use crate::policy;
+use crate::shell::programs::{Kind, identify};
 use crate::shell::{Invocation, Syntax, Walk, Walker};
 use crate::syntax::Node;
 use crate::text::paths::{folder_of, joined};
@@ -292,8 +293,12 @@ impl ConfigCallers<'_> {
                 }
             );
             if is_command && Verdict::Allow.is_that_of(grant) && is_followed(&grant.target) {
+                // After a runner of tasks, `*` is any task. Elsewhere it is only more arguments.
+                let start = grant.target.trim_end_matches(['*', ':']);
+                let runner = identify(start.trim_end().trim_end_matches(" run")).1;
+                let is_runner = matches!(runner, Kind::PackageManager | Kind::TaskRunner);
                 let line = Text {
-                    value: grant.target.trim_end_matches(['*', ':']).into(),
+                    value: if is_runner { &grant.target } else { start }.into(),
                     span: grant.place.span,
                 };
                 let trigger = format!("the approval {}", quote(&grant.target));

@@ -43,14 +43,15 @@ pub fn started_by(walk: &Walk) -> Vec<Invocation> {
     started
 }
 
-/// As `mise` does in `mise exec -- git push`, and `apt` does not in `apt install git curl`.
+/// As in `chronic git push` and `mise exec -- git push`, and not in `apk add git curl`.
 fn hands_over_to(outer: &Invocation, inner: &Invocation) -> bool {
     let start = outer.arguments.len().checked_sub(inner.arguments.len() + 1);
     start.is_some_and(|at| {
         outer.arguments[at].value == inner.program.value
-            && outer.arguments[..at]
-                .iter()
-                .any(|it| is_among(it, STARTING_WORDS))
+            && (at == 0 && outer.kind == Kind::Unknown
+                || outer.arguments[..at]
+                    .iter()
+                    .any(|it| is_among(it, STARTING_WORDS)))
     })
 }
 

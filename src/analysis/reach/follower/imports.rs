@@ -63,12 +63,12 @@ impl Follower<'_, '_> {
             return Ok(());
         }
         self.reach.agent = self.reach.agent.or_else(|| code::agent_imported_by(text));
-        if file_name(path) == "main.rs" {
+        if file_name(path) == "main.rs" && origin.caller.purpose <= Purpose::Runs {
             let folder = globset::escape(&as_prefix(folder_of(path)));
             self.glob(&format!("{folder}**/*.rs"), Use::Interpreted, importer)?;
         }
         // A visitor is shown the file even if it starts nothing.
-        self.walk(&Walk::default(), "", origin)?;
+        self.show(&Walk::default(), &origin.caller, origin.script.as_deref())?;
         let leads = Leads::of(text);
         let mut imported: BTreeSet<String> = leads
             .imports

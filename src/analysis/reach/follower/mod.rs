@@ -4,6 +4,7 @@ mod builds;
 mod implied;
 mod imports;
 mod installed;
+mod requirements;
 mod tasks;
 mod words;
 mod workspaces;
@@ -346,7 +347,10 @@ impl Follower<'_, '_> {
         if let Some(tasks) = &file.tasks {
             let runs_all = item.part.is_none() && !tasks.is_manifest;
             let own = item.part.iter().filter_map(|part| tasks.parts.get(part));
-            for task in own.chain(tasks.parts.values().filter(|_| runs_all)) {
+            let run = own.chain(tasks.parts.values().filter(|_| runs_all));
+            // Many jobs install the project and try it, and would make each edit to it a review.
+            let is_job = origin.caller.purpose == Purpose::Prepares;
+            for task in run.filter(|task| !(is_job && task.starts_application)) {
                 self.shell(
                     &task.script,
                     &tasks.variables,
@@ -396,18 +400,24 @@ impl Follower<'_, '_> {
         self.walk(&walk, script, origin)
     }
 
+    /// `script` is `None` for the caller's own command.
+    fn show(&mut self, walk: &Walk, caller: &Caller, script: Option<&str>) -> Result<()> {
+        let Some(visitor) = &mut self.visitor else {
+            return Ok(());
+        };
+        let script = script.map(|path| self.files.get(path));
+        let script = script.transpose()?.map(|file| match file {
+            Some(file) => file.source.at(Span::new(0, file.source.text.len())),
+            None => caller.place.clone(),
+        });
+        visitor(walk, caller, script)
+    }
+
     /// `text` is what was walked.
     fn walk(&mut self, walk: &Walk, text: &str, origin: &mut Origin) -> Result<()> {
         let known = self.reach.agent.filter(|&it| it != Client::Unknown);
         self.reach.agent = known.or_else(|| agent_in(walk)).or(self.reach.agent);
-        if let Some(visitor) = &mut self.visitor {
-            let script = origin.script.as_deref().map(|path| self.files.get(path));
-            let script = script.transpose()?.map(|file| match file {
-                Some(file) => file.source.at(Span::new(0, file.source.text.len())),
-                None => origin.caller.place.clone(),
-            });
-            visitor(walk, &origin.caller, script)?;
-        }
+        self.show(walk, &origin.caller, origin.script.as_deref())?;
         for variable in walk.assignments.iter().filter(|it| it.name == "PYTHONPATH") {
             let folders = self.folders_named(&variable.value, origin)?;
             self.python_path.extend(folders.iter().cloned());

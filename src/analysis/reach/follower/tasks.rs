@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use super::words::is_given_its_file;
 use super::{Follower, Origin, Use};
+use crate::analysis::reach::callers::Purpose;
 use crate::analysis::reach::files::Item;
 use crate::analysis::reach::tasks::{Part, TASK_FILES};
 use crate::shell::Invocation;
@@ -51,6 +52,7 @@ impl Follower<'_, '_> {
         is_own: bool,
         origin: &Origin,
     ) -> Result<()> {
+        let is_approval = origin.caller.purpose == Purpose::IsApproved && origin.script.is_none();
         let mut has_task = false;
         let found = self.files.get(&(as_prefix(folder) + file))?;
         let tasks = found.as_ref().and_then(|found| found.tasks.as_ref());
@@ -60,7 +62,7 @@ impl Follower<'_, '_> {
             let start = name
                 .split_once('*')
                 .map(|(start, _)| start)
-                .filter(|start| !start.is_empty());
+                .filter(|start| !start.is_empty() || is_approval);
             for (start, part) in start
                 .zip(tasks)
                 .into_iter()

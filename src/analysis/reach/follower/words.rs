@@ -51,6 +51,9 @@ impl Follower<'_, '_> {
         if is_unknown && !invocation.program.contains(['/', '\\']) {
             self.note_absent_program(&invocation.program);
         }
+        if self.visitor.is_some() {
+            self.python_requirements(invocation, origin)?;
+        }
         if !only_runs {
             self.note_build(invocation, origin);
         }
@@ -69,7 +72,7 @@ impl Follower<'_, '_> {
     }
 
     /// The paths from the root that `spelling` may stand for.
-    fn located(&self, word: &str, spelling: &Spelling, origin: &Origin) -> Vec<String> {
+    pub(super) fn located(&self, word: &str, spelling: &Spelling, origin: &Origin) -> Vec<String> {
         let caller = &origin.caller;
         let mut starts: Vec<&str> = origin.folders.iter().map(String::as_str).collect();
         if spelling.has_unknown_start {
