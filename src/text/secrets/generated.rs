@@ -37,11 +37,14 @@ pub fn is_made_up(value: &str) -> bool {
     is_unsigned_jwt || MADE_UP.iter().any(|part| lower.contains(part))
 }
 
+pub const SHORTEST_RANDOM: usize = 10;
+
 pub fn looks_random(value: &str) -> bool {
     let mut runs = value.split(|character: char| !character.is_ascii_alphanumeric());
     let is_code = value.contains(['(', '[']);
-    let is_jumbled_password =
-        value.len() >= 10 && changes_of_class(value) * 4 >= value.len() * 3 && has_digit(value);
+    let is_jumbled_password = value.len() >= SHORTEST_RANDOM
+        && changes_of_class(value) * 4 >= value.len() * 3
+        && has_digit(value);
     !is_code && !is_made_up(value) && (is_jumbled_password || runs.any(is_random_run))
 }
 
@@ -76,7 +79,7 @@ pub fn is_random_run(run: &str) -> bool {
     run.len() >= 16 && groups_of_digits.filter(|group| !group.is_empty()).count() >= 3
 }
 
-fn has_digit(value: &str) -> bool {
+pub fn has_digit(value: &str) -> bool {
     value.bytes().any(|byte| byte.is_ascii_digit())
 }
 

@@ -43,7 +43,20 @@ pub fn find(text: &str) -> Vec<Range<usize>> {
 
 /// The same for prose and code, where most things that look like a secret are examples of one.
 pub fn in_prose(text: &str) -> Vec<Range<usize>> {
-    let mut found = joined(scan::find(text, Bar::Prose));
+    // Most paragraphs have nothing that the test below would keep, and are much quicker to pass over.
+    let may_be_kept = |chunk: &str| {
+        let mut words = chunk.split(|it: char| !it.is_ascii_alphanumeric() && !"_-.".contains(it));
+        chunk.len() >= generated::SHORTEST_RANDOM
+            && (generated::has_digit(chunk) || words.any(values::is_provider_token))
+    };
+    let paragraphs = text.split("\n\n");
+    let paragraphs = paragraphs.filter(|it| it.split_ascii_whitespace().any(may_be_kept));
+    let found = paragraphs.flat_map(|paragraph| {
+        let start = scan::place_of(paragraph, text).start;
+        let inside = scan::find(paragraph, Bar::Prose).into_iter();
+        inside.map(move |secret| scan::shifted(secret, start))
+    });
+    let mut found = joined(found.collect());
     found.retain(|secret| {
         let value = &text[secret.clone()];
         looks_random(value) || values::is_provider_token(value) && !generated::is_made_up(value)
