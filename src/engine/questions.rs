@@ -23,9 +23,9 @@ impl Question {
     pub fn allows(line: &str) -> Result<Self> {
         let whole = Subject::shell(line).map_err(|cause| anyhow!("--allows: {cause}"))?;
         let commands = shell::split(line, Syntax::Shell).commands;
-        let lines = Vec::from_iter(commands.iter().map(without_timers));
+        let lines = Vec::from_iter(commands.iter().map(unwrapped));
         let parts = Vec::from_iter(lines.iter().filter_map(|line| Subject::shell(line).ok()));
-        let is_plain = parts.len() <= 1 && !line.split(' ').next().is_some_and(is_timer);
+        let is_plain = parts.len() <= 1 && !line.split(' ').next().is_some_and(is_ignored_wrapper);
         Ok(Self(if is_plain || parts.is_empty() {
             vec![whole]
         } else {
@@ -77,15 +77,15 @@ fn row_of(found: &Use) -> GrantChange {
 }
 
 /// Clients match their rules against the command behind one of these.
-fn is_timer(program: &str) -> bool {
+fn is_ignored_wrapper(program: &str) -> bool {
     is_among(program, "nice nohup stdbuf time timeout")
 }
 
-fn without_timers(command: &shell::Command) -> String {
+fn unwrapped(command: &shell::Command) -> String {
     let words = Vec::from_iter(command.words.iter().map(|it| Text::detached(&it.text())));
     let walk = Walker::new(Syntax::Shell, &|_| None).command(&words);
     let mut started = walk.invocations.iter().filter(|it| it.is_certain);
-    match started.find(|it| !is_timer(&it.name)) {
+    match started.find(|it| !is_ignored_wrapper(&it.name)) {
         Some(inner) => inner.words().join(" "),
         None => shell::joined(&words).to_string(),
     }

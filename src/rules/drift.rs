@@ -1,7 +1,6 @@
 //! `drift`: a live server no longer matches its pins.
 
-use crate::analysis::pins::edit::Edit;
-use crate::analysis::pins::edit::PackageEdit;
+use crate::analysis::pins::edit::{Edit, PackageEdit};
 use crate::analysis::pins::{Change, Trust};
 use crate::finding::{Finding, Rule, Severity};
 use crate::schema::Compatibility;

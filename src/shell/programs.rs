@@ -71,7 +71,7 @@ const PROGRAMS: &[(&str, Kind)] = &[
 
     ("env sudo doas exec command builtin nohup nice ionice chrt time timeout stdbuf setsid unshare
       taskset caffeinate busybox wsl xargs call start cross-env firejail strace unbuffer xvfb-run
-      retry awf srt npx pnpx pnx bunx uvx dnx", wrapper("", false)),
+      retry chronic awf srt npx pnpx pnx bunx uvx dnx", wrapper("", false)),
     ("uv pipx poetry pipenv pdm hatch pixi conda devbox doppler dotenvx infisical op bundle
       devcontainer", wrapper("run exec", false)),
     ("flock chroot gosu su-exec ssh", wrapper("", true)),
@@ -92,7 +92,7 @@ const PROGRAMS: &[(&str, Kind)] = &[
     ("echo printf write-host write-output test [ [[ test-path for case select esac done fi } :
       true false exit return break continue shift set unset read local declare readonly export
       sleep date pwd which hash basename dirname realpath readlink mkdir rmdir rm touch chmod mktemp
-      uname whoami kill wait apt apt-get brew", Kind::Inert),
+      uname whoami kill wait strip codesign apt apt-get brew", Kind::Inert),
 
     ("curl wget fetch iwr irm invoke-webrequest invoke-restmethod", Kind::Downloader),
     ("mcp-remote mcp-proxy supergateway fastmcp", Kind::Bridge),

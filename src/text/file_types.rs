@@ -5,9 +5,9 @@ use super::words::is_among;
 
 const SHELL_ENDINGS: &str = "sh bash zsh fish ksh ps1 psm1 cmd bat command";
 const OTHER_CODE_ENDINGS: &str = "js mjs cjs jsx ts mts cts tsx \
-    py pyc pyw pyz ipynb rb pl pm php lua go rs r jl nu tcl awk jq \
-    sed mk java kt kts groovy scala clj cs csx fsx swift dart ex exs c cc cpp m zig vbs applescript \
-    scpt so dylib dll node wasm jar exe whl";
+    py pyw ipynb rb pl pm php lua go rs r jl nu tcl awk jq \
+    sed mk java kt kts groovy scala clj cs csx fsx swift dart ex exs c cc cpp m zig vbs applescript";
+const COMPILED_ENDINGS: &str = "pyc pyz scpt so dylib dll node wasm jar exe whl";
 const DATA_ENDINGS: &str = "json jsonl yaml yml toml xml xsd csv tsv txt html css";
 pub const MANIFESTS: &str = "package.json tsconfig.json pyproject.toml Cargo.toml go.mod go.sum";
 const PROSE_ENDINGS: &str = "md mdc mdx markdown rst adoc pdf";
@@ -30,9 +30,13 @@ pub fn is_shell_script(path: &str) -> bool {
 
 pub fn is_code(path: &str) -> bool {
     let ending = ending_of(path);
-    [SHELL_ENDINGS, OTHER_CODE_ENDINGS]
+    [SHELL_ENDINGS, OTHER_CODE_ENDINGS, COMPILED_ENDINGS]
         .iter()
         .any(|endings| is_among(&ending, endings))
+}
+
+pub fn is_source_code(path: &str) -> bool {
+    is_code(path) && !is_among(&ending_of(path), COMPILED_ENDINGS)
 }
 
 pub fn is_data(path: &str) -> bool {

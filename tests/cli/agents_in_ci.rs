@@ -411,3 +411,19 @@ fn each_of_many_renamed_agents_is_paired_with_one_that_was_there() {
         .check(&arguments)
         .expect(1, &[&format!("review agent-workflow-changed {more}:5")]);
 }
+
+#[test]
+fn a_script_that_is_too_long_to_follow_is_an_agent_only_if_it_gets_a_key() {
+    let lines = (0..30_000).map(|step| format!("$TOOLS/step{step}\n"));
+    let script = String::from_iter(lines);
+    for (variable, status) in [("LEVEL", 0), ("ANTHROPIC_API_KEY", 1)] {
+        let project = Project::with_git();
+        project.write("ci/a.sh", &script).commit();
+        let step = json!({"run": "bash ci/a.sh", "env": {variable: "${{ secrets.A }}"}});
+        let job = json!({"runs-on": "ubuntu-latest", "steps": [step]});
+        let workflow = json!({"on": "push", "jobs": {"a": job}});
+        project.write(".github/workflows/a.yml", workflow.to_string());
+        let outcome = project.run(&["check", "--base", "HEAD"]);
+        assert_eq!(outcome.status, status, "{variable}");
+    }
+}

@@ -219,7 +219,7 @@ fn one_permission_has_one_spelling_and_a_hook_names_its_event() {
 }
 
 #[test]
-fn a_question_is_about_the_command_behind_a_timer() {
+fn a_question_is_about_the_command_behind_a_wrapper_that_clients_ignore() {
     let project = Project::new();
     project.write(SETTINGS, approving(&["git *", "npm test"]));
     let listed = rows(&project, &["--allows", "timeout 5 git push"]);

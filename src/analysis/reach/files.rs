@@ -9,7 +9,7 @@ use sha2::{Digest, Sha256};
 use super::tasks::{Part, Tasks};
 use crate::revision::attributes::{Attributes, LINE_ENDS, REWRITING};
 use crate::revision::{Contents, Entry, Revision, Target};
-use crate::text::file_types::is_shell_script;
+use crate::text::file_types::is_source_code;
 use crate::text::source::{Place, Source, Span, hex};
 
 /// Of a larger file, only the identity is compared.
@@ -146,7 +146,7 @@ impl File {
                 // A shell runs a script with a stray byte in it, so its calls must still be seen.
                 Err(error) => {
                     let bytes = error.as_bytes();
-                    let is_script = is_shell_script(name) || bytes.starts_with(b"#!");
+                    let is_script = is_source_code(name) || bytes.starts_with(b"#!");
                     let mut text = String::new();
                     if is_script || !bytes.contains(&0) {
                         // Bash drops zeros too. This also makes PowerShell's UTF-16 legible.

@@ -151,7 +151,10 @@ impl Tasks {
                 if is_among(runner, "turbo nx") {
                     // Turbo may put a package before the task, as in `web#lint`.
                     name = name.rsplit('#').next().unwrap_or(name);
-                    value = only_what_runs(&value);
+                    let Some(run) = only_what_runs(&value) else {
+                        continue;
+                    };
+                    value = run;
                 }
                 tasks.add_node(Part::Task(name.to_owned()), &value, call);
             }
@@ -161,7 +164,9 @@ impl Tasks {
             .filter_map(at);
         for command in commands.flat_map(Node::entries) {
             let task = tasks.parts.entry(Part::Task(command.name().to_owned()));
-            task.or_default().starts_application = true;
+            let task = task.or_default();
+            // Each definition of the name has a line, and a runner's task may share it.
+            task.starts_application = task.text.lines().count() == 1;
         }
         if let Some(checks) = at("lint-staged") {
             tasks.add_node(Part::Task("lint-staged".to_owned()), checks, call);
@@ -298,22 +303,21 @@ impl Tasks {
     }
 }
 
-fn only_what_runs(task: &Node) -> Node {
-    let kept = task
-        .entries()
+fn only_what_runs(task: &Node) -> Option<Node> {
+    let Some(entries) = task.as_map() else {
+        return Some(task.clone());
+    };
+    let kept = entries
         .iter()
         .filter(|it| is_among(it.name(), RUNNING_KEYS));
-    let kept = kept.map(|entry| Entry {
-        key: entry.key.clone(),
-        value: only_what_runs(&entry.value),
-    });
-    match task.as_map() {
-        Some(_) => Node {
-            value: Value::Map(kept.collect()),
-            span: task.span,
-        },
-        None => task.clone(),
-    }
+    let kept = Vec::from_iter(kept.filter_map(|entry| {
+        let (key, value) = (entry.key.clone(), only_what_runs(&entry.value)?);
+        Some(Entry { key, value })
+    }));
+    (!kept.is_empty()).then(|| Node {
+        value: Value::Map(kept.into()),
+        span: task.span,
+    })
 }
 
 /// What a justfile's `alias` or `mod` stands for, as a script.

@@ -43,15 +43,14 @@ pub fn started_by(walk: &Walk) -> Vec<Invocation> {
     started
 }
 
-/// As in `chronic git push` and `mise exec -- git push`, and not in `apk add git curl`.
+/// As in `mise exec -- git push`, and not in `require_tools curl jq`.
 fn hands_over_to(outer: &Invocation, inner: &Invocation) -> bool {
     let start = outer.arguments.len().checked_sub(inner.arguments.len() + 1);
     start.is_some_and(|at| {
         outer.arguments[at].value == inner.program.value
-            && (at == 0 && outer.kind == Kind::Unknown
-                || outer.arguments[..at]
-                    .iter()
-                    .any(|it| is_among(it, STARTING_WORDS)))
+            && outer.arguments[..at]
+                .iter()
+                .any(|it| is_among(it, STARTING_WORDS))
     })
 }
 

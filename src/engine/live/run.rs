@@ -1,7 +1,6 @@
 //! What `lock` and `drift` both do first: list each server, and build the pin file that it gives.
 
-use std::collections::HashMap;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 

@@ -46,9 +46,9 @@ const BUILD_COMMANDS: &[(&str, &str)] = &[
     ("corepack", "enable"),
 ];
 
-/// What describes the runner or the event.
-const PUBLIC_FILES: &str =
-    "/dev/null /etc/os-release /proc/cpuinfo /proc/meminfo /proc/version $GITHUB_EVENT_PATH";
+/// What describes the runner, the event or the step.
+const PUBLIC_FILES: &str = "/dev/null /etc/os-release /proc/cpuinfo /proc/meminfo /proc/version \
+                            $GITHUB_EVENT_PATH $GITHUB_OUTPUT $GITHUB_STEP_SUMMARY";
 
 /// Showing something, or making room, changes nothing for the agent.
 const CHORES: &str = "echo printf cat head tail wc ls pwd date sleep true mkdir apt apt-get \
@@ -165,12 +165,20 @@ pub fn is_private_file(path: &str) -> bool {
     let is_text = is_for_people(path)
         || is_among(&ending_of(path), "txt diff patch")
         || path.to_ascii_lowercase().contains("prompt") && !path.contains('/');
-    let is_hidden = |name: &str| name.starts_with('.') && !is_among(name, ". .github");
-    let is_ordinary = !path.starts_with(['/', '~', '$'])
-        && !path.contains(['*', '?', '[', '{'])
-        && !path.split('/').any(is_hidden)
+    let is_in_home = ["~", "$HOME", "${HOME}", "/home/", "/root/"]
+        .iter()
+        .any(|it| path.starts_with(it));
+    let is_hidden = |name: &str| {
+        let gives_version = name == ".nvmrc" || name.contains("-version");
+        name.starts_with('.') && !is_among(name, ". .github") && !gives_version
+    };
+    // Only the job's own steps write to `/tmp`.
+    let inside = path.strip_prefix("/tmp/").unwrap_or(path);
+    let is_ordinary = !inside.starts_with(['/', '$'])
+        && !inside.contains(['*', '?', '[', '{'])
+        && !inside.split('/').any(is_hidden)
         && !file_name(path).split('.').any(|part| part == "env");
-    !(is_text || is_ordinary || is_among(path, PUBLIC_FILES)) || is_secrets_file(path)
+    is_in_home || is_secrets_file(path) || !(is_text || is_ordinary || is_among(path, PUBLIC_FILES))
 }
 
 /// For a wrapper of an agent's command, or a command that feeds it.

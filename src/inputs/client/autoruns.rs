@@ -9,7 +9,7 @@ use super::topic::{Role, Topic};
 use crate::grant::{Power, digest, digest_of_text};
 use crate::shell::{self, Syntax};
 use crate::syntax::{Node, write};
-use crate::text::file_types::is_code;
+use crate::text::file_types::{is_code, is_shell_script};
 use crate::text::paths::folder_of;
 use crate::text::secrets;
 use crate::text::source::{Span, Text};
@@ -20,6 +20,17 @@ use crate::text::words::is_among;
 const COMMAND_KEYS: Keys = &[
     "command", "bash", "powershell", "windows", "linux", "osx", "exec", "commandWindows",
     "command_windows",
+];
+
+/// A key with one of these in its name may name a program.
+const CODE_WORDS: Keys = &[
+    "command",
+    "exec",
+    "extension",
+    "handler",
+    "hook",
+    "plugin",
+    "script",
 ];
 
 /// These say when a handler runs, or how it is shown, and not what it does.
@@ -104,7 +115,14 @@ impl ConfigReader<'_> {
 
     /// In a value that no table explains, a `command` or a script's path may run, and may be a guard.
     pub fn note_unexplained_commands(&mut self, trigger: &str, key: &str, value: &Node) {
-        let is_script = |path: &str| is_code(path) && !path.contains([' ', '*', ':']);
+        // Under any other key, a path of code is most likely one of the application's files.
+        let names_code = CODE_WORDS
+            .iter()
+            .any(|word| key.to_lowercase().contains(word));
+        let is_script = |path: &str| {
+            (is_shell_script(path) || names_code && is_code(path))
+                && !path.contains([' ', '*', ':'])
+        };
         let has_command = value.get("command").is_some_and(|it| it.as_map().is_none());
         if key == "command" && value.as_map().is_none()
             || has_command
@@ -121,7 +139,7 @@ impl ConfigReader<'_> {
             self.note_unexplained_commands(trigger, entry.name(), &entry.value);
         }
         for item in value.items().iter().filter(|_| key != "command") {
-            self.note_unexplained_commands(trigger, "", item);
+            self.note_unexplained_commands(trigger, key, item);
         }
     }
 }

@@ -4,8 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::Row;
-use crate::analysis::pins::edit::{Edit, Field};
-use crate::analysis::pins::edit::{Novelty, PackageEdit};
+use crate::analysis::pins::edit::{Edit, Field, Novelty, PackageEdit};
 use crate::analysis::pins::{Change, ChangeKind, Difference, Remark, Trust};
 use crate::finding::{Finding, Severity};
 use crate::inputs::shown::Section;

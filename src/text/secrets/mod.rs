@@ -45,11 +45,17 @@ pub fn find(text: &str) -> Vec<Range<usize>> {
 pub fn in_prose(text: &str) -> Vec<Range<usize>> {
     // Most paragraphs have nothing that the test below would keep, and are much quicker to pass over.
     let may_be_kept = |chunk: &str| {
-        let mut words = chunk.split(|it: char| !it.is_ascii_alphanumeric() && !"_-.".contains(it));
+        let mut runs = chunk.split(|it: char| !it.is_ascii_alphanumeric());
         chunk.len() >= generated::SHORTEST_RANDOM
-            && (generated::has_digit(chunk) || words.any(values::is_provider_token))
+            && (generated::has_digit(chunk) || runs.any(|run| run.len() >= 16))
     };
-    let paragraphs = text.split("\n\n");
+    // A blank line may part a private key from its header.
+    let most = if text.contains("PRIVATE KEY-----") {
+        1
+    } else {
+        usize::MAX
+    };
+    let paragraphs = text.splitn(most, "\n\n");
     let paragraphs = paragraphs.filter(|it| it.split_ascii_whitespace().any(may_be_kept));
     let found = paragraphs.flat_map(|paragraph| {
         let start = scan::place_of(paragraph, text).start;

@@ -85,6 +85,11 @@ fn examples_in_prose_are_not_secrets() {
         format!("ghp_{RANDOM}"),
         format!("API_KEY={RANDOM}"),
         "Pwd=Hn4@kPz81cYe;".to_owned(),
+        format!(
+            "First.\n\nUse _ghp_{}_ here.",
+            "qLmZrTbKxWdHsVnPjCfGyAeRukJxQmWzTbKx"
+        ),
+        format!("-----BEGIN PRIVATE {}\n\n{RANDOM}{RANDOM}\n", "KEY-----"),
     ] {
         assert_eq!(in_prose(&real).len(), 1, "{real}");
     }

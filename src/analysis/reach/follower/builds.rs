@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::{Follower, Origin, Use};
 use crate::analysis::reach::callers::Purpose;
+use crate::analysis::reach::paths::Spelling;
 use crate::shell::Invocation;
 use crate::shell::programs::program_name;
 use crate::text::words::is_among;
@@ -36,7 +37,7 @@ impl Follower<'_, '_> {
     pub(super) fn note_absent_program(&mut self, word: &str) {
         let names = &mut self.builds.absent_programs;
         match Vec::from_iter(word.split(['/', '\\']))[..] {
-            ["", "dev", ..] => {}
+            ["", "dev", ..] | [.., "..."] => {}
             // A system's folders, such as `/usr/bin`, say nothing of what built a program.
             ["", .., name] => names.extend([program_name(name)]),
             [folder, name]
@@ -55,7 +56,10 @@ impl Follower<'_, '_> {
         is_committed: bool,
         origin: &Origin,
     ) -> Result<()> {
-        let is_hooks = origin.caller.purpose <= Purpose::Runs && !word.contains("node_modules");
+        let is_own = Spelling::of(word).is_some()
+            && !word.starts_with('/')
+            && !word.contains("node_modules");
+        let is_hooks = is_own && origin.caller.purpose <= Purpose::Runs;
         let Some(stem) = word.strip_suffix("js").filter(|_| is_hooks) else {
             return Ok(());
         };

@@ -114,7 +114,7 @@ impl Follower<'_, '_> {
     }
 }
 
-/// How the paths start that an import in the file at `path` may reach, if any may.
+/// The folder, as a prefix, within which the file's imports are followed. `None` if none are.
 fn bounds_of_imports(path: &str, purpose: Purpose) -> Option<String> {
     if purpose.follows_imports() {
         return Some(String::new());

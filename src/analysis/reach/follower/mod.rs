@@ -1,5 +1,6 @@
 //! Follows callers to the files and tasks that they spell, and on from there.
 
+mod agents;
 mod builds;
 mod implied;
 mod imports;
@@ -15,13 +16,14 @@ use std::sync::Arc;
 use anyhow::Result;
 use globset::GlobMatcher;
 
+pub use self::agents::AgentSearch;
 use self::builds::Builds;
 pub use self::installed::Starts;
 use self::workspaces::Workspaces;
 use super::callers::{self, Caller, Purpose};
 use super::code;
 use super::files::{File, Files, Item};
-use crate::inputs::agent_workflow::{AgentStep, Call, agent_in};
+use crate::inputs::agent_workflow::{AgentStep, agent_in};
 use crate::inputs::client::{Client, ClientConfig, Topic};
 use crate::launch::command::fetches_unfixed;
 use crate::launch::installed::Installed;
@@ -47,6 +49,8 @@ const REFUSALS: &[&str] = &[
 ];
 
 type WorkingFolders = BTreeSet<String>;
+/// The folders from which each script has been read.
+type Visited = HashMap<(Item, Purpose, bool), WorkingFolders>;
 
 /// How a command uses a file, from the least to the most.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -94,10 +98,10 @@ struct Follower<'f, 'r> {
     visitor: Option<Visitor<'f>>,
     files: &'f mut Files<'r>,
     work: &'f Work,
+    seeks_agent: bool,
     reach: Reach,
     pending: VecDeque<(Item, Reached, WorkingFolders)>,
-    /// The folders from which each script has been read.
-    visited: HashMap<(Item, Purpose, bool), WorkingFolders>,
+    visited: Visited,
     /// Each folder that any command puts in `PYTHONPATH`.
     python_path: BTreeSet<String>,
     /// Many callers spell the same glob, and each search is through many files.
@@ -114,6 +118,13 @@ struct Origin {
     script: Option<String>,
     /// Where a relative path may start. It gains each folder that the script changes to.
     folders: WorkingFolders,
+}
+
+impl Origin {
+    /// Whether it is an approved command itself, and no script behind one.
+    fn is_approval(&self) -> bool {
+        self.caller.purpose == Purpose::IsApproved && self.script.is_none()
+    }
 }
 
 impl Reach {
@@ -152,26 +163,8 @@ impl Reach {
         work: &'f Work,
         visitor: Option<Visitor<'f>>,
     ) -> Result<Self> {
-        let mut follower = Follower {
-            visitor,
-            files,
-            work,
-            reach: Self::default(),
-            pending: VecDeque::new(),
-            visited: HashMap::new(),
-            python_path: BTreeSet::new(),
-            searched: HashSet::new(),
-            workspaces: Workspaces::default(),
-            builds: Builds::default(),
-        };
-        for caller in callers.into_iter().map(Arc::new) {
-            follower.caller(&caller)?;
-            if work.spend(1).is_err() {
-                follower.reach.unbounded = Some(caller);
-                break;
-            }
-        }
-        follower.follow_builds()?;
+        let mut follower = Follower::new(files, work, visitor);
+        follower.follow(callers)?;
         Ok(follower.reach)
     }
 
@@ -245,33 +238,34 @@ pub fn may_fetch_unfixed(revision: &Revision, server: &Server) -> bool {
     !reach.is_ok_and(|reach| reach.unbounded.is_none()) || fetches
 }
 
-/// Looks for agents in the scripts behind one workflow's steps, under one budget.
-pub struct AgentSearch<'r> {
-    files: Files<'r>,
-    work: Work,
-}
-
-impl<'r> AgentSearch<'r> {
-    pub fn new(revision: &'r Revision) -> Self {
+impl<'f, 'r> Follower<'f, 'r> {
+    fn new(files: &'f mut Files<'r>, work: &'f Work, visitor: Option<Visitor<'f>>) -> Self {
         Self {
-            files: Files::new(revision),
-            work: Work::new(MOST_STEPS),
+            visitor,
+            files,
+            work,
+            seeks_agent: false,
+            reach: Reach::default(),
+            pending: VecDeque::new(),
+            visited: HashMap::new(),
+            python_path: BTreeSet::new(),
+            searched: HashSet::new(),
+            workspaces: Workspaces::default(),
+            builds: Builds::default(),
         }
     }
 
-    /// Any agent may be in what is too much to follow.
-    pub fn behind(&mut self, call: &Call) -> Result<Option<Client>> {
-        let caller = Caller::of_call(call, Client::Unknown, "");
-        let reach = Reach::follow([caller], &mut self.files, &self.work, None)?;
-        // With no key at hand, a name such as `goose` or a flag such as `--prompt` shows too little.
-        let agent = reach
-            .agent
-            .filter(|&it| !call.is_shallow || it != Client::Unknown);
-        Ok(agent.or(reach.unbounded.map(|_| Client::Unknown)))
+    fn follow(&mut self, callers: impl IntoIterator<Item = Caller>) -> Result<()> {
+        for caller in callers.into_iter().map(Arc::new) {
+            self.caller(&caller)?;
+            if !self.has_budget(1) {
+                self.reach.unbounded = Some(caller);
+                break;
+            }
+        }
+        self.follow_builds()
     }
-}
 
-impl Follower<'_, '_> {
     fn has_budget(&self, steps: usize) -> bool {
         self.work.spend(steps).is_ok()
     }
@@ -349,7 +343,7 @@ impl Follower<'_, '_> {
             let own = item.part.iter().filter_map(|part| tasks.parts.get(part));
             let run = own.chain(tasks.parts.values().filter(|_| runs_all));
             // Many jobs install the project and try it, and would make each edit to it a review.
-            let is_job = origin.caller.purpose == Purpose::Prepares;
+            let is_job = origin.caller.purpose == Purpose::Prepares && !self.seeks_agent;
             for task in run.filter(|task| !(is_job && task.starts_application)) {
                 self.shell(
                     &task.script,

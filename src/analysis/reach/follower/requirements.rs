@@ -11,7 +11,7 @@ use crate::text::words::is_among;
 const LIST_OPTIONS: &str = "-r --requirement --requirements --with-requirements";
 
 impl Follower<'_, '_> {
-    /// Shows the visitor each list of them as the `pip install` that it comes to.
+    /// The visitor sees each list of packages as a `pip install` of them.
     pub(super) fn python_requirements(
         &mut self,
         invocation: &Invocation,
@@ -35,7 +35,11 @@ impl Follower<'_, '_> {
                 };
                 let words = ["pip", "install"].into_iter().chain(listed);
                 let words = Vec::from_iter(words.map(Text::detached));
-                let walk = Walker::new(Syntax::Shell, &|_| None).command(&words);
+                let mut walk = Walker::new(Syntax::Shell, &|_| None).command(&words);
+                // It only respells `invocation`, and is no further command.
+                walk.invocations
+                    .iter_mut()
+                    .for_each(|it| it.is_repeat = true);
                 self.show(&walk, &origin.caller, Some(&path))?;
             }
         }

@@ -4,7 +4,6 @@ use anyhow::Result;
 
 use super::words::is_given_its_file;
 use super::{Follower, Origin, Use};
-use crate::analysis::reach::callers::Purpose;
 use crate::analysis::reach::files::Item;
 use crate::analysis::reach::tasks::{Part, TASK_FILES};
 use crate::shell::Invocation;
@@ -12,9 +11,15 @@ use crate::shell::programs::Kind;
 use crate::text::paths::as_prefix;
 use crate::text::words::is_among;
 
+/// What `Bash(npm run *)` approves. A word with `$` in it is never taken for a task's name.
+const ANY_TASK: &str = "$ANY";
+
 impl Follower<'_, '_> {
     pub(super) fn tasks(&mut self, invocation: &Invocation, origin: &Origin) -> Result<()> {
-        let names = task_names(invocation);
+        let names = match invocation.words()[1..] {
+            ["*"] | ["run", "*"] if origin.is_approval() => vec![ANY_TASK.to_owned()],
+            _ => task_names(invocation),
+        };
         self.tasks_of_every_package(invocation, &names, origin)?;
         // Installing a Python project puts its scripts on the path.
         for folder in origin
@@ -52,7 +57,6 @@ impl Follower<'_, '_> {
         is_own: bool,
         origin: &Origin,
     ) -> Result<()> {
-        let is_approval = origin.caller.purpose == Purpose::IsApproved && origin.script.is_none();
         let mut has_task = false;
         let found = self.files.get(&(as_prefix(folder) + file))?;
         let tasks = found.as_ref().and_then(|found| found.tasks.as_ref());
@@ -62,7 +66,8 @@ impl Follower<'_, '_> {
             let start = name
                 .split_once('*')
                 .map(|(start, _)| start)
-                .filter(|start| !start.is_empty() || is_approval);
+                .filter(|start| !start.is_empty())
+                .or((name == ANY_TASK).then_some(""));
             for (start, part) in start
                 .zip(tasks)
                 .into_iter()
@@ -124,6 +129,12 @@ fn task_names(invocation: &Invocation) -> Vec<String> {
     let mut names: Vec<&str> = words
         .filter(|word| !word.starts_with('-') && !word.contains(['$', '\n']))
         .collect();
+    if invocation.name == "nx" {
+        // As in `web:lint:ci`, where a configuration follows the task.
+        names.extend(Vec::from_iter(
+            names.iter().filter_map(|it| Some(it.split_once(':')?.0)),
+        ));
+    }
     if invocation.kind != Kind::PackageManager {
         return names.into_iter().map(str::to_owned).collect();
     }

@@ -30,7 +30,7 @@ impl Follower<'_, '_> {
     ) -> Result<()> {
         let takes_only_data = invocation.kind.takes_only_data() && !invocation.output_runs;
         // `Bash(npm test *)` approves the tests, and would make every edit to them a review.
-        let only_runs = origin.caller.purpose == Purpose::IsApproved && origin.script.is_none();
+        let only_runs = origin.is_approval();
         let is_unknown = invocation.kind == Kind::Unknown && invocation.is_certain;
         let selected = self.selected_packages(invocation)?;
         let names_folder = !takes_only_data && self.enter_folders(invocation, origin)?;

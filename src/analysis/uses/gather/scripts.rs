@@ -68,7 +68,10 @@ impl Gatherer<'_> {
     }
 
     fn commands(&mut self, walk: &Walk, origin: &Origin) -> Result<()> {
-        for invocation in lines::started_by(walk) {
+        for invocation in lines::started_by(walk)
+            .into_iter()
+            .filter(|it| !it.is_repeat)
+        {
             let spellings = lines::spellings_of(&invocation);
             let patterns = spellings
                 .iter()
