@@ -27,7 +27,7 @@ pub use self::command_line::agents_in;
 pub use self::conditions::Condition;
 pub use self::files::{Call, NamedFile, Reading};
 use self::programs::Program;
-pub use self::walk::{Repository, Tree, agent_in, read};
+pub use self::walk::{Repository, Tree, agent_in, names_agent, read};
 use super::client::Client;
 use crate::grant::{Glob, Grant, GrantKind, Level, PatternRule, Power, Wildcards, digest_of_text};
 use crate::launch::package::{self, Package};

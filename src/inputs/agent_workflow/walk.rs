@@ -134,6 +134,10 @@ fn seems_to_start(text: &str) -> Option<Client> {
     })
 }
 
+pub fn names_agent(script: &str) -> bool {
+    Program::is_named_in(script)
+}
+
 /// The first agent that a script starts.
 pub fn agent_in(walk: &Walk) -> Option<Client> {
     let mut invocations = walk.invocations.iter();

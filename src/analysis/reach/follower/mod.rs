@@ -338,7 +338,11 @@ impl<'f, 'r> Follower<'f, 'r> {
         let own_folders = [folder_of(&item.path), file.source.folder()];
         origin.folders.extend(own_folders.map(str::to_owned));
         let whole = Span::new(0, file.source.text.len());
-        if let Some(tasks) = &file.tasks {
+        if self.is_glancing(&origin.caller) {
+            if is_for_shell(&item.path, &file.source.text, reached.usage) {
+                self.glance(&file.source.text, &origin)?;
+            }
+        } else if let Some(tasks) = &file.tasks {
             let runs_all = item.part.is_none() && !tasks.is_manifest;
             let own = item.part.iter().filter_map(|part| tasks.parts.get(part));
             let run = own.chain(tasks.parts.values().filter(|_| runs_all));
