@@ -3,44 +3,54 @@
 use anyhow::Result;
 
 use super::{Follower, MOST_STEPS, Origin, Use, Visited};
-use crate::analysis::reach::callers::{Caller, Purpose};
+use crate::analysis::reach::callers::Caller;
 use crate::analysis::reach::files::Files;
 use crate::inputs::agent_workflow::{Call, agent_in, names_agent};
 use crate::inputs::client::Client;
 use crate::revision::Revision;
 use crate::shell::{Walk, is_in_name};
-use crate::text::file_types::is_shell_script;
+use crate::text::file_types::{ending_of, is_shell_script};
 use crate::text::source::Text;
 use crate::text::work::Work;
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Search {
+    Glance,
+    Full,
+}
+
 pub struct AgentSearch<'r> {
     files: Files<'r>,
-    work: Work,
-    /// For steps with no key, which every repository has and which seldom start an agent.
-    shallow_work: Work,
-    /// The scripts that start none, which a later step need not read again.
-    cleared: Visited,
+    /// Each has a budget, and the scripts that start no agent, which a later step need not read again.
+    glances: (Work, Visited),
+    full_searches: (Work, Visited),
 }
 
 impl<'r> AgentSearch<'r> {
     pub fn new(revision: &'r Revision) -> Self {
         Self {
             files: Files::new(revision),
-            work: Work::new(MOST_STEPS),
-            shallow_work: Work::new(MOST_STEPS / 40),
-            cleared: Visited::new(),
+            glances: (Work::new(MOST_STEPS / 40), Visited::new()),
+            full_searches: (Work::new(MOST_STEPS), Visited::new()),
         }
     }
 
     pub fn behind(&mut self, call: &Call) -> Result<Option<Client>> {
-        let work = if call.is_shallow {
-            &self.shallow_work
-        } else {
-            &self.work
+        // Following all that every step with no key reaches would take longer than the rest of a check.
+        if call.is_shallow && self.search(call, Search::Glance)?.is_none() {
+            return Ok(None);
+        }
+        self.search(call, Search::Full)
+    }
+
+    fn search(&mut self, call: &Call, search: Search) -> Result<Option<Client>> {
+        let (work, cleared) = match search {
+            Search::Glance => &mut self.glances,
+            Search::Full => &mut self.full_searches,
         };
         let mut follower = Follower {
-            seeks_agent: true,
-            visited: std::mem::take(&mut self.cleared),
+            agent_search: Some(search),
+            visited: std::mem::take(cleared),
             ..Follower::new(&mut self.files, work, None)
         };
         follower.follow([Caller::of_call(call, Client::Unknown, "")])?;
@@ -50,20 +60,19 @@ impl<'r> AgentSearch<'r> {
         // too long to follow shows too little.
         let agent = agent.filter(|&it| !call.is_shallow || it != Client::Unknown);
         if agent.is_none() {
-            self.cleared = visited;
+            *cleared = visited;
         }
         Ok(agent)
     }
 }
 
 impl Follower<'_, '_> {
-    /// Whether the caller is a step with no key. Following all that such steps reach would take
-    /// longer than the rest of a check.
-    pub(super) fn is_glancing(&self, caller: &Caller) -> bool {
-        self.seeks_agent && caller.purpose == Purpose::IsApproved
+    pub(super) fn is_glancing(&self) -> bool {
+        self.agent_search == Some(Search::Glance)
     }
 
-    /// Walks a shell script only if it names an agent, and goes on to the shell scripts that it names.
+    /// Walks a shell script only if it names an agent, and goes on to each path in it that may be a
+    /// shell script, whether or not that is run.
     pub(super) fn glance(&mut self, script: &str, origin: &Origin) -> Result<()> {
         if names_agent(script) && self.has_budget(script.len() / 8) {
             let agent = agent_in(&Walk::of(&Text::detached(script)));
@@ -72,11 +81,15 @@ impl Follower<'_, '_> {
                 .or(self.reach.agent);
         }
         let lines = script.lines().map(str::trim_start);
-        let commands = lines.filter(|line| !line.starts_with('#') && !line.starts_with("echo "));
+        let commands = lines.filter(|line| !line.starts_with('#'));
         let words = commands.flat_map(|it| it.split(|it| !is_in_name(it) && !"$./-".contains(it)));
-        for word in words.filter(|word| word.contains('.') && is_shell_script(word)) {
+        for word in words.filter(|word| may_be_script(word)) {
             self.word(word, Use::Sourced, origin)?;
         }
         Ok(())
     }
+}
+
+fn may_be_script(word: &str) -> bool {
+    word.contains(['.', '/']) && (is_shell_script(word) || ending_of(word).is_empty())
 }

@@ -98,7 +98,7 @@ struct Follower<'f, 'r> {
     visitor: Option<Visitor<'f>>,
     files: &'f mut Files<'r>,
     work: &'f Work,
-    seeks_agent: bool,
+    agent_search: Option<agents::Search>,
     reach: Reach,
     pending: VecDeque<(Item, Reached, WorkingFolders)>,
     visited: Visited,
@@ -244,7 +244,7 @@ impl<'f, 'r> Follower<'f, 'r> {
             visitor,
             files,
             work,
-            seeks_agent: false,
+            agent_search: None,
             reach: Reach::default(),
             pending: VecDeque::new(),
             visited: HashMap::new(),
@@ -338,7 +338,7 @@ impl<'f, 'r> Follower<'f, 'r> {
         let own_folders = [folder_of(&item.path), file.source.folder()];
         origin.folders.extend(own_folders.map(str::to_owned));
         let whole = Span::new(0, file.source.text.len());
-        if self.is_glancing(&origin.caller) {
+        if self.is_glancing() {
             if is_for_shell(&item.path, &file.source.text, reached.usage) {
                 self.glance(&file.source.text, &origin)?;
             }
@@ -347,7 +347,7 @@ impl<'f, 'r> Follower<'f, 'r> {
             let own = item.part.iter().filter_map(|part| tasks.parts.get(part));
             let run = own.chain(tasks.parts.values().filter(|_| runs_all));
             // Many jobs install the project and try it, and would make each edit to it a review.
-            let is_job = origin.caller.purpose == Purpose::Prepares && !self.seeks_agent;
+            let is_job = origin.caller.purpose == Purpose::Prepares && self.agent_search.is_none();
             for task in run.filter(|task| !(is_job && task.starts_application)) {
                 self.shell(
                     &task.script,

@@ -191,7 +191,7 @@ impl Follower<'_, '_> {
 
     fn is_new_search(&mut self, glob: &str, usage: Use, origin: &Origin) -> bool {
         let search = (glob.to_owned(), usage, origin.caller.purpose);
-        !self.is_glancing(&origin.caller) && self.searched.insert(search)
+        !self.is_glancing() && self.searched.insert(search)
     }
 
     /// Notes that the caller would reach whatever fits `glob`, so that deleting such a file shows.
